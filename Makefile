@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make            the module, the library, the CLI and the examples
+#   make demo       boot an emulated machine and show exact stops (MACHINE=)
+#   make test       every test at a small size, in the lab
+#   make soak       the same tests at full size
+#   make bench      the cost of a stop beside perf_event and ptrace
+#   make lint       checkpatch, sparse, clang-tidy, shellcheck, mypy, flake8
+#
+# KDIR names the kernel to build for, O the output directory. ARCH,
+# CROSS_COMPILE, CFLAGS and LDFLAGS have their usual meanings.
+
+VERSION := 0.1.0
+KDIR ?= /lib/modules/$(shell uname -r)/build
+O ?= build
+MACHINE ?= intel
+
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+endif
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
+USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib \
+		 -DDETPMU_VERSION='"$(VERSION)"'
+# x86 or powerpc: the name of the per-architecture sources of user programs.
+USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\
+	     $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))))
+
+COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(if $(STATIC),-static) -o $@ $^ $(LDLIBS)
+
+.PHONY: all module userlib tools examples stage demo test soak bench lint clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+all: module userlib tools examples
+
+$(O)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(O)/%.o: %.S
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+# $(call stage,FILES,DIRECTORY): put built files into a lab guest's DIRECTORY.
+STAGED :=
+stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
+
+include module/build.mk userlib/build.mk
+-include tools/build.mk examples/build.mk
+ifdef KSELFTEST
+-include selftests/build.mk selftests/bench/build.mk
+endif
+
+# The tree that the lab lays over a guest's root.
+stage: module $(foreach entry,$(STAGED),$(firstword $(subst :, ,$(entry))))
+	@rm -rf $(O)/stage
+	@set -e; for entry in $(STAGED); do \
+		mkdir -p $(O)/stage/$${entry#*:}; \
+		cp -P $${entry%%:*} $(O)/stage/$${entry#*:}; \
+	done
+
+demo:
+	@selftests/lab/vm -m $(MACHINE) -- /usr/libexec/detpmu/demo
+
+test soak:
+	@selftests/run $(if $(filter soak,$@),--soak)
+
+bench:
+	@selftests/bench/run
+
+lint:
+	@selftests/lint
+
+clean:
+	rm -rf $(O)
+
+-include $(shell find $(O) -name '*.d' -not -path '$(O)/kmod/*' 2>/dev/null)

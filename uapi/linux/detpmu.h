@@ -1,0 +1,423 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ABI of /dev/detpmu. Documentation/abi.md is the reference.
+ *
+ * Every structure has one layout on all architectures and word sizes. A
+ * structure passed to an ioctl starts with its size and grows at the end: the
+ * kernel reads missing fields as zero and refuses unknown non-zero ones with
+ * E2BIG. Unknown flags and non-zero reserved fields are refused with EINVAL.
+ */
+#ifndef _UAPI_LINUX_DETPMU_H
+#define _UAPI_LINUX_DETPMU_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define DETPMU_DEVICE			"/dev/detpmu"
+
+/* Back ends. The kernel never chooses one, so it refuses AUTO. */
+#define DETPMU_BACKEND_AUTO		0
+#define DETPMU_BACKEND_DIRECT		1	/* owns and programs the PMU */
+#define DETPMU_BACKEND_SHARED		2	/* in-kernel perf counters */
+#define DETPMU_BACKEND_STEP		3	/* no PMU: steps every instruction */
+
+#define DETPMU_CLOCK_INSTRUCTIONS	0
+#define DETPMU_CLOCK_BRANCHES		1
+
+/* As a target's count: run until something else stops the thread. */
+#define DETPMU_FOREVER			0xffffffffffffffffULL
+/* The largest count that a target can name. */
+#define DETPMU_MAX_COUNT		0x7fffffffffffffffULL
+
+/**
+ * struct detpmu_position - a point in one thread's execution
+ * @clock: DETPMU_CLOCK_*
+ * @reserved: zero
+ * @count: ticks of the clock that have completed
+ * @since: instructions completed since the last tick; always zero on the
+ *	instruction clock
+ */
+struct detpmu_position {
+	__u32 clock;
+	__u32 reserved;
+	__aligned_u64 count;
+	__aligned_u64 since;
+};
+
+/* What keeps the direct back end from this machine. */
+#define DETPMU_OBSTACLE_NONE		0
+#define DETPMU_OBSTACLE_NO_PMU		1	/* none, or hidden by a hypervisor */
+#define DETPMU_OBSTACLE_TOO_OLD		2	/* lacks a counter or an event we need */
+#define DETPMU_OBSTACLE_UNKNOWN_MODEL	3	/* not in the table of models */
+#define DETPMU_OBSTACLE_NOT_EXCLUSIVE	4	/* perf cannot be kept out of it */
+#define DETPMU_OBSTACLE_BUSY		5	/* perf or the NMI watchdog holds it */
+#define DETPMU_OBSTACLE_FIRMWARE	6	/* firmware holds too many counters */
+#define DETPMU_OBSTACLE_ERRATUM		7	/* cannot count or interrupt reliably */
+
+/**
+ * struct detpmu_info - what the module and this machine offer
+ * @size: of this structure
+ * @state_size: bytes to map from a thread descriptor
+ * @backends: bit n is set if the module has back end n
+ * @clocks: bit n is set if the module has clock n
+ * @obstacle: DETPMU_OBSTACLE_*, at the time of the call
+ * @version: the PMU's generation, as its vendor numbers it
+ * @counters: general-purpose counters per CPU
+ * @fixed_counters: fixed-function counters per CPU
+ * @counter_bits: width of a general-purpose counter
+ * @core_types: bit n is set if some online CPU is of core type n
+ * @pmu: the PMU driver's name; empty if none matches the processor
+ * @model: the microarchitecture; empty if unknown
+ */
+struct detpmu_info {
+	__u32 size;
+	__u32 state_size;
+	__u32 backends;
+	__u32 clocks;
+	__u32 obstacle;
+	__u32 version;
+	__u32 counters;
+	__u32 fixed_counters;
+	__u32 counter_bits;
+	__u32 core_types;
+	char pmu[16];
+	char model[40];
+};
+
+/**
+ * struct detpmu_cpu - one CPU's core type
+ * @size: of this structure
+ * @cpu: in: the number of an online CPU
+ * @core_type: out: below 32; equal for CPUs that count alike
+ * @reserved: zero
+ */
+struct detpmu_cpu {
+	__u32 size;
+	__u32 cpu;
+	__u32 core_type;
+	__u32 reserved;
+};
+
+/**
+ * struct detpmu_setup - choose a session's back end
+ * @size: of this structure
+ * @flags: zero
+ * @backend: DETPMU_BACKEND_*
+ * @clock: DETPMU_CLOCK_*
+ */
+struct detpmu_setup {
+	__u32 size;
+	__u32 flags;
+	__u32 backend;
+	__u32 clock;
+};
+
+#define DETPMU_MAX_WEIGHT		8
+/* The largest margin that a session learns. An explicit one may be any size. */
+#define DETPMU_MAX_LEARNED_MARGIN	(1U << 20)
+
+/**
+ * struct detpmu_profile - how this machine miscounts, as calibration found
+ * @size: of this structure
+ * @flags: zero
+ * @core_types: bit n is set if the weights are proven on core type n
+ * @trap_weight: what the clock's counter gains per count of the trap counter
+ * @syscall_weight: what it gains per system call, after that correction
+ * @breakpoint_weight: the same for a breakpoint instruction that completes
+ * @margin: the session's margin, in instructions; grows with each skid seen
+ * @max_skid: the largest skid seen
+ *
+ * A thread takes the weights that stand when it is created. They affect no
+ * other session.
+ */
+struct detpmu_profile {
+	__u32 size;
+	__u32 flags;
+	__u32 core_types;
+	__s32 trap_weight;
+	__s32 syscall_weight;
+	__s32 breakpoint_weight;
+	__u32 margin;
+	__u32 max_skid;
+};
+
+/* Kill the thread's process when its descriptor closes; otherwise it runs on. */
+#define DETPMU_THREAD_KILL_ON_CLOSE	(1U << 0)
+/* Leave the thread alone until its next exec, which is its first stop. */
+#define DETPMU_THREAD_AT_EXEC		(1U << 1)
+/* No controller: the thread never parks and arms itself with DETPMU_ARM. */
+#define DETPMU_THREAD_SELF		(1U << 2)
+/* With SELF, for calibration: breakpoint instructions raise no signal. */
+#define DETPMU_THREAD_PROBE		(1U << 3)
+
+/**
+ * struct detpmu_create - make a thread descriptor that no thread has joined yet
+ * @size: of this structure
+ * @flags: DETPMU_THREAD_*
+ * @id: out: for DETPMU_ATTACH
+ * @reserved: zero
+ */
+struct detpmu_create {
+	__u32 size;
+	__u32 flags;
+	__u32 id;
+	__u32 reserved;
+};
+
+/**
+ * struct detpmu_attach - join the calling thread to a thread descriptor
+ * @size: of this structure
+ * @id: from DETPMU_CREATE_THREAD on the same session
+ */
+struct detpmu_attach {
+	__u32 size;
+	__u32 id;
+};
+
+/* Use @margin as given in place of the session's. */
+#define DETPMU_RUN_MARGIN		(1U << 0)
+/* Aim the interrupt at the target and stop wherever it lands. */
+#define DETPMU_RUN_INEXACT		(1U << 1)
+/* @target counts from where the thread stands. */
+#define DETPMU_RUN_RELATIVE		(1U << 2)
+/* DETPMU_RUN only: return at once; collect the stop with DETPMU_WAIT. */
+#define DETPMU_RUN_NOWAIT		(1U << 3)
+
+/**
+ * struct detpmu_run - let a stopped thread run
+ * @size: of this structure
+ * @flags: DETPMU_RUN_*
+ * @target: where to stop
+ * @margin: with DETPMU_RUN_MARGIN, otherwise zero
+ */
+struct detpmu_run {
+	__u32 size;
+	__u32 flags;
+	struct detpmu_position target;
+	__aligned_u64 margin;
+};
+
+/**
+ * struct detpmu_arm - ask for a signal at a position of the calling thread
+ * @size: of this structure
+ * @flags: DETPMU_RUN_*
+ * @target: where; a count of DETPMU_FOREVER disarms
+ * @margin: with DETPMU_RUN_MARGIN, otherwise zero
+ * @interval: if not zero, signal again after each further @interval ticks
+ * @signal: its number, or zero to update the state page only
+ * @reserved: zero
+ *
+ * The signal has si_code SI_QUEUE and the exit reason in si_int.
+ */
+struct detpmu_arm {
+	__u32 size;
+	__u32 flags;
+	struct detpmu_position target;
+	__aligned_u64 margin;
+	__aligned_u64 interval;
+	__u32 signal;
+	__u32 reserved;
+};
+
+/* Indexes of detpmu_regs.r on x86: 0 to 15 are in instruction-encoding order. */
+#define DETPMU_X86_RAX			0
+#define DETPMU_X86_RCX			1
+#define DETPMU_X86_RDX			2
+#define DETPMU_X86_RBX			3
+#define DETPMU_X86_RSP			4
+#define DETPMU_X86_RBP			5
+#define DETPMU_X86_RSI			6
+#define DETPMU_X86_RDI			7
+#define DETPMU_X86_R8			8
+#define DETPMU_X86_RFLAGS		16
+#define DETPMU_X86_FS_BASE		17	/* read only */
+#define DETPMU_X86_GS_BASE		18	/* read only */
+#define DETPMU_X86_NR_REGS		19
+
+/* Indexes of detpmu_regs.r on PowerPC: 0 to 31 are r0 to r31. */
+#define DETPMU_PPC_CTR			32
+#define DETPMU_PPC_LR			33
+#define DETPMU_PPC_XER			34
+#define DETPMU_PPC_CR			35
+#define DETPMU_PPC_NR_REGS		36
+
+/**
+ * struct detpmu_regs - a thread's general registers
+ * @pc: the next instruction
+ * @r: see DETPMU_X86_* and DETPMU_PPC_*; the rest are zero
+ */
+struct detpmu_regs {
+	__aligned_u64 pc;
+	__aligned_u64 r[47];
+};
+
+/**
+ * struct detpmu_set_regs - replace a stopped thread's registers
+ * @size: of this structure
+ * @flags: zero
+ * @regs: privileged flag bits and read-only registers are ignored
+ */
+struct detpmu_set_regs {
+	__u32 size;
+	__u32 flags;
+	struct detpmu_regs regs;
+};
+
+/* Longer transfers are cut to this size. */
+#define DETPMU_MAX_TRANSFER		(1U << 30)
+
+/**
+ * struct detpmu_memory - copy from or to a stopped thread's memory
+ * @size: of this structure
+ * @flags: zero
+ * @address: in the thread
+ * @buffer: in the caller
+ * @length: in bytes
+ */
+struct detpmu_memory {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 address;
+	__aligned_u64 buffer;
+	__aligned_u64 length;
+};
+
+/* Why a position may be wrong. Each stays set until the thread's next exec. */
+#define DETPMU_DOUBT_UNCALIBRATED	(1U << 0)	/* ran on an unproven core type */
+#define DETPMU_DOUBT_MISMATCH		(1U << 1)	/* counter and steps disagreed */
+#define DETPMU_DOUBT_LOST		(1U << 2)	/* the counters were taken away */
+#define DETPMU_DOUBT_UNREADABLE		(1U << 3)	/* stepped code it cannot read */
+#define DETPMU_DOUBT_RETRY		(1U << 4)	/* a conditional store failed */
+
+/**
+ * struct detpmu_counts - the calling thread's clock, and what it is made from
+ * @size: of this structure
+ * @doubts: DETPMU_DOUBT_*
+ * @position: on return from this call
+ * @events: the clock's hardware counter, uncorrected
+ * @traps: the hardware trap counter; zero where the PMU needs none
+ * @interrupts: overflow interrupts taken
+ * @steps: step traps taken
+ */
+struct detpmu_counts {
+	__u32 size;
+	__u32 doubts;
+	struct detpmu_position position;
+	__aligned_u64 events;
+	__aligned_u64 traps;
+	__aligned_u64 interrupts;
+	__aligned_u64 steps;
+};
+
+/* Exit reasons. EXITED and DETACHED are final. */
+#define DETPMU_EXIT_NONE		0	/* no stop collected yet */
+#define DETPMU_EXIT_STARTED		1	/* at position 0, after attach or clone */
+#define DETPMU_EXIT_REACHED		2
+#define DETPMU_EXIT_OVERSHOOT		3	/* the interrupt came after the target */
+#define DETPMU_EXIT_INTERRUPTED		4	/* by DETPMU_INTERRUPT */
+#define DETPMU_EXIT_CLONED		5	/* made a thread or a process */
+#define DETPMU_EXIT_EXEC		6	/* at position 0 of a new program */
+#define DETPMU_EXIT_EXITED		7
+#define DETPMU_EXIT_DETACHED		8	/* the module had to let the thread go */
+
+/* The thread is parked at @position: @regs is valid, and it can be changed. */
+#define DETPMU_STATE_PARKED		(1U << 0)
+/* The target lay inside an indivisible sequence; @position is its end. */
+#define DETPMU_STATE_MOVED		(1U << 1)
+
+/**
+ * struct detpmu_cost - what it took to get from the last stop to this one
+ * @margin: the margin that was used
+ * @skid: how far the counter had run past its last overflow when that was seen
+ * @steps: instructions that were stepped
+ * @traps: step and breakpoint traps taken
+ * @interrupts: overflow interrupts taken
+ * @switches: times that the thread was switched in
+ */
+struct detpmu_cost {
+	__aligned_u64 margin;
+	__aligned_u64 skid;
+	__aligned_u64 steps;
+	__aligned_u64 traps;
+	__aligned_u64 interrupts;
+	__aligned_u64 switches;
+};
+
+/**
+ * struct detpmu_state - the last stop, mapped read-only from a thread descriptor
+ * @reason: DETPMU_EXIT_*
+ * @flags: DETPMU_STATE_*
+ * @backend: DETPMU_BACKEND_*
+ * @doubts: DETPMU_DOUBT_*; @position is exact if and only if this is zero
+ * @position: where the thread is
+ * @tid: the thread's id in the collector's pid namespace, or zero
+ * @pid: its process's id there
+ * @own_tid: the thread's id as it sees it
+ * @own_pid: its process's id as it sees it
+ * @cost: see struct detpmu_cost
+ * @u: details, by @reason
+ * @u.cloned.fd: the child's descriptor, close-on-exec, now the collector's
+ * @u.exec.previous: the old program's last position, the exec included
+ * @u.exec.doubts: about @u.exec.previous
+ * @u.exited.status: as from wait(2)
+ * @u.detached.error: EPERM after a privileged exec, else why resources ran out
+ * @regs: with DETPMU_STATE_PARKED, and for a self-armed thread
+ *
+ * The kernel is the only writer, and writes only inside DETPMU_RUN, DETPMU_WAIT
+ * and DETPMU_SET_REGS, or in a self-armed thread just before its signal. So the
+ * thread that made the call or takes the signal needs no barrier.
+ */
+struct detpmu_state {
+	__u32 reason;
+	__u32 flags;
+	__u32 backend;
+	__u32 doubts;
+	struct detpmu_position position;
+	__s32 tid;
+	__s32 pid;
+	__s32 own_tid;
+	__s32 own_pid;
+	struct detpmu_cost cost;
+	union {
+		struct {
+			__s32 fd;
+		} cloned;
+		struct {
+			struct detpmu_position previous;
+			__u32 doubts;
+			__u32 reserved;
+		} exec;
+		struct {
+			__s32 status;
+		} exited;
+		struct {
+			__s32 error;
+		} detached;
+		__aligned_u64 pad[19];
+	} u;
+	struct detpmu_regs regs;
+};
+
+/* The numbers carry no size, so that they outlive a structure's growth. */
+#define DETPMU_IOCTL_TYPE		0xD7
+
+/* On a session: an open /dev/detpmu. */
+#define DETPMU_GET_INFO		_IO(DETPMU_IOCTL_TYPE, 0x00)	/* struct detpmu_info */
+#define DETPMU_GET_CPU		_IO(DETPMU_IOCTL_TYPE, 0x01)	/* struct detpmu_cpu */
+#define DETPMU_SETUP		_IO(DETPMU_IOCTL_TYPE, 0x02)	/* struct detpmu_setup */
+#define DETPMU_GET_PROFILE	_IO(DETPMU_IOCTL_TYPE, 0x03)	/* struct detpmu_profile */
+#define DETPMU_SET_PROFILE	_IO(DETPMU_IOCTL_TYPE, 0x04)	/* struct detpmu_profile */
+#define DETPMU_CREATE_THREAD	_IO(DETPMU_IOCTL_TYPE, 0x05)	/* struct detpmu_create */
+#define DETPMU_ATTACH		_IO(DETPMU_IOCTL_TYPE, 0x06)	/* struct detpmu_attach */
+
+/* On a thread descriptor. */
+#define DETPMU_RUN		_IO(DETPMU_IOCTL_TYPE, 0x20)	/* struct detpmu_run */
+#define DETPMU_WAIT		_IO(DETPMU_IOCTL_TYPE, 0x21)	/* 0 */
+#define DETPMU_INTERRUPT	_IO(DETPMU_IOCTL_TYPE, 0x22)	/* 0 */
+#define DETPMU_SET_REGS		_IO(DETPMU_IOCTL_TYPE, 0x23)	/* struct detpmu_set_regs */
+#define DETPMU_READ_MEMORY	_IO(DETPMU_IOCTL_TYPE, 0x24)	/* struct detpmu_memory */
+#define DETPMU_WRITE_MEMORY	_IO(DETPMU_IOCTL_TYPE, 0x25)	/* struct detpmu_memory */
+#define DETPMU_ARM		_IO(DETPMU_IOCTL_TYPE, 0x26)	/* struct detpmu_arm */
+#define DETPMU_GET_COUNTS	_IO(DETPMU_IOCTL_TYPE, 0x27)	/* struct detpmu_counts */
+
+#endif /* _UAPI_LINUX_DETPMU_H */

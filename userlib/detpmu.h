@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libdetpmu: stop a thread after exactly N of its user instructions.
+ *
+ * Functions that can fail return a negative errno value. None prints, exits or
+ * installs a signal handler. Use each object from one thread at a time;
+ * detpmu_thread_interrupt() alone may be called from anywhere.
+ */
+#ifndef DETPMU_H
+#define DETPMU_H
+
+#include <linux/detpmu.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct detpmu_session;
+struct detpmu_thread;
+
+/* Describe the machine without reserving anything. Set info->size first. */
+int detpmu_get_info(struct detpmu_info *info);
+
+/*
+ * Open the device, reserve a back end and calibrate it. Calibration runs known
+ * code in the calling thread for some milliseconds, with signals blocked.
+ *
+ * DETPMU_BACKEND_AUTO takes the fastest back end that is exact here, which may
+ * be the slow one: see detpmu_session_fallback().
+ *
+ * -ENOENT: the module is not loaded. -EACCES: no access to the device.
+ * -EBUSY: perf, the NMI watchdog or firmware holds the PMU.
+ * -ENODEV: no usable PMU (detpmu_info.obstacle says why).
+ * -EDOM: the counters failed calibration.
+ * -EEXIST: the calling thread is under control already.
+ * -EOPNOTSUPP: the module has no such back end.
+ * -ENOSYS: the kernel lacks a hook that stepping needs; its log names it.
+ */
+int detpmu_session_open(uint32_t backend, struct detpmu_session **session);
+
+/* Threads keep their back end reserved until they too are closed. Takes NULL. */
+void detpmu_session_close(struct detpmu_session *session);
+
+int detpmu_session_fd(const struct detpmu_session *session);
+
+/* The back end in use: never DETPMU_BACKEND_AUTO. */
+uint32_t detpmu_session_backend(const struct detpmu_session *session);
+
+/* Zero, or the error for which DETPMU_BACKEND_AUTO passed over the PMU. */
+int detpmu_session_fallback(const struct detpmu_session *session);
+
+/* The weights and the present margin. Set profile->size first. */
+int detpmu_session_profile(const struct detpmu_session *session,
+			   struct detpmu_profile *profile);
+
+/* What one occurrence adds to the uncorrected counter and to the trap counter. */
+struct detpmu_addend {
+	int32_t events;
+	int32_t traps;
+};
+
+/* What calibration found on one core type. It grows at the end only. */
+struct detpmu_calibration {
+	uint32_t core_type;
+	const char *failed;	/* the first check that miscounted, or NULL */
+	int64_t error;		/* and by how many instructions */
+	struct detpmu_addend syscall;
+	struct detpmu_addend fault;
+	struct detpmu_addend interrupt;
+	struct detpmu_addend step;
+};
+
+/*
+ * The @index'th core type that was calibrated, or NULL after the last. Results
+ * stay after a fallback, and belong to the session.
+ */
+const struct detpmu_calibration *
+detpmu_session_calibration(const struct detpmu_session *session, unsigned int index);
+
+/* Make a handle for a thread that is yet to attach. @flags: DETPMU_THREAD_*. */
+int detpmu_thread_create(struct detpmu_session *session, uint32_t flags,
+			 struct detpmu_thread **thread);
+
+/*
+ * Make the caller the thread behind @thread, and keep it on calibrated CPUs.
+ * Position 0 is the return from the ioctl inside; unless DETPMU_THREAD_SELF or
+ * DETPMU_THREAD_AT_EXEC is set, the caller parks there.
+ *
+ * In a forked child this first closes the child's copy of the descriptor, so
+ * that the controller's death frees it; the child must not use @thread again.
+ * The session must still be open. Async-signal-safe.
+ */
+int detpmu_thread_attach(struct detpmu_thread *thread);
+
+/* Detach the thread, or kill it, as its flags say. Takes NULL. */
+void detpmu_thread_close(struct detpmu_thread *thread);
+
+/* Readable when detpmu_thread_wait() would not block. */
+int detpmu_thread_fd(const struct detpmu_thread *thread);
+
+/* The last stop. The pointer is good until the handle is closed. */
+const struct detpmu_state *detpmu_thread_state(const struct detpmu_thread *thread);
+
+/*
+ * Run a stopped thread to position @count of the instruction clock, or until
+ * something else stops it. Returns the exit reason, DETPMU_EXIT_*. After
+ * -EINTR the thread is running: go on with detpmu_thread_wait().
+ */
+int detpmu_thread_run_to(struct detpmu_thread *thread, uint64_t count);
+
+/*
+ * The same with every option. Set run->size first. With DETPMU_RUN_NOWAIT it
+ * returns DETPMU_EXIT_NONE.
+ */
+int detpmu_thread_run(struct detpmu_thread *thread, const struct detpmu_run *run);
+
+/* Wait for the next stop and return its exit reason. */
+int detpmu_thread_wait(struct detpmu_thread *thread);
+
+/*
+ * Stop the thread at the next position that it can, with
+ * DETPMU_EXIT_INTERRUPTED. A thread in a system call stops when that returns;
+ * a stopped one at the start of its next run. Async-signal-safe.
+ */
+int detpmu_thread_interrupt(struct detpmu_thread *thread);
+
+/*
+ * After DETPMU_EXIT_CLONED, take over the new thread, whose first stop is
+ * DETPMU_EXIT_STARTED. A child that is not taken before the parent's next run
+ * is closed.
+ */
+int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child);
+
+/* These need DETPMU_STATE_PARKED. Transfers stop short at an inaccessible page. */
+int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_regs *regs);
+ssize_t detpmu_thread_read(struct detpmu_thread *thread, uint64_t address,
+			   void *buffer, size_t length);
+ssize_t detpmu_thread_write(struct detpmu_thread *thread, uint64_t address,
+			    const void *buffer, size_t length);
+
+/*
+ * For a DETPMU_THREAD_SELF thread, called by itself. Set the size field first.
+ * Both are async-signal-safe.
+ */
+int detpmu_thread_arm(struct detpmu_thread *thread, const struct detpmu_arm *arm);
+int detpmu_thread_counts(struct detpmu_thread *thread, struct detpmu_counts *counts);
+
+struct detpmu_launch {
+	uint32_t size;		/* of this structure */
+	uint32_t flags;		/* DETPMU_THREAD_KILL_ON_CLOSE, or zero */
+	char *const *argv;	/* argv[0] is looked up in the caller's PATH */
+	char *const *envp;	/* NULL: the caller's environment */
+	/*
+	 * Optional. Runs in the child before it attaches, and returns zero or a
+	 * negative errno value. It may fork, provided that one process returns
+	 * and that the others end when that one does.
+	 */
+	int (*prepare)(void *data);
+	void *data;
+
+	pid_t pid;		/* out: the child, for waitpid() */
+	int exec_error;		/* out: errno if it was the exec that failed, else 0 */
+};
+
+/*
+ * Start a program and wait until it stands at position 0, with
+ * DETPMU_EXIT_EXEC. A privileged program gives DETPMU_EXIT_DETACHED and runs
+ * free. On failure the child has been reaped.
+ */
+int detpmu_launch(struct detpmu_session *session, struct detpmu_launch *launch,
+		  struct detpmu_thread **thread);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DETPMU_H */
