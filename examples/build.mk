@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
+
+$(EXAMPLES): %: %.o $(LIBDETPMU)
+	$(LINK)
+
+examples: $(EXAMPLES)
+
+$(call stage,$(EXAMPLES),usr/libexec/detpmu/examples)
+$(call stage,examples/demo,usr/libexec/detpmu)

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+TOOL_SOURCES := $(filter-out tools/registers-%.c,$(wildcard tools/*.c)) \
+		tools/registers-$(USER_ARCH).c
+
+$(O)/detpmu: $(TOOL_SOURCES:%.c=$(O)/%.o) $(LIBDETPMU)
+	$(LINK)
+
+tools: $(O)/detpmu
+
+$(call stage,$(O)/detpmu,usr/bin)

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A command is one file that defines one of these, and one row in main.c. */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#include <getopt.h>
+#include <stdbool.h>
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage;		/* what follows the name */
+	const char *help;		/* on its own options */
+	const char *short_options;	/* for getopt_long(), starting with "+:" */
+	const struct option *long_options;
+	bool runs_program;
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*main)(int argc, char **argv);
+};
+
+extern const struct command info_command;
+extern const struct command stat_command;
+extern const struct command stop_command;
+
+#endif /* COMMAND_H */

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "json.h"
+#include "report.h"
+
+static unsigned int depth;
+static bool needs_comma;
+
+static void start_value(const char *key)
+{
+	if (needs_comma)
+		report_text(",");
+	needs_comma = true;
+	if (key) {
+		report_text("\"");
+		report_text(key);
+		report_text("\":");
+	}
+}
+
+static void enter(const char *key, const char *bracket)
+{
+	start_value(key);
+	report_text(bracket);
+	needs_comma = false;
+	depth++;
+}
+
+static void leave(const char *bracket)
+{
+	report_text(bracket);
+	needs_comma = --depth > 0;
+	if (!depth) {
+		report_text("\n");
+		report_flush();
+	}
+}
+
+void json_object(const char *key)
+{
+	enter(key, "{");
+}
+
+void json_object_end(void)
+{
+	leave("}");
+}
+
+void json_array(const char *key)
+{
+	enter(key, "[");
+}
+
+void json_array_end(void)
+{
+	leave("]");
+}
+
+static bool is_plain(unsigned char c)
+{
+	return c >= ' ' && c != '"' && c != '\\';
+}
+
+void json_string(const char *key, const char *value)
+{
+	start_value(key);
+	if (!value) {
+		report_text("null");
+		return;
+	}
+	report_text("\"");
+	while (*value) {
+		size_t plain = 0;
+
+		while (is_plain(value[plain]))
+			plain++;
+		report_bytes(value, plain);
+		value += plain;
+		if (*value)
+			report_printf("\\u%04x", *value++);
+	}
+	report_text("\"");
+}
+
+void json_unsigned(const char *key, uint64_t value)
+{
+	start_value(key);
+	report_decimal(value);
+}
+
+void json_signed(const char *key, int64_t value)
+{
+	start_value(key);
+	if (value < 0)
+		report_text("-");
+	report_decimal(value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void json_hex(const char *key, uint64_t value)
+{
+	start_value(key);
+	report_text("\"");
+	report_hex(value, 1);
+	report_text("\"");
+}
+
+void json_bool(const char *key, bool value)
+{
+	start_value(key);
+	report_text(value ? "true" : "false");
+}

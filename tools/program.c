@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "pin.h"
+#include "program.h"
+#include "signals.h"
+
+static int prepare(void *pin)
+{
+	if (*(bool *)pin)
+		pin_process();
+	signals_restore();
+	return 0;
+}
+
+struct detpmu_thread *program_start(struct program *program, struct detpmu_session *session,
+				    const struct options *options)
+{
+	bool pin = !options->no_pin;
+	struct detpmu_launch launch = {
+		.size = sizeof(launch),
+		.flags = DETPMU_THREAD_KILL_ON_CLOSE,
+		.argv = options->program,
+		.prepare = prepare,
+		.data = &pin,
+	};
+	struct detpmu_thread *thread;
+	int error;
+
+	*program = (struct program){ .signal_fd = signals_catch() };
+	error = detpmu_launch(session, &launch, &thread);
+	signals_unblock();
+	if (launch.exec_error) {
+		message("cannot run \"%s\": %s", launch.argv[0], strerror(launch.exec_error));
+		exit(launch.exec_error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+	}
+	if (error == -EEXIST)
+		die("cannot start \"%s\": detpmu is itself running under detpmu; run one of the two by itself",
+		    launch.argv[0]);
+	if (error < 0)
+		die("cannot start \"%s\": %s", launch.argv[0], strerror(-error));
+
+	program->child = launch.pid;
+	program->pid = detpmu_thread_state(thread)->pid ?: launch.pid;
+	return thread;
+}
+
+static void reap(struct program *program)
+{
+	int status;
+
+	if (!program->ended && waitpid(program->child, &status, WNOHANG) > 0) {
+		program->ended = true;
+		program->status = exit_status(status);
+	}
+}
+
+void program_serve_signals(struct program *program)
+{
+	struct signal_event event;
+
+	while (signals_next(&event)) {
+		reap(program);
+		if (event.number == SIGCHLD)
+			continue;
+		program->told_to_end = true;
+		if (!program->ended && !event.from_keyboard)
+			kill(program->pid, event.number);
+	}
+}

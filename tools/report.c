@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report.h"
+#include "signals.h"
+
+static int fd = STDOUT_FILENO;
+static const char *name = "stdout";
+static char record[PIPE_BUF];
+static size_t used;
+
+static _Noreturn void cannot_write(int error)
+{
+	die("cannot write the report to %s: %s", name,
+	    error == EINTR ? "its reader has stalled" : strerror(error));
+}
+
+void report_open(const char *path)
+{
+	name = path ?: "stderr";
+	fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDERR_FILENO;
+	if (fd < 0)
+		cannot_write(errno);
+}
+
+void report_close(void)
+{
+	report_flush();
+	if (fd > STDERR_FILENO && close(fd))
+		cannot_write(errno);
+}
+
+void report_flush(void)
+{
+	int error = signals_write(fd, record, used);
+
+	if (error)
+		cannot_write(error);
+	used = 0;
+}
+
+void report_bytes(const char *bytes, size_t length)
+{
+	while (length > sizeof(record) - used) {
+		size_t room = sizeof(record) - used;
+
+		memcpy(record + used, bytes, room);
+		used += room;
+		bytes += room;
+		length -= room;
+		report_flush();
+	}
+	memcpy(record + used, bytes, length);
+	used += length;
+}
+
+void report_text(const char *text)
+{
+	report_bytes(text, strlen(text));
+}
+
+void report_decimal(uint64_t value)
+{
+	char digits[20], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		*--first = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	report_bytes(first, end - first);
+}
+
+void report_hex(uint64_t value, unsigned int min_digits)
+{
+	char digits[18], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		*--first = "0123456789abcdef"[value % 16];
+		value /= 16;
+	} while (value || (size_t)(end - first) < min_digits);
+	*--first = 'x';
+	*--first = '0';
+	report_bytes(first, end - first);
+}
+
+void report_printf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	report_text(allocated(text));
+	free(text);
+}

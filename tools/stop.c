@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/* detpmu stop: show every thread's registers at the positions asked for. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "doubts.h"
+#include "report.h"
+#include "session.h"
+#include "stop-record.h"
+#include "targets.h"
+#include "tree.h"
+
+enum {
+	OPTION_AT = OPTION_COMMAND,
+	OPTION_EVERY,
+	OPTION_COUNT,
+	OPTION_INEXACT,
+	OPTION_GDB,
+};
+
+struct stop {
+	struct options options;
+	struct targets targets;
+	bool inexact;
+
+	uint64_t reached;	/* how many of the targets some thread got to */
+	uint64_t longest;	/* the latest end of any thread's clock */
+	uint64_t overshoots;
+	uint64_t worst;		/* the largest of them */
+	uint64_t needed;	/* the margin that would have prevented them all */
+};
+
+static void aim(void *data, struct tree_thread *thread)
+{
+	struct stop *stop = data;
+
+	thread->target = targets_get(&stop->targets, thread->cursor);
+}
+
+static enum outcome outcome_of(const struct stop *stop, const struct detpmu_state *state)
+{
+	if (state->reason == DETPMU_EXIT_OVERSHOOT)
+		return OUTCOME_OVERSHOOT;
+	if (stop->inexact)
+		return OUTCOME_INEXACT;
+	return state->flags & DETPMU_STATE_MOVED ? OUTCOME_MOVED : OUTCOME_REACHED;
+}
+
+static void arrive(void *data, struct tree_thread *thread)
+{
+	struct stop *stop = data;
+	const struct detpmu_state *state = thread->state;
+	uint64_t position = state->position.count;
+	struct stop_record record = {
+		.outcome = outcome_of(stop, state),
+		.backend = state->backend,
+		.doubts = state->doubts,
+		.state = state,
+		.cost = thread->cost,
+	};
+
+	if (record.outcome == OUTCOME_OVERSHOOT) {
+		uint64_t size = position - thread->target;
+
+		stop->overshoots++;
+		stop->worst = MAX(stop->worst, size);
+		stop->needed = MAX(stop->needed, record.cost.margin + size);
+	}
+
+	/* A stop past its target may have passed later ones too. Each gets a record. */
+	for (;;) {
+		record.target = thread->target;
+		stop_record_write(&record, stop->options.json);
+		thread->cursor++;
+		aim(stop, thread);
+		if (thread->target > position)
+			break;
+
+		record.cost = (struct detpmu_cost){ .margin = record.cost.margin };
+		if (stop->inexact)
+			record.outcome = OUTCOME_SKIPPED;
+		else if (thread->target == position)
+			record.outcome = OUTCOME_REACHED;
+	}
+	stop->reached = MAX(stop->reached, thread->cursor);
+}
+
+static void end(void *data, uint64_t count)
+{
+	struct stop *stop = data;
+
+	stop->longest = MAX(stop->longest, count);
+}
+
+static void report_not_reached(const struct stop *stop, const struct tree *tree)
+{
+	const struct targets *targets = &stop->targets;
+	struct stop_record record = {
+		.outcome = OUTCOME_NOT_REACHED,
+		.backend = detpmu_session_backend(tree->session),
+		.doubts = tree->doubts,
+		.end = stop->longest,
+	};
+
+	/* An endless series is expected to outlast the program. */
+	if (targets->period && !targets->limit && stop->reached)
+		return;
+
+	for (uint64_t index = stop->reached;; index++) {
+		record.target = targets_get(targets, index);
+		if (record.target == DETPMU_FOREVER)
+			return;
+		stop_record_write(&record, stop->options.json);
+		/* The first that is missing speaks for the rest of a series. */
+		if (targets->period)
+			return;
+	}
+}
+
+static void parse(struct stop *stop, int argc, char **argv)
+{
+	struct targets *targets = &stop->targets;
+	int option;
+
+	while ((option = options_next(&stop_command, argc, argv, &stop->options))) {
+		switch (option) {
+		case OPTION_AT:
+			targets_add_list(targets, optarg);
+			break;
+		case OPTION_EVERY:
+			targets->period = options_number("--every", optarg, 1);
+			break;
+		case OPTION_COUNT:
+			targets->limit = options_number("--count", optarg, 1);
+			break;
+		case OPTION_INEXACT:
+			stop->inexact = true;
+			break;
+		default:
+			die("--gdb is not built yet; without it, each stop reports the registers");
+		}
+	}
+	if (!targets->list == !targets->period)
+		die("say where to stop with either --at N,... or --every N");
+	if (targets->limit && !targets->period)
+		die("--count goes with --every; with --at, list only the positions you want");
+}
+
+static int stop_main(int argc, char **argv)
+{
+	struct stop stop = { 0 };
+	struct tree tree = {
+		.options = &stop.options,
+		.data = &stop,
+		.begin = aim,
+		.arrive = arrive,
+		.end = end,
+	};
+	int status;
+
+	parse(&stop, argc, argv);
+	tree.run_flags = stop.inexact ? DETPMU_RUN_INEXACT : 0;
+	tree.session = session_open(stop.options.backend);
+	report_open(stop.options.output);
+	session_announce_fallback(tree.session);
+	if (stop.inexact && detpmu_session_backend(tree.session) == DETPMU_BACKEND_STEP)
+		message("the step back end takes no interrupts, so --inexact measures no skid");
+
+	status = tree_run(&tree);
+	report_not_reached(&stop, &tree);
+	report_close();
+	detpmu_session_close(tree.session);
+	free(stop.targets.list);
+
+	if (doubts_explain(tree.doubts) || tree.failed)
+		status = STATUS_FAILED;
+	if (stop.overshoots) {
+		/* Twice what was needed, because the tail of the skid is long. */
+		message("overshoot at %" PRIu64 " of the stops, by up to %" PRIu64
+			" instructions: the interrupt came later than the margin allows; run again with --margin %"
+			PRIu64, stop.overshoots, stop.worst, 2 * stop.needed);
+		status = STATUS_FAILED;
+	}
+	return status;
+}
+
+static const struct option long_options[] = {
+	OPTIONS_COMMON,
+	OPTIONS_PROGRAM,
+	{ "at", required_argument, NULL, OPTION_AT },
+	{ "every", required_argument, NULL, OPTION_EVERY },
+	{ "count", required_argument, NULL, OPTION_COUNT },
+	{ "inexact", no_argument, NULL, OPTION_INEXACT },
+	{ "gdb", no_argument, NULL, OPTION_GDB },
+	{ 0 },
+};
+
+const struct command stop_command = {
+	.name = "stop",
+	.summary = "Show each thread's registers after exactly N instructions",
+	.usage = "(--at N,... | --every N [--count K]) [OPTION...] -- PROGRAM...",
+	.help =
+	"      --at N,...      stop at these positions; 0 is before the first instruction\n"
+	"      --every N       stop at N, 2N, 3N...\n"
+	"      --count K       with --every: only at the first K of them\n"
+	"      --inexact       stop wherever the interrupt lands, and report its skid\n",
+	.short_options = "+:ho:",
+	.long_options = long_options,
+	.runs_program = true,
+	.main = stop_main,
+};

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "doubts.h"
+#include "pin.h"
+#include "program.h"
+#include "signals.h"
+#include "tree.h"
+
+struct loop {
+	struct tree *tree;
+	struct program program;
+	int epoll;
+	size_t live;
+	int64_t deadline_ms;	/* for what an interrupted program left behind, or zero */
+	bool killing;		/* the deadline has passed */
+
+	LIST_HEAD(, tree_thread) threads;
+};
+
+static _Noreturn void cannot_follow(const struct loop *loop, int error)
+{
+	const char *fix = "";
+
+	if (error == EMFILE)
+		fix = "; each takes a descriptor, so raise the hard limit (ulimit -Hn)";
+	else if (error == ENOMEM)
+		fix = "; each takes a mapping, so free memory or raise vm.max_map_count";
+	else if (error == ENOSPC)
+		fix = "; raise fs.epoll.max_user_watches";
+	die("cannot follow more than %zu threads at once: %s%s", loop->live, strerror(error), fix);
+}
+
+static void watch(struct loop *loop, int fd, struct tree_thread *thread)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = thread };
+
+	if (epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &event))
+		cannot_follow(loop, errno);
+}
+
+static struct tree_thread *follow(struct loop *loop, struct detpmu_thread *handle)
+{
+	struct tree_thread *thread = allocated(calloc(1, sizeof(*thread)));
+
+	thread->handle = handle;
+	thread->state = detpmu_thread_state(handle);
+	watch(loop, detpmu_thread_fd(handle), thread);
+	LIST_INSERT_HEAD(&loop->threads, thread, link);
+	loop->live++;
+	loop->tree->threads++;
+	return thread;
+}
+
+static void forget(struct loop *loop, struct tree_thread *thread)
+{
+	epoll_ctl(loop->epoll, EPOLL_CTL_DEL, detpmu_thread_fd(thread->handle), NULL);
+	detpmu_thread_close(thread->handle);
+	LIST_REMOVE(thread, link);
+	loop->live--;
+	free(thread);
+}
+
+static void kill_process(const struct tree_thread *thread)
+{
+	if (thread->state->pid > 0)
+		kill(thread->state->pid, SIGKILL);
+}
+
+static void resume(struct loop *loop, struct tree_thread *thread)
+{
+	const struct tree *tree = loop->tree;
+	struct detpmu_run run = {
+		.size = sizeof(run),
+		.flags = DETPMU_RUN_NOWAIT,
+		.target = { .clock = DETPMU_CLOCK_INSTRUCTIONS, .count = thread->target },
+	};
+	int error;
+
+	if (thread->target != DETPMU_FOREVER) {
+		run.flags |= tree->run_flags;
+		if (tree->options->has_margin && !(run.flags & DETPMU_RUN_INEXACT)) {
+			run.flags |= DETPMU_RUN_MARGIN;
+			run.margin = tree->options->margin;
+		}
+	}
+	if (loop->killing)
+		kill_process(thread);
+
+	/* A thread that was killed while it stood has its last stop waiting for us. */
+	error = detpmu_thread_run(thread->handle, &run);
+	if (error < 0 && error != -ESRCH && error != -EBUSY)
+		die("cannot resume thread %d: %s", thread->state->own_tid, strerror(-error));
+}
+
+static void begin(struct tree *tree, struct tree_thread *thread)
+{
+	thread->cost = (struct detpmu_cost){ 0 };
+	thread->target = DETPMU_FOREVER;
+	thread->cursor = 0;
+	if (tree->begin)
+		tree->begin(tree->data, thread);
+}
+
+static void note_detached(struct tree *tree, const struct detpmu_state *state)
+{
+	tree->doubts |= DOUBT_DETACHED;
+	if (state->u.detached.error == EPERM) {
+		message("thread %d runs free: it started a privileged or unreadable program; run detpmu as that program's user to follow it",
+			state->own_tid);
+	} else {
+		message("thread %d runs free: %s", state->own_tid,
+			strerror(state->u.detached.error));
+		tree->failed = true;
+	}
+}
+
+/* The module gives the cost since the last stop, which may have been a mere clone. */
+static void add_cost(struct detpmu_cost *sum, const struct detpmu_cost *cost)
+{
+	sum->margin = cost->margin;
+	if (cost->interrupts)
+		sum->skid = cost->skid;
+	sum->steps += cost->steps;
+	sum->traps += cost->traps;
+	sum->interrupts += cost->interrupts;
+	sum->switches += cost->switches;
+}
+
+static void serve(struct loop *loop, struct tree_thread *thread)
+{
+	const struct detpmu_state *state = thread->state;
+	struct tree *tree = loop->tree;
+	struct detpmu_thread *child;
+	int error;
+
+	tree->doubts |= state->doubts;
+	add_cost(&thread->cost, &state->cost);
+
+	switch (state->reason) {
+	case DETPMU_EXIT_EXEC:
+		tree->doubts |= state->u.exec.doubts;
+		tree->end(tree->data, state->u.exec.previous.count);
+		if (!tree->options->no_pin)
+			pin_exec(thread->handle);
+		begin(tree, thread);
+		break;
+	case DETPMU_EXIT_STARTED:
+		begin(tree, thread);
+		break;
+	case DETPMU_EXIT_REACHED:
+	case DETPMU_EXIT_OVERSHOOT:
+		tree->arrive(tree->data, thread);
+		thread->cost = (struct detpmu_cost){ 0 };
+		break;
+	case DETPMU_EXIT_CLONED:
+		error = detpmu_thread_child(thread->handle, &child);
+		if (error < 0)
+			cannot_follow(loop, -error);
+		follow(loop, child);
+		break;
+	case DETPMU_EXIT_DETACHED:
+	case DETPMU_EXIT_EXITED:
+		if (state->reason == DETPMU_EXIT_DETACHED)
+			note_detached(tree, state);
+		tree->end(tree->data, state->position.count);
+		forget(loop, thread);
+		return;
+	default:
+		die("thread %d stopped for reason %u, which this detpmu does not know; update it",
+		    state->own_tid, state->reason);
+	}
+	resume(loop, thread);
+}
+
+static void collect(struct loop *loop, struct tree_thread *thread)
+{
+	int reason = detpmu_thread_wait(thread->handle);
+
+	if (reason == -EMFILE)
+		cannot_follow(loop, EMFILE);
+	if (reason >= 0)
+		serve(loop, thread);
+	else if (reason != -EINTR)
+		die("cannot wait for thread %d: %s", thread->state->own_tid, strerror(-reason));
+}
+
+/*
+ * Descendants may outlive the program, and we wait for them. But once we have
+ * been told to end they get only the grace period: a shell's background jobs,
+ * for one, ignore Ctrl-C. Returns the timeout for the next wait.
+ */
+static int limit_stragglers(struct loop *loop)
+{
+	struct tree_thread *thread;
+	struct timespec now;
+	int64_t now_ms;
+
+	if (!loop->program.told_to_end || !loop->program.ended || loop->killing)
+		return -1;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	if (!loop->deadline_ms)
+		loop->deadline_ms = now_ms + SIGNALS_GRACE_MS;
+	if (now_ms < loop->deadline_ms)
+		return (int)(loop->deadline_ms - now_ms);
+
+	message("interrupted: killing the processes that the program left behind");
+	loop->killing = true;
+	LIST_FOREACH(thread, &loop->threads, link)
+		kill_process(thread);
+	return -1;
+}
+
+/* Call this after the program has started, so that it keeps the limit we were given. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+int tree_run(struct tree *tree)
+{
+	struct loop loop = { .tree = tree };
+	struct detpmu_thread *first = program_start(&loop.program, tree->session, tree->options);
+
+	allow_all_descriptors();
+	loop.epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (loop.epoll < 0)
+		cannot_follow(&loop, errno);
+	watch(&loop, loop.program.signal_fd, NULL);
+	serve(&loop, follow(&loop, first));
+
+	while (loop.live || !loop.program.ended) {
+		struct epoll_event events[64];
+		int ready = epoll_wait(loop.epoll, events, ARRAY_SIZE(events),
+				       limit_stragglers(&loop));
+
+		if (ready < 0 && errno != EINTR)
+			die("cannot wait for the program: %s", strerror(errno));
+		for (int i = 0; i < ready; i++) {
+			if (events[i].data.ptr)
+				collect(&loop, events[i].data.ptr);
+			else
+				program_serve_signals(&loop.program);
+		}
+	}
+	close(loop.epoll);
+	return loop.program.status;
+}
