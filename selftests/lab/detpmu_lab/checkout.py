@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Building the checkout for a guest."""
+import os
+import shutil
+from pathlib import Path
+
+from . import CHECKOUT, cache, linux_source, toolchain
+from .process import JOBS, run
+from .report import LabError, say
+from .spec import Architecture, Kernel
+
+
+def has_module() -> bool:
+    return (CHECKOUT / "Kbuild").exists()
+
+
+def _output(architecture: Architecture, kernel: Kernel) -> Path:
+    key = cache.key([str(CHECKOUT), str(kernel.kdir)])
+    return cache.root() / f"build-{architecture.name}-{key}"
+
+
+def make_args(architecture: Architecture, kernel: Kernel) -> list[str]:
+    return [f"O={_output(architecture, kernel)}", f"ARCH={architecture.kernel_arch}",
+            f"CROSS_COMPILE={toolchain.prefix(architecture)}", f"KDIR={kernel.kdir}",
+            f"KSELFTEST={linux_source.kselftest()}", *(["STATIC=1"] if architecture.static else [])]
+
+
+def stage(architecture: Architecture, kernel: Kernel, root: Path) -> None:
+    """Build everything, and copy it into the guest's root."""
+    arguments = make_args(architecture, kernel)
+    output = _output(architecture, kernel)
+    with cache.lock(output.name):
+        if not output.exists():
+            say(f"building detpmu for {architecture.name}")
+        try:
+            run(["make", "-s", f"-j{JOBS}", "-C", CHECKOUT, *arguments, "stage"],
+                failure=f"detpmu does not build for {architecture.name}")
+        except LabError as error:
+            if os.environ.get("DETPMU_KEEP_GOING") != "1" or not (output / "stage").exists():
+                raise
+            say(f"warning: {error}; using the last build that worked", error.log)
+        shutil.copytree(output / "stage", root, symlinks=True, dirs_exist_ok=True)

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's kernels, with headers that build modules on a host of any architecture."""
+import lzma
+import re
+import shutil
+from pathlib import Path
+
+from . import cache, host
+from .debian import Archive
+from .report import say
+from .spec import Kernel
+
+# What the virtio serial port needs, in the order of loading. Some may be built in.
+_MODULES = ("virtio", "virtio_ring", "virtio_pci_legacy_dev", "virtio_pci_modern_dev",
+            "virtio_pci", "virtio_console")
+
+
+def _keep_modules(tree: Path, into: Path) -> None:
+    into.mkdir()
+    for file in tree.rglob("*.ko*"):
+        name = file.name.split(".")[0]
+        if name in _MODULES:
+            data = file.read_bytes()
+            (into / f"{name}.ko").write_bytes(
+                lzma.decompress(data) if file.suffix == ".xz" else data)
+
+
+def _fetch_headers(archive: Archive, package: str, path: Path) -> None:
+    needs = archive.dependencies(package)
+    archive.unpack([package, *(name for name in needs if name.endswith("-common"))], path)
+    # Kbuild's own programs run on the host.
+    Archive(host.architecture()).unpack(
+        [name for name in needs if name.startswith("linux-kbuild-")], path)
+    kdir = path / "usr/src" / package
+    makefile = kdir / "Makefile"
+    makefile.write_text(re.sub(r"(?<=\s)/usr/src/", f"{path}/usr/src/", makefile.read_text()))
+    (path / "kdir").symlink_to(kdir.relative_to(path))
+
+
+def _fetch(architecture: str, flavour: str, path: Path) -> None:
+    archive = Archive(architecture)
+    headers = next(name for name in archive.dependencies(f"linux-headers-{flavour}")
+                   if name.startswith("linux-headers-"))
+    image = headers.replace("headers", "image")
+    say(f"fetching {image} and its headers")
+    archive.unpack([image], path / "package")
+    next(path.glob("package/boot/vmlinu[xz]-*")).rename(path / "image")
+    _keep_modules(path / "package", path / "modules")
+    shutil.rmtree(path / "package")
+    _fetch_headers(archive, headers, path)
+
+
+def fetch(architecture: str, flavour: str) -> Kernel:
+    """The kernel that the package linux-headers-FLAVOUR stands for when first asked."""
+    host.install("libelf1")
+    path = cache.entry(f"linux-{flavour}", [host.architecture(), *_MODULES],
+                       lambda path: _fetch(architecture, flavour, path))
+    modules = (path / "modules" / f"{name}.ko" for name in _MODULES)
+    return Kernel(path / "image", (path / "kdir").resolve(), tuple(filter(Path.exists, modules)))

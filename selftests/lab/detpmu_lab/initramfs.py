@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest's root: the userland, any packages, the checkout's build and the user's files."""
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from typing import BinaryIO
+
+from . import LAB, cache, checkout, host, linux_source, toolchain, userland
+from .options import Options
+from .report import LabError
+from .spec import Architecture, Kernel
+
+_MODULE = "/usr/lib/detpmu/detpmu.ko"
+
+
+def _relay(architecture: Architecture) -> Path:
+    source = LAB / "guest/relay.c"
+    return cache.entry(f"relay-{architecture.name}", [source], lambda path: (
+        toolchain.compile_program(architecture, ["-o", path / "relay", source]))) / "relay"
+
+
+def _append_archive(tree: Path, image: BinaryIO) -> None:
+    """The kernel unpacks archives one over the other."""
+    names = b"".join(os.fsencode(path.relative_to(tree)) + b"\0"
+                     for path in sorted(tree.rglob("*")))
+    done = subprocess.run(["cpio", "--quiet", "-0", "-o", "-H", "newc", "-R", "0:0"], cwd=tree,
+                          input=names, stdout=image, stderr=subprocess.PIPE, check=False)
+    if done.returncode:
+        raise LabError("cannot pack the guest's files", done.stderr.decode(errors="replace"))
+
+
+def _add_programs(options: Options, root: Path) -> None:
+    work = root / "work"
+    (work / "out").mkdir(parents=True)
+    for file in options.files:
+        copy = Path(shutil.copy(file, work))
+        copy.chmod(0o755 if copy.stat().st_mode & 0o111 else 0o644)
+    library = root / "usr/lib/libdetpmu.a"
+    for source in options.sources:
+        detpmu = ([f"-I{root}/usr/include", f"-I{linux_source.kselftest()}", str(library)]
+                  if library.exists() else [])
+        toolchain.compile_program(
+            options.machine.architecture,
+            ["-pthread", "-o", work / source.stem, source, *detpmu, "-lm"],
+            failure=f"{source.name} does not compile")
+
+
+def _settings_script(options: Options, root: Path, terminal: os.terminal_size | None) -> str:
+    """What guest/init reads to learn its job."""
+    exported = {"DETPMU_MACHINE": options.machine.name,
+                "DETPMU_QUIRKS": " ".join(options.settings.quirks)}
+    command = options.command or ["sh"]
+    if terminal:
+        exported["TERM"] = os.environ.get("TERM", "vt100")
+        command = ["sh", "-c", f"stty rows {terminal.lines} cols {terminal.columns}; exec sh"]
+    load = options.load_module and (root / _MODULE.lstrip("/")).exists()
+    return "".join([*(f"export {name}={shlex.quote(value)}\n" for name, value in exported.items()),
+                    f"module={_MODULE if load else ''}\n",
+                    f"input={'terminal' if terminal else 'none' if options.command else 'pipe'}\n",
+                    f"out={'out' if options.out else ''}\n",
+                    f"set -- {shlex.join(command)}\n"])
+
+
+def build(options: Options, kernel: Kernel, terminal: os.terminal_size | None,
+          scratch: Path) -> Path:
+    host.install("cpio")
+    architecture = options.machine.architecture
+    root = scratch / "root"
+    trees = [architecture.userland(), root]
+    if options.packages and architecture.debian:
+        trees.insert(1, userland.packages(architecture.debian, options.packages))
+
+    (root / "lab/modules").mkdir(parents=True)
+    if options.build and checkout.has_module():
+        checkout.stage(architecture, kernel, root)
+    _add_programs(options, root)
+    shutil.copy(LAB / "guest/init", root)
+    shutil.copy(_relay(architecture), root / "lab")
+    for index, module in enumerate(kernel.modules):
+        shutil.copy(module, root / f"lab/modules/{index:02}-{module.name}")
+    (root / "lab/settings").write_bytes(os.fsencode(_settings_script(options, root, terminal)))
+
+    with open(scratch / "initramfs", "wb") as image:
+        for tree in trees:
+            _append_archive(tree, image)
+    return scratch / "initramfs"

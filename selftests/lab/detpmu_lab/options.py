@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The command line of vm."""
+import argparse
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import machines
+from .report import LabError, Parser
+from .spec import Machine, Settings
+
+_MAX_SKID = 10_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    machine: Machine
+    kernel: str
+    settings: Settings
+    icount: bool
+    append: str
+    build: bool
+    load_module: bool
+    files: list[Path]
+    sources: list[Path]
+    packages: list[str]
+    out: Path | None
+    timeout: float
+    command: list[str]
+
+
+def _integer(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"{text!r} is not an integer from {low} to {high}")
+        return int(text)
+    return parse
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def _file(text: str) -> Path:
+    if not (os.path.isfile(text) and os.access(text, os.R_OK)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a readable file")
+    return Path(text).absolute()
+
+
+def _source(text: str) -> Path:
+    if Path(text).suffix != ".c":
+        raise argparse.ArgumentTypeError(f"{text!r} is not a C file: its name must end in .c")
+    return _file(text)
+
+
+def _package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of a Debian package")
+    return text
+
+
+def add_machine_options(parser: Parser) -> None:
+    parser.add_argument("-m", "--machine", default=machines.DEFAULT_MACHINE,
+                        help="default %(default)s")
+    parser.add_argument("-k", "--kernel", default=machines.DEFAULT_KERNEL,
+                        help="default %(default)s")
+
+
+def _parser() -> Parser:
+    listing = "".join(f"\n  {machine.name:12}{machine.summary}"
+                      + (f"\n{'':16}{' '.join(machine.quirks)}" if machine.quirks else "")
+                      for machine in machines.MACHINES.values())
+    parser = Parser(
+        prog="vm", usage="%(prog)s [options] [-- COMMAND...]", allow_abbrev=False,
+        description="Run COMMAND, or a shell, as root on an emulated machine with detpmu loaded.\n"
+                    "The exit status is COMMAND's, 124 on a timeout, 125 if the lab or the "
+                    "kernel failed.",
+        epilog=f"machines and their quirks:{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_machine_options(parser)
+    add = parser.add_argument
+    add("--smp", type=_integer(1, 255), metavar="N", help="CPUs; default 2 where possible")
+    add("--icount", action="store_true", help="advance the guest's clock 1 ns per instruction")
+    add("--skid", type=_integer(0, _MAX_SKID), metavar="N",
+        help="the largest overflow skid, in instructions")
+    add("--ideal", action="store_true", help="switch the usual miscounts off")
+    add("--quirk", action="append", default=[], metavar="NAME", help="switch a misbehaviour on")
+    add("--seed", type=_integer(0, 2**64 - 1), default=0, metavar="S",
+        help="seed the skid and the quirks; default 0")
+    add("--add", type=_file, action="append", default=[], metavar="FILE",
+        help="copy a file into the guest's working directory")
+    add("--cc", type=_source, action="append", default=[], metavar="FILE.c",
+        help="compile a program against libdetpmu, and add it")
+    add("--pkg", type=_package, action="append", default=[], metavar="NAME",
+        help="add a Debian package and its dependencies")
+    add("--out", type=Path, metavar="DIR", help="copy the guest's out/ into DIR afterwards")
+    add("--timeout", type=_seconds, default=math.inf, metavar="S",
+        help="fail if COMMAND runs for more than S seconds")
+    add("--append", action="append", default=[], metavar="ARGS", help="add kernel arguments")
+    add("--no-module", action="store_true", help="build the module, but do not load it")
+    add("--bare", action="store_true", help="leave detpmu out altogether")
+    add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def _settings(machine: Machine, given: argparse.Namespace) -> Settings:
+    for quirk in given.quirk:
+        if quirk not in machine.quirks:
+            raise LabError(f"{machine.name} has no quirk {quirk!r}; "
+                           f"it has {', '.join(machine.quirks) or 'none'}")
+    smp = given.smp or min(2, machine.max_cpus)
+    if smp > machine.max_cpus:
+        raise LabError(f"--smp {smp} is too many: {machine.name} takes up to {machine.max_cpus}")
+    return Settings(smp, machine.skid if given.skid is None else given.skid, given.seed,
+                    given.ideal, tuple(dict.fromkeys(given.quirk)))
+
+
+def _check_names(files: list[Path], sources: list[Path]) -> None:
+    names = ["out", *(file.name for file in files), *(source.stem for source in sources)]
+    for name in names:
+        if names.count(name) > 1:
+            raise LabError(f"two things in the guest's directory would be called {name!r}; "
+                           "rename one")
+
+
+def parse(arguments: list[str]) -> Options:
+    given = _parser().parse_args(arguments)
+    machine = machines.find(given.machine)
+    if given.pkg and not machine.architecture.debian:
+        raise LabError(f"Debian has no packages for {machine.name}; use --add or --cc")
+    if given.out and given.out.exists() and not given.out.is_dir():
+        raise LabError(f"--out needs a directory, and {str(given.out)!r} is not one")
+    _check_names(given.add, given.cc)
+    return Options(
+        machine=machine, kernel=given.kernel, settings=_settings(machine, given),
+        icount=given.icount, append=" ".join(given.append), build=not given.bare,
+        load_module=not (given.bare or given.no_module), files=given.add, sources=given.cc,
+        packages=given.pkg, out=given.out, timeout=given.timeout,
+        command=given.command[1:] if given.command[:1] == ["--"] else given.command)

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The path program."""
+from . import checkout, linux_source, machines, toolchain
+from .options import add_machine_options
+from .report import Parser
+
+
+def main() -> int:
+    parser = Parser(prog="path", allow_abbrev=False,
+                    description="Print where something of the lab's is, fetching it if need be.")
+    add_machine_options(parser)
+    parser.add_argument("what", choices=["kdir", "kselftest", "checkpatch", "make-args"])
+    given = parser.parse_args()
+    machine = machines.find(given.machine)
+    if given.what == "kselftest":
+        print(linux_source.kselftest())
+    elif given.what == "checkpatch":
+        print(linux_source.checkpatch())
+    elif given.what == "kdir":
+        toolchain.prefix(machine.architecture)
+        print(machines.kernel(machine, given.kernel).kdir)
+    else:
+        print(*checkout.make_args(machine.architecture, machines.kernel(machine, given.kernel)))
+    return 0

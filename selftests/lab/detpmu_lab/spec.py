@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The types of the per-architecture tables."""
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Kernel:
+    image: Path
+    kdir: Path                          # what KDIR is, to build a module for it
+    modules: tuple[Path, ...] = ()      # to load in this order, for the virtio serial port
+
+
+@dataclass(frozen=True)
+class QemuTarget:
+    name: str       # as in qemu-system-NAME
+    patches: str    # its patches are qemu/PATCHES-*.patch, applied in order
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A kind of guest. The callables fetch or build on first use."""
+
+    name: str
+    kernel_arch: str                    # ARCH
+    triplet: str                        # CROSS_COMPILE, less its hyphen
+    debian: str | None                  # Debian's name, if Debian has packages for it
+    qemu: QemuTarget
+    kernels: Mapping[str, Callable[[], Kernel]]
+    userland: Callable[[], Path]        # a root tree with /bin/busybox and any shared libraries
+    kernel_args: str                    # at least the console, which is QEMU's first -serial
+    static: bool = False                # the userland has no shared libraries
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user asks of the PMU model."""
+
+    smp: int
+    skid: int
+    seed: int
+    ideal: bool
+    quirks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    summary: str
+    architecture: Architecture
+    qemu_args: Callable[[Settings], list[str]]      # -M, -cpu and the like
+    quirks: tuple[str, ...] = ()
+    skid: int = 100
+    max_cpus: int = 8
+    memory_mib: int = 1024
+    has_pmu: bool = True

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The compiler for a guest."""
+from . import host
+from .process import Command, run
+from .spec import Architecture
+
+
+def prefix(architecture: Architecture) -> str:
+    """Install the native or cross compiler, and return CROSS_COMPILE."""
+    if architecture.debian == host.architecture():
+        host.install("make", "gcc", "libc6-dev")
+    else:
+        libc = architecture.debian or architecture.triplet.split("-")[0]
+        host.install("make", f"gcc-{architecture.triplet.replace('_', '-')}",
+                     f"libc6-dev-{libc}-cross")
+    return f"{architecture.triplet}-"
+
+
+def compile_program(architecture: Architecture, arguments: Command, failure: str = "") -> None:
+    run([f"{prefix(architecture)}gcc", "-O2", *(["-static"] if architecture.static else []),
+         *arguments], failure=failure)

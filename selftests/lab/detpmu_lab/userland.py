@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Root trees made of Debian's packages."""
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import cache
+from .debian import Archive
+from .report import say
+
+# Every byte is unpacked by an emulated CPU at each boot.
+_UNUSED = ("usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man",
+           "usr/lib/*/gconv")
+
+
+def packages(architecture: str, names: Iterable[str]) -> Path:
+    """A tree of the packages and all that they depend on."""
+    wanted = sorted(set(names))
+
+    def fill(path: Path) -> None:
+        say(f"fetching {' '.join(wanted)} for {architecture} guests")
+        Archive(architecture).unpack(wanted, path / "root", dependencies=True)
+        for pattern in _UNUSED:
+            for directory in (path / "root").glob(pattern):
+                shutil.rmtree(directory)
+
+    return cache.entry(f"packages-{architecture}", wanted, fill) / "root"
+
+
+def base(architecture: str) -> Path:
+    """Busybox and glibc."""
+    return packages(architecture, ["busybox"])

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The vm program: prepare a guest, boot it, and serve the steps of guest/init."""
+import io
+import os
+import shutil
+import sys
+import tempfile
+import termios
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from . import guest, initramfs, machines, out_directory, qemu
+from .options import Options, parse
+from .process import Command
+from .report import LabError
+
+_BOOT_TIMEOUT_S = 300
+_FINISH_TIMEOUT_S = 300
+_KERNEL_ARGS = "loglevel=5 nmi_watchdog=0 mitigations=off cryptomgr.notests"
+_PACKAGES_MIB = 2048
+
+
+def _qemu_args(options: Options) -> Command:
+    machine = options.machine
+    architecture = machine.architecture
+    machine_args = machine.qemu_args(options.settings)
+    clock = ["-icount", "shift=0,sleep=off"] if options.icount else []
+    return [qemu.program(architecture.qemu), *qemu.firmware_args(), *machine_args, *clock,
+            "-smp", str(options.settings.smp),
+            "-m", str(machine.memory_mib + (_PACKAGES_MIB if options.packages else 0)),
+            "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
+                                 options.append])]
+
+
+@contextmanager
+def _raw_terminal() -> Iterator[None]:
+    saved = termios.tcgetattr(sys.stdin)
+    tty.setraw(sys.stdin, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, saved)
+
+
+def _load_module(running: guest.Guest, options: Options) -> None:
+    messages = io.BytesIO()
+    # Without a PMU the module refuses to load, and that is what such a machine is for.
+    if running.step("booting", _BOOT_TIMEOUT_S, messages, messages) and options.machine.has_pmu:
+        raise LabError("the module did not load; --no-module boots without loading it",
+                       f"{running.log()}\n{messages.getvalue().decode(errors='replace')}")
+
+
+def _run_command(running: guest.Guest, options: Options, interactive: bool) -> int:
+    stdin = None if options.command else io.FileIO(sys.stdin.fileno(), closefd=False)
+    with _raw_terminal() if interactive else nullcontext():
+        return running.step("the command", options.timeout, sys.stdout.buffer, sys.stderr.buffer,
+                            stdin)
+
+
+def _finish(running: guest.Guest, options: Options) -> None:
+    with tempfile.TemporaryFile() as archive:
+        if running.step("finishing", _FINISH_TIMEOUT_S, archive, sys.stderr.buffer):
+            raise LabError("cannot read the guest's out/")
+        if options.out:
+            out_directory.unpack(archive, options.out)
+
+
+def main() -> int:
+    options = parse(sys.argv[1:])
+    kernel = machines.kernel(options.machine, options.kernel)
+    interactive = not options.command and os.isatty(0)
+    if options.out:
+        options.out.mkdir(parents=True, exist_ok=True)
+    command = _qemu_args(options)
+    with tempfile.TemporaryDirectory(prefix="detpmu-vm-") as name:
+        scratch = Path(name)
+        image = initramfs.build(options, kernel,
+                                shutil.get_terminal_size() if interactive else None, scratch)
+        with guest.boot([*command, "-kernel", kernel.image, "-initrd", image.name],
+                        scratch) as running:
+            _load_module(running, options)
+            status = _run_command(running, options, interactive)
+            _finish(running, options)
+    return status

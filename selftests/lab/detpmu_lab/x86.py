@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The x86-64 machines."""
+import lzma
+import struct
+import subprocess
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from . import cache, debian_kernel, host, userland
+from .report import LabError
+from .spec import Architecture, Kernel, Machine, QemuTarget, Settings
+
+_XZ_MAGIC = b"\xfd7zXZ"
+
+
+def _unpack_bzimage(image: Path, path: Path) -> None:
+    """Extract the ELF kernel, which boots through PVH and spares the guest the unpacking."""
+    data = image.read_bytes()
+    setup_sectors = data[0x1f1]
+    offset, length = struct.unpack_from("<II", data, 0x248)
+    # The payload ends with four bytes that give its unpacked size.
+    payload = data[(setup_sectors + 1) * 512 + offset:][:length - 4]
+    if payload.startswith(_XZ_MAGIC):
+        kernel = lzma.decompress(payload)
+    else:
+        host.install("zstd")
+        kernel = subprocess.run(["zstd", "-dc"], input=payload, capture_output=True,
+                                check=True).stdout
+    (path / "vmlinux").write_bytes(kernel)
+
+
+def _kernel(flavour: str) -> Kernel:
+    kernel = debian_kernel.fetch("amd64", flavour)
+    path = cache.entry(f"vmlinux-{flavour}", [str(kernel.kdir)],
+                       partial(_unpack_bzimage, kernel.image))
+    return replace(kernel, image=path / "vmlinux")
+
+
+X86_64 = Architecture(
+    name="x86_64",
+    kernel_arch="x86",
+    triplet="x86_64-linux-gnu",
+    debian="amd64",
+    qemu=QemuTarget("x86_64", patches="x86"),
+    kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64")},
+    userland=partial(userland.base, "amd64"),
+    # The timer checks fail at random when the host is busy.
+    kernel_args="console=ttyS0 no_timer_check tsc=reliable",
+)
+
+_INTEL = "vendor=GenuineIntel,family=6,svm=off,3dnow=off,3dnowext=off,sse4a=off"
+_AMD = "vendor=AuthenticAMD"
+_SKYLAKE = f"{_INTEL},model=0x5e,stepping=3"
+_ALDER_LAKE = f"{_INTEL},model=0x97,stepping=2,level=0x1a,x-pmu=intel,x-pmu-version=5"
+
+_SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter")
+_INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost")
+_AMD_QUIRKS = (*_SHARED_QUIRKS, "x87", "speclockmap")
+
+
+def _qemu_args(cpu: str, settings: Settings) -> list[str]:
+    if "hybrid" in settings.quirks:
+        if settings.smp < 2:
+            raise LabError("the quirk hybrid needs two kinds of core; use --smp 2 or more")
+        cpu = _ALDER_LAKE
+    switches = [*settings.quirks, *(["ideal"] if settings.ideal else [])]
+    properties = ["max", "pmu=off", "la57=off", cpu, f"x-pmu-skid={settings.skid}",
+                  f"x-pmu-seed={settings.seed}", *(f"x-pmu-{name}=on" for name in switches)]
+    return ["-M", "pc", "-cpu", ",".join(properties)]
+
+
+def _intel(name: str, summary: str, cpu: str, version: int, *quirks: str) -> Machine:
+    cpu = f"{cpu},x-pmu=intel,x-pmu-version={version},x-pmu-min-period=2"
+    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _INTEL_QUIRKS + quirks)
+
+
+def _amd(name: str, summary: str, cpu: str, version: int) -> Machine:
+    cpu = f"{_AMD},{cpu},x-pmu=amd,x-pmu-version={version}"
+    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _AMD_QUIRKS, skid=1000)
+
+
+MACHINES = (
+    _intel("intel", "Skylake, PMU version 4", _SKYLAKE, 4, "hybrid"),
+    _intel("intel-v2", "Skylake's events on PMU version 2", _SKYLAKE, 2),
+    _intel("intel-v1", "Skylake's events on PMU version 1", _SKYLAKE, 1),
+    _intel("intel-v6", "an unknown Intel model, PMU version 6", f"{_INTEL},model=0xfe", 6),
+    _amd("amd", "Zen 2, six core counters", "family=0x17,model=0x31", 1),
+    _amd("amd-legacy", "Zen 2's events on the four legacy counters", "family=0x17,model=0x31", 0),
+    _amd("amd-v2", "Zen 4, PerfMonV2", "family=0x19,model=0x11,xlevel=0x80000022", 2),
+    Machine("nopmu", "Skylake with its PMU hidden", X86_64, partial(_qemu_args, _SKYLAKE),
+            has_pmu=False),
+)
