@@ -11,7 +11,7 @@ from .report import say
 from .spec import Kernel
 
 # What the virtio serial port needs, in the order of loading. Some may be built in.
-_MODULES = ("virtio", "virtio_ring", "virtio_pci_legacy_dev", "virtio_pci_modern_dev",
+_MODULES = ("virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev",
             "virtio_pci", "virtio_console")
 
 
