@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every machine, by name."""
-from . import x86
+from . import powerpc, x86
 from .report import LabError
 from .spec import Kernel, Machine
 
-MACHINES = {machine.name: machine for machine in [*x86.MACHINES]}
+MACHINES = {machine.name: machine for machine in [*x86.MACHINES, *powerpc.MACHINES]}
 DEFAULT_MACHINE = "intel"
 DEFAULT_KERNEL = "6.1"
 

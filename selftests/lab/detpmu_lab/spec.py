@@ -31,6 +31,7 @@ class Architecture:
     userland: Callable[[], Path]        # a root tree with /bin/busybox and any shared libraries
     kernel_args: str                    # at least the console, which is QEMU's first -serial
     static: bool = False                # the userland has no shared libraries
+    toolchain: Callable[[], str] | None = None      # CROSS_COMPILE, if not Debian's own
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from .spec import Architecture
 
 def prefix(architecture: Architecture) -> str:
     """Install the native or cross compiler, and return CROSS_COMPILE."""
+    if architecture.toolchain:
+        return architecture.toolchain()
     if architecture.debian == host.architecture():
         host.install("make", "gcc", "libc6-dev")
     else:
