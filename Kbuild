@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := detpmu.o
+
+core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
+	  events.o backend.o tracepoints.o
+core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
+
+pmu-y := none.o
+pmu-$(CONFIG_X86_64) += x86.o intel.o amd.o
+pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
+pmu-$(CONFIG_PPC_BOOK3S_64) += power.o
+pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
+
+arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/regs.o
+arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/atomic.o powerpc/watch.o powerpc/regs.o
+
+detpmu-y := $(addprefix module/core/,$(core-y)) $(addprefix module/pmu/,$(pmu-y)) \
+	    $(addprefix module/arch/,$(arch-y))
+
+ccflags-y := -I$(src)/uapi -I$(src)/module -I$(src)/module/arch/$(SRCARCH) \
+	     -include $(src)/module/compat.h
+
+# Each file in module/probes compiles only if the kernel has the feature it names.
+ifdef KBUILD_CFLAGS
+ifneq ($(filter %/Makefile.build,$(MAKEFILE_LIST)),)
+probe = $(shell $(CC) $(KBUILD_CPPFLAGS) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CFLAGS) \
+	  -DMODULE -DKBUILD_MODNAME='"probe"' -Werror=implicit-function-declaration \
+	  -fsyntax-only $(src)/module/probes/$(1).c 2>/dev/null && echo -DHAVE_$(1))
+features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES,$(call probe,$(name)))
+ccflags-y += -DDETPMU_PROBED $(features)
+endif
+endif

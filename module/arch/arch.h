@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the core asks of an architecture. Unless noted, a function runs on the
+ * thread's CPU with IRQs off, and @regs are the thread's saved user registers.
+ */
+#ifndef DETPMU_ARCH_H
+#define DETPMU_ARCH_H
+
+#include <linux/detpmu.h>
+#include <linux/types.h>
+
+/* Defines struct detpmu_arch, the architecture's state for one thread. */
+#include "state.h"
+
+struct k_sigaction;
+struct pt_regs;
+
+/**
+ * struct detpmu_progress - what a thread has done that the core has yet to count
+ * @completed: instructions that completed; negative if some were undone
+ * @counted: how many of those the hardware counter saw
+ * @retries: failed conditional stores that were made good
+ * @doubts: DETPMU_DOUBT_*
+ * @inside: the thread is inside an indivisible instruction or sequence
+ * @prepare: the thread must not go on before detpmu_arch_prepare()
+ */
+struct detpmu_progress {
+	s32 completed;
+	s32 counted;
+	u32 retries;
+	u32 doubts;
+	bool inside;
+	bool prepare;
+};
+
+/**
+ * struct detpmu_arch_hooks - how an architecture reports to the core
+ * @thread: the state of the running thread, or NULL if it is not controlled
+ * @stepped: a step trap was taken; not in interrupt context
+ * @adjust: something happened that the counter misses, while not stepping; in
+ *	any context that came from user mode
+ * @breakpoint: a breakpoint instruction completed; returns true if it is to
+ *	raise no signal. Not in interrupt context.
+ */
+struct detpmu_arch_hooks {
+	struct detpmu_arch *(*thread)(void);
+	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
+	void (*adjust)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
+	bool (*breakpoint)(struct detpmu_arch *arch);
+};
+
+/* These two may sleep. */
+int detpmu_arch_register(const struct detpmu_arch_hooks *hooks);
+void detpmu_arch_unregister(void);
+
+/* Do, in the thread itself, whatever needs to sleep. Runs in every park. */
+int detpmu_arch_prepare(struct detpmu_arch *arch);
+/* Undo that, from any task. May sleep. */
+void detpmu_arch_destroy(struct detpmu_arch *arch);
+
+/* Trap after each instruction from here on. Safe in an NMI from user mode. */
+void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs);
+/* Go on doing so after a switch, during which a debugger may have changed @regs. */
+void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs);
+/* Stop, leave no sign of it in @regs, and report what completed without a trap. */
+void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
+			 struct detpmu_progress *progress);
+/*
+ * The next instruction is the last before a stop. If its trap would come late,
+ * complete it in software and return true. Not in interrupt context.
+ */
+bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
+/* An overflow interrupt came from user mode: make good what it did to the thread. */
+void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
+
+/* At a system call's entry: whether it is exit or exit_group. */
+bool detpmu_arch_syscall_exits(long nr);
+/* On the way out of the kernel: the error of the system call being left, else zero. */
+long detpmu_arch_syscall_error(struct pt_regs *regs);
+
+/* These run in the thread itself, and IRQs may be on. */
+void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out);
+void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in);
+/* Take into @regs what a controller may change, or return -EINVAL. Any task. */
+int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted);
+
+#endif /* DETPMU_ARCH_H */

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Included before every source file: gives older kernels the newest names. */
+#ifndef DETPMU_COMPAT_H
+#define DETPMU_COMPAT_H
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#ifdef DETPMU_PROBED
+
+#ifndef HAVE_BASELINE
+#error "detpmu needs Linux 6.1 or later, and a compiler that can build its headers"
+#endif
+#if !defined(CONFIG_X86_64) && !defined(CONFIG_PPC_BOOK3S)
+#error "detpmu runs on x86-64 and on Book3S PowerPC only"
+#endif
+#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS)
+#error "detpmu needs a kernel with CONFIG_TRACEPOINTS and CONFIG_PERF_EVENTS"
+#endif
+
+/* Removable with Linux 6.3. */
+#ifndef HAVE_VM_FLAGS_SET
+#define vm_flags_set(vma, flags)	((vma)->vm_flags |= (flags))
+#define vm_flags_clear(vma, flags)	((vma)->vm_flags &= ~(flags))
+#endif
+
+/* Removable with Linux 6.16. */
+#ifndef HAVE_RDMSRQ
+#define rdmsrq		rdmsrl
+#define wrmsrq		wrmsrl
+#define rdmsrq_safe	rdmsrl_safe
+#define wrmsrq_safe	wrmsrl_safe
+#endif
+
+/* Always true from Linux 6.7. */
+#ifdef HAVE_TYPESAFE_FILES
+#define DETPMU_FILES_ARE_RECYCLED	true
+#else
+#define DETPMU_FILES_ARE_RECYCLED	false
+#endif
+
+#endif /* DETPMU_PROBED */
+#endif /* DETPMU_COMPAT_H */

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A thread's position, from its hardware counts.
+ *
+ * The compensated count (events less weighted traps) moves by one for each
+ * ordinary instruction. Whoever knows of an exception to that changes
+ * clock->position, clock->expected or both; the rest of the difference between
+ * the compensated count and clock->expected is then the thread's progress.
+ */
+#include <linux/bits.h>
+
+#include "core.h"
+
+static u64 compensated(const struct detpmu_clock *clock)
+{
+	return clock->counters.events - (s64)clock->profile.trap_weight * clock->counters.traps;
+}
+
+static void check_core_type(struct detpmu_clock *clock)
+{
+	if (clock->pmu->counts && !(clock->profile.core_types & BIT(clock->counters.core_type)))
+		clock->doubts |= DETPMU_DOUBT_UNCALIBRATED;
+}
+
+static void check_alarm(struct detpmu_thread *t)
+{
+	struct detpmu_clock *clock = &t->clock;
+
+	if (!clock->alarm || clock->counters.events < clock->alarm)
+		return;
+	t->cost.skid = clock->counters.events - clock->alarm;
+	clock->alarm = 0;
+	detpmu_session_saw_skid(t->session, t->cost.skid);
+}
+
+void detpmu_clock_load(struct detpmu_thread *t)
+{
+	struct detpmu_clock *clock = &t->clock;
+	u64 period = clock->alarm ? clock->alarm - clock->counters.events : 0;
+
+	if (period < clock->pmu->min_period) {
+		clock->alarm = 0;
+		period = DETPMU_MAX_PERIOD;
+	}
+	clock->pmu->load(&clock->counters, period);
+	check_core_type(clock);
+}
+
+void detpmu_clock_save(struct detpmu_thread *t)
+{
+	struct detpmu_clock *clock = &t->clock;
+
+	if (!clock->pmu->intact())
+		clock->doubts |= DETPMU_DOUBT_LOST;
+	clock->pmu->save(&clock->counters);
+	check_alarm(t);
+}
+
+void detpmu_clock_read(struct detpmu_thread *t)
+{
+	t->clock.pmu->read(&t->clock.counters);
+	check_alarm(t);
+}
+
+/* After a read: move the position by what the hardware has counted. */
+void detpmu_clock_follow(struct detpmu_clock *clock)
+{
+	u64 count = compensated(clock);
+
+	if (clock->pmu->counts)
+		clock->position += count - clock->expected;
+	clock->expected = count;
+}
+
+/* After a read: the position came from stepping, and the hardware must agree. */
+void detpmu_clock_check(struct detpmu_clock *clock)
+{
+	u64 count = compensated(clock);
+
+	if (clock->pmu->counts && count != clock->expected)
+		clock->doubts |= DETPMU_DOUBT_MISMATCH;
+	clock->expected = count;
+}
+
+/* After a read, before a position is reported. */
+void detpmu_clock_audit(struct detpmu_clock *clock)
+{
+	if (!clock->pmu->intact())
+		clock->doubts |= DETPMU_DOUBT_LOST;
+	if (clock->counters.retries > clock->retries)
+		clock->doubts |= DETPMU_DOUBT_RETRY;
+	clock->retries = clock->counters.retries;
+}
+
+/* After a read: this is position 0. */
+void detpmu_clock_reset(struct detpmu_clock *clock)
+{
+	clock->position = 0;
+	clock->expected = compensated(clock);
+	clock->retries = clock->counters.retries;
+	clock->doubts = 0;
+	check_core_type(clock);
+}
+
+/* After a read. Returns false if the driver has to finish this in a park. */
+bool detpmu_clock_arm(struct detpmu_clock *clock, u64 period)
+{
+	clock->alarm = clock->counters.events + period;
+	return clock->pmu->arm(&clock->counters, period);
+}

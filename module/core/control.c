@@ -1,0 +1,371 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The thread descriptor: what a controller can do to a thread. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+
+#define TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
+
+int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
+			const struct detpmu_position *position, u64 margin)
+{
+	if ((flags & ~TARGET_FLAGS) || position->clock != DETPMU_CLOCK_INSTRUCTIONS ||
+	    position->reserved || position->since || (margin && !(flags & DETPMU_RUN_MARGIN)))
+		return -EINVAL;
+	if (position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER)
+		return -ERANGE;
+
+	target->count = position->count;
+	target->flags = flags;
+	if (flags & DETPMU_RUN_INEXACT)
+		target->margin = 0;
+	else if (flags & DETPMU_RUN_MARGIN)
+		target->margin = margin;
+	else
+		target->margin = atomic_read(&t->session->margin);
+	return 0;
+}
+
+/* The thread stands at @here, and can stop no earlier than @first. */
+int detpmu_place_target(struct detpmu_target *target, u64 here, u64 first)
+{
+	if (target->count == DETPMU_FOREVER)
+		return 0;
+	if (target->flags & DETPMU_RUN_RELATIVE)
+		target->count += here;
+	return target->count < first || target->count > DETPMU_MAX_COUNT ? -ERANGE : 0;
+}
+
+void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *state)
+{
+	lockdep_assert_held(&t->lock);
+
+	state->tid = pid_vnr(t->tid);
+	state->pid = pid_vnr(t->pid);
+	state->own_tid = pid_nr_ns(t->tid, ns_of_pid(t->tid));
+	state->own_pid = pid_nr_ns(t->pid, ns_of_pid(t->pid));
+}
+
+static bool has_stop(const struct detpmu_thread *t)
+{
+	return READ_ONCE(t->phase) != DETPMU_RUNNING || READ_ONCE(t->end.reason);
+}
+
+/* Give the child of a CLONED stop a descriptor, which then owns it. */
+static int hand_over_child(struct detpmu_thread *t)
+{
+	struct file *file;
+	int fd;
+
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		return fd;
+	file = detpmu_control_open(t->child);
+	if (IS_ERR(file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(file);
+	}
+	t->child = NULL;
+	t->report.u.cloned.fd = fd;
+	fd_install(fd, file);
+	return 0;
+}
+
+static void describe_end(const struct detpmu_thread *t, struct detpmu_state *state)
+{
+	memset(state, 0, sizeof(*state));
+	state->reason = t->end.reason;
+	state->backend = t->session->backend;
+	state->doubts = t->end.doubts;
+	state->position.count = t->end.position;
+	state->cost = t->end.cost;
+	if (t->end.reason == DETPMU_EXIT_EXITED)
+		state->u.exited.status = t->end.code;
+	else
+		state->u.detached.error = t->end.code;
+}
+
+/* Returns the reason, or DETPMU_EXIT_NONE if another controller has resumed the thread. */
+static int collect(struct detpmu_thread *t)
+{
+	int ret;
+
+	lockdep_assert_held(&t->mutex);
+
+	spin_lock(&t->lock);
+	if (t->child) {
+		/* The thread leaves its report alone until the next run. */
+		spin_unlock(&t->lock);
+		ret = hand_over_child(t);
+		if (ret)
+			return ret;
+		spin_lock(&t->lock);
+	}
+
+	if (t->phase == DETPMU_STOPPED) {
+		*t->page = t->report;
+		detpmu_name_thread(t, t->page);
+		WRITE_ONCE(t->phase, DETPMU_COLLECTED);
+	} else if (t->end.reason && t->phase != DETPMU_FINISHED) {
+		describe_end(t, t->page);
+		detpmu_name_thread(t, t->page);
+		WRITE_ONCE(t->phase, DETPMU_FINISHED);
+	}
+	ret = t->phase == DETPMU_RUNNING ? DETPMU_EXIT_NONE : t->page->reason;
+	spin_unlock(&t->lock);
+	return ret;
+}
+
+static int control_wait(struct detpmu_thread *t)
+{
+	int ret;
+
+	do {
+		/* Never restarted: DETPMU_RUN would find the thread running. */
+		if (wait_event_interruptible(t->stopped, has_stop(t)) ||
+		    mutex_lock_killable(&t->mutex))
+			return -EINTR;
+		ret = collect(t);
+		mutex_unlock(&t->mutex);
+	} while (ret == DETPMU_EXIT_NONE);
+	return ret;
+}
+
+static int resume(struct detpmu_thread *t, struct detpmu_target *target)
+{
+	u64 here;
+	int err;
+
+	spin_lock(&t->lock);
+	if (t->phase == DETPMU_COLLECTED) {
+		/* A thread that is not parked has a system call to finish. */
+		here = t->report.position.count;
+		err = detpmu_place_target(target, here,
+					  here + !(t->report.flags & DETPMU_STATE_PARKED));
+	} else {
+		err = t->phase == DETPMU_FINISHED ? -ESRCH : -EBUSY;
+	}
+	if (!err) {
+		t->command = *target;
+		WRITE_ONCE(t->phase, DETPMU_RUNNING);
+	}
+	spin_unlock(&t->lock);
+	return err;
+}
+
+static int control_run(struct detpmu_thread *t, const void __user *argp)
+{
+	struct detpmu_target target;
+	struct detpmu_run run;
+	int err;
+
+	err = detpmu_copy_in(&run, sizeof(run), argp) ?:
+	      detpmu_parse_target(t, &target, run.flags & ~DETPMU_RUN_NOWAIT, &run.target,
+				  run.margin);
+	if (err)
+		return err;
+
+	if (mutex_lock_killable(&t->mutex))
+		return -EINTR;
+	err = resume(t, &target);
+	mutex_unlock(&t->mutex);
+	if (err)
+		return err;
+
+	if (run.flags & DETPMU_RUN_NOWAIT) {
+		wake_up(&t->resumed);
+		return 0;
+	}
+	__wake_up_sync_key(&t->resumed, TASK_NORMAL, NULL);
+	return control_wait(t);
+}
+
+static int control_interrupt(struct detpmu_thread *t)
+{
+	if (READ_ONCE(t->end.reason))
+		return -ESRCH;
+	detpmu_thread_request(t, DETPMU_REQUEST_INTERRUPT);
+	return 0;
+}
+
+static int check_parked(const struct detpmu_thread *t)
+{
+	lockdep_assert_held(&t->mutex);
+	lockdep_assert_held(&t->lock);
+
+	if (t->end.reason)
+		return -ESRCH;
+	if (t->phase != DETPMU_COLLECTED || !(t->report.flags & DETPMU_STATE_PARKED))
+		return -EBUSY;
+	return 0;
+}
+
+static int control_set_regs(struct detpmu_thread *t, const void __user *argp)
+{
+	struct detpmu_set_regs request;
+	int err;
+
+	err = detpmu_copy_in(&request, sizeof(request), argp);
+	if (err)
+		return err;
+	if (request.flags)
+		return -EINVAL;
+
+	if (mutex_lock_killable(&t->mutex))
+		return -EINTR;
+	spin_lock(&t->lock);
+	err = check_parked(t) ?: detpmu_arch_merge_regs(&t->report.regs, &request.regs);
+	if (!err) {
+		t->page->regs = t->report.regs;
+		t->regs_changed = true;
+	}
+	spin_unlock(&t->lock);
+	mutex_unlock(&t->mutex);
+	return err;
+}
+
+static int transfer(struct task_struct *task, const struct detpmu_memory *request, bool write,
+		    void *bounce)
+{
+	u32 length = min_t(u64, request->length, DETPMU_MAX_TRANSFER);
+	char __user *buffer = u64_to_user_ptr(request->buffer);
+	unsigned long address = request->address;
+	u32 done = 0;
+
+	if (request->buffer != (unsigned long)request->buffer)
+		return -EFAULT;
+	if (request->address != address)
+		return -EIO;
+
+	while (done < length && !fatal_signal_pending(current)) {
+		u32 chunk = min_t(u32, length - done, PAGE_SIZE);
+		u32 moved;
+
+		if (write && copy_from_user(bounce, buffer + done, chunk))
+			return done ? (int)done : -EFAULT;
+		moved = access_process_vm(task, address + done, bounce, chunk,
+					  write ? FOLL_WRITE : 0);
+		if (!write && copy_to_user(buffer + done, bounce, moved))
+			return done ? (int)done : -EFAULT;
+		done += moved;
+		if (moved < chunk)
+			return done ? (int)done : -EIO;
+		cond_resched();
+	}
+	return done;
+}
+
+static int control_memory(struct detpmu_thread *t, const void __user *argp, bool write)
+{
+	struct detpmu_memory request;
+	struct task_struct *task;
+	unsigned long bounce;
+	int ret;
+
+	ret = detpmu_copy_in(&request, sizeof(request), argp);
+	if (ret)
+		return ret;
+	if (request.flags)
+		return -EINVAL;
+
+	/* While this is held the thread cannot run, so it cannot exec its way to privilege. */
+	if (mutex_lock_killable(&t->mutex))
+		return -EINTR;
+	spin_lock(&t->lock);
+	ret = check_parked(t);
+	task = ret ? NULL : get_task_struct(t->task);
+	spin_unlock(&t->lock);
+
+	if (task) {
+		bounce = __get_free_page(GFP_KERNEL);
+		ret = bounce ? transfer(task, &request, write, (void *)bounce) : -ENOMEM;
+		free_page(bounce);
+		put_task_struct(task);
+	}
+	mutex_unlock(&t->mutex);
+	return ret;
+}
+
+static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct detpmu_thread *t = file->private_data;
+	void __user *argp = (void __user *)arg;
+	bool self = detpmu_is_self(t);
+
+	switch (cmd) {
+	case DETPMU_RUN:
+		return self ? -EOPNOTSUPP : control_run(t, argp);
+	case DETPMU_WAIT:
+		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_wait(t);
+	case DETPMU_INTERRUPT:
+		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_interrupt(t);
+	case DETPMU_SET_REGS:
+		return self ? -EOPNOTSUPP : control_set_regs(t, argp);
+	case DETPMU_READ_MEMORY:
+	case DETPMU_WRITE_MEMORY:
+		return self ? -EOPNOTSUPP : control_memory(t, argp, cmd == DETPMU_WRITE_MEMORY);
+	case DETPMU_ARM:
+		return self ? detpmu_self_arm(t, argp) : -EOPNOTSUPP;
+	case DETPMU_GET_COUNTS:
+		return self ? detpmu_self_counts(t, argp) : -EOPNOTSUPP;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static __poll_t control_poll(struct file *file, poll_table *table)
+{
+	struct detpmu_thread *t = file->private_data;
+
+	poll_wait(file, &t->stopped, table);
+	return has_stop(t) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int control_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct detpmu_thread *t = file->private_data;
+
+	if (vma->vm_flags & VM_WRITE)
+		return -EPERM;
+	if (vma->vm_pgoff || vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+
+	vm_flags_clear(vma, VM_MAYWRITE);
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(t->page));
+}
+
+static int control_release(struct inode *inode, struct file *file)
+{
+	struct detpmu_thread *t = file->private_data;
+
+	xa_cmpxchg(&t->session->vacant, t->id, t, NULL, 0);
+	detpmu_thread_close(t);
+	return 0;
+}
+
+static const struct file_operations control_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = control_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.poll = control_poll,
+	.mmap = control_mmap,
+	.release = control_release,
+};
+
+/* On success the file takes over the caller's reference. */
+struct file *detpmu_control_open(struct detpmu_thread *t)
+{
+	if (!t->page)
+		t->page = (struct detpmu_state *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
+	if (!t->page)
+		return ERR_PTR(-ENOMEM);
+	return anon_inode_getfile("[detpmu-thread]", &control_fops, t, O_RDWR);
+}

@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Documentation/internals.md gives the contexts and the lock order. */
+#ifndef DETPMU_CORE_H
+#define DETPMU_CORE_H
+
+#include <linux/detpmu.h>
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/sched/task_stack.h>
+#include <linux/spinlock.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "arch/arch.h"
+#include "pmu/pmu.h"
+#include "switch.h"
+#include "token.h"
+
+/**
+ * struct detpmu_session - one open of the device
+ * @ref: held by the file and by each thread
+ * @mutex: guards @pmu, @backend and @profile
+ * @pmu: NULL until the session is set up, then constant
+ * @backend: DETPMU_BACKEND_*
+ * @profile: the weights; its margin and skid are in the next two
+ * @margin: grows with the skid, from any context
+ * @max_skid: likewise
+ * @vacant: threads that nobody has attached to, by id
+ * @next_id: where the search for a free id starts
+ * @tokens: for its threads to park with
+ */
+struct detpmu_session {
+	struct kref ref;
+	struct mutex mutex;	/* see above */
+	const struct detpmu_pmu *pmu;
+	u32 backend;
+	struct detpmu_profile profile;
+	atomic_t margin;
+	atomic_t max_skid;
+	struct xarray vacant;
+	u32 next_id;
+	struct detpmu_token_pool tokens;
+};
+
+/**
+ * struct detpmu_clock - a thread's position
+ * @pmu: the session's
+ * @profile: the weights that stood when the thread was made
+ * @counters: the hardware's counts
+ * @position: instructions completed, as of the last update
+ * @expected: the compensated count that goes with @position
+ * @retries: the failed conditional stores that are explained
+ * @alarm: the value of @counters.events at which an interrupt is due, or zero
+ * @doubts: DETPMU_DOUBT_*
+ */
+struct detpmu_clock {
+	const struct detpmu_pmu *pmu;
+	struct detpmu_profile profile;
+	struct detpmu_counters counters;
+	u64 position;
+	u64 expected;
+	u64 retries;
+	u64 alarm;
+	u32 doubts;
+};
+
+/**
+ * struct detpmu_target - where a thread is to stop
+ * @count: the position, or DETPMU_FOREVER
+ * @margin: how far before it the interrupt is aimed
+ * @flags: DETPMU_RUN_*
+ */
+struct detpmu_target {
+	u64 count;
+	u64 margin;
+	u32 flags;
+};
+
+enum detpmu_phase {
+	DETPMU_RUNNING,		/* or not attached yet */
+	DETPMU_STOPPED,		/* the stop is in @report */
+	DETPMU_COLLECTED,	/* and in the state page */
+	DETPMU_FINISHED,	/* a final stop was collected */
+};
+
+/* Bits of detpmu_thread.requests. */
+enum {
+	DETPMU_REQUEST_INTERRUPT,
+	DETPMU_REQUEST_DETACH,
+};
+
+struct detpmu_thread {
+	/* Constant. */
+	struct kref ref;		/* the file, the task, a token in flight */
+	struct detpmu_session *session;
+	u32 flags;			/* DETPMU_THREAD_* */
+	u32 id;
+	struct detpmu_state *page;	/* once there is a file */
+
+	/* The thread's own. What an interrupt reads is changed with IRQs off. */
+	struct detpmu_clock clock;
+	struct detpmu_target target;
+	struct detpmu_arch arch;
+	struct detpmu_link link;
+	struct detpmu_cost cost;	/* since the last stop */
+	u64 interrupts;			/* until the last stop */
+	u64 traps;			/* likewise */
+	u64 interval;			/* of a self-armed thread */
+	u32 signal;			/* likewise */
+	u32 birth;			/* STARTED or EXEC: position 0 is next */
+	int error;			/* why the thread must be let go */
+	struct detpmu_position previous; /* the last position before an exec */
+	u32 previous_doubts;
+	struct detpmu_token *token;	/* NULL while a park is due or under way */
+	struct detpmu_thread *spare;	/* for the next child */
+	bool dormant;			/* waits for its first exec */
+	bool in_syscall;
+	bool restarting;		/* a signal decides whether that call is over */
+	bool exiting;			/* that call is an exit */
+	bool stepping;
+	bool stepped;			/* at least once, since @stepping was set */
+	bool inside;			/* an indivisible instruction or sequence */
+	bool crossed;			/* the target was passed while stepping */
+	bool held;			/* a stop was reported, and no run followed */
+	bool park_again;		/* other task work is queued behind the token */
+	bool unprepared;		/* the PMU driver waits for a park */
+	int exit_code;
+	struct irq_work died;
+	struct work_struct reap;
+
+	/* Set by anyone, atomically. */
+	unsigned long requests;
+
+	/* Serialises controllers, so that a parked thread stays parked. */
+	struct mutex mutex;
+
+	/* Guards the rest. Never taken in an interrupt. */
+	spinlock_t lock;
+	wait_queue_head_t stopped;	/* controllers wait here */
+	wait_queue_head_t resumed;	/* and the thread here */
+	enum detpmu_phase phase;
+	struct task_struct *task;	/* while attached */
+	struct pid *tid, *pid;
+	struct detpmu_state report;
+	struct detpmu_target command;	/* of the last DETPMU_RUN */
+	struct detpmu_thread *child;	/* of an uncollected CLONED stop */
+	bool regs_changed;
+	bool closed;
+	struct {
+		u32 reason;		/* EXITED or DETACHED, once the thread has gone */
+		u32 doubts;
+		s32 code;
+		u64 position;
+		struct detpmu_cost cost;
+	} end;
+};
+
+/* The controlled thread that is running on this CPU, if any. */
+DECLARE_PER_CPU(struct detpmu_thread *, detpmu_running);
+
+static inline struct pt_regs *detpmu_regs_of(const struct detpmu_thread *t)
+{
+	return task_pt_regs(t->link.task);
+}
+
+static inline bool detpmu_is_self(const struct detpmu_thread *t)
+{
+	return t->flags & DETPMU_THREAD_SELF;
+}
+
+/* main.c */
+extern struct workqueue_struct *detpmu_workqueue;
+int detpmu_copy_in(void *to, size_t size, const void __user *from);
+int detpmu_copy_out(void __user *to, const void *from, size_t size);
+
+/* backend.c */
+void detpmu_backend_describe(struct detpmu_info *info);
+int detpmu_backend_core_type(unsigned int cpu);
+const struct detpmu_pmu *detpmu_backend_get(u32 backend);
+void detpmu_backend_put(const struct detpmu_pmu *pmu);
+
+/* session.c */
+extern const struct file_operations detpmu_session_fops;
+void detpmu_session_put(struct detpmu_session *session);
+void detpmu_session_saw_skid(struct detpmu_session *session, u64 skid);
+
+/* control.c */
+struct file *detpmu_control_open(struct detpmu_thread *t);
+int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
+			const struct detpmu_position *position, u64 margin);
+int detpmu_place_target(struct detpmu_target *target, u64 here, u64 first);
+void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *state);
+
+/* self.c */
+int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp);
+int detpmu_self_counts(struct detpmu_thread *t, void __user *argp);
+void detpmu_self_notify(struct detpmu_thread *t);
+
+/* thread.c */
+struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 flags,
+					  const struct detpmu_profile *profile);
+void detpmu_thread_put(struct detpmu_thread *t);
+int detpmu_thread_attach(struct detpmu_thread *t);
+void detpmu_thread_adopt(struct detpmu_thread *t, struct task_struct *task);
+void detpmu_thread_rename(struct detpmu_thread *t);
+void detpmu_thread_request(struct detpmu_thread *t, int request);
+void detpmu_thread_abandon(struct detpmu_thread *t);
+void detpmu_thread_close(struct detpmu_thread *t);
+void detpmu_thread_detach(struct detpmu_thread *t);
+
+/* park.c */
+void detpmu_park_soon(struct detpmu_thread *t);
+void detpmu_report_clone(struct detpmu_thread *t, struct detpmu_thread *child);
+void detpmu_take_cost(struct detpmu_thread *t, struct detpmu_cost *cost);
+
+/* clock.c: all with IRQs off, on the thread's CPU */
+void detpmu_clock_load(struct detpmu_thread *t);
+void detpmu_clock_save(struct detpmu_thread *t);
+void detpmu_clock_read(struct detpmu_thread *t);
+void detpmu_clock_follow(struct detpmu_clock *clock);
+void detpmu_clock_check(struct detpmu_clock *clock);
+void detpmu_clock_audit(struct detpmu_clock *clock);
+void detpmu_clock_reset(struct detpmu_clock *clock);
+bool detpmu_clock_arm(struct detpmu_clock *clock, u64 period);
+
+static inline void detpmu_clock_advance(struct detpmu_clock *clock,
+					const struct detpmu_progress *progress)
+{
+	clock->position += progress->completed;
+	clock->expected += progress->counted;
+	clock->retries += progress->retries;
+	clock->doubts |= progress->doubts;
+}
+
+/* approach.c: likewise */
+extern const struct detpmu_arch_hooks detpmu_arch_hooks;
+void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *target);
+void detpmu_settle(struct detpmu_thread *t);
+u32 detpmu_decide(struct detpmu_thread *t);
+void detpmu_proceed(struct detpmu_thread *t);
+void detpmu_proceed_or_park(struct detpmu_thread *t);
+void detpmu_count_one(struct detpmu_thread *t);
+void detpmu_poke(struct detpmu_thread *t);
+void detpmu_overflow(struct pt_regs *regs);
+void detpmu_overflow_sync(void);
+
+/* events.c */
+int detpmu_events_register(void);
+void detpmu_events_unregister(void);
+
+#endif /* DETPMU_CORE_H */

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the kernel does to a controlled thread: switches, system calls, signals, clone and exec. */
+#include <linux/binfmts.h>
+#include <linux/sched/signal.h>
+#include <trace/events/sched.h>
+#include <trace/events/signal.h>
+#include <trace/events/syscalls.h>
+
+#include "core.h"
+#include "tracepoints.h"
+
+DEFINE_PER_CPU(struct detpmu_thread *, detpmu_running);
+
+void detpmu_switched_in(struct detpmu_thread *t)
+{
+	t->cost.switches++;
+	__this_cpu_write(detpmu_running, t);
+	detpmu_clock_load(t);
+	detpmu_poke(t);
+}
+
+void detpmu_switched_out(struct detpmu_thread *t)
+{
+	bool dead = READ_ONCE(current->__state) == TASK_DEAD;
+
+	if (dead) {
+		detpmu_clock_read(t);
+		detpmu_clock_audit(&t->clock);
+		if (!t->stepping)
+			detpmu_clock_follow(&t->clock);
+		if (t->in_syscall && t->exiting)
+			detpmu_count_one(t);
+		t->exit_code = current->exit_code;
+	}
+	detpmu_clock_save(t);
+	__this_cpu_write(detpmu_running, NULL);
+	if (dead)
+		irq_work_queue(&t->died);
+}
+
+static void enter_syscall(struct detpmu_thread *t)
+{
+	t->in_syscall = true;
+	t->restarting = false;
+	t->clock.expected += t->clock.profile.syscall_weight;
+	detpmu_settle(t);
+}
+
+static void on_sys_enter(void *data, struct pt_regs *regs, long nr)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+	unsigned long flags;
+
+	if (!t)
+		return;
+	local_irq_save(flags);
+	enter_syscall(t);
+	t->exiting = detpmu_arch_syscall_exits(nr);
+	local_irq_restore(flags);
+}
+
+static bool is_restart(long error)
+{
+	return error == -ERESTARTSYS || error == -ERESTARTNOINTR || error == -ERESTARTNOHAND ||
+	       error == -ERESTART_RESTARTBLOCK;
+}
+
+static void be_born(struct detpmu_thread *t)
+{
+	static const struct detpmu_target nowhere = { .count = DETPMU_FOREVER };
+
+	detpmu_clock_read(t);
+	detpmu_clock_reset(&t->clock);
+	detpmu_set_target(t, &nowhere);
+	detpmu_park_soon(t);
+}
+
+static void on_sys_exit(void *data, struct pt_regs *regs, long result)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+	unsigned long flags;
+	long error;
+
+	if (!t)
+		return;
+	local_irq_save(flags);
+	/* A call that seccomp or a debugger rejected has no entry tracepoint. */
+	if (!t->in_syscall)
+		enter_syscall(t);
+	t->in_syscall = false;
+
+	if (t->birth) {
+		be_born(t);
+	} else {
+		error = detpmu_arch_syscall_error(regs);
+		if (is_restart(error))
+			t->restarting = true;
+		else if (error != -EINTR || !fatal_signal_pending(current))
+			detpmu_count_one(t);
+		detpmu_proceed_or_park(t);
+	}
+	local_irq_restore(flags);
+}
+
+/* Whether the signal code is about to end an interrupted call with EINTR. */
+static bool ends_call(long error, const struct k_sigaction *action)
+{
+	if (error == -ERESTARTSYS)
+		return !(action->sa.sa_flags & SA_RESTART);
+	return error == -ERESTARTNOHAND || error == -ERESTART_RESTARTBLOCK;
+}
+
+/* Runs under the signal lock, with IRQs off, before the frame is built. */
+static void on_signal_deliver(void *data, int signal, struct kernel_siginfo *info,
+			      struct k_sigaction *action)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+
+	if (!t || signal == SIGKILL || action->sa.sa_handler == SIG_DFL ||
+	    action->sa.sa_handler == SIG_IGN)
+		return;
+
+	/* Keep the trace flag out of the frame, and take up again in the handler. */
+	detpmu_settle(t);
+	if (t->restarting && ends_call(detpmu_arch_syscall_error(detpmu_regs_of(t)), action))
+		detpmu_count_one(t);
+	t->restarting = false;
+	detpmu_park_soon(t);
+}
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *task)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+	struct detpmu_thread *child;
+
+	if (!t || t->dormant || detpmu_is_self(t))
+		return;
+
+	/* The park that follows every clone makes the next spare. */
+	child = t->spare;
+	if (WARN_ON_ONCE(!child))
+		return;
+	t->spare = NULL;
+	detpmu_thread_adopt(child, task);
+	detpmu_report_clone(t, child);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+	unsigned long flags;
+
+	if (!t)
+		return;
+	local_irq_save(flags);
+	detpmu_clock_audit(&t->clock);
+	t->previous.count = t->dormant ? 0 : t->clock.position + 1;
+	t->previous_doubts = t->dormant ? 0 : t->clock.doubts;
+	t->dormant = false;
+	t->birth = DETPMU_EXIT_EXEC;
+	/* The kernel weakens such an exec for a debugger, but it does not know of us. */
+	if (bprm->secureexec || (bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP) ||
+	    detpmu_is_self(t))
+		t->error = EPERM;
+	local_irq_restore(flags);
+}
+
+static struct detpmu_probe probes[] = {
+	DETPMU_PROBE(sys_enter, on_sys_enter),
+	DETPMU_PROBE(sys_exit, on_sys_exit),
+	DETPMU_PROBE(signal_deliver, on_signal_deliver),
+	DETPMU_PROBE(sched_process_fork, on_fork),
+	DETPMU_PROBE(sched_process_exec, on_exec),
+};
+
+/* While these are registered, every system call on the machine takes the slow path. */
+int detpmu_events_register(void)
+{
+	check_trace_callback_type_sys_enter(on_sys_enter);
+	check_trace_callback_type_sys_exit(on_sys_exit);
+	check_trace_callback_type_signal_deliver(on_signal_deliver);
+	check_trace_callback_type_sched_process_fork(on_fork);
+	check_trace_callback_type_sched_process_exec(on_exec);
+	return detpmu_probes_register(probes, ARRAY_SIZE(probes));
+}
+
+void detpmu_events_unregister(void)
+{
+	detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module and its device. Loading it reserves nothing and hooks nothing. */
+#include <linux/build_bug.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+
+/* One layout for every word size and byte order. */
+static_assert(sizeof(struct detpmu_position) == 24);
+static_assert(sizeof(struct detpmu_info) == 96);
+static_assert(sizeof(struct detpmu_run) == 40);
+static_assert(sizeof(struct detpmu_arm) == 56);
+static_assert(sizeof(struct detpmu_counts) == 64);
+static_assert(offsetof(struct detpmu_state, regs) == 256);
+static_assert(sizeof(struct detpmu_state) == 640);
+
+struct workqueue_struct *detpmu_workqueue;
+
+/* Read a structure that starts with its size. All are still at their first size. */
+int detpmu_copy_in(void *to, size_t size, const void __user *from)
+{
+	u32 user_size;
+	int err;
+
+	if (get_user(user_size, (const u32 __user *)from))
+		return -EFAULT;
+	if (user_size < size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	err = copy_struct_from_user(to, size, from, user_size);
+	/* Another thread may have changed it since. */
+	*(u32 *)to = user_size;
+	return err;
+}
+
+/* Write back what detpmu_copy_in() read. It found any longer tail to be zero. */
+int detpmu_copy_out(void __user *to, const void *from, size_t size)
+{
+	return copy_to_user(to, from, size) ? -EFAULT : 0;
+}
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "detpmu",
+	.fops = &detpmu_session_fops,
+	.mode = 0660,
+};
+
+static int __init detpmu_init(void)
+{
+	int err;
+
+	detpmu_workqueue = alloc_workqueue("detpmu", WQ_UNBOUND, 0);
+	if (!detpmu_workqueue)
+		return -ENOMEM;
+	err = misc_register(&device);
+	if (err)
+		destroy_workqueue(detpmu_workqueue);
+	return err;
+}
+
+static void __exit detpmu_exit(void)
+{
+	misc_deregister(&device);
+	destroy_workqueue(detpmu_workqueue);
+}
+
+module_init(detpmu_init);
+module_exit(detpmu_exit);
+
+MODULE_DESCRIPTION("Stop a thread after exactly N user instructions");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The park: the one place where a controlled thread may sleep. It runs as task
+ * work, after the kernel has done all else that it owes the thread but deliver
+ * signals. Most parks report a stop and wait for the controller; some only do
+ * what a trap handler cannot.
+ */
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <linux/task_work.h>
+
+#include "core.h"
+
+/* Move what the last stretch cost out of the thread. IRQs off, or the thread is dead. */
+void detpmu_take_cost(struct detpmu_thread *t, struct detpmu_cost *cost)
+{
+	*cost = t->cost;
+	cost->margin = t->target.margin;
+	t->interrupts += cost->interrupts;
+	t->traps += cost->traps;
+	memset(&t->cost, 0, sizeof(t->cost));
+}
+
+/* Nobody reads the report while the thread runs. IRQs off. */
+static void describe_stop(struct detpmu_thread *t, u32 reason, u32 flags)
+{
+	struct detpmu_state *report = &t->report;
+
+	detpmu_clock_audit(&t->clock);
+	report->reason = reason;
+	report->flags = flags;
+	report->doubts = t->clock.doubts;
+	report->position.count = t->clock.position;
+	memset(&report->u, 0, sizeof(report->u));
+	detpmu_take_cost(t, &report->cost);
+}
+
+static void describe_park(struct detpmu_thread *t, u32 reason)
+{
+	u32 flags = detpmu_is_self(t) ? 0 : DETPMU_STATE_PARKED;
+
+	detpmu_settle(t);
+	if (reason == DETPMU_EXIT_REACHED && t->clock.position > t->target.count &&
+	    !(t->target.flags & DETPMU_RUN_INEXACT))
+		flags |= DETPMU_STATE_MOVED;
+	describe_stop(t, reason, flags);
+	detpmu_arch_get_regs(detpmu_regs_of(t), &t->report.regs);
+
+	if (reason == DETPMU_EXIT_EXEC) {
+		t->report.u.exec.previous = t->previous;
+		t->report.u.exec.doubts = t->previous_doubts;
+	} else if (reason == DETPMU_EXIT_INTERRUPTED) {
+		clear_bit(DETPMU_REQUEST_INTERRUPT, &t->requests);
+	}
+}
+
+/* Returns false if the descriptor is closed, so that nobody will take @child. */
+static bool publish(struct detpmu_thread *t, struct detpmu_thread *child)
+{
+	bool open;
+
+	t->held = true;
+	spin_lock(&t->lock);
+	open = !t->closed;
+	if (open)
+		t->child = child;
+	WRITE_ONCE(t->phase, DETPMU_STOPPED);
+	spin_unlock(&t->lock);
+
+	/* A parked thread is about to sleep, so the controller may as well have this CPU. */
+	if (child)
+		wake_up_poll(&t->stopped, EPOLLIN | EPOLLRDNORM);
+	else
+		__wake_up_sync_key(&t->stopped, TASK_NORMAL, poll_to_key(EPOLLIN | EPOLLRDNORM));
+	return open;
+}
+
+/*
+ * From inside the clone call, since a vfork does not return until the child has
+ * run. The parent parks when the call is over, unless it was resumed by then.
+ */
+void detpmu_report_clone(struct detpmu_thread *t, struct detpmu_thread *child)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	describe_stop(t, DETPMU_EXIT_CLONED, 0);
+	local_irq_restore(flags);
+	memset(&t->report.regs, 0, sizeof(t->report.regs));
+
+	if (!publish(t, child))
+		detpmu_thread_abandon(child);
+}
+
+static bool must_detach(const struct detpmu_thread *t)
+{
+	return t->error || test_bit(DETPMU_REQUEST_DETACH, &t->requests);
+}
+
+/* Returns false if the thread was killed or let go instead. */
+static bool wait_for_run(struct detpmu_thread *t)
+{
+	struct detpmu_target target;
+	bool regs_changed;
+	int err;
+
+	err = wait_event_state(t->resumed, READ_ONCE(t->phase) == DETPMU_RUNNING || must_detach(t),
+			       TASK_KILLABLE | TASK_FREEZABLE | TASK_NOLOAD);
+	if (err)
+		return false;
+
+	spin_lock(&t->lock);
+	target = t->command;
+	regs_changed = t->regs_changed;
+	t->regs_changed = false;
+	spin_unlock(&t->lock);
+
+	/* A thread that is let go keeps the registers that it was given. */
+	if (regs_changed)
+		detpmu_arch_set_regs(detpmu_regs_of(t), &t->report.regs);
+	if (must_detach(t))
+		return false;
+
+	local_irq_disable();
+	detpmu_set_target(t, &target);
+	t->held = false;
+	local_irq_enable();
+	return true;
+}
+
+/* Get all that the thread may need before its next park. */
+static int provision(struct detpmu_thread *t)
+{
+	const struct detpmu_pmu *pmu = t->clock.pmu;
+	struct detpmu_thread *spare;
+	int err;
+
+	if (!t->spare && !detpmu_is_self(t)) {
+		spare = detpmu_thread_alloc(t->session, t->flags & DETPMU_THREAD_KILL_ON_CLOSE,
+					    &t->clock.profile);
+		if (IS_ERR(spare))
+			return PTR_ERR(spare);
+		t->spare = spare;
+	}
+	if (pmu->prepare) {
+		err = pmu->prepare(&t->clock.counters);
+		if (err)
+			return err;
+	}
+	if (t->unprepared) {
+		local_irq_disable();
+		detpmu_settle(t);
+		t->unprepared = false;
+		local_irq_enable();
+	}
+	return detpmu_arch_prepare(&t->arch);
+}
+
+/* Report stops until none is due. Returns true, with @token installed, if the thread goes on. */
+static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
+{
+	u32 reason;
+
+	while (!must_detach(t) && (!t->held || wait_for_run(t))) {
+		local_irq_disable();
+		reason = t->birth && !t->dormant && !detpmu_is_self(t) ? t->birth : detpmu_decide(t);
+		t->birth = DETPMU_EXIT_NONE;
+		if (!reason) {
+			t->token = token;
+			detpmu_proceed(t);
+			local_irq_enable();
+			return true;
+		}
+		describe_park(t, reason);
+		local_irq_enable();
+
+		if (detpmu_is_self(t))
+			detpmu_self_notify(t);
+		else
+			publish(t, NULL);
+	}
+	return false;
+}
+
+static void park(void *data);
+
+static void spend(struct detpmu_thread *t, struct detpmu_token *token)
+{
+	kref_get(&t->ref);
+	detpmu_token_spend(token, park, t);
+}
+
+static void park_current(struct detpmu_thread *t)
+{
+	struct detpmu_token *token = detpmu_token_get(&t->session->tokens);
+
+	if (IS_ERR(token)) {
+		t->error = t->error ?: -PTR_ERR(token);
+		detpmu_thread_detach(t);
+		return;
+	}
+	/* Task work runs last in, first out. Go behind the files that the call closed. */
+	if (t->park_again) {
+		t->park_again = false;
+		spend(t, token);
+		return;
+	}
+
+	if (t->birth == DETPMU_EXIT_EXEC)
+		detpmu_thread_rename(t);
+	if (!must_detach(t))
+		t->error = -provision(t);
+	if (stop_and_go(t, token))
+		return;
+
+	detpmu_token_return(&t->session->tokens, token);
+	/* A thread that is being killed stays, so that its end is reported. */
+	if (must_detach(t))
+		detpmu_thread_detach(t);
+}
+
+static void park(void *data)
+{
+	struct detpmu_thread *t = data;
+
+	if (t == this_cpu_read(detpmu_running) && !(current->flags & PF_EXITING))
+		park_current(t);
+	detpmu_thread_put(t);
+}
+
+/* In the thread's own context, with IRQs off. It runs no instruction before it parks. */
+void detpmu_park_soon(struct detpmu_thread *t)
+{
+	struct detpmu_token *token = t->token;
+
+	if (!token)
+		return;
+	t->token = NULL;
+	t->park_again = task_work_pending(current);
+	spend(t, token);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/* No PMU: the core steps every instruction. */
+#include "pmu.h"
+
+static void none_describe(struct detpmu_info *info)
+{
+	info->obstacle = DETPMU_OBSTACLE_NO_PMU;
+}
+
+static u32 none_core_type(void)
+{
+	return 0;
+}
+
+static void none_load(struct detpmu_counters *counters, u32 period)
+{
+}
+
+static void none_read(struct detpmu_counters *counters)
+{
+}
+
+static bool none_arm(struct detpmu_counters *counters, u32 period)
+{
+	return true;
+}
+
+static bool none_intact(void)
+{
+	return true;
+}
+
+/* Its obstacle keeps the core from @contended, @reserve and @release. */
+const struct detpmu_pmu detpmu_pmu_none = {
+	.name = "",
+	.min_period = 1,
+	.describe = none_describe,
+	.core_type = none_core_type,
+	.load = none_load,
+	.save = none_read,
+	.read = none_read,
+	.arm = none_arm,
+	.intact = none_intact,
+};

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Passes on every supported kernel, so a broken toolchain does not read as missing features. */
+#include <linux/sched.h>
+#include <linux/task_work.h>
+
+static inline bool probe(void)
+{
+	return task_work_pending(current) && TASK_FREEZABLE;
+}
