@@ -1,0 +1,141 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# stop, against the positions that the assembler worked out.
+# shellcheck source=selftests/cli/lib.sh
+. /usr/libexec/detpmu/cli/lib.sh
+
+case $DETPMU_MACHINE in
+power* | g4*) counter=r14 ;;
+*) counter=rbx ;;
+esac
+symbol loop round
+loop_top=$(printf %#x "$value")
+symbol loop round_at
+first=$value
+symbol loop main_per_round
+period=$value
+
+# at_round RECORD N: it shows "loop" at its top, after N rounds.
+at_round() {
+	local position=$((first + $2 * period))
+	is "$1" count=$position target=$position tid=2 pc="$loop_top" \
+		"$counter=$(printf 0x%x "$2")" reason=reached exact=true clock=instructions \
+		backend="$backend"
+}
+
+listed_positions() {
+	size 50 500000
+	local far="$value" near=$((first + period))
+	run 0 detpmu stop --at $((first + far * period)),$near --at 0,$near --json -o report -- \
+		loop $((far + 1))
+	records report 3
+	symbol loop _start
+	is "$record1" count=0 pc="$(printf %#x "$value")"
+	at_round "$record2" 1
+	at_round "$record3" "$far"
+}
+
+as_text_on_stderr() {
+	run 0 detpmu stop --backend step --at "$first,9999" -- loop 2
+	length loop main 2
+	has "$err" "thread 2 stopped at $first (exact; clock instructions, back end step)" \
+		"${loop_top#0x}" " $counter 0x" "cost: " \
+		"position 9999 not reached: the longest thread ended at $value"
+	same "$out" ""
+}
+
+every_until_the_end() {
+	length loop main 100
+	local third=$((value / 3 - 1))
+	run 0 detpmu stop --every $third --json -o report -- loop 100
+	records report 3
+	is "$record3" count=$((3 * third)) reason=reached
+}
+
+past_the_end() {
+	length loop main 5
+	local end="$value"
+	run 0 detpmu stop --at $((end - 1)),"$end",9223372036854775807 --json -o report -- loop 5
+	records report 3
+	is "$record1" count=$((end - 1)) reason=reached
+	is "$record2" target="$end" end="$end" "reason=not reached" exact=false
+	is "$record3" target=9223372036854775807 "reason=not reached"
+	lacks "$record2" '"count"'
+	run 0 detpmu stop --every $((end - 1)) --count 1000000 --json -o report -- loop 5
+	records report 2
+	is "$record2" target=$((2 * end - 2)) "reason=not reached"
+}
+
+every_thread_and_every_exec() {
+	run 0 detpmu stop --every 100 --count 2 --json -o report -- \
+		$PROGRAMS/exec 100 $PROGRAMS/thread 100
+	same "$(sed 's/{"count":\([0-9]*\).*"tid":\([0-9]*\).*/\2:\1/' report | sort | xargs)" \
+		"2:100 2:100 2:200 2:200 3:100 3:200"
+}
+
+overshoot_and_its_fix() {
+	needs_pmu
+	run 125 detpmu stop --every 20000 --count 30 --margin 0 --json -o report -- loop 200000
+	records report 30
+	local record margin=${err##*--margin }
+	has "$err" overshoot "--margin "
+	record=$(grep -m 1 '"reason":"overshoot"' report)
+	field "$record" target
+	local target="$value"
+	field "$record" overshoot
+	is "$record" count=$((target + value)) exact=false margin=0
+	[ "$value" -gt 0 ] || fail "an overshoot of nothing: $record"
+
+	case ${DETPMU_QUIRKS-} in
+	*late-pmi*) return ;;
+	esac
+	run 0 detpmu stop --every 20000 --count 3 --margin "$margin" --json -o report -- loop 20000
+	records report 3
+	is "$record3" count=60000 margin="$margin" exact=true
+}
+
+inexact_gives_the_skid() {
+	needs_pmu
+	run 0 detpmu stop --every 50000 --count 12 --inexact --json -o report -- loop 200000
+	records report 12
+	local record target=0 total=0 count
+	while read -r record; do
+		is "$record" target=$((target += 50000)) reason=inexact exact=false
+		field "$record" count
+		count=$value
+		[ "$count" -ge $target ] || fail "stopped early: $record"
+		field "$record" skid
+		total=$((total + value))
+		# The position is true, though it is not the one asked for.
+		is "$record" "$counter=$(printf %#x $(((count - first + period - 1) / period)))"
+	done <report
+	[ $total -gt 0 ] || fail "the model skids, yet every skid is zero"
+}
+
+inexact_accounts_for_every_target() {
+	needs_pmu
+	run 0 detpmu stop --every 2 --count 100 --inexact --json -o report -- loop 20000
+	same "$(sed 's/.*"target":\([0-9]*\).*/\1/' report | xargs)" "$(seq 2 2 200 | xargs)"
+	grep -q '"reason":"skipped"' report || fail "no target was skipped"
+}
+
+moved_is_no_error() {
+	[ "$counter" = r14 ] || skip "only PowerPC has indivisible sequences"
+	# Two instructions make the address; then come lwarx, addi and stwcx.
+	symbol atomic round_at
+	local start=$((value + 2))
+	run 0 detpmu stop --at $start,$((start + 1)),$((start + 2)),$((start + 3)) --json \
+		-o report -- atomic 5
+	records report 4
+	is "$record1" count=$start reason=reached
+	is "$record2" count=$((start + 3)) target=$((start + 1)) reason=moved exact=true
+	is "$record3" count=$((start + 3)) target=$((start + 2)) reason=moved
+	is "$record4" count=$((start + 3)) reason=reached
+	run 0 detpmu stop --at $((start + 1)) -- atomic 5
+	has "$err" "stopped at $((start + 3)), moved from $((start + 1))"
+}
+
+run_tests listed_positions as_text_on_stderr every_until_the_end past_the_end \
+	every_thread_and_every_exec overshoot_and_its_fix inexact_gives_the_skid \
+	inexact_accounts_for_every_target moved_is_no_error

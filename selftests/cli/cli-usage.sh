@@ -1,0 +1,73 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# Help, bad usage and exit statuses.
+# shellcheck source=selftests/cli/lib.sh
+. /usr/libexec/detpmu/cli/lib.sh
+
+help_and_version() {
+	run 0 detpmu --help
+	has "$out" info stat stop 125
+	run 0 detpmu stop --help
+	has "$out" --at --every --inexact --margin --json
+	run 0 detpmu --version
+	has "$out" "detpmu 0."
+}
+
+# refused PART ARGUMENT...
+refused() {
+	local part="$1"
+	shift
+	run 125 detpmu "$@"
+	has "$err" "detpmu: " "$part"
+	same "$out" ""
+}
+
+bad_usage() {
+	refused "no command"
+	refused '"frobnicate"' frobnicate
+	refused '"extra"' info extra
+	refused '"--bogus"' stat --bogus -- echo ran
+	refused "no program" stat --
+	refused "-o needs a value" stat -o
+	refused '"fast"' stat --backend fast -- echo ran
+	refused '"cycles"' stat -e instructions,cycles -- echo ran
+	refused "--at" stop -- echo ran
+	refused "either" stop --at 1 --every 2 -- echo ran
+	refused "--count goes with" stop --at 1 --count 2 -- echo ran
+}
+
+bad_numbers() {
+	for list in 1,,2 -1 1e6 9223372036854775808 18446744073709551617; do
+		refused "--at needs" stop --at "$list" -- echo ran
+	done
+	refused "--every needs" stop --every 0 -- echo ran
+	refused "--margin needs" stop --at 1 --margin "" -- echo ran
+}
+
+not_built_yet() {
+	refused "--gdb is not built yet" stop --at 1 --gdb -- echo ran
+	refused "shared back end is not built yet" stat --backend shared -- echo ran
+}
+
+program_missing() {
+	run 127 detpmu stat -- no-such-program
+	has "$err" '"no-such-program"'
+	lacks "$err" "instructions in"
+	: >plain
+	run 126 detpmu stop --at 1 -- ./plain
+	has "$err" '"./plain": Permission denied'
+}
+
+program_status() {
+	run 1 detpmu stat -- loop
+	run 134 detpmu stop --at 1 -- subject abort
+}
+
+report_unwritable() {
+	refused "no/such/file" stat -o no/such/file -- echo ran
+	refused "No space left" stat -o /dev/full -- loop 1
+}
+
+run_tests help_and_version bad_usage bad_numbers not_built_yet program_missing program_status \
+	report_unwritable
