@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <detpmu.h>
 #include <err.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,21 @@ static int check(int result, const char *what)
 	return result;
 }
 
+/* A late interrupt can also let the thread run on into a clone, an exec or its exit. */
+static bool overshot(const struct detpmu_state *state, uint64_t target)
+{
+	switch (state->reason) {
+	case DETPMU_EXIT_CLONED:
+		return state->position.count >= target;
+	case DETPMU_EXIT_EXEC:
+		return state->u.exec.previous.count > target;
+	case DETPMU_EXIT_EXITED:
+		return state->position.count > target;
+	default:
+		return state->reason == DETPMU_EXIT_OVERSHOOT;
+	}
+}
+
 static void control(struct detpmu_thread *thread, uint64_t slice)
 {
 	const struct detpmu_state *state = detpmu_thread_state(thread);
@@ -29,14 +45,16 @@ static void control(struct detpmu_thread *thread, uint64_t slice)
 		if (state->reason == DETPMU_EXIT_DETACHED)
 			errx(EXIT_FAILURE, "lost the program: %s", strerror(state->u.detached.error));
 
-		switch (check(detpmu_thread_run_to(thread, target), "run")) {
+		check(detpmu_thread_run_to(thread, target), "run");
+		if (overshot(state, target))
+			errx(EXIT_FAILURE, "overshoot: the interrupt came after the target");
+
+		switch (state->reason) {
 		case DETPMU_EXIT_REACHED:
 			printf("%llu: pc %#llx%s\n", (unsigned long long)state->position.count,
 			       (unsigned long long)state->regs.pc, state->doubts ? " (not exact)" : "");
 			target = state->position.count + slice;
 			break;
-		case DETPMU_EXIT_OVERSHOOT:
-			errx(EXIT_FAILURE, "overshoot: the interrupt came after the target");
 		case DETPMU_EXIT_EXEC:
 			/* A new program counts from zero. */
 			target = slice;

@@ -10,9 +10,9 @@ struct command {
 	const char *name;
 	const char *summary;
 	const char *usage;		/* what follows the name */
-	const char *help;		/* on its own options */
-	const char *short_options;	/* for getopt_long(), starting with "+:" */
-	const struct option *long_options;
+	/* Its own options, or NULL. One whose value is a letter has that short form. */
+	const struct option *options;
+	const char *help;		/* on those */
 	bool runs_program;
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*main)(int argc, char **argv);

@@ -149,17 +149,9 @@ static int info_main(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-static const struct option long_options[] = {
-	OPTIONS_COMMON,
-	{ 0 },
-};
-
 const struct command info_command = {
 	.name = "info",
 	.summary = "Describe the PMU, calibrate it and name the back end that it allows",
 	.usage = "[--json]",
-	.help = "",
-	.short_options = "+:h",
-	.long_options = long_options,
 	.main = info_main,
 };

@@ -10,7 +10,7 @@
 #include "message.h"
 #include "signals.h"
 
-static __printf(1, 0) void print_line(const char *format, va_list arguments)
+static PRINTF(1, 0) void print_line(const char *format, va_list arguments)
 {
 	char line[PIPE_BUF] = "detpmu: ";
 	size_t length = strlen(line);

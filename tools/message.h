@@ -8,14 +8,14 @@
 #define STATUS_NOT_FOUND	127
 #define STATUS_SIGNAL_BASE	128
 
-#define __printf(string, first)	__attribute__((__format__(printf, string, first)))
+#define PRINTF(string, first)	__attribute__((__format__(__printf__, string, first)))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
 /* Print one line, in one write, so that the program's output cannot split it. */
-__printf(1, 2) void message(const char *format, ...);
+PRINTF(1, 2) void message(const char *format, ...);
 
 /* Print one line and exit with STATUS_FAILED. The module then kills the program. */
-__printf(1, 2) _Noreturn void die(const char *format, ...);
+PRINTF(1, 2) _Noreturn void die(const char *format, ...);
 
 /* Return @pointer, the result of an allocation, or die if it is NULL. */
 void *allocated(void *pointer);

@@ -1,11 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <assert.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "options.h"
 #include "report.h"
 #include "session.h"
+
+#define MAX_OPTIONS	32
+
+enum {
+	OPTION_JSON = UCHAR_MAX + 1,
+	OPTION_BACKEND,
+	OPTION_MARGIN,
+	OPTION_NO_PIN,
+};
+
+/* What getopt_long() needs for one command. */
+struct syntax {
+	struct option names[MAX_OPTIONS + 1];
+	char letters[2 * MAX_OPTIONS + sizeof("+:")];
+	size_t count;
+};
+
+static const struct option program_options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "margin", required_argument, NULL, OPTION_MARGIN },
+	{ "no-pin", no_argument, NULL, OPTION_NO_PIN },
+	{ 0 },
+};
+
+static const struct option common_options[] = {
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
 
 static const char program_help[] =
 	"  -o, --output FILE   write the report to FILE instead of stderr\n"
@@ -21,8 +53,8 @@ static const char common_help[] =
 static _Noreturn void show_help(const struct command *command)
 {
 	report_printf("Usage: detpmu %s %s\n\n%s.\n\n%s%s%s", command->name, command->usage,
-		      command->summary, command->help, command->runs_program ? program_help : "",
-		      common_help);
+		      command->summary, command->help ?: "",
+		      command->runs_program ? program_help : "", common_help);
 	report_close();
 	exit(EXIT_SUCCESS);
 }
@@ -61,12 +93,32 @@ static void take_operands(const struct command *command, char **operands, struct
 	options->program = operands;
 }
 
+static void add_options(struct syntax *syntax, const struct option *option)
+{
+	for (; option && option->name; option++) {
+		char *letter = strchr(syntax->letters, '\0');
+
+		assert(syntax->count < MAX_OPTIONS);
+		syntax->names[syntax->count++] = *option;
+		if (option->val <= UCHAR_MAX) {
+			letter[0] = (char)option->val;
+			letter[1] = option->has_arg ? ':' : '\0';
+		}
+	}
+}
+
 int options_next(const struct command *command, int argc, char **argv, struct options *options)
 {
+	/* End at the program's name, and leave the complaints to us. */
+	struct syntax syntax = { .letters = "+:" };
+
+	add_options(&syntax, common_options);
+	add_options(&syntax, command->runs_program ? program_options : NULL);
+	add_options(&syntax, command->options);
+
 	for (;;) {
 		const char *word = argv[optind];
-		int option = getopt_long(argc, argv, command->short_options, command->long_options,
-					 NULL);
+		int option = getopt_long(argc, argv, syntax.letters, syntax.names, NULL);
 
 		switch (option) {
 		case -1:

@@ -20,25 +20,8 @@ struct options {
 	char **program;
 };
 
-enum {
-	OPTION_JSON = 256,
-	OPTION_BACKEND,
-	OPTION_MARGIN,
-	OPTION_NO_PIN,
-	OPTION_COMMAND,		/* the first value for a command's own long options */
-};
-
-/* For every command's table. */
-#define OPTIONS_COMMON								\
-	{ "help", no_argument, NULL, 'h' },					\
-	{ "json", no_argument, NULL, OPTION_JSON }
-
-/* For the table of a command that runs a program. */
-#define OPTIONS_PROGRAM								\
-	{ "output", required_argument, NULL, 'o' },				\
-	{ "backend", required_argument, NULL, OPTION_BACKEND },			\
-	{ "margin", required_argument, NULL, OPTION_MARGIN },			\
-	{ "no-pin", no_argument, NULL, OPTION_NO_PIN }
+/* The first value for a command's own long options. */
+#define OPTION_COMMAND	512
 
 /*
  * Like getopt_long(), but stores the shared options in @options, answers --help,

@@ -42,7 +42,7 @@ void report_flush(void)
 	int error = signals_write(fd, record, used);
 
 	if (error)
-		cannot_write(error);
+		cannot_write(-error);
 	used = 0;
 }
 

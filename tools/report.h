@@ -21,7 +21,7 @@ void report_text(const char *text);
 void report_decimal(uint64_t value);
 void report_hex(uint64_t value, unsigned int min_digits);
 
-__printf(1, 2) void report_printf(const char *format, ...);
+PRINTF(1, 2) void report_printf(const char *format, ...);
 
 /* End the record, or die if it cannot be written. */
 void report_flush(void);

@@ -90,7 +90,7 @@ int signals_write(int fd, const char *data, size_t length)
 			int ready = poll(&room, 1, told_to_end ? SIGNALS_GRACE_MS : -1);
 
 			if (!ready)
-				return EINTR;
+				return -EINTR;
 			if (ready < 0 && errno == EINTR)
 				continue;
 		}
@@ -102,7 +102,7 @@ int signals_write(int fd, const char *data, size_t length)
 			/* The program shares stderr, and may have made it non-blocking. */
 			full = true;
 		} else if (errno != EINTR) {
-			return errno;
+			return -errno;
 		}
 	}
 	return 0;

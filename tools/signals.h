@@ -27,8 +27,8 @@ bool signals_next(struct signal_event *event);
 void signals_restore(void);
 
 /*
- * Write all of @data, and return zero or an errno value. After a request to
- * end, a reader that stalls for the grace period gives EINTR.
+ * Write all of @data, and return zero or a negative errno value. After a
+ * request to end, a reader that stalls for the grace period gives -EINTR.
  */
 int signals_write(int fd, const char *data, size_t length);
 

@@ -76,9 +76,7 @@ static int stat_main(int argc, char **argv)
 	return doubts_explain(tree.doubts) || tree.failed ? STATUS_FAILED : status;
 }
 
-static const struct option long_options[] = {
-	OPTIONS_COMMON,
-	OPTIONS_PROGRAM,
+static const struct option own_options[] = {
 	{ "events", required_argument, NULL, 'e' },
 	{ 0 },
 };
@@ -88,8 +86,7 @@ const struct command stat_command = {
 	.summary = "Count the instructions of a program and all that it starts",
 	.usage = "[-e EVENT,...] [OPTION...] -- PROGRAM...",
 	.help = "  -e, --events LIST   what to count; so far only \"instructions\"\n",
-	.short_options = "+:he:o:",
-	.long_options = long_options,
+	.options = own_options,
 	.runs_program = true,
 	.main = stat_main,
 };

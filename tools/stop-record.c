@@ -32,25 +32,25 @@ static bool is_exact(const struct stop_record *record)
 
 static void json_stop(const struct stop_record *record)
 {
-	const struct detpmu_state *state = record->state;
-
-	json_unsigned("count", state->position.count);
+	json_unsigned("count", record->count);
 	json_unsigned("target", record->target);
 	json_unsigned("skid", record->cost.skid);
 	json_unsigned("steps", record->cost.steps);
-	json_signed("tid", state->own_tid);
-	json_hex("pc", state->regs.pc);
-	json_object("regs");
-	for (size_t i = 0; register_names[i]; i++)
-		json_hex(register_names[i], state->regs.r[i]);
-	json_object_end();
-	json_signed("pid", state->own_pid);
+	json_signed("tid", record->tid);
+	if (record->regs) {
+		json_hex("pc", record->regs->pc);
+		json_object("regs");
+		for (size_t i = 0; register_names[i]; i++)
+			json_hex(register_names[i], record->regs->r[i]);
+		json_object_end();
+	}
+	json_signed("pid", record->pid);
 	json_unsigned("margin", record->cost.margin);
 	json_unsigned("traps", record->cost.traps);
 	json_unsigned("interrupts", record->cost.interrupts);
 	json_unsigned("switches", record->cost.switches);
 	if (record->outcome == OUTCOME_OVERSHOOT)
-		json_unsigned("overshoot", state->position.count - record->target);
+		json_unsigned("overshoot", record->count - record->target);
 }
 
 static void write_json(const struct stop_record *record)
@@ -61,9 +61,9 @@ static void write_json(const struct stop_record *record)
 	} else {
 		json_unsigned("target", record->target);
 		if (record->outcome == OUTCOME_SKIPPED)
-			json_signed("tid", record->state->own_tid);
+			json_signed("tid", record->tid);
 		else
-			json_unsigned("end", record->end);
+			json_unsigned("end", record->count);
 	}
 	json_string("reason", reasons[record->outcome]);
 	json_bool("exact", is_exact(record));
@@ -81,28 +81,26 @@ static void text_number(const char *before, uint64_t value)
 
 static void text_headline(const struct stop_record *record)
 {
-	const struct detpmu_state *state = record->state;
-
 	if (record->outcome == OUTCOME_NOT_REACHED) {
 		text_number("position ", record->target);
-		text_number(" not reached: the longest thread ended at ", record->end);
+		text_number(" not reached: the longest thread ended at ", record->count);
 		return;
 	}
 
-	text_number("thread ", state->own_tid);
+	text_number("thread ", record->tid);
 	if (record->outcome == OUTCOME_SKIPPED) {
 		text_number(" skipped ", record->target);
-		report_text(": its last interrupt came no earlier");
+		report_text(": no interrupt came for it in time");
 		return;
 	}
 
-	text_number(" stopped at ", state->position.count);
+	text_number(record->regs ? " stopped at " : " ran on to ", record->count);
 	if (record->outcome == OUTCOME_MOVED) {
 		text_number(", moved from ", record->target);
 		report_text(" to the end of an atomic sequence");
 	} else if (record->outcome != OUTCOME_REACHED) {
 		text_number(record->outcome == OUTCOME_OVERSHOOT ? ", an overshoot of " : ", ",
-			    state->position.count - record->target);
+			    record->count - record->target);
 		text_number(" past ", record->target);
 	}
 }
@@ -134,10 +132,10 @@ static void write_text(const struct stop_record *record)
 	report_text(session_backend_name(record->backend));
 	report_text(")");
 
-	if (has_stop(record)) {
-		text_register(0, "pc", record->state->regs.pc);
+	if (has_stop(record) && record->regs) {
+		text_register(0, "pc", record->regs->pc);
 		for (size_t i = 0; register_names[i]; i++)
-			text_register(i + 1, register_names[i], record->state->regs.r[i]);
+			text_register(i + 1, register_names[i], record->regs->r[i]);
 		text_number("\n  cost: margin ", record->cost.margin);
 		text_number(", skid ", record->cost.skid);
 		text_number(", steps ", record->cost.steps);

@@ -8,24 +8,25 @@
 #include <stdint.h>
 
 enum outcome {
-	/* The thread stands at @state. */
+	/* The thread got to @count. */
 	OUTCOME_REACHED,
 	OUTCOME_MOVED,
 	OUTCOME_INEXACT,
 	OUTCOME_OVERSHOOT,
 	/* There was no stop. */
-	OUTCOME_SKIPPED,	/* the inexact stop at @state lies beyond this target too */
-	OUTCOME_NOT_REACHED,	/* no thread got further than @end */
+	OUTCOME_SKIPPED,	/* an inexact target that had no interrupt of its own */
+	OUTCOME_NOT_REACHED,	/* no thread got further than @count */
 };
 
 struct stop_record {
 	enum outcome outcome;
 	uint64_t target;
+	uint64_t count;
 	uint32_t backend;
 	uint32_t doubts;
-	const struct detpmu_state *state;
+	int tid, pid;			/* as the program sees them */
+	const struct detpmu_regs *regs;	/* NULL after an overshoot into clone, exec or exit */
 	struct detpmu_cost cost;
-	uint64_t end;
 };
 
 void stop_record_write(const struct stop_record *record, bool json);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* detpmu stop: show every thread's registers at the positions asked for. */
-#include <inttypes.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -47,43 +47,62 @@ static enum outcome outcome_of(const struct stop *stop, const struct detpmu_stat
 	return state->flags & DETPMU_STATE_MOVED ? OUTCOME_MOVED : OUTCOME_REACHED;
 }
 
-static void arrive(void *data, struct tree_thread *thread)
+static void note_overshoot(struct stop *stop, uint64_t size, uint64_t margin)
 {
-	struct stop *stop = data;
-	const struct detpmu_state *state = thread->state;
-	uint64_t position = state->position.count;
-	struct stop_record record = {
-		.outcome = outcome_of(stop, state),
-		.backend = state->backend,
-		.doubts = state->doubts,
-		.state = state,
-		.cost = thread->cost,
-	};
+	stop->overshoots++;
+	stop->worst = MAX(stop->worst, size);
+	stop->needed = MAX(stop->needed, margin + size);
+}
 
-	if (record.outcome == OUTCOME_OVERSHOOT) {
-		uint64_t size = position - thread->target;
+/* Give every target below @limit its record: one late interrupt can pass several. */
+static void settle(struct stop *stop, struct tree_thread *thread, struct stop_record *record,
+		   uint64_t limit)
+{
+	record->backend = thread->state->backend;
+	record->tid = thread->state->own_tid;
+	record->pid = thread->state->own_pid;
+	record->cost = thread->cost;
 
-		stop->overshoots++;
-		stop->worst = MAX(stop->worst, size);
-		stop->needed = MAX(stop->needed, record.cost.margin + size);
-	}
-
-	/* A stop past its target may have passed later ones too. Each gets a record. */
-	for (;;) {
-		record.target = thread->target;
-		stop_record_write(&record, stop->options.json);
+	do {
+		record->target = thread->target;
+		if (record->outcome == OUTCOME_OVERSHOOT)
+			note_overshoot(stop, record->count - record->target, record->cost.margin);
+		stop_record_write(record, stop->options.json);
 		thread->cursor++;
 		aim(stop, thread);
-		if (thread->target > position)
-			break;
 
-		record.cost = (struct detpmu_cost){ .margin = record.cost.margin };
+		record->cost = (struct detpmu_cost){ .margin = record->cost.margin };
 		if (stop->inexact)
-			record.outcome = OUTCOME_SKIPPED;
-		else if (thread->target == position)
-			record.outcome = OUTCOME_REACHED;
-	}
+			record->outcome = OUTCOME_SKIPPED;
+		else if (thread->target == record->count)
+			record->outcome = OUTCOME_REACHED;
+	} while (thread->target < limit);
 	stop->reached = MAX(stop->reached, thread->cursor);
+}
+
+static void arrive(void *data, struct tree_thread *thread)
+{
+	const struct detpmu_state *state = thread->state;
+	struct stop_record record = {
+		.outcome = outcome_of(data, state),
+		.count = state->position.count,
+		.doubts = state->doubts,
+		.regs = &state->regs,
+	};
+
+	settle(data, thread, &record, record.count + 1);
+}
+
+static void miss(void *data, struct tree_thread *thread, uint64_t count, uint32_t doubts)
+{
+	struct stop *stop = data;
+	struct stop_record record = {
+		.outcome = stop->inexact ? OUTCOME_SKIPPED : OUTCOME_OVERSHOOT,
+		.count = count,
+		.doubts = doubts,
+	};
+
+	settle(stop, thread, &record, count);
 }
 
 static void end(void *data, uint64_t count)
@@ -100,7 +119,7 @@ static void report_not_reached(const struct stop *stop, const struct tree *tree)
 		.outcome = OUTCOME_NOT_REACHED,
 		.backend = detpmu_session_backend(tree->session),
 		.doubts = tree->doubts,
-		.end = stop->longest,
+		.count = stop->longest,
 	};
 
 	/* An endless series is expected to outlast the program. */
@@ -155,6 +174,7 @@ static int stop_main(int argc, char **argv)
 		.data = &stop,
 		.begin = aim,
 		.arrive = arrive,
+		.miss = miss,
 		.end = end,
 	};
 	int status;
@@ -177,17 +197,15 @@ static int stop_main(int argc, char **argv)
 		status = STATUS_FAILED;
 	if (stop.overshoots) {
 		/* Twice what was needed, because the tail of the skid is long. */
-		message("overshoot at %" PRIu64 " of the stops, by up to %" PRIu64
-			" instructions: the interrupt came later than the margin allows; run again with --margin %"
-			PRIu64, stop.overshoots, stop.worst, 2 * stop.needed);
+		message("overshoot at %ju of the stops, by up to %ju instructions: the interrupt came later than the margin allows; run again with --margin %ju",
+			(uintmax_t)stop.overshoots, (uintmax_t)stop.worst,
+			(uintmax_t)stop.needed * 2);
 		status = STATUS_FAILED;
 	}
 	return status;
 }
 
-static const struct option long_options[] = {
-	OPTIONS_COMMON,
-	OPTIONS_PROGRAM,
+static const struct option own_options[] = {
 	{ "at", required_argument, NULL, OPTION_AT },
 	{ "every", required_argument, NULL, OPTION_EVERY },
 	{ "count", required_argument, NULL, OPTION_COUNT },
@@ -205,8 +223,7 @@ const struct command stop_command = {
 	"      --every N       stop at N, 2N, 3N...\n"
 	"      --count K       with --every: only at the first K of them\n"
 	"      --inexact       stop wherever the interrupt lands, and report its skid\n",
-	.short_options = "+:ho:",
-	.long_options = long_options,
+	.options = own_options,
 	.runs_program = true,
 	.main = stop_main,
 };

@@ -51,6 +51,7 @@ static struct tree_thread *follow(struct loop *loop, struct detpmu_thread *handl
 	struct tree_thread *thread = allocated(calloc(1, sizeof(*thread)));
 
 	thread->handle = handle;
+	thread->target = DETPMU_FOREVER;
 	thread->state = detpmu_thread_state(handle);
 	watch(loop, detpmu_thread_fd(handle), thread);
 	LIST_INSERT_HEAD(&loop->threads, thread, link);
@@ -97,7 +98,7 @@ static void resume(struct loop *loop, struct tree_thread *thread)
 	/* A thread that was killed while it stood has its last stop waiting for us. */
 	error = detpmu_thread_run(thread->handle, &run);
 	if (error < 0 && error != -ESRCH && error != -EBUSY)
-		die("cannot resume thread %d: %s", thread->state->own_tid, strerror(-error));
+		die("cannot run thread %d: %s", thread->state->own_tid, strerror(-error));
 }
 
 static void begin(struct tree *tree, struct tree_thread *thread)
@@ -134,6 +135,23 @@ static void add_cost(struct detpmu_cost *sum, const struct detpmu_cost *cost)
 	sum->switches += cost->switches;
 }
 
+/* A late interrupt can let a thread past its target and into a call that stops it. */
+static void check_missed(struct tree *tree, struct tree_thread *thread, uint64_t count,
+			 uint32_t doubts)
+{
+	if (thread->target >= count)
+		return;
+	tree->miss(tree->data, thread, count, doubts);
+	thread->cost = (struct detpmu_cost){ 0 };
+}
+
+static void end(struct tree *tree, struct tree_thread *thread, uint64_t count, uint32_t doubts)
+{
+	tree->doubts |= doubts;
+	check_missed(tree, thread, count, doubts);
+	tree->end(tree->data, count);
+}
+
 static void serve(struct loop *loop, struct tree_thread *thread)
 {
 	const struct detpmu_state *state = thread->state;
@@ -146,8 +164,7 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 
 	switch (state->reason) {
 	case DETPMU_EXIT_EXEC:
-		tree->doubts |= state->u.exec.doubts;
-		tree->end(tree->data, state->u.exec.previous.count);
+		end(tree, thread, state->u.exec.previous.count, state->u.exec.doubts);
 		if (!tree->options->no_pin)
 			pin_exec(thread->handle);
 		begin(tree, thread);
@@ -165,12 +182,14 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 		if (error < 0)
 			cannot_follow(loop, -error);
 		follow(loop, child);
+		/* The position leaves out the clone, though it is too late to stop before it. */
+		check_missed(tree, thread, state->position.count + 1, state->doubts);
 		break;
 	case DETPMU_EXIT_DETACHED:
 	case DETPMU_EXIT_EXITED:
 		if (state->reason == DETPMU_EXIT_DETACHED)
 			note_detached(tree, state);
-		tree->end(tree->data, state->position.count);
+		end(tree, thread, state->position.count, state->doubts);
 		forget(loop, thread);
 		return;
 	default:

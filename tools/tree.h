@@ -17,6 +17,7 @@ struct tree_thread {
 
 	/* For tree.c. */
 	struct detpmu_thread *handle;
+
 	LIST_ENTRY(tree_thread) link;
 };
 
@@ -30,6 +31,8 @@ struct tree {
 	void (*begin)(void *data, struct tree_thread *thread);
 	/* Needed if targets are set: a thread is at its target, or past it. */
 	void (*arrive)(void *data, struct tree_thread *thread);
+	/* Likewise: it passed its target with no stop, and a clone, exec or exit ends at @count. */
+	void (*miss)(void *data, struct tree_thread *thread, uint64_t count, uint32_t doubts);
 	/* A thread's clock has ended at @count: it exited, execed or was let go. */
 	void (*end)(void *data, uint64_t count);
 

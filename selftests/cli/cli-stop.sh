@@ -95,6 +95,25 @@ overshoot_and_its_fix() {
 	is "$record3" count=60000 margin="$margin" exact=true
 }
 
+# With no margin, a target just before the exit is passed unless the skid happens to be zero.
+overshoot_into_the_exit() {
+	needs_pmu
+	length loop main 1000
+	local end="$value"
+	for _ in 1 2 3 4 5 6; do
+		detpmu stop --at $((end - 2)) --margin 0 --json -o report -- loop 1000
+		local status=$?
+		records report 1
+		field "$record1" count
+		[ "$value" = "$end" ] || continue
+		same $status 125
+		is "$record1" reason=overshoot overshoot=2 exact=false
+		lacks "$record1" regs
+		return
+	done
+	fail "no interrupt came after the exit: $record1"
+}
+
 inexact_gives_the_skid() {
 	needs_pmu
 	run 0 detpmu stop --every 50000 --count 12 --inexact --json -o report -- loop 200000
@@ -137,5 +156,5 @@ moved_is_no_error() {
 }
 
 run_tests listed_positions as_text_on_stderr every_until_the_end past_the_end \
-	every_thread_and_every_exec overshoot_and_its_fix inexact_gives_the_skid \
-	inexact_accounts_for_every_target moved_is_no_error
+	every_thread_and_every_exec overshoot_and_its_fix overshoot_into_the_exit \
+	inexact_gives_the_skid inexact_accounts_for_every_target moved_is_no_error
