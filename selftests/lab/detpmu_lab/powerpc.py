@@ -40,7 +40,9 @@ def _qemu_args(board: str, cpu: str, settings: Settings) -> list[str]:
     switches = [*settings.quirks, *(["ideal"] if settings.ideal else [])]
     properties = [cpu, "x-pmu=on", f"x-pmu-skid={settings.skid}", f"x-pmu-seed={settings.seed}",
                   *(f"x-pmu-{name}=on" for name in switches)]
-    return ["-M", board, "-cpu", ",".join(properties)]
+    # Given any variable, QEMU formats the NVRAM. Linux warns about a blank one.
+    return ["-M", board, "-prom-env", "auto-boot?=true",
+            "-cpu", ",".join(properties)]
 
 
 def _power(name: str) -> Machine:
