@@ -13,6 +13,7 @@ from .report import LabError, Parser
 from .spec import Machine, Settings
 
 _MAX_SKID = 10_000_000
+_MAX_APPEND = 1500      # a kernel reads 2,048 bytes, and the lab has arguments of its own
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,13 @@ def parse(arguments: list[str]) -> Options:
         raise LabError(f"Debian has no packages for {machine.name}; use --add or --cc")
     if given.out and given.out.exists() and not given.out.is_dir():
         raise LabError(f"--out needs a directory, and {str(given.out)!r} is not one")
+    append = " ".join(given.append)
+    if len(os.fsencode(append)) > _MAX_APPEND:
+        raise LabError(f"--append is too long: the limit is {_MAX_APPEND} bytes")
     _check_names(given.add, given.cc)
     return Options(
         machine=machine, kernel=given.kernel, settings=_settings(machine, given),
-        icount=given.icount, append=" ".join(given.append), build=not given.bare,
+        icount=given.icount, append=append, build=not given.bare,
         load_module=not (given.bare or given.no_module), files=given.add, sources=given.cc,
         packages=given.pkg, out=given.out, timeout=given.timeout,
         command=given.command[1:] if given.command[:1] == ["--"] else given.command)

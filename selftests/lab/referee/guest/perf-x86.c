@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Measure known code through Linux's own perf driver, and print what it saw as
- * "name value" lines for test-lab to judge. Nothing here uses detpmu.
+ * "name value" lines for the host to judge. Nothing here uses detpmu.
  *
  * A count is given as its excess over what the assembly retires. The cost of
  * reading the counters cancels, as each figure is the difference between a long
@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 #define PAGE		4096L
-#define SPINS		20000000L
+#define SPINS		10000000L
 #define TRAPS		500L
 #define SKID_PERIOD	5000L
 #define SKID_SAMPLES	200

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The x86 models, judged by Linux's perf driver, its NMI watchdog and rr."""
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from . import GUEST, modules
+from .harness import Case, Check, equal, output_of
+
+_TRAPS = 500    # system calls, page faults and the like in each of perf-x86.c's workloads
+_WORKLOADS = ("spin", "syscall", "fault", "rep", "lock", "x87")
+_EVENTS = ("instructions", "branches")
+
+# What Linux logs about each model.
+_DRIVERS = {
+    "intel": ("Intel PMU driver", 4, 48, 4),
+    "intel-v2": ("Intel PMU driver", 2, 40, 2),
+    "intel-v1": ("core PMU driver", 1, 40, 2),
+    "intel-v6": ("Intel PMU driver", 6, 48, 4),
+    "amd": ("AMD PMU driver", 0, 48, 6),
+    "amd-legacy": ("AMD PMU driver", 0, 48, 4),
+    "amd-v2": ("AMD PMU driver", 2, 48, 6),
+}
+
+# An MSR, a value to write, and what reads back: None is a fault.
+_WRITES: dict[str, list[tuple[int, int, int | None]]] = {
+    "intel": [(0xc1, 0x1_8000_0000, 0xffff_8000_0000), (0xc1, 0xff_0000_0001, 1),
+              (0x4c1, 2**47, 2**47), (0x4c1, 2**48, None), (0x309, 2**48, None),
+              (0x18a, 0, None), (0x186, 2**32, None), (0x38f, 1 << 4, None), (0x38e, 0, None),
+              (0xc0010200, 0, None)],
+    "intel-v2": [(0xc1, 0x8000_0000, 0xff_8000_0000), (0x4c1, 0, None), (0x186, 1 << 21, None),
+                 (0x391, 0, None)],
+    "intel-v1": [(0xc2, 5, 5), (0x309, 0, None), (0x38f, 0, None)],
+    "intel-v6": [(0x391, 0, 0)],
+    "amd": [(0xc0010201, 0x8000_0000, 0x8000_0000), (0xc001020b, 2**64 - 1, 2**48 - 1),
+            (0xc001020c, 0, None), (0xc0010200, 1 << 21, None), (0xc0000301, 0, None),
+            (0xc1, 0, None)],
+    "amd-legacy": [(0xc0010007, 5, 5), (0xc0010200, 0, None)],
+    "amd-v2": [(0xc0000301, 0x3f, 0x3f), (0xc0000301, 0x40, None), (0xc0000300, 0, None)],
+}
+
+# The watchdog's period is a second of cycles at the nominal frequency.
+_WATCHDOG = r"""
+nmis() { awk '/NMI:/ { print $2 }' /proc/interrupts; }
+sysctl -q kernel.watchdog_thresh=1 kernel.nmi_watchdog=1
+before=$(nmis)
+taskset 1 ./busy "$(awk '/MHz/ { print int($4 * 1.1); exit }' /proc/cpuinfo)"
+echo "watchdog $(($(nmis) - before))"
+"""
+
+
+class _Run:
+    """One boot, in which perf-x86.c measures both CPUs at once."""
+
+    def __init__(self, machine: str, *options: str, then: str = "") -> None:
+        self.text = output_of("-m", machine, *options, "--cc", GUEST / "perf-x86.c", "--",
+                              "sh", "-ec", f"./perf-x86\n{then}\ndmesg")
+
+    def figures(self, name: str) -> list[int]:
+        """The figures of that name, from CPU 0 and then CPU 1."""
+        found = [re.findall(rf"^cpu{cpu}\.{name} (.*)", self.text, re.MULTILINE) for cpu in (0, 1)]
+        return [int(word) for (line,) in found for word in line.split()]
+
+    def residue(self, workload: str, event: str = "instructions", weight: int = 1) -> list[int]:
+        """The excess count that far branches do not explain."""
+        return [excess - weight * far for excess, far in
+                zip(self.figures(f"{workload}.{event}"), self.figures(f"{workload}.{event}.far"))]
+
+    def holds(self, name: str, passed: bool) -> Check:
+        return Check(name, passed, "\n".join(re.findall(r"^cpu.*", self.text, re.MULTILINE)))
+
+    def skid_fills(self, limit: int) -> Check:
+        skids = self.figures("skids")
+        return self.holds(f"the skid ranges from 0 to {limit}",
+                          0 <= min(skids) <= limit // 10 and limit * 0.9 <= max(skids) <= limit)
+
+
+def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
+    msrs, values, results = zip(*_WRITES[machine])
+    run = _Run(machine, "--ideal", "-k", kernel, *options, "--cc", str(GUEST / "busy.c"),
+               "--add", str(modules.build("msrs", machine, kernel)),
+               then=f"{_WATCHDOG}sysctl -q kernel.nmi_watchdog=0\ninsmod msrs.ko "
+                    f"msrs={','.join(map(str, msrs))} values={','.join(map(str, values))}")
+    driver = re.search(r"(\w+ PMU driver)\..*?version: +(\d+).*?width: +(\d+).*?generic \w+: +(\d+)",
+                       run.text, re.DOTALL)
+    yield equal("perf's driver accepts the model",
+                driver and (driver[1], *map(int, driver.groups()[1:])), _DRIVERS[machine])
+    for event in _EVENTS:
+        yield run.holds(f"perf counts {event} exactly",
+                        all(run.figures(f"{work}.{event}") == [0, 0] for work in _WORKLOADS))
+    yield run.skid_fills(1000 if machine.startswith("amd") else 100)
+    nmis = re.findall(r"^watchdog (\d+)", run.text, re.MULTILINE)
+    yield Check("the NMI watchdog runs", int(nmis[0]) > 0, nmis)
+    yield equal("registers keep their widths and reserved bits",
+                [None if word == "fault" else int(word, 16)
+                 for word in re.findall(r"msr reads (\w+)", run.text)], list(results))
+
+
+def _miscounts(machine: str, *options: str) -> Iterator[Check]:
+    run = _Run(machine, "--skid", "0", *options)
+    for event in _EVENTS:
+        yield run.holds(f"interrupts add {event}", min(run.figures(f"spin.{event}")) > 0)
+        yield run.holds(f"page faults add {event}", min(run.figures(f"fault.{event}")) >= _TRAPS)
+        yield run.holds(f"far branches explain the extra {event}", all(
+            run.residue(work, event) == [-_TRAPS if work == "syscall" else 0] * 2
+            for work in _WORKLOADS))
+    yield run.skid_fills(0)
+
+
+def _intel_quirks() -> Iterator[Check]:
+    run = _Run("intel", "--quirk", "hybrid", "--quirk", "rep-lost", "--quirk", "late-pmi",
+               "--quirk", "syscall-not-far")
+    yield run.holds("hybrid: each kind of core has its own far-branch event",
+                    "Hybrid events" in run.text and run.residue("fault") == [0, 0])
+    yield run.holds("rep-lost loses counts", max(run.residue("rep")) < 0)
+    yield run.holds("late-pmi skids far beyond the limit", max(run.figures("skids")) > 10_000)
+    yield equal("syscall-not-far", run.residue("syscall"), [0, 0])
+
+
+def _amd_quirks() -> Iterator[Check]:
+    run = _Run("amd", "--quirk", "x87", "--quirk", "speclockmap", "--quirk", "double-irq",
+               "--quirk", "firmware-counter")
+    yield equal("double-irq adds two per trap", run.residue("fault", weight=2), [0, 0])
+    yield equal("x87 adds one per FNINIT", run.residue("x87", weight=2), [_TRAPS] * 2)
+    yield run.holds("speclockmap adds counts", min(run.residue("lock", weight=2)) > 0)
+    yield run.holds("firmware-counter is seen by Linux", "Broken BIOS detected" in run.text)
+
+
+def _seeds() -> Iterator[Check]:
+    first, again, other = (_Run("intel", "--ideal", "--seed", seed).figures("skids")[:20]
+                           for seed in ("1", "1", "2"))
+    yield equal("a seed repeats its skids", again, first)
+    yield Check("another seed gives others", other != first, other)
+
+
+def _rr() -> Iterator[Check]:
+    lines = output_of("--pkg", "rr", "--", "sh", "-ec", """
+        sysctl -q kernel.perf_event_paranoid=1
+        rr record --chaos awk 'BEGIN { getline id <"/proc/sys/kernel/random/uuid"
+                                       for (i = 0; i < 100000; i++) sum += i
+                                       print id, sum }'
+        rr replay -a""").splitlines()
+    recorded, replayed = lines[-2:]
+    yield Check("records", recorded.endswith(" 4999950000"), lines)
+    yield equal("replays", replayed, recorded)
+
+
+CASES = [
+    *(Case(f"{machine} --ideal", partial(_ideal, machine)) for machine in _DRIVERS),
+    *(Case(f"{machine} miscounts", partial(_miscounts, machine),
+           soak_only=machine not in ("intel", "amd")) for machine in _DRIVERS),
+    Case("intel quirks", _intel_quirks),
+    Case("amd quirks", _amd_quirks),
+    *(Case(f"{machine} --ideal on 6.12", partial(_ideal, machine, "6.12"), soak_only=True)
+      for machine in ("intel", "amd-v2")),
+    Case("intel --icount", partial(_miscounts, "intel", "--icount"), soak_only=True),
+    Case("intel --seed", _seeds, soak_only=True),
+    Case("intel rr", _rr, soak_only=True),
+]
