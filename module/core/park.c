@@ -11,6 +11,9 @@
 
 #include "core.h"
 
+/* Deaf to all signals but SIGKILL, and no obstacle to suspend or load for the average. */
+#define TASK_PARKED_HERE	(TASK_KILLABLE | TASK_FREEZABLE | TASK_NOLOAD)
+
 /* Move what the last stretch cost out of the thread. IRQs off, or the thread is dead. */
 void detpmu_take_cost(struct detpmu_thread *t, struct detpmu_cost *cost)
 {
@@ -105,7 +108,7 @@ static bool wait_for_run(struct detpmu_thread *t)
 	int err;
 
 	err = wait_event_state(t->resumed, READ_ONCE(t->phase) == DETPMU_RUNNING || must_detach(t),
-			       TASK_KILLABLE | TASK_FREEZABLE | TASK_NOLOAD);
+			       TASK_PARKED_HERE);
 	if (err)
 		return false;
 

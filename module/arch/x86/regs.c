@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Registers and system calls on x86. */
+#include <linux/compat.h>
+#include <linux/ptrace.h>
+#include <asm/msr.h>
+#include <asm/syscall.h>
+#include <asm/unistd.h>
+
+#include "x86.h"
+
+#define NR_GPRS		16
+
+/* The flags that a program can change itself, but for NT, which would only make IRET fault. */
+#define USER_FLAGS	(X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF | X86_EFLAGS_ZF | \
+			 X86_EFLAGS_SF | X86_EFLAGS_TF | X86_EFLAGS_DF | X86_EFLAGS_OF | \
+			 X86_EFLAGS_AC | X86_EFLAGS_ID)
+
+#define IA32_NR_EXIT		1
+#define IA32_NR_EXIT_GROUP	252
+
+#define AT(name)	offsetof(struct pt_regs, name)
+
+static const u8 offsets[NR_GPRS] = {
+	AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di),
+	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
+};
+
+unsigned long detpmu_x86_register(const struct pt_regs *regs, unsigned int number)
+{
+	return *(const unsigned long *)((const char *)regs + offsets[number]);
+}
+
+void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
+{
+	unsigned int i;
+
+	out->pc = regs->ip;
+	for (i = 0; i < NR_GPRS; i++)
+		out->r[i] = detpmu_x86_register(regs, i);
+	/* RF only tells how the kernel was entered. */
+	out->r[DETPMU_X86_RFLAGS] = regs->flags & ~X86_EFLAGS_RF;
+	rdmsrq(MSR_FS_BASE, out->r[DETPMU_X86_FS_BASE]);
+	rdmsrq(MSR_KERNEL_GS_BASE, out->r[DETPMU_X86_GS_BASE]);
+}
+
+int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted)
+{
+	u64 *flags = &regs->r[DETPMU_X86_RFLAGS];
+
+	if (wanted->pc >= TASK_SIZE_MAX)
+		return -EINVAL;
+	regs->pc = wanted->pc;
+	memcpy(regs->r, wanted->r, NR_GPRS * sizeof(*regs->r));
+	*flags = (*flags & ~USER_FLAGS) | (wanted->r[DETPMU_X86_RFLAGS] & USER_FLAGS);
+	return 0;
+}
+
+void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
+{
+	unsigned int i;
+
+	regs->ip = in->pc;
+	for (i = 0; i < NR_GPRS; i++)
+		*(unsigned long *)((char *)regs + offsets[i]) = in->r[i];
+	regs->flags = (regs->flags & ~USER_FLAGS) | (in->r[DETPMU_X86_RFLAGS] & USER_FLAGS);
+	/* Any call is over: the new rax must not be taken for a restart code. */
+	regs->orig_ax = -1;
+}
+
+bool detpmu_arch_syscall_exits(long nr)
+{
+	if (in_ia32_syscall())
+		return nr == IA32_NR_EXIT || nr == IA32_NR_EXIT_GROUP;
+	nr &= ~__X32_SYSCALL_BIT;
+	return nr == __NR_exit || nr == __NR_exit_group;
+}
+
+long detpmu_arch_syscall_error(struct pt_regs *regs)
+{
+	/* sigreturn leaves no number, since the rax that it restores is no result. */
+	return syscall_get_nr(current, regs) == -1 ? 0 : syscall_get_error(current, regs);
+}

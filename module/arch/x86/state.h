@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DETPMU_X86_STATE_H
+#define DETPMU_X86_STATE_H
+
+#include <linux/types.h>
+
+/**
+ * struct detpmu_arch - stepping one thread on x86
+ * @task: the thread
+ * @ip: of the instruction being stepped
+ * @rep_end: the end of the REP instruction that runs unstepped, or zero
+ * @breakpoint_at: where @breakpoint is enabled, or zero
+ * @breakpoint: made for the thread's first long REP instruction
+ * @traced: the core is stepping the thread
+ * @own_tf: the program has set the trace flag itself
+ * @no_breakpoint: none was to be had, so every iteration is stepped
+ */
+struct detpmu_arch {
+	struct task_struct *task;
+	unsigned long ip;
+	unsigned long rep_end;
+	unsigned long breakpoint_at;
+	struct perf_event *breakpoint;
+	bool traced;
+	bool own_tf;
+	bool no_breakpoint;
+};
+
+#endif /* DETPMU_X86_STATE_H */

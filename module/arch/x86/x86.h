@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DETPMU_ARCH_X86_H
+#define DETPMU_ARCH_X86_H
+
+#include "arch/arch.h"
+
+/* The instructions for which one step trap is not simply one instruction. */
+enum x86_kind {
+	X86_PLAIN,
+	X86_UNREADABLE,
+	X86_REP,		/* traps after each iteration */
+	X86_PUSH_FLAGS,		/* shows the trace flag */
+	X86_POP_FLAGS,		/* replaces it */
+	X86_LOAD_SS,		/* traps only after the next instruction */
+};
+
+struct x86_insn {
+	enum x86_kind kind;
+	u8 length;	/* of X86_REP and X86_LOAD_SS */
+	s8 source;	/* the register that X86_LOAD_SS reads, or -1 */
+};
+
+/* insn.c: reads user memory without faulting it in. */
+struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip);
+
+/* regs.c: @number is as in an instruction's encoding. */
+unsigned long detpmu_x86_register(const struct pt_regs *regs, unsigned int number);
+
+/* rep.c: returns true if detpmu_arch_prepare() is to let the REP at arch->ip run to its end. */
+bool detpmu_x86_skip_rep(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int length);
+
+/* step.c: the REP that ran unstepped has completed. */
+void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs);
+
+#endif /* DETPMU_ARCH_X86_H */

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DETPMU_INTERNAL_H
+#define DETPMU_INTERNAL_H
+
+#include <errno.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/ioctl.h>
+
+#include "detpmu.h"
+
+#define MAX_CORE_TYPES	32
+#define MAX_CPUS	8192
+
+struct cpu_mask {
+	cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+};
+
+struct detpmu_session {
+	int fd;
+	uint32_t backend;
+	int fallback;
+	uint32_t state_size;
+	/* Set if some core type is not calibrated: threads are then kept on @cpus. */
+	bool restricted;
+	struct cpu_mask cpus;
+	unsigned int calibrated;
+	struct detpmu_calibration calibrations[MAX_CORE_TYPES];
+};
+
+struct detpmu_thread {
+	int fd;
+	int child_fd;		/* of a CLONED stop, until it is taken */
+	uint32_t state_size;
+	const struct detpmu_state *state;
+
+	/* For attaching. */
+	const struct detpmu_session *session;
+	uint32_t id;
+	uint32_t flags;
+	pid_t creator;
+};
+
+static inline int call(int fd, unsigned long request, const void *argument)
+{
+	int ret = ioctl(fd, request, argument);
+
+	return ret < 0 ? -errno : ret;
+}
+
+#pragma GCC visibility push(hidden)
+
+/* Calibrate the core type that the caller is on, and add it to the session's profile. */
+int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibration *result);
+
+/* The same for each of @core_types. Returns -EDOM if none passes. */
+int detpmu_calibrate(struct detpmu_session *session, uint32_t core_types);
+
+/* Keep the caller on calibrated CPUs. Async-signal-safe. */
+int detpmu_confine(const struct detpmu_session *session);
+
+#pragma GCC visibility pop
+
+#endif /* DETPMU_INTERNAL_H */

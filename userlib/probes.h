@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Known code for calibration. Each architecture has its table in probes-ARCH.S. */
+#ifndef DETPMU_PROBES_H
+#define DETPMU_PROBES_H
+
+/**
+ * struct probe - a loop whose length is known
+ * @name: what it tries; NULL ends the table
+ * @run: go round @rounds times, at least once. @area has @rounds + 1 pages that
+ *	are not faulted in. NULL if the architecture has no such instruction.
+ * @length: the instructions in one round
+ */
+struct probe {
+	const char *name;
+	void (*run)(unsigned long rounds, void *area, unsigned long page_size);
+	unsigned long length;
+};
+
+/* The table starts with these, each of which does its thing once a round. */
+enum { PROBE_LOOP, PROBE_SYSCALL, PROBE_FAULT, PROBE_BREAKPOINT };
+
+#pragma GCC visibility push(hidden)
+extern const struct probe detpmu_probes[];
+/* The index in detpmu_regs.r of the rounds that PROBE_LOOP has left. */
+extern const unsigned long detpmu_probe_counter;
+#pragma GCC visibility pop
+
+#endif /* DETPMU_PROBES_H */
