@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+NM ?= $(CROSS_COMPILE)nm
+PROGRAMS_DIR := $(O)/selftests/programs
+
+WORKLOAD_SOURCES := $(wildcard selftests/programs/*.S selftests/programs/$(USER_ARCH)/*.S)
+ifeq ($(findstring 64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))),)
+WORKLOAD_SOURCES := $(filter-out %/scv.S %/prefixed.S,$(WORKLOAD_SOURCES))
+endif
+WORKLOADS := $(addprefix $(PROGRAMS_DIR)/,$(basename $(notdir $(WORKLOAD_SOURCES))))
+
+$(foreach source,$(WORKLOAD_SOURCES),\
+	$(eval $(PROGRAMS_DIR)/$(basename $(notdir $(source))): $(O)/$(source:.S=.o)))
+$(WORKLOADS):
+	@mkdir -p $(@D)
+	$(CC) -nostdlib -static -no-pie -o $@ $^
+
+# The tests read a workload's labels and tallies from here.
+$(WORKLOADS:=.sym): %.sym: %
+	$(NM) $< > $@
+
+TEST_LIB := $(O)/selftests/libtest.a
+TEST_LIB_SOURCES := $(filter-out selftests/lib/oracle-%,$(wildcard selftests/lib/*.c)) \
+		    selftests/lib/oracle-$(USER_ARCH).c
+
+$(TEST_LIB): $(TEST_LIB_SOURCES:%.c=$(O)/%.o)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+TEST_TOOLS := $(PROGRAMS_DIR)/expect $(PROGRAMS_DIR)/oracle
+
+$(TEST_TOOLS): %: %.o $(TEST_LIB)
+	$(LINK)
+
+# Static, so that ptrace need not step through the loader.
+$(PROGRAMS_DIR)/mutex: $(PROGRAMS_DIR)/mutex.o
+	$(LINK) -static -pthread
+
+TEST_PROGRAMS := $(WORKLOADS) $(WORKLOADS:=.sym) $(TEST_TOOLS) $(PROGRAMS_DIR)/mutex
+KSELFTESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/tests/*.c))
+
+# The harness's fixtures are not static, and its tests need not use their parameters.
+$(KSELFTESTS:=.o): OBJECT_FLAGS := -isystem $(KSELFTEST) -Wno-missing-prototypes \
+				   -Wno-unused-parameter
+
+$(KSELFTESTS): %: %.o $(TEST_LIB) $(LIBDETPMU)
+	$(LINK) -pthread
+
+.PHONY: selftests
+selftests: $(TEST_PROGRAMS) $(KSELFTESTS)
+
+$(call stage,$(TEST_PROGRAMS),usr/libexec/detpmu/programs)
+$(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),usr/libexec/detpmu/tests)
+
+-include selftests/cli/build.mk
