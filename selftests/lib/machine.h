@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tests are asked to do, and what they should find, going by the environment. */
+#ifndef SELFTESTS_MACHINE_H
+#define SELFTESTS_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What the direct back end must do on a machine of the lab. */
+struct machine {
+	const char *name;
+	const char *pmu;	/* detpmu_info.pmu, where the back end is usable */
+	uint32_t obstacle;
+};
+
+/* NULL outside the lab. A name that is not in the table ends the process. */
+const struct machine *lab_machine(void);
+bool lab_quirk(const char *name);
+
+/* In the lab, what opening the direct back end must return. */
+int lab_direct_error(void);
+
+/* DETPMU_SOAK=1 asks for full sizes. */
+bool soaking(void);
+
+/* DETPMU_ONLY, if set, is an extended glob that a test's full name must match. */
+bool selected(const char *fixture, const char *variant, const char *test);
+
+/* A number from @low to @high. Each test gets the same sequence from one DETPMU_SEED. */
+uint64_t random_between(uint64_t low, uint64_t high);
+
+/* From 1 to @high, with every order of magnitude about as likely. */
+uint64_t random_magnitude(uint64_t high);
+
+#endif /* SELFTESTS_MACHINE_H */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Processes that get in a counted one's way. They die with their caller. */
+#ifndef SELFTESTS_NOISE_H
+#define SELFTESTS_NOISE_H
+
+#include <sys/types.h>
+
+/* Preempt @victim and move it between its CPUs, thousands of times a second. */
+pid_t noise_load(pid_t victim);
+
+/* Stop and continue @victim over and over. */
+pid_t noise_job_control(pid_t victim);
+
+void noise_end(pid_t noise);
+
+#endif /* SELFTESTS_NOISE_H */
