@@ -156,7 +156,7 @@ void detpmu_poke(struct detpmu_thread *t)
 	detpmu_proceed(t);
 }
 
-static void poke_running(struct irq_work *work)
+void detpmu_poke_running(void *unused)
 {
 	struct detpmu_thread *t = __this_cpu_read(detpmu_running);
 
@@ -164,7 +164,21 @@ static void poke_running(struct irq_work *work)
 		detpmu_poke(t);
 }
 
-static DEFINE_PER_CPU(struct irq_work, poke_work) = IRQ_WORK_INIT_HARD(poke_running);
+static DEFINE_PER_CPU(struct irq_work, poke_work);
+
+static void run_poke_work(struct irq_work *work)
+{
+	detpmu_poke_running(NULL);
+}
+
+/* The loader does not relocate pointers in a module's per-CPU data. */
+void detpmu_overflow_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(poke_work, cpu) = IRQ_WORK_INIT_HARD(run_poke_work);
+}
 
 void detpmu_overflow(struct pt_regs *regs)
 {

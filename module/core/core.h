@@ -245,6 +245,8 @@ void detpmu_proceed(struct detpmu_thread *t);
 void detpmu_proceed_or_park(struct detpmu_thread *t);
 void detpmu_count_one(struct detpmu_thread *t);
 void detpmu_poke(struct detpmu_thread *t);
+void detpmu_poke_running(void *unused);
+void detpmu_overflow_init(void);
 void detpmu_overflow(struct pt_regs *regs);
 void detpmu_overflow_sync(void);
 

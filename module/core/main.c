@@ -53,6 +53,7 @@ static int __init detpmu_init(void)
 {
 	int err;
 
+	detpmu_overflow_init();
 	detpmu_workqueue = alloc_workqueue("detpmu", WQ_UNBOUND, 0);
 	if (!detpmu_workqueue)
 		return -ENOMEM;

@@ -182,14 +182,6 @@ void detpmu_thread_rename(struct detpmu_thread *t)
 	put_pid(tid);
 }
 
-static void poke_running(void *unused)
-{
-	struct detpmu_thread *t = __this_cpu_read(detpmu_running);
-
-	if (t)
-		detpmu_poke(t);
-}
-
 /* Make the thread look at @request soon, wherever it is. Does not sleep. */
 void detpmu_thread_request(struct detpmu_thread *t, int request)
 {
@@ -205,7 +197,7 @@ void detpmu_thread_request(struct detpmu_thread *t, int request)
 		cpu = task_cpu(t->task);
 	spin_unlock(&t->lock);
 	if (cpu >= 0)
-		smp_call_function_single(cpu, poke_running, NULL, 1);
+		smp_call_function_single(cpu, detpmu_poke_running, NULL, 1);
 }
 
 /* Kill the thread or let it go. Returns the child of an uncollected stop. */
