@@ -48,6 +48,7 @@ $(KSELFTESTS): %: %.o $(TEST_LIB) $(LIBDETPMU)
 .PHONY: selftests
 selftests: $(TEST_PROGRAMS) $(KSELFTESTS)
 
+$(call stage,selftests/in-guest,usr/libexec/detpmu)
 $(call stage,$(TEST_PROGRAMS),usr/libexec/detpmu/programs)
 $(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),usr/libexec/detpmu/tests)
 

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proc.h"
+
+/* The text is good until the next call. */
+static const char *status_field(pid_t pid, const char *field)
+{
+	size_t length = strlen(field);
+	static char line[256];
+	char path[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	file = fopen(path, "re");
+	if (!file)
+		err(1, "%s", path);
+	while (fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, field, length) && line[length] == ':') {
+			fclose(file);
+			return line + length + strlen(":\t");
+		}
+	}
+	errx(1, "%s has no %s", path, field);
+}
+
+uint64_t proc_status(pid_t pid, const char *field)
+{
+	return strtoull(status_field(pid, field), NULL, 16);
+}
+
+char proc_state(pid_t pid)
+{
+	return *status_field(pid, "State");
+}
+
+void proc_wait_for_state(pid_t pid, char state)
+{
+	while (proc_state(pid) != state)
+		usleep(1000);
+}

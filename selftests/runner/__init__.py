@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What selftests/run is made of."""

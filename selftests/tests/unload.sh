@@ -1,0 +1,64 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# After all other tests: nothing holds the module, and it unloads and loads with a CPU offline.
+MODULE=/usr/lib/detpmu/detpmu.ko
+CPU1=/sys/devices/system/cpu/cpu1/online
+number=0
+status=0
+
+check() {
+	number=$((number + 1))
+	if "$1"; then
+		echo "ok $number $1"
+	else
+		echo "not ok $number $1"
+		status=1
+	fi
+}
+
+# A thread that has just ended may not have dropped its reference yet.
+unload() {
+	for _ in $(seq 300); do
+		read -r users </sys/module/detpmu/refcnt
+		[ "$users" = 0 ] && break
+		sleep 0.1
+	done
+	rmmod detpmu && [ ! -e /sys/module/detpmu ]
+}
+
+works() {
+	output=$(DETPMU_ONLY=backend.any.auto_is_exact ./backends 2>&1) &&
+		echo "$output" | grep -q '^ok .* backend.auto_is_exact$' && return
+	echo "$output" | sed 's/^/# /'
+	return 1
+}
+
+unloads_after_the_tests() {
+	unload && [ ! -e /dev/detpmu ]
+}
+
+loads_with_a_cpu_offline() {
+	echo 0 >$CPU1 && insmod $MODULE && echo 1 >$CPU1 && works
+}
+
+unloads_with_a_cpu_offline() {
+	echo 0 >$CPU1 && unload && echo 1 >$CPU1
+}
+
+loads_again() {
+	insmod $MODULE && works
+}
+
+cd "${0%/*}" || exit
+check unloads_after_the_tests
+if [ -e $CPU1 ]; then
+	check loads_with_a_cpu_offline
+	check unloads_with_a_cpu_offline
+else
+	echo "ok 2 loads_with_a_cpu_offline # SKIP no CPU can go offline"
+	echo "ok 3 unloads_with_a_cpu_offline # SKIP no CPU can go offline"
+	number=3
+fi
+check loads_again
+echo "1..$number"
+exit $status
