@@ -34,6 +34,8 @@ def _fetch_headers(archive: Archive, package: str, path: Path) -> None:
     kdir = path / "usr/src" / package
     makefile = kdir / "Makefile"
     makefile.write_text(re.sub(r"(?<=\s)/usr/src/", f"{path}/usr/src/", makefile.read_text()))
+    # With this file, kbuild would want pahole to give each module type information.
+    (kdir / "vmlinux").unlink(missing_ok=True)
     (path / "kdir").symlink_to(kdir.relative_to(path))
 
 

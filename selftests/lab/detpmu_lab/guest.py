@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from .process import Command
 from .report import EXIT_TIMEOUT, LabError
@@ -68,7 +68,7 @@ class Guest:
             payload, self._received = self._received[_HEADER.size:end], self._received[end:]
             yield kind, payload
 
-    def _exchange(self, stdin: BinaryIO | None, wait: float) -> BinaryIO | None:
+    def _exchange(self, stdin: IO[bytes] | None, wait: float) -> IO[bytes] | None:
         """Wait for something to move. Return stdin until it has ended."""
         sources = [self._port, *([stdin] if stdin and not self._to_send else [])]
         readable, writable, _ = select.select(sources, [self._port] if self._to_send else [], [],
@@ -83,8 +83,8 @@ class Guest:
             return stdin if data else None
         return stdin
 
-    def step(self, name: str, timeout: float, stdout: BinaryIO, stderr: BinaryIO,
-             stdin: BinaryIO | None = None) -> int:
+    def step(self, name: str, timeout: float, stdout: IO[bytes], stderr: IO[bytes],
+             stdin: IO[bytes] | None = None) -> int:
         """Serve the next command that guest/init relays, and return its status."""
         checked = time.monotonic()
         deadline = checked + timeout

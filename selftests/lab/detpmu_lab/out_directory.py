@@ -3,12 +3,12 @@
 import shutil
 import tarfile
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from .report import say
 
 
-def unpack(archive: BinaryIO, into: Path) -> None:
+def unpack(archive: IO[bytes], into: Path) -> None:
     """Only files and directories cross: the host gets no links, devices or set-ID bits."""
     archive.seek(0)
     with tarfile.open(fileobj=archive) as tar:

@@ -80,6 +80,7 @@ def _apply(tree: Path, patches: list[Path]) -> None:
         for file in filter(Path.is_file, Path(scratch).rglob("*")):
             current = source / file.relative_to(scratch)
             if _contents(current) != file.read_bytes():
+                current.parent.mkdir(parents=True, exist_ok=True)
                 current.write_bytes(file.read_bytes())
 
 

@@ -10,7 +10,7 @@ from .report import say
 
 # Every byte is unpacked by an emulated CPU at each boot.
 _UNUSED = ("usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man",
-           "usr/lib/*/gconv")
+           "usr/lib/*-linux-gnu/gconv")
 
 
 def packages(architecture: str, names: Iterable[str]) -> Path:

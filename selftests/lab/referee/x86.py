@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from operator import eq
 
 from . import GUEST, modules
 from .harness import Case, Check, equal, output_of
@@ -39,6 +40,9 @@ _WRITES: dict[str, list[tuple[int, int, int | None]]] = {
     "amd-v2": [(0xc0000301, 0x3f, 0x3f), (0xc0000301, 0x40, None), (0xc0000300, 0, None)],
 }
 
+# Perf samples less often once it finds its interrupts slow, as they are here.
+_NO_THROTTLING = "sysctl -q kernel.perf_cpu_time_max_percent=0"
+
 # The watchdog's period is a second of cycles at the nominal frequency.
 _WATCHDOG = r"""
 nmis() { awk '/NMI:/ { print $2 }' /proc/interrupts; }
@@ -54,7 +58,7 @@ class _Run:
 
     def __init__(self, machine: str, *options: str, then: str = "") -> None:
         self.text = output_of("-m", machine, *options, "--cc", GUEST / "perf-x86.c", "--",
-                              "sh", "-ec", f"./perf-x86\n{then}\ndmesg")
+                              "sh", "-ec", f"{_NO_THROTTLING}\n./perf-x86\n{then}\ndmesg")
 
     def figures(self, name: str) -> list[int]:
         """The figures of that name, from CPU 0 and then CPU 1."""
@@ -81,8 +85,8 @@ def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
                "--add", str(modules.build("msrs", machine, kernel)),
                then=f"{_WATCHDOG}sysctl -q kernel.nmi_watchdog=0\ninsmod msrs.ko "
                     f"msrs={','.join(map(str, msrs))} values={','.join(map(str, values))}")
-    driver = re.search(r"(\w+ PMU driver)\..*?version: +(\d+).*?width: +(\d+).*?generic \w+: +(\d+)",
-                       run.text, re.DOTALL)
+    driver = re.search(r"(\w+ PMU driver)\..*?version: +(\d+).*?width: +(\d+)"
+                       r".*?generic \w+: +(\d+)", run.text, re.DOTALL)
     yield equal("perf's driver accepts the model",
                 driver and (driver[1], *map(int, driver.groups()[1:])), _DRIVERS[machine])
     for event in _EVENTS:
@@ -127,10 +131,11 @@ def _amd_quirks() -> Iterator[Check]:
 
 
 def _seeds() -> Iterator[Check]:
-    first, again, other = (_Run("intel", "--ideal", "--seed", seed).figures("skids")[:20]
+    first, again, other = (_Run("intel", "--ideal", "--seed", seed).figures("skids")
                            for seed in ("1", "1", "2"))
-    yield equal("a seed repeats its skids", again, first)
-    yield Check("another seed gives others", other != first, other)
+    # A timer interrupt that lands within a skid cuts it short.
+    yield Check("a seed repeats its skids", sum(map(eq, first, again)) > len(first) * 0.9, again)
+    yield Check("another gives others", sum(map(eq, first, other)) < len(first) * 0.1, other)
 
 
 def _rr() -> Iterator[Check]:

@@ -138,8 +138,8 @@ static long read_event(int fd)
 }
 
 /* One system call switches all of the task's events, so they cover the same code. */
-static __attribute__((noinline)) void measure(const struct workload *work, long n,
-					      const int fds[2], long counts[2])
+static __attribute_noinline__ void measure(const struct workload *work, long n, const int fds[2],
+					   long counts[2])
 {
 	madvise(memory, (TRAPS + 1) * PAGE, MADV_DONTNEED);
 	for (int i = 0; i < 2; i++)
@@ -175,24 +175,29 @@ static void report_counts(int cpu, unsigned int type, uint64_t far_event, bool b
 	close(fds[1]);
 }
 
+static bool has_record(const struct perf_event_mmap_page *ring)
+{
+	return __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+}
+
 /* A sample holds the count at its interrupt, which is the period plus the skid. */
 static long one_skid(unsigned int type)
 {
 	int fd = open_event(type, 0xc0, SKID_PERIOD);
 	struct perf_event_mmap_page *ring =
 		mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	const volatile __u64 *head = &ring->data_head;
 	const struct {
 		struct perf_event_header header;
 		long count;
 	} *sample = (void *)ring + PAGE;
 	long skid;
 
-	if (ring == MAP_FAILED || *head)
+	/* Reading the ring faults it in, which must not happen within the period. */
+	if (ring == MAP_FAILED || has_record(ring))
 		err(1, "mmap");
 	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		err(1, "PERF_EVENT_IOC_ENABLE");
-	for (long turns = 0; !*head; turns++)
+	for (long turns = 0; !has_record(ring); turns++)
 		if (turns > SPINS)
 			errx(1, "no overflow interrupt came");
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
