@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ABI's one layout. The tests do not build for an architecture that disagrees with it. */
+#include <assert.h>
+#include <linux/detpmu.h>
+#include <stddef.h>
+
+#define SIZE(type, bytes)	static_assert(sizeof(struct detpmu_##type) == (bytes), #type)
+#define AT(type, field, offset)	\
+	static_assert(offsetof(struct detpmu_##type, field) == (offset), #type "." #field)
+#define NUMBER(call, number)	static_assert(DETPMU_##call == _IO(0xD7, number), #call)
+
+SIZE(position, 24);
+AT(position, clock, 0);
+AT(position, reserved, 4);
+AT(position, count, 8);
+AT(position, since, 16);
+
+SIZE(info, 96);
+AT(info, state_size, 4);
+AT(info, backends, 8);
+AT(info, clocks, 12);
+AT(info, obstacle, 16);
+AT(info, version, 20);
+AT(info, counters, 24);
+AT(info, fixed_counters, 28);
+AT(info, counter_bits, 32);
+AT(info, core_types, 36);
+AT(info, pmu, 40);
+AT(info, model, 56);
+
+SIZE(cpu, 16);
+AT(cpu, cpu, 4);
+AT(cpu, core_type, 8);
+AT(cpu, reserved, 12);
+
+SIZE(setup, 16);
+AT(setup, flags, 4);
+AT(setup, backend, 8);
+AT(setup, clock, 12);
+
+SIZE(profile, 32);
+AT(profile, flags, 4);
+AT(profile, core_types, 8);
+AT(profile, trap_weight, 12);
+AT(profile, syscall_weight, 16);
+AT(profile, breakpoint_weight, 20);
+AT(profile, margin, 24);
+AT(profile, max_skid, 28);
+
+SIZE(create, 16);
+AT(create, flags, 4);
+AT(create, id, 8);
+AT(create, reserved, 12);
+
+SIZE(attach, 8);
+AT(attach, id, 4);
+
+SIZE(run, 40);
+AT(run, flags, 4);
+AT(run, target, 8);
+AT(run, margin, 32);
+
+SIZE(arm, 56);
+AT(arm, flags, 4);
+AT(arm, target, 8);
+AT(arm, margin, 32);
+AT(arm, interval, 40);
+AT(arm, signal, 48);
+AT(arm, reserved, 52);
+
+SIZE(regs, 384);
+AT(regs, pc, 0);
+AT(regs, r, 8);
+
+SIZE(set_regs, 392);
+AT(set_regs, flags, 4);
+AT(set_regs, regs, 8);
+
+SIZE(memory, 32);
+AT(memory, flags, 4);
+AT(memory, address, 8);
+AT(memory, buffer, 16);
+AT(memory, length, 24);
+
+SIZE(counts, 64);
+AT(counts, doubts, 4);
+AT(counts, position, 8);
+AT(counts, events, 32);
+AT(counts, traps, 40);
+AT(counts, interrupts, 48);
+AT(counts, steps, 56);
+
+SIZE(cost, 48);
+AT(cost, margin, 0);
+AT(cost, skid, 8);
+AT(cost, steps, 16);
+AT(cost, traps, 24);
+AT(cost, interrupts, 32);
+AT(cost, switches, 40);
+
+SIZE(state, 640);
+AT(state, reason, 0);
+AT(state, flags, 4);
+AT(state, backend, 8);
+AT(state, doubts, 12);
+AT(state, position, 16);
+AT(state, tid, 40);
+AT(state, pid, 44);
+AT(state, own_tid, 48);
+AT(state, own_pid, 52);
+AT(state, cost, 56);
+AT(state, u.cloned.fd, 104);
+AT(state, u.exec.previous, 104);
+AT(state, u.exec.doubts, 128);
+AT(state, u.exited.status, 104);
+AT(state, u.detached.error, 104);
+AT(state, regs, 256);
+
+NUMBER(GET_INFO, 0x00);
+NUMBER(GET_CPU, 0x01);
+NUMBER(SETUP, 0x02);
+NUMBER(GET_PROFILE, 0x03);
+NUMBER(SET_PROFILE, 0x04);
+NUMBER(CREATE_THREAD, 0x05);
+NUMBER(ATTACH, 0x06);
+NUMBER(RUN, 0x20);
+NUMBER(WAIT, 0x21);
+NUMBER(INTERRUPT, 0x22);
+NUMBER(SET_REGS, 0x23);
+NUMBER(READ_MEMORY, 0x24);
+NUMBER(WRITE_MEMORY, 0x25);
+NUMBER(ARM, 0x26);
+NUMBER(GET_COUNTS, 0x27);
