@@ -33,6 +33,8 @@ PPC32 = Architecture(
 
 # VOF boots the kernel without firmware. TCG has none of the speculation workarounds.
 _PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
+# OpenBIOS must be told that there is no screen, or Linux hangs on its first message.
+_MAC = "mac99,via=pmu,graphics=off"
 _QUIRKS = ("sc-uncounted", "irq-counts", "late-pmi")
 
 
@@ -51,7 +53,7 @@ def _power(name: str) -> Machine:
 
 
 def _g4(name: str, summary: str, cpu: str) -> Machine:
-    return Machine(name, summary, PPC32, partial(_qemu_args, "mac99,via=pmu", cpu), _QUIRKS,
+    return Machine(name, summary, PPC32, partial(_qemu_args, _MAC, cpu), _QUIRKS,
                    max_cpus=1, memory_mib=512)
 
 
