@@ -2,7 +2,7 @@
 obj-m := detpmu.o
 
 core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
-	  events.o backend.o tracepoints.o
+	  events.o backend.o
 core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
 
 pmu-y := none.o
@@ -12,10 +12,11 @@ pmu-$(CONFIG_PPC_BOOK3S_64) += power.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
 arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/regs.o
-arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/atomic.o powerpc/watch.o powerpc/regs.o
+arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/sequence.o powerpc/store.o powerpc/watch.o \
+			     powerpc/regs.o
 
-detpmu-y := $(addprefix module/core/,$(core-y)) $(addprefix module/pmu/,$(pmu-y)) \
-	    $(addprefix module/arch/,$(arch-y))
+detpmu-y := module/tracepoints.o $(addprefix module/core/,$(core-y)) \
+	    $(addprefix module/pmu/,$(pmu-y)) $(addprefix module/arch/,$(arch-y))
 
 ccflags-y := -I$(src)/uapi -I$(src)/module -I$(src)/module/arch/$(SRCARCH) \
 	     -include $(src)/module/compat.h

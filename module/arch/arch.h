@@ -17,17 +17,15 @@ struct pt_regs;
 
 /**
  * struct detpmu_progress - what a thread has done that the core has yet to count
- * @completed: instructions that completed; negative if some were undone
+ * @completed: instructions that completed
  * @counted: how many of those the hardware counter saw
- * @retries: failed conditional stores that were made good
  * @doubts: DETPMU_DOUBT_*
  * @inside: the thread is inside an indivisible instruction or sequence
  * @prepare: the thread must not go on before detpmu_arch_prepare()
  */
 struct detpmu_progress {
-	s32 completed;
-	s32 counted;
-	u32 retries;
+	u32 completed;
+	u32 counted;
 	u32 doubts;
 	bool inside;
 	bool prepare;
@@ -37,15 +35,19 @@ struct detpmu_progress {
  * struct detpmu_arch_hooks - how an architecture reports to the core
  * @thread: the state of the running thread, or NULL if it is not controlled
  * @stepped: a step trap was taken; not in interrupt context
- * @adjust: something happened that the counter misses, while not stepping; in
- *	any context that came from user mode
+ * @emulated: the kernel completed an instruction in place of the hardware; not
+ *	in interrupt context
+ * @undone: the thread was set back by @count instructions that it had completed
  * @breakpoint: a breakpoint instruction completed; returns true if it is to
  *	raise no signal. Not in interrupt context.
+ *
+ * All but the first are called with IRQs off.
  */
 struct detpmu_arch_hooks {
 	struct detpmu_arch *(*thread)(void);
 	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
-	void (*adjust)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
+	void (*emulated)(struct detpmu_arch *arch);
+	void (*undone)(struct detpmu_arch *arch, u32 count);
 	bool (*breakpoint)(struct detpmu_arch *arch);
 };
 
@@ -62,7 +64,7 @@ void detpmu_arch_destroy(struct detpmu_arch *arch);
 void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs);
 /* Go on doing so after a switch, during which a debugger may have changed @regs. */
 void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs);
-/* Stop, leave no sign of it in @regs, and report what completed without a trap. */
+/* Stop, if tracing: leave no sign in @regs, and report what completed without a trap. */
 void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 			 struct detpmu_progress *progress);
 /*

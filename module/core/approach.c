@@ -44,10 +44,8 @@ void detpmu_settle(struct detpmu_thread *t)
 {
 	struct detpmu_progress progress = {};
 
-	if (t->stepping) {
-		detpmu_arch_untrace(&t->arch, detpmu_regs_of(t), &progress);
-		advance(t, &progress);
-	}
+	detpmu_arch_untrace(&t->arch, detpmu_regs_of(t), &progress);
+	advance(t, &progress);
 	detpmu_clock_read(t);
 	/*
 	 * Stepping that began between a system call's entry and its tracepoint
@@ -226,14 +224,18 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 		detpmu_park_soon(t);
 }
 
-static void on_adjust(struct detpmu_arch *arch, const struct detpmu_progress *progress)
+static void on_emulated(struct detpmu_arch *arch)
 {
 	struct detpmu_thread *t = thread_of(arch);
 
-	detpmu_clock_advance(&t->clock, progress);
-	/* The counter is now further behind, so its alarm may be late. */
-	if (progress->completed > progress->counted)
-		detpmu_poke(t);
+	detpmu_settle(t);
+	detpmu_count_one(t);
+	detpmu_proceed_or_park(t);
+}
+
+static void on_undone(struct detpmu_arch *arch, u32 count)
+{
+	thread_of(arch)->clock.position -= count;
 }
 
 static bool on_breakpoint(struct detpmu_arch *arch)
@@ -241,15 +243,14 @@ static bool on_breakpoint(struct detpmu_arch *arch)
 	struct detpmu_thread *t = thread_of(arch);
 
 	t->clock.expected += t->clock.profile.breakpoint_weight;
-	detpmu_settle(t);
-	detpmu_count_one(t);
-	detpmu_proceed_or_park(t);
+	on_emulated(arch);
 	return t->flags & DETPMU_THREAD_PROBE;
 }
 
 const struct detpmu_arch_hooks detpmu_arch_hooks = {
 	.thread = on_lookup,
 	.stepped = on_step,
-	.adjust = on_adjust,
+	.emulated = on_emulated,
+	.undone = on_undone,
 	.breakpoint = on_breakpoint,
 };

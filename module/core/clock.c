@@ -87,9 +87,8 @@ void detpmu_clock_audit(struct detpmu_clock *clock)
 {
 	if (!clock->pmu->intact())
 		clock->doubts |= DETPMU_DOUBT_LOST;
-	if (clock->counters.retries > clock->retries)
+	if (clock->counters.retries != clock->retries)
 		clock->doubts |= DETPMU_DOUBT_RETRY;
-	clock->retries = clock->counters.retries;
 }
 
 /* After a read: this is position 0. */

@@ -53,7 +53,7 @@ struct detpmu_session {
  * @counters: the hardware's counts
  * @position: instructions completed, as of the last update
  * @expected: the compensated count that goes with @position
- * @retries: the failed conditional stores that are explained
+ * @retries: the failed conditional stores before position 0
  * @alarm: the value of @counters.events at which an interrupt is due, or zero
  * @doubts: DETPMU_DOUBT_*
  */
@@ -232,7 +232,6 @@ static inline void detpmu_clock_advance(struct detpmu_clock *clock,
 {
 	clock->position += progress->completed;
 	clock->expected += progress->counted;
-	clock->retries += progress->retries;
 	clock->doubts |= progress->doubts;
 }
 

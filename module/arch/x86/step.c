@@ -51,6 +51,8 @@ static bool completed_unseen(const struct detpmu_arch *arch, struct pt_regs *reg
 void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 			 struct detpmu_progress *progress)
 {
+	if (!arch->traced)
+		return;
 	if (completed_unseen(arch, regs)) {
 		progress->completed = 1;
 		progress->counted = 1;

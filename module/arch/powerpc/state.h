@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DETPMU_POWERPC_STATE_H
+#define DETPMU_POWERPC_STATE_H
+
+#include <linux/types.h>
+
+/**
+ * struct ppc_reservation - what a stepped load-and-reserve would have left
+ * @start: the address of the load
+ * @end: of the conditional store that goes with it, or @start if none is in sight
+ * @value: what it loaded; two registers for a quadword
+ * @size: in bytes, or zero if there is no reservation
+ */
+struct ppc_reservation {
+	unsigned long start;
+	unsigned long end;
+	unsigned long value[2];
+	unsigned int size;
+};
+
+/**
+ * struct detpmu_arch - stepping one thread on PowerPC
+ * @task: the thread
+ * @nip: of the instruction being stepped
+ * @reservation: stands in for the hardware's, which each trap destroys
+ * @traced: the core is stepping the thread
+ * @emulating: MSR[SE] is set to learn whether the kernel's emulation succeeds
+ * @faulted: completing the sequence needs a page that is not there
+ */
+struct detpmu_arch {
+	struct task_struct *task;
+	unsigned long nip;
+	struct ppc_reservation reservation;
+	bool traced;
+	bool emulating;
+	bool faulted;
+};
+
+#endif /* DETPMU_POWERPC_STATE_H */

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stepping with MSR[SE].
+ *
+ * Every trap destroys the reservation, so a stepped lwarx ... stwcx. would never
+ * succeed. The load is stepped and its value kept, and the store is done here.
+ * An interrupt inside a sequence that is not being stepped would likewise force
+ * a retry, so the thread is set back to the load.
+ */
+#include <linux/kdebug.h>
+#include <linux/sched.h>
+#include <asm/interrupt.h>
+
+#include "powerpc.h"
+
+/* How far a thread can get from arch->nip with no trap: over isyncs and an sc. */
+#define UNTRAPPED_REACH		(8 * INSN_SIZE)
+
+static const struct detpmu_arch_hooks *hooks;
+
+static bool debugger_steps(const struct detpmu_arch *arch)
+{
+	return test_tsk_thread_flag(arch->task, TIF_SINGLESTEP);
+}
+
+static void set_step_bit(struct pt_regs *regs)
+{
+	regs_set_return_msr(regs, regs->msr | MSR_SE);
+}
+
+void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	arch->traced = true;
+	arch->nip = regs->nip;
+	set_step_bit(regs);
+}
+
+void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	if (regs->nip - arch->nip > UNTRAPPED_REACH)
+		arch->nip = regs->nip;
+	set_step_bit(regs);
+}
+
+/* A 7400 or 7410 takes no trace after isync. Move arch->nip past any that have run. */
+static u32 pass_isyncs(struct detpmu_arch *arch, const struct pt_regs *regs)
+{
+	u32 count = 0, word;
+
+	while (arch->nip != regs->nip && !ppc_fetch(regs, arch->nip, &word) && word == INSN_ISYNC) {
+		arch->nip += INSN_SIZE;
+		count++;
+	}
+	return count;
+}
+
+void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
+			 struct detpmu_progress *progress)
+{
+	if (!arch->traced && !arch->emulating)
+		return;
+	if (arch->traced && regs->nip > arch->nip) {
+		pagefault_disable();
+		progress->completed = pass_isyncs(arch, regs);
+		progress->counted = progress->completed;
+		pagefault_enable();
+	}
+	arch->traced = false;
+	arch->emulating = false;
+	arch->faulted = false;
+	arch->reservation.size = 0;
+	if (!debugger_steps(arch))
+		regs_set_return_msr(regs, regs->msr & ~MSR_SE);
+}
+
+/* The trap that brought the thread here has done all that isync does. */
+bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	bool is_isync;
+	u32 word;
+
+	pagefault_disable();
+	is_isync = !ppc_fetch(regs, regs->nip, &word) && word == INSN_ISYNC;
+	pagefault_enable();
+	if (is_isync) {
+		regs_add_return_ip(regs, INSN_SIZE);
+		arch->nip = regs->nip;
+	}
+	return is_isync;
+}
+
+void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	unsigned int count;
+
+	if (arch->reservation.size)
+		return;
+	pagefault_disable();
+	count = detpmu_ppc_undoable(regs);
+	pagefault_enable();
+	if (!count)
+		return;
+	regs_set_return_ip(regs, regs->nip - count * INSN_SIZE);
+	arch->nip = regs->nip;
+	hooks->undone(arch, count);
+}
+
+/* The kernel sends a step trap after an emulation that succeeds, if it finds the bit set. */
+void detpmu_ppc_emulating(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	arch->emulating = true;
+	set_step_bit(regs);
+}
+
+static void reserve(struct detpmu_arch *arch, const struct pt_regs *regs, u32 word,
+		    unsigned int size)
+{
+	struct ppc_reservation *reservation = &arch->reservation;
+
+	reservation->start = arch->nip;
+	reservation->end = detpmu_ppc_sequence_end(regs, regs->nip) ?: arch->nip;
+	reservation->size = size;
+	reservation->value[0] = regs->gpr[FIELD_RT(word)];
+	reservation->value[1] = regs->gpr[FIELD_RT(word) | 1];
+}
+
+/* With a reservation: if its store is next, do it. Returns -EFAULT if a page is missing. */
+static int complete_sequence(struct detpmu_arch *arch, struct pt_regs *regs,
+			     struct detpmu_progress *progress)
+{
+	struct ppc_reservation *reservation = &arch->reservation;
+	u32 word;
+	int err;
+
+	for (;;) {
+		if (ppc_fetch(regs, regs->nip, &word))
+			return -EFAULT;
+		if (word != INSN_ISYNC || regs->nip <= reservation->start ||
+		    regs->nip >= reservation->end)
+			break;
+		regs_add_return_ip(regs, INSN_SIZE);
+		progress->completed++;
+	}
+	if (!detpmu_ppc_stores_conditionally(word))
+		return 0;
+
+	err = -EINVAL;
+	if (detpmu_ppc_stores_conditionally(word) == reservation->size)
+		err = detpmu_ppc_store_conditional(regs, word, reservation);
+	if (err == -EFAULT)
+		return err;
+	progress->completed += !err;
+	reservation->size = 0;
+	return 0;
+}
+
+static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
+			struct detpmu_progress *progress)
+{
+	const struct ppc_reservation *reservation = &arch->reservation;
+
+	progress->inside = reservation->size && regs->nip > reservation->start &&
+			   regs->nip <= reservation->end;
+	/* A branch has left a sequence whose store is known, so there will be none. */
+	if (!progress->inside && reservation->end != reservation->start && !arch->faulted)
+		arch->reservation.size = 0;
+	arch->nip = regs->nip;
+	set_step_bit(regs);
+	hooks->stepped(arch, progress);
+}
+
+static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	struct detpmu_progress progress = { .completed = 1 };
+	unsigned int size;
+	u32 word = 0;
+
+	pagefault_disable();
+	if (unlikely(ppc_fetch(regs, arch->nip, &word)))
+		progress.doubts = DETPMU_DOUBT_UNREADABLE;
+	if (unlikely(word == INSN_ISYNC) && regs->nip != arch->nip + INSN_SIZE) {
+		progress.completed += pass_isyncs(arch, regs);
+		if (ppc_fetch(regs, arch->nip, &word))
+			progress.doubts = DETPMU_DOUBT_UNREADABLE;
+	}
+	progress.counted = progress.completed;
+
+	size = detpmu_ppc_reserves(word);
+	if (unlikely(size))
+		reserve(arch, regs, word, size);
+	if (unlikely(arch->reservation.size))
+		arch->faulted = complete_sequence(arch, regs, &progress);
+	pagefault_enable();
+
+	progress.prepare = arch->faulted;
+	finish_step(arch, regs, &progress);
+}
+
+int detpmu_arch_prepare(struct detpmu_arch *arch)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	struct detpmu_progress progress = {};
+
+	arch->task = current;
+	if (!arch->faulted)
+		return 0;
+
+	/* If it faults even now, the hardware is left to raise the signal. */
+	if (complete_sequence(arch, regs, &progress))
+		arch->reservation.size = 0;
+	arch->faulted = false;
+	local_irq_disable();
+	finish_step(arch, regs, &progress);
+	local_irq_enable();
+	return 0;
+}
+
+void detpmu_arch_destroy(struct detpmu_arch *arch)
+{
+}
+
+static int on_die(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct pt_regs *regs = ((struct die_args *)data)->regs;
+	struct detpmu_arch *arch;
+	unsigned long flags;
+
+	if (event != DIE_SSTEP || !user_mode(regs))
+		return NOTIFY_DONE;
+	arch = hooks->thread();
+	if (!arch || (!arch->traced && !arch->emulating))
+		return NOTIFY_DONE;
+
+	local_irq_save(flags);
+	if (unlikely(TRAP(regs) != INTERRUPT_TRACE))
+		hooks->emulated(arch);
+	else if (likely(arch->traced))
+		count_step(arch, regs);
+	arch->emulating = false;
+	local_irq_restore(flags);
+	return debugger_steps(arch) ? NOTIFY_DONE : NOTIFY_STOP;
+}
+
+/* After hardware breakpoints and uprobes, which take the traps that are theirs. */
+static struct notifier_block die_block = {
+	.notifier_call = on_die,
+	.priority = INT_MAX - 2,
+};
+
+int detpmu_arch_register(const struct detpmu_arch_hooks *core)
+{
+	int err;
+
+	hooks = core;
+	err = detpmu_ppc_watch(core);
+	if (err)
+		return err;
+	err = register_die_notifier(&die_block);
+	if (err)
+		detpmu_ppc_unwatch();
+	return err;
+}
+
+void detpmu_arch_unregister(void)
+{
+	unregister_die_notifier(&die_block);
+	detpmu_ppc_unwatch();
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A conditional store in software: a compare-and-swap against what its load found. */
+#include <asm/extable.h>
+#include <asm/reg.h>
+
+#include "powerpc.h"
+
+#define CR0_FIELD	0xf0000000UL
+#define CR0_EQ		0x20000000UL
+#define CR0_SO		0x10000000UL
+#define XER_SUMMARY	0x80000000UL
+
+#define STORE_DONE	1
+#define STORE_FAILED	0
+
+/* Leaves STORE_DONE, STORE_FAILED or -EFAULT in %[result]. */
+#define SWAP(load, compare, store)			\
+	"	.machine push\n"			\
+	"	.machine power8\n"			\
+	"	li	%[result],0\n"			\
+	"1:	" load "\n"				\
+	"	" compare "\n"				\
+	"	bne	4f\n"				\
+	"2:	" store "\n"				\
+	"	bne-	1b\n"				\
+	"	li	%[result],1\n"			\
+	"	b	4f\n"				\
+	"3:	li	%[result],%[fault]\n"		\
+	"4:	.machine pop\n"				\
+	EX_TABLE(1b, 3b)				\
+	EX_TABLE(2b, 3b)
+
+#define DEFINE_SWAP(name, load, compare, store)						\
+static int name(void __user *address, const unsigned long *old, const unsigned long *new) \
+{											\
+	unsigned long found;								\
+	int result;									\
+											\
+	asm volatile(SWAP(load " %[found],0,%[address]", compare " %[found],%[old]",	\
+			  store " %[new],0,%[address]")					\
+		     : [result] "=&r" (result), [found] "=&r" (found)			\
+		     : [address] "r" (address), [old] "r" (*old), [new] "r" (*new),	\
+		       [fault] "i" (-EFAULT)						\
+		     : "cr0", "memory");						\
+	return result;									\
+}
+
+DEFINE_SWAP(swap_word, "lwarx", "cmpw", "stwcx.")
+
+#ifdef CONFIG_PPC64
+DEFINE_SWAP(swap_byte, "lbarx", "cmpw", "stbcx.")
+DEFINE_SWAP(swap_half, "lharx", "cmpw", "sthcx.")
+DEFINE_SWAP(swap_double, "ldarx", "cmpd", "stdcx.")
+
+/* Each operand is an even and odd pair of registers. */
+static int swap_quad(void __user *address, const unsigned long *old, const unsigned long *new)
+{
+	int result;
+
+	asm volatile("mr 10,%[new0]; mr 11,%[new1]\n"
+		     SWAP("lqarx 8,0,%[address]", "xor 8,8,%[old0]; xor 9,9,%[old1]; or. 8,8,9",
+			  "stqcx. 10,0,%[address]")
+		     : [result] "=&r" (result)
+		     : [address] "r" (address), [old0] "r" (old[0]), [old1] "r" (old[1]),
+		       [new0] "r" (new[0]), [new1] "r" (new[1]), [fault] "i" (-EFAULT)
+		     : "r8", "r9", "r10", "r11", "cr0", "memory");
+	return result;
+}
+#endif
+
+static int swap_user(void __user *address, unsigned int size, const unsigned long *old,
+		     const unsigned long *new)
+{
+	switch (size) {
+#ifdef CONFIG_PPC64
+	case 1:
+		return swap_byte(address, old, new);
+	case 2:
+		return swap_half(address, old, new);
+	case 8:
+		return swap_double(address, old, new);
+	case 16:
+		return swap_quad(address, old, new);
+#endif
+	default:
+		return swap_word(address, old, new);
+	}
+}
+
+/*
+ * Complete the conditional store @word, whose size is the reservation's. Returns
+ * -EFAULT if its page is not there, and -EINVAL if it must raise an exception.
+ */
+int detpmu_ppc_store_conditional(struct pt_regs *regs, u32 word,
+				 const struct ppc_reservation *reservation)
+{
+	unsigned int size = reservation->size, source = FIELD_RT(word);
+	unsigned long ea = regs->gpr[FIELD_RB(word)];
+	void __user *address;
+	int result;
+
+	if (FIELD_RA(word))
+		ea += regs->gpr[FIELD_RA(word)];
+	if (is_32bit_task())
+		ea = (u32)ea;
+	address = (void __user *)ea;
+	if (!IS_ALIGNED(ea, size) || (size == 16 && source % 2) ||
+	    ((regs->msr ^ MSR_KERNEL) & MSR_LE) || !user_access_begin(address, size))
+		return -EINVAL;
+	result = swap_user(address, size, reservation->value, &regs->gpr[source]);
+	user_access_end();
+	if (result < 0)
+		return result;
+
+	regs->ccr &= ~CR0_FIELD;
+	regs->ccr |= (result == STORE_DONE ? CR0_EQ : 0) | (regs->xer & XER_SUMMARY ? CR0_SO : 0);
+	regs_add_return_ip(regs, INSN_SIZE);
+	return 0;
+}
