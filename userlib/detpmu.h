@@ -130,7 +130,7 @@ int detpmu_thread_interrupt(struct detpmu_thread *thread);
 /*
  * After DETPMU_EXIT_CLONED, take over the new thread, whose first stop is
  * DETPMU_EXIT_STARTED. A child that is not taken before the parent's next run
- * is closed.
+ * is closed. -ECHILD: there is none to take.
  */
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child);
 
