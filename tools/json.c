@@ -8,10 +8,10 @@ static bool needs_comma;
 static void start_value(const char *key)
 {
 	if (needs_comma)
-		report_text(",");
+		report_char(',');
 	needs_comma = true;
 	if (key) {
-		report_text("\"");
+		report_char('"');
 		report_text(key);
 		report_text("\":");
 	}
@@ -30,7 +30,7 @@ static void leave(const char *bracket)
 	report_text(bracket);
 	needs_comma = --depth > 0;
 	if (!depth) {
-		report_text("\n");
+		report_char('\n');
 		report_flush();
 	}
 }
@@ -67,18 +67,14 @@ void json_string(const char *key, const char *value)
 		report_text("null");
 		return;
 	}
-	report_text("\"");
-	while (*value) {
-		size_t plain = 0;
-
-		while (is_plain(value[plain]))
-			plain++;
-		report_bytes(value, plain);
-		value += plain;
-		if (*value)
-			report_printf("\\u%04x", *value++);
+	report_char('"');
+	for (; *value; value++) {
+		if (is_plain(*value))
+			report_char(*value);
+		else
+			report_printf("\\u%04x", *value);
 	}
-	report_text("\"");
+	report_char('"');
 }
 
 void json_unsigned(const char *key, uint64_t value)
@@ -91,16 +87,16 @@ void json_signed(const char *key, int64_t value)
 {
 	start_value(key);
 	if (value < 0)
-		report_text("-");
+		report_char('-');
 	report_decimal(value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 void json_hex(const char *key, uint64_t value)
 {
 	start_value(key);
-	report_text("\"");
+	report_char('"');
 	report_hex(value, 1);
-	report_text("\"");
+	report_char('"');
 }
 
 void json_bool(const char *key, bool value)

@@ -46,48 +46,41 @@ void report_flush(void)
 	used = 0;
 }
 
-void report_bytes(const char *bytes, size_t length)
+void report_char(char c)
 {
-	while (length > sizeof(record) - used) {
-		size_t room = sizeof(record) - used;
-
-		memcpy(record + used, bytes, room);
-		used += room;
-		bytes += room;
-		length -= room;
+	record[used++] = c;
+	if (used == sizeof(record))
 		report_flush();
-	}
-	memcpy(record + used, bytes, length);
-	used += length;
 }
 
+/* The pieces are so short that this beats strlen() and memcpy(). */
 void report_text(const char *text)
 {
-	report_bytes(text, strlen(text));
+	while (*text)
+		report_char(*text++);
 }
 
 void report_decimal(uint64_t value)
 {
-	char digits[20], *end = digits + sizeof(digits), *first = end;
+	char digits[21] = "", *first = digits + sizeof(digits) - 1;
 
 	do {
 		*--first = (char)('0' + value % 10);
 		value /= 10;
 	} while (value);
-	report_bytes(first, end - first);
+	report_text(first);
 }
 
 void report_hex(uint64_t value, unsigned int min_digits)
 {
-	char digits[18], *end = digits + sizeof(digits), *first = end;
+	char digits[17] = "", *end = digits + sizeof(digits) - 1, *first = end;
 
 	do {
 		*--first = "0123456789abcdef"[value % 16];
 		value /= 16;
 	} while (value || (size_t)(end - first) < min_digits);
-	*--first = 'x';
-	*--first = '0';
-	report_bytes(first, end - first);
+	report_text("0x");
+	report_text(first);
 }
 
 void report_printf(const char *format, ...)

@@ -6,7 +6,6 @@
 #ifndef REPORT_H
 #define REPORT_H
 
-#include <stddef.h>
 #include <stdint.h>
 
 #include "message.h"
@@ -16,7 +15,7 @@ void report_open(const char *path);
 void report_close(void);
 
 /* These four bypass printf, which would be a large part of a stop's cost. */
-void report_bytes(const char *bytes, size_t length);
+void report_char(char c);
 void report_text(const char *text);
 void report_decimal(uint64_t value);
 void report_hex(uint64_t value, unsigned int min_digits);

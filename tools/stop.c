@@ -137,6 +137,18 @@ static void report_not_reached(const struct stop *stop, const struct tree *tree)
 	}
 }
 
+static void explain_overshoots(const struct stop *stop, const struct detpmu_session *session)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+	/* The tail of the skid is long, and this run may have seen little of it. */
+	uintmax_t margin = 2 * stop->needed;
+
+	if (!detpmu_session_profile(session, &profile))
+		margin = MAX(margin, profile.margin);
+	message("overshoot at %ju of the stops, by up to %ju instructions: the interrupt came later than the margin allows; run again with --margin %ju",
+		(uintmax_t)stop->overshoots, (uintmax_t)stop->worst, margin);
+}
+
 static void parse(struct stop *stop, int argc, char **argv)
 {
 	struct targets *targets = &stop->targets;
@@ -190,18 +202,15 @@ static int stop_main(int argc, char **argv)
 	status = tree_run(&tree);
 	report_not_reached(&stop, &tree);
 	report_close();
-	detpmu_session_close(tree.session);
-	free(stop.targets.list);
 
 	if (doubts_explain(tree.doubts) || tree.failed)
 		status = STATUS_FAILED;
 	if (stop.overshoots) {
-		/* Twice what was needed, because the tail of the skid is long. */
-		message("overshoot at %ju of the stops, by up to %ju instructions: the interrupt came later than the margin allows; run again with --margin %ju",
-			(uintmax_t)stop.overshoots, (uintmax_t)stop.worst,
-			(uintmax_t)stop.needed * 2);
+		explain_overshoots(&stop, tree.session);
 		status = STATUS_FAILED;
 	}
+	detpmu_session_close(tree.session);
+	free(stop.targets.list);
 	return status;
 }
 

@@ -37,8 +37,8 @@ as_user() {
 }
 
 warns_without_namespaces() {
-	local limit=/proc/sys/user/max_pid_namespaces
-	read -r before <$limit
+	limit=/proc/sys/user/max_pid_namespaces
+	before=$(cat $limit)
 	trap 'echo "$before" >$limit' EXIT
 	echo 0 >$limit
 	run 0 detpmu stat -- subject identity

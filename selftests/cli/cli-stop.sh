@@ -84,8 +84,8 @@ overshoot_and_its_fix() {
 	field "$record" target
 	local target="$value"
 	field "$record" overshoot
-	is "$record" count=$((target + value)) exact=false margin=0
 	[ "$value" -gt 0 ] || fail "an overshoot of nothing: $record"
+	is "$record" count=$((target + value)) exact=false margin=0
 
 	case ${DETPMU_QUIRKS-} in
 	*late-pmi*) return ;;
@@ -134,8 +134,9 @@ inexact_gives_the_skid() {
 
 inexact_accounts_for_every_target() {
 	needs_pmu
-	run 0 detpmu stop --every 2 --count 100 --inexact --json -o report -- loop 20000
-	same "$(sed 's/.*"target":\([0-9]*\).*/\1/' report | xargs)" "$(seq 2 2 200 | xargs)"
+	local pairs=10000,10001,20000,20001,30000,30001,40000,40001,50000,50001
+	run 0 detpmu stop --at $pairs --inexact --json -o report -- loop 20000
+	same "$(sed 's/.*"target":\([0-9]*\).*/\1/' report | tr '\n' ,)" $pairs,
 	grep -q '"reason":"skipped"' report || fail "no target was skipped"
 }
 
