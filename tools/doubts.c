@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/detpmu.h>
+#include <stddef.h>
 
 #include "doubts.h"
 #include "json.h"
