@@ -32,7 +32,8 @@ int detpmu_get_info(struct detpmu_info *info);
  * be the slow one: see detpmu_session_fallback().
  *
  * -ENOENT: the module is not loaded. -EACCES: no access to the device.
- * -EBUSY: perf, the NMI watchdog or firmware holds the PMU.
+ * -EBUSY: perf, the NMI watchdog or firmware holds the PMU, or for the shared
+ * back end too much of it.
  * -ENODEV: no usable PMU (detpmu_info.obstacle says why).
  * -EDOM: the counters failed calibration.
  * -EEXIST: the calling thread is under control already.
@@ -40,6 +41,32 @@ int detpmu_get_info(struct detpmu_info *info);
  * -ENOSYS: the kernel lacks a hook that stepping needs; its log names it.
  */
 int detpmu_session_open(uint32_t backend, struct detpmu_session **session);
+
+/* As a clock: instructions if the PMU keeps that exactly, or else branches. */
+#define DETPMU_CLOCK_AUTO		0xffffffffU
+
+/* Keep a session that fails calibration. Its results carry DETPMU_DOUBT_UNCALIBRATED. */
+#define DETPMU_CONFIG_UNCHECKED		(1U << 0)
+/* See DETPMU_SETUP_NO_WORKAROUNDS. */
+#define DETPMU_CONFIG_NO_WORKAROUNDS	(1U << 1)
+
+struct detpmu_config {
+	uint32_t size;		/* of this structure */
+	uint32_t flags;		/* DETPMU_CONFIG_* */
+	uint32_t backend;
+	uint32_t clock;
+	/* Optional. Each event's status is filled in, and on success what is proven exact. */
+	struct detpmu_group *group;
+};
+
+/*
+ * The same with every option. DETPMU_BACKEND_AUTO tries direct, then shared if
+ * direct is kept out, then step if the group has nothing but instructions.
+ *
+ * -ENOSPC: an event was refused, and its status says why.
+ */
+int detpmu_session_open_config(const struct detpmu_config *config,
+			       struct detpmu_session **session);
 
 /* Threads keep their back end reserved until they too are closed. Takes NULL. */
 void detpmu_session_close(struct detpmu_session *session);
@@ -49,7 +76,10 @@ int detpmu_session_fd(const struct detpmu_session *session);
 /* The back end in use: never DETPMU_BACKEND_AUTO. */
 uint32_t detpmu_session_backend(const struct detpmu_session *session);
 
-/* Zero, or the error for which DETPMU_BACKEND_AUTO passed over the PMU. */
+/* The clock in use: never DETPMU_CLOCK_AUTO. */
+uint32_t detpmu_session_clock(const struct detpmu_session *session);
+
+/* Zero, or the error for which DETPMU_BACKEND_AUTO passed over the PMU and took step. */
 int detpmu_session_fallback(const struct detpmu_session *session);
 
 /* The weights and the present margin. Set profile->size first. */
@@ -71,14 +101,32 @@ struct detpmu_calibration {
 	struct detpmu_addend fault;
 	struct detpmu_addend interrupt;
 	struct detpmu_addend step;
+	uint32_t clock;
 };
 
 /*
- * The @index'th core type that was calibrated, or NULL after the last. Results
- * stay after a fallback, and belong to the session.
+ * The @index'th core type and clock that was calibrated, or NULL after the last.
+ * Results stay after a fallback, and belong to the session.
  */
 const struct detpmu_calibration *
 detpmu_session_calibration(const struct detpmu_session *session, unsigned int index);
+
+/*
+ * Have the threads that are made from now on leave samples. Once per session; set
+ * sampling->size first. The session's descriptor then polls readable at the watermark.
+ */
+int detpmu_session_sample(struct detpmu_session *session, struct detpmu_sampling *sampling);
+
+/* Take the oldest sample and return 1, or return 0 if there is none. */
+int detpmu_session_next_sample(struct detpmu_session *session, struct detpmu_sample *sample);
+
+uint64_t detpmu_session_lost_samples(const struct detpmu_session *session);
+
+/* The name of a DETPMU_EVENT_*, or NULL. */
+const char *detpmu_event_name(uint32_t type);
+
+/* Read one name, or a raw code such as r01c4, of @length bytes. -ENOENT: it is neither. */
+int detpmu_event_parse(const char *name, size_t length, struct detpmu_event *event);
 
 /* Make a handle for a thread that is yet to attach. @flags: DETPMU_THREAD_*. */
 int detpmu_thread_create(struct detpmu_session *session, uint32_t flags,
@@ -105,7 +153,7 @@ int detpmu_thread_fd(const struct detpmu_thread *thread);
 const struct detpmu_state *detpmu_thread_state(const struct detpmu_thread *thread);
 
 /*
- * Run a stopped thread to position @count of the instruction clock, or until
+ * Run a stopped thread to position @count of its clock, or until
  * something else stops it. Returns the exit reason, DETPMU_EXIT_*. After
  * -EINTR the thread is running: go on with detpmu_thread_wait().
  */
@@ -172,6 +220,46 @@ struct detpmu_launch {
  */
 int detpmu_launch(struct detpmu_session *session, struct detpmu_launch *launch,
 		  struct detpmu_thread **thread);
+
+/* The calling thread's own counters. The members are for detpmu_read() alone. */
+struct detpmu_counters {
+	const void *owner;	/* its thread pointer; NULL in a forked child */
+	uint64_t retries;	/* reads that had to go the slow way */
+};
+
+/*
+ * Count @events, such as "instructions,branches", in the calling thread from now
+ * until it closes them or execs. A thread can have one such group. Returns NULL
+ * and sets errno: ENOENT also for an unknown name, E2BIG for too many, and
+ * otherwise as detpmu_session_open_config().
+ */
+struct detpmu_counters *detpmu_counters_open(const char *events);
+
+/* Takes NULL. */
+void detpmu_counters_close(struct detpmu_counters *counters);
+
+/* 1 if the count of event @index is exact so far, 0 if not. For the owner only. */
+int detpmu_counters_exact(struct detpmu_counters *counters, unsigned int index);
+
+/* Hold all the counts where they are, or with @paused zero let them go on. */
+int detpmu_counters_pause(struct detpmu_counters *counters, int paused);
+
+/* The same as detpmu_read(), always by a system call. */
+uint64_t detpmu_counters_get(struct detpmu_counters *counters, unsigned int index);
+
+/* The thread behind the counters, for arming it. It belongs to them. */
+struct detpmu_thread *detpmu_counters_thread(struct detpmu_counters *counters);
+
+/* For detpmu_read(): count a retry, and read again by whatever means works. */
+uint64_t detpmu_read_slowly(struct detpmu_counters *counters, unsigned int index);
+
+/*
+ * The count of event @index, with no system call where the hardware can be read.
+ * UINT64_MAX if the counter is lost, or not the caller's, or there is no such event.
+ */
+static inline uint64_t detpmu_read(struct detpmu_counters *counters, unsigned int index);
+
+#include "detpmu-read.h"
 
 #ifdef __cplusplus
 }

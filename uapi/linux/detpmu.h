@@ -22,12 +22,14 @@
 #define DETPMU_BACKEND_STEP		3	/* no PMU: steps every instruction */
 
 #define DETPMU_CLOCK_INSTRUCTIONS	0
-#define DETPMU_CLOCK_BRANCHES		1
+#define DETPMU_CLOCK_BRANCHES		1	/* x86: conditional ones; PowerPC: all */
 
 /* As a target's count: run until something else stops the thread. */
 #define DETPMU_FOREVER			0xffffffffffffffffULL
 /* The largest count that a target can name. */
 #define DETPMU_MAX_COUNT		0x7fffffffffffffffULL
+/* As a position's @since: the thread was not stepped from its last tick. */
+#define DETPMU_SINCE_UNKNOWN		0xffffffffffffffffULL
 
 /**
  * struct detpmu_position - a point in one thread's execution
@@ -44,7 +46,20 @@ struct detpmu_position {
 	__aligned_u64 since;
 };
 
-/* What keeps the direct back end from this machine. */
+/* Events. Each counts in user mode only, and has this one meaning on every CPU. */
+#define DETPMU_EVENT_INSTRUCTIONS	0	/* as the instruction clock counts them */
+#define DETPMU_EVENT_CYCLES		1	/* of the core */
+#define DETPMU_EVENT_BRANCHES		2	/* near jumps, calls, returns; taken or not */
+#define DETPMU_EVENT_BRANCHES_TAKEN	3	/* those that were taken */
+#define DETPMU_EVENT_BRANCHES_CONDITIONAL 4	/* those with a condition; taken or not */
+#define DETPMU_EVENT_BRANCH_MISSES	5	/* those that were mispredicted */
+#define DETPMU_EVENT_LOADS		6	/* completed instructions that load */
+#define DETPMU_EVENT_STORES		7	/* completed instructions that store */
+#define DETPMU_EVENT_CACHE_MISSES	8	/* requests that missed the last-level cache */
+#define DETPMU_NR_EVENTS		9
+#define DETPMU_EVENT_RAW		0xffff	/* the PMU's own code, as perf spells it */
+
+/* What keeps a back end that uses the PMU from this machine. */
 #define DETPMU_OBSTACLE_NONE		0
 #define DETPMU_OBSTACLE_NO_PMU		1	/* none, or hidden by a hypervisor */
 #define DETPMU_OBSTACLE_TOO_OLD		2	/* lacks a counter or an event we need */
@@ -54,13 +69,18 @@ struct detpmu_position {
 #define DETPMU_OBSTACLE_FIRMWARE	6	/* firmware holds too many counters */
 #define DETPMU_OBSTACLE_ERRATUM		7	/* cannot count or interrupt reliably */
 
+/* Who holds the counters that are not free. */
+#define DETPMU_HOLDER_NOBODY		0
+#define DETPMU_HOLDER_FIRMWARE		1
+#define DETPMU_HOLDER_PERF		2	/* the NMI watchdog is a user of perf */
+
 /**
  * struct detpmu_info - what the module and this machine offer
  * @size: of this structure
  * @state_size: bytes to map from a thread descriptor
  * @backends: bit n is set if the module has back end n
- * @clocks: bit n is set if the module has clock n
- * @obstacle: DETPMU_OBSTACLE_*, at the time of the call
+ * @clocks: bit n is set if the PMU can keep clock n; stepping keeps both
+ * @obstacle: DETPMU_OBSTACLE_* for the direct back end, at the time of the call
  * @version: the PMU's generation, as its vendor numbers it
  * @counters: general-purpose counters per CPU
  * @fixed_counters: fixed-function counters per CPU
@@ -68,6 +88,12 @@ struct detpmu_position {
  * @core_types: bit n is set if some online CPU is of core type n
  * @pmu: the PMU driver's name; empty if none matches the processor
  * @model: the microarchitecture; empty if unknown
+ * @shared_obstacle: DETPMU_OBSTACLE_* for the shared back end
+ * @free_counters: of @counters, those that nobody else is using on any CPU
+ * @holder: DETPMU_HOLDER_*; perf can hold the PMU and use no general counter
+ * @clock_counters: of @free_counters, those that direct's instruction clock takes
+ * @events: bit n is set if the PMU can count event n
+ * @exact_events: and if that count should be exact; calibration has the last word
  */
 struct detpmu_info {
 	__u32 size;
@@ -82,6 +108,12 @@ struct detpmu_info {
 	__u32 core_types;
 	char pmu[16];
 	char model[40];
+	__u32 shared_obstacle;
+	__u32 free_counters;
+	__u32 holder;
+	__u32 clock_counters;
+	__u32 events;
+	__u32 exact_events;
 };
 
 /**
@@ -98,10 +130,13 @@ struct detpmu_cpu {
 	__u32 reserved;
 };
 
+/* To measure what they cure: leave branch folding and lock speculation on. */
+#define DETPMU_SETUP_NO_WORKAROUNDS	(1U << 0)
+
 /**
  * struct detpmu_setup - choose a session's back end
  * @size: of this structure
- * @flags: zero
+ * @flags: DETPMU_SETUP_*
  * @backend: DETPMU_BACKEND_*
  * @clock: DETPMU_CLOCK_*
  */
@@ -110,6 +145,60 @@ struct detpmu_setup {
 	__u32 flags;
 	__u32 backend;
 	__u32 clock;
+};
+
+#define DETPMU_MAX_EVENTS		16
+
+/* Whether an event has a place in its group. */
+#define DETPMU_FITS			0
+#define DETPMU_REFUSED_MEANING		1	/* this back end cannot count just that */
+#define DETPMU_REFUSED_CODE		2	/* a raw code with bits that it may not have */
+#define DETPMU_REFUSED_FULL		3	/* the clock and earlier events have its counters */
+#define DETPMU_REFUSED_HELD		4	/* it would fit, but for perf or firmware */
+
+/**
+ * struct detpmu_event - one member of a group
+ * @type: DETPMU_EVENT_*
+ * @status: out: DETPMU_FITS or DETPMU_REFUSED_*
+ * @code: with DETPMU_EVENT_RAW, otherwise zero
+ */
+struct detpmu_event {
+	__u32 type;
+	__u32 status;
+	__aligned_u64 code;
+};
+
+/**
+ * struct detpmu_group - events that a session's threads count beside their clock
+ * @size: of this structure
+ * @flags: zero
+ * @count: how many of @events are used
+ * @exact: out: bit n is set if event n should be exact, once calibrated
+ * @events: placed in order; equal ones share a counter
+ *
+ * A group is counted whole, all the time that its thread runs, or not at all.
+ */
+struct detpmu_group {
+	__u32 size;
+	__u32 flags;
+	__u32 count;
+	__u32 exact;
+	struct detpmu_event events[DETPMU_MAX_EVENTS];
+};
+
+/* The value of an event whose counter was taken away. */
+#define DETPMU_VALUE_LOST		0xffffffffffffffffULL
+
+/**
+ * struct detpmu_values - one thread's counts of its group
+ * @count: the group's size
+ * @exact: bit n is set if value n is exact
+ * @value: since the thread's first position 0; an exec does not reset it
+ */
+struct detpmu_values {
+	__u32 count;
+	__u32 exact;
+	__aligned_u64 value[DETPMU_MAX_EVENTS];
 };
 
 #define DETPMU_MAX_WEIGHT		8
@@ -124,8 +213,10 @@ struct detpmu_setup {
  * @trap_weight: what the clock's counter gains per count of the trap counter
  * @syscall_weight: what it gains per system call, after that correction
  * @breakpoint_weight: the same for a breakpoint instruction that completes
- * @margin: the session's margin, in instructions; grows with each skid seen
+ * @margin: the session's margin, in ticks of its clock; grows with each skid seen
  * @max_skid: the largest skid seen
+ * @exact_events: bit n is set if event n of the group is proven exact
+ * @reserved: zero
  *
  * A thread takes the weights that stand when it is created. They affect no
  * other session.
@@ -139,6 +230,8 @@ struct detpmu_profile {
 	__s32 breakpoint_weight;
 	__u32 margin;
 	__u32 max_skid;
+	__u32 exact_events;
+	__u32 reserved;
 };
 
 /* Kill the thread's process when its descriptor closes; otherwise it runs on. */
@@ -149,6 +242,8 @@ struct detpmu_profile {
 #define DETPMU_THREAD_SELF		(1U << 2)
 /* With SELF, for calibration: breakpoint instructions raise no signal. */
 #define DETPMU_THREAD_PROBE		(1U << 3)
+/* With SELF, on the instruction clock: keep struct detpmu_readers up to date. */
+#define DETPMU_THREAD_READABLE		(1U << 4)
 
 /**
  * struct detpmu_create - make a thread descriptor that no thread has joined yet
@@ -298,6 +393,7 @@ struct detpmu_memory {
  * @traps: the hardware trap counter; zero where the PMU needs none
  * @interrupts: overflow interrupts taken
  * @steps: step traps taken
+ * @values: on return from this call
  */
 struct detpmu_counts {
 	__u32 size;
@@ -307,6 +403,7 @@ struct detpmu_counts {
 	__aligned_u64 traps;
 	__aligned_u64 interrupts;
 	__aligned_u64 steps;
+	struct detpmu_values values;
 };
 
 /* Exit reasons. EXITED and DETACHED are final. */
@@ -362,6 +459,7 @@ struct detpmu_cost {
  * @u.exited.status: as from wait(2)
  * @u.detached.error: EPERM after a privileged exec, else why resources ran out
  * @regs: with DETPMU_STATE_PARKED, and for a self-armed thread
+ * @values: of the session's group
  *
  * The kernel is the only writer, and writes only inside DETPMU_RUN, DETPMU_WAIT
  * and DETPMU_SET_REGS, or in a self-armed thread just before its signal. So the
@@ -396,6 +494,123 @@ struct detpmu_state {
 		__aligned_u64 pad[19];
 	} u;
 	struct detpmu_regs regs;
+	struct detpmu_values values;
+};
+
+/**
+ * struct detpmu_reader - how a thread gets one value with no system call
+ * @index: the counter, as RDPMC's operand or a PowerPC user SPR number. If it
+ *	is not negative, the value is @offset + ((counter - @base) & @mask).
+ * @pair_index: otherwise, if this is not negative, the value is @offset +
+ *	(__s32)(counter @pair_index - @weight * counter @trap_index - @base).
+ *	Read the second before and after the first, and retry if it moved.
+ *	If both are negative, use DETPMU_GET_COUNTS.
+ * @trap_index: see @pair_index
+ * @weight: see @pair_index
+ * @base: see above
+ * @mask: the counter's width, as ones
+ * @offset: see above
+ */
+struct detpmu_reader {
+	__s32 index;
+	__s32 pair_index;
+	__s32 trap_index;
+	__s32 weight;
+	__aligned_u64 base;
+	__aligned_u64 mask;
+	__aligned_u64 offset;
+};
+
+/* Where struct detpmu_readers is in the state page. */
+#define DETPMU_READERS_OFFSET		2048
+
+/**
+ * struct detpmu_readers - for a DETPMU_THREAD_READABLE thread, and for it alone
+ * @sequence: changes whenever anything else here does. Read it first and last,
+ *	and retry if it moved. The kernel writes only on the thread's own CPU,
+ *	so compiler barriers are enough.
+ * @reserved: zero
+ * @reader: one for each event of the group
+ */
+struct detpmu_readers {
+	__u32 sequence;
+	__u32 reserved;
+	struct detpmu_reader reader[DETPMU_MAX_EVENTS];
+};
+
+#define DETPMU_MIN_SAMPLE_EVERY		100
+#define DETPMU_MIN_SAMPLE_INTERVAL_NS	10000
+#define DETPMU_MAX_SAMPLE_INTERVAL_NS	3600000000000ULL
+#define DETPMU_MAX_RING_CAPACITY	65536
+
+/**
+ * struct detpmu_sampling - have a session's threads leave samples in a ring
+ * @size: of this structure
+ * @flags: zero
+ * @every: sample at each multiple of this many ticks, exactly; or zero
+ * @interval_ns: or else after each such stretch of a thread's running time
+ * @capacity: of the ring, in samples; a power of two
+ * @watermark: poll reports POLLIN from this many unread samples; zero means one
+ * @ring_size: out: bytes to map from the session, read and write
+ * @reserved: zero
+ */
+struct detpmu_sampling {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 every;
+	__aligned_u64 interval_ns;
+	__u32 capacity;
+	__u32 watermark;
+	__u32 ring_size;
+	__u32 reserved;
+};
+
+/* The sample lies past its multiple of @every. */
+#define DETPMU_SAMPLE_MOVED		(1U << 0)	/* out of an indivisible sequence */
+#define DETPMU_SAMPLE_OVERSHOOT		(1U << 1)	/* by a late interrupt */
+
+/**
+ * struct detpmu_sample - where a thread was
+ * @position: as in a stop. A timer can also catch it inside an instruction.
+ * @pc: the next user instruction
+ * @time_ns: CLOCK_MONOTONIC
+ * @own_tid: the thread's id as it sees it
+ * @own_pid: its process's id as it sees it
+ * @flags: DETPMU_SAMPLE_*
+ * @doubts: DETPMU_DOUBT_*
+ * @values: the thread's, so far
+ */
+struct detpmu_sample {
+	struct detpmu_position position;
+	__aligned_u64 pc;
+	__aligned_u64 time_ns;
+	__s32 own_tid;
+	__s32 own_pid;
+	__u32 flags;
+	__u32 doubts;
+	struct detpmu_values values;
+};
+
+/**
+ * struct detpmu_ring - the start of a session's mapping
+ * @head: samples written, modulo 2^32. The kernel stores it with release order.
+ * @capacity: sample n is in place n % @capacity
+ * @offset: of place 0, from the start of the mapping
+ * @stride: from one place to the next
+ * @lost: samples that found the ring full, or whose time was missed
+ * @reserved: zero
+ * @tail: samples read. The reader alone stores it, with release order.
+ * @padding: zero
+ */
+struct detpmu_ring {
+	__u32 head;
+	__u32 capacity;
+	__u32 offset;
+	__u32 stride;
+	__aligned_u64 lost;
+	__aligned_u64 reserved[13];
+	__u32 tail;
+	__u32 padding;
 };
 
 /* The numbers carry no size, so that they outlive a structure's growth. */
@@ -409,6 +624,8 @@ struct detpmu_state {
 #define DETPMU_SET_PROFILE	_IO(DETPMU_IOCTL_TYPE, 0x04)	/* struct detpmu_profile */
 #define DETPMU_CREATE_THREAD	_IO(DETPMU_IOCTL_TYPE, 0x05)	/* struct detpmu_create */
 #define DETPMU_ATTACH		_IO(DETPMU_IOCTL_TYPE, 0x06)	/* struct detpmu_attach */
+#define DETPMU_SET_GROUP	_IO(DETPMU_IOCTL_TYPE, 0x07)	/* struct detpmu_group */
+#define DETPMU_SET_SAMPLING	_IO(DETPMU_IOCTL_TYPE, 0x08)	/* struct detpmu_sampling */
 
 /* On a thread descriptor. */
 #define DETPMU_RUN		_IO(DETPMU_IOCTL_TYPE, 0x20)	/* struct detpmu_run */
@@ -419,5 +636,6 @@ struct detpmu_state {
 #define DETPMU_WRITE_MEMORY	_IO(DETPMU_IOCTL_TYPE, 0x25)	/* struct detpmu_memory */
 #define DETPMU_ARM		_IO(DETPMU_IOCTL_TYPE, 0x26)	/* struct detpmu_arm */
 #define DETPMU_GET_COUNTS	_IO(DETPMU_IOCTL_TYPE, 0x27)	/* struct detpmu_counts */
+#define DETPMU_PAUSE		_IO(DETPMU_IOCTL_TYPE, 0x28)	/* 1, or 0 to go on */
 
 #endif /* _UAPI_LINUX_DETPMU_H */
