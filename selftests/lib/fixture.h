@@ -19,7 +19,7 @@
 
 /* Only a hang should take this long, however slow the host. */
 #define SOAK_PATIENCE	3600
-#define PATIENCE	(soaking() ? SOAK_PATIENCE : 300)
+#define PATIENCE	(soaking() ? SOAK_PATIENCE : 180)
 
 /* Helpers that assert take this, under the name that the harness's macros use. */
 #define TEST_ARGS	struct __test_metadata *_metadata
@@ -128,11 +128,13 @@ static inline void expect_stop(TEST_ARGS, const struct subject *subject, uint32_
 			       uint64_t position)
 {
 	const struct detpmu_state *state = subject->state;
+	bool right = state->reason == reason && state->position.count == position && !state->doubts;
 
-	ASSERT_TRUE(state->reason == reason && state->position.count == position && !state->doubts)
-		TH_LOG("wanted reason %u at %" PRIu64 ", got %u at %" PRIu64 " with doubts %#x",
+	ASSERT_TRUE(right)
+		TH_LOG("wanted reason %u at %" PRIu64 ", got %u at %" PRIu64
+		       " with doubts %#x, pc %#" PRIx64 " and status %#x",
 		       reason, position, state->reason, (uint64_t)state->position.count,
-		       state->doubts);
+		       state->doubts, (uint64_t)state->regs.pc, state->u.exited.status);
 	ASSERT_EQ(DETPMU_CLOCK_INSTRUCTIONS, state->position.clock);
 	ASSERT_EQ(0, state->position.since);
 }

@@ -36,7 +36,7 @@ const struct machine *lab_machine(void)
 	for (const struct machine *machine = machines; machine->name; machine++)
 		if (!strcmp(machine->name, name))
 			return machine;
-	errx(1, "machine %s is unknown: add it to selftests/lib/machine.c", name);
+	errx(1, "machine %s is unknown: add it to %s", name, __FILE__);
 }
 
 bool lab_quirk(const char *name)

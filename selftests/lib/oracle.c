@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turn ptrace's stops into positions, by the rules of Documentation/abi.md. */
 #include <err.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/personality.h>
@@ -152,7 +153,15 @@ void oracle_trace(struct trace *trace, char *const argv[])
 {
 	struct tracer tracer = { .trace = trace };
 	char *const no_environment[] = { NULL };
+	cpu_set_t allowed, here;
 	int status;
+
+	/* A step costs far less when neither side has to wake another CPU. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) ||
+	    sched_setaffinity(0, sizeof(here), &here))
+		err(1, "staying on one CPU");
 
 	*trace = (struct trace){ .pid = fork() };
 	if (!trace->pid) {
@@ -171,6 +180,7 @@ void oracle_trace(struct trace *trace, char *const argv[])
 	record(&tracer);
 	while (step(&tracer))
 		;
+	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
 void oracle_free(struct trace *trace)

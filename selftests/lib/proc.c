@@ -33,13 +33,8 @@ uint64_t proc_status(pid_t pid, const char *field)
 	return strtoull(status_field(pid, field), NULL, 16);
 }
 
-char proc_state(pid_t pid)
+void proc_wait_until_blocked(pid_t pid)
 {
-	return *status_field(pid, "State");
-}
-
-void proc_wait_for_state(pid_t pid, char state)
-{
-	while (proc_state(pid) != state)
+	while (*status_field(pid, "State") != 'S')
 		usleep(1000);
 }

@@ -9,8 +9,7 @@
 /* A field of /proc/PID/status, read as hexadecimal. */
 uint64_t proc_status(pid_t pid, const char *field);
 
-/* The letter of its state. A parked thread shows D, and one that is blocked in a read S. */
-char proc_state(pid_t pid);
-void proc_wait_for_state(pid_t pid, char state);
+/* Wait until it sleeps interruptibly, which a parked thread does not. */
+void proc_wait_until_blocked(pid_t pid);
 
 #endif /* SELFTESTS_PROC_H */

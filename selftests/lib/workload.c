@@ -15,10 +15,12 @@
 static void locate(char path[PATH_MAX], const char *name, const char *suffix)
 {
 	char self[PATH_MAX] = "";
+	int length;
 
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
 		err(1, "/proc/self/exe");
-	if (snprintf(path, PATH_MAX, "%s/../programs/%s%s", dirname(self), name, suffix) >= PATH_MAX)
+	length = snprintf(path, PATH_MAX, "%s/../programs/%s%s", dirname(self), name, suffix);
+	if (length >= PATH_MAX)
 		errx(1, "the path of %s is too long", name);
 }
 

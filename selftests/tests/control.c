@@ -31,9 +31,8 @@ static int block_in_read(TEST_ARGS, const struct context *context, struct subjec
 	start(_metadata, context, subject, "reader", 1);
 	close(input[0]);
 	reach(_metadata, subject, workload_symbol("reader", "returned_at") - 1);
-	proc_wait_for_state(subject->pid, 'D');
 	ASSERT_EQ(0, run_with(subject, DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
-	proc_wait_for_state(subject->pid, 'S');
+	proc_wait_until_blocked(subject->pid);
 	return input[1];
 }
 
@@ -271,13 +270,15 @@ BACKEND_TEST(control, read_and_write_memory)
 
 	start(_metadata, context, &subject, "atomic", 100);
 	reach(_metadata, &subject, first + 42 * per_round);
-	ASSERT_EQ((ssize_t)sizeof(sum), detpmu_thread_read(subject.thread, address, &sum, sizeof(sum)));
+	ASSERT_EQ((ssize_t)sizeof(sum),
+		  detpmu_thread_read(subject.thread, address, &sum, sizeof(sum)));
 	EXPECT_EQ(42, sum);
 	sum = 1000;
 	ASSERT_EQ((ssize_t)sizeof(sum),
 		  detpmu_thread_write(subject.thread, address, &sum, sizeof(sum)));
 	reach(_metadata, &subject, first + 50 * per_round);
-	ASSERT_EQ((ssize_t)sizeof(sum), detpmu_thread_read(subject.thread, address, &sum, sizeof(sum)));
+	ASSERT_EQ((ssize_t)sizeof(sum),
+		  detpmu_thread_read(subject.thread, address, &sum, sizeof(sum)));
 	EXPECT_EQ(1008, sum);
 
 	/* The workload notices that its sum is wrong. */
@@ -298,7 +299,8 @@ BACKEND_TEST(control, transfers_span_pages_and_stop_at_a_hole)
 	for (size_t index = 0; index < 2 * length; index++)
 		sent[index] = index % 251;
 	start(_metadata, context, &subject, "faults", 1);
-	EXPECT_EQ((ssize_t)length - 1, detpmu_thread_write(subject.thread, begin + 1, sent, 2 * length));
+	EXPECT_EQ((ssize_t)length - 1,
+		  detpmu_thread_write(subject.thread, begin + 1, sent, 2 * length));
 	EXPECT_EQ((ssize_t)length - 1,
 		  detpmu_thread_read(subject.thread, begin + 1, received, 2 * length));
 	EXPECT_EQ(0, memcmp(sent, received, length - 1));

@@ -33,7 +33,8 @@ static int check_structure(TEST_ARGS, int fd, unsigned long request, const void 
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 	uint32_t size = *(const uint32_t *)valid;
-	char *area = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *area = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
 	uint32_t *size_field = (uint32_t *)area;
 	char *cut_short = area + 2 * page - sizeof(size);
 	int result;

@@ -28,7 +28,7 @@ static void blocked(TEST_ARGS, const struct context *context, struct subject *su
 	parked(_metadata, context, subject);
 	ASSERT_EQ(0, run_with(subject, workload_symbol("reader", "returned_at") + 1,
 			      DETPMU_RUN_NOWAIT, 0));
-	proc_wait_for_state(subject->pid, 'S');
+	proc_wait_until_blocked(subject->pid);
 }
 
 static void stop_not_collected(TEST_ARGS, const struct context *context, struct subject *subject)

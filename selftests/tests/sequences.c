@@ -40,7 +40,8 @@ static void stop_around_fill(TEST_ARGS, const struct context *context, uint64_t 
 			if (!(runs[run] & 1U << label))
 				continue;
 			reach(_metadata, &subject, target);
-			EXPECT_EQ(workload_symbol("fill", labels[label][0]), subject.state->regs.pc);
+			EXPECT_EQ(workload_symbol("fill", labels[label][0]),
+				  subject.state->regs.pc);
 			expect_filled(_metadata, &subject, length, label > 0);
 			/* Not a trap for each byte, nor for each page. */
 			EXPECT_GE(target + 8, subject.state->cost.traps);

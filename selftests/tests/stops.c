@@ -27,11 +27,9 @@ static bool advance(TEST_ARGS, const struct subject *subject, const struct loop 
 	bool late = reason == DETPMU_EXIT_OVERSHOOT && lab_quirk("late-pmi");
 
 	ASSERT_LE(0, reason);
-	if (late) {
-		ASSERT_LT(target, subject->state->position.count);
-	} else {
+	ASSERT_LE(target + late, subject->state->position.count);
+	if (!late)
 		expect_stop(_metadata, subject, DETPMU_EXIT_REACHED, target);
-	}
 	expect_loop(_metadata, subject, loop);
 	return !late;
 }
@@ -161,7 +159,8 @@ BACKEND_TEST(stop, in_parent_and_child)
 		EXPECT_EQ(workload_symbol(name, "cloned"), parent.state->regs.pc);
 		EXPECT_EQ((uint64_t)child.state->tid, parent.state->regs.r[REG_RESULT]);
 
-		reach(_metadata, &child, workload_symbol(name, "child_round_at") + done * per_round);
+		reach(_metadata, &child,
+		      workload_symbol(name, "child_round_at") + done * per_round);
 		EXPECT_EQ(workload_symbol(name, "child_round"), child.state->regs.pc);
 		EXPECT_EQ(rounds - done, child.state->regs.r[REG_LEFT]);
 		finish(_metadata, &child, workload_count(name, "child", rounds));

@@ -60,6 +60,7 @@ static void leap(TEST_ARGS, const struct context *context, const char *name,
 	for (unsigned int stop = 0; stop < stops; stop++) {
 		uint64_t target = MAX(subject.state->position.count, first) + distance +
 				  random_between(0, period - 1);
+		uint64_t done = (target - first) / period;
 		uint64_t like = first + (target - first) % period;
 		uint64_t moved = trace->at[like].moved_to ? trace->at[like].moved_to - like : 0;
 		const struct moment *moment = &trace->at[like + moved];
@@ -68,7 +69,7 @@ static void leap(TEST_ARGS, const struct context *context, const char *name,
 		expect_stop(_metadata, &subject, DETPMU_EXIT_REACHED, target + moved);
 		if (moment->other_pc != subject.state->regs.pc)
 			ASSERT_EQ(moment->regs.pc, subject.state->regs.pc);
-		ASSERT_EQ(moment->regs.r[REG_LEFT] - FEW_ROUNDS + rounds - (target - first) / period,
+		ASSERT_EQ(moment->regs.r[REG_LEFT] - FEW_ROUNDS + rounds - done,
 			  subject.state->regs.r[REG_LEFT]);
 	}
 	finish(_metadata, &subject, workload_count(name, "main", rounds));

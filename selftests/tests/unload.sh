@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # After all other tests: nothing holds the module, and it unloads and loads with a CPU offline.
+# shellcheck disable=SC2317 # the tests are called by name
 MODULE=/usr/lib/detpmu/detpmu.ko
 CPU1=/sys/devices/system/cpu/cpu1/online
 number=0
@@ -38,20 +39,20 @@ unloads_after_the_tests() {
 }
 
 loads_with_a_cpu_offline() {
-	echo 0 >$CPU1 && insmod $MODULE && echo 1 >$CPU1 && works
+	echo 0 >"$CPU1" && insmod "$MODULE" && echo 1 >"$CPU1" && works
 }
 
 unloads_with_a_cpu_offline() {
-	echo 0 >$CPU1 && unload && echo 1 >$CPU1
+	echo 0 >"$CPU1" && unload && echo 1 >"$CPU1"
 }
 
 loads_again() {
-	insmod $MODULE && works
+	insmod "$MODULE" && works
 }
 
 cd "${0%/*}" || exit
 check unloads_after_the_tests
-if [ -e $CPU1 ]; then
+if [ -e "$CPU1" ]; then
 	check loads_with_a_cpu_offline
 	check unloads_with_a_cpu_offline
 else

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A way of stopping the "loop" workload at exact positions. Any failure ends the process. */
+#ifndef BENCH_METHOD_H
+#define BENCH_METHOD_H
+
+#include "../lib/workload.h"
+
+struct method {
+	const char *name;
+	/* Start the workload, and leave it at loop->first. */
+	void (*start)(const struct loop *loop);
+	/* Run it to @target and fetch its registers. Returns the traps and interrupts taken. */
+	uint64_t (*stop)(uint64_t target, uint64_t margin, struct detpmu_regs *regs);
+	void (*end)(void);
+};
+
+extern const struct method with_detpmu;
+extern const struct method with_perf_and_ptrace;
+
+/* The margin that calibration chooses for this machine. */
+uint64_t calibrated_margin(void);
+
+#endif /* BENCH_METHOD_H */

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * stop-cost NAME GOAL: what one exact stop costs with each method. For a lab guest with --icount,
+ * where a nanosecond is an instruction. Fails unless detpmu is GOAL times cheaper.
+ */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "method.h"
+
+#define STOPS		50
+#define DISTANCE	100003ULL
+
+static uint64_t guest_instructions(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static uint64_t context_switches(void)
+{
+	FILE *file = fopen("/proc/stat", "re");
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, "ctxt ", strlen("ctxt "))) {
+			fclose(file);
+			return strtoull(line + strlen("ctxt "), NULL, 10);
+		}
+	}
+	errx(1, "/proc/stat has no count of context switches");
+}
+
+/* Prints a row without its end, and returns the instructions for each stop. */
+static double measure(const char *machine, const struct method *method, uint64_t margin)
+{
+	static struct detpmu_regs regs[STOPS + 1];
+	uint64_t instructions, switches;
+	uint64_t traps = 0;
+	struct loop loop;
+	double cost;
+
+	loop_init(&loop, (STOPS + 2) * DISTANCE);
+	method->start(&loop);
+	/* The first stop pays for page faults. */
+	method->stop(loop.first + DISTANCE, margin, &regs[0]);
+
+	switches = context_switches();
+	instructions = guest_instructions();
+	for (int stop = 1; stop <= STOPS; stop++)
+		traps += method->stop(loop.first + (stop + 1) * DISTANCE, margin, &regs[stop]);
+	instructions = guest_instructions() - instructions - STOPS * DISTANCE;
+	switches = context_switches() - switches;
+	method->end();
+
+	for (int stop = 0; stop <= STOPS; stop++) {
+		struct detpmu_regs expected = regs[stop];
+
+		loop_registers(&loop, loop.first + (stop + 1) * DISTANCE, &expected);
+		if (memcmp(&expected, &regs[stop], sizeof(expected)) != 0)
+			errx(1, "%s: stop %d is not exact", method->name, stop);
+	}
+
+	cost = (double)instructions / STOPS;
+	printf("%-8s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, method->name, margin, cost,
+	       (double)traps / STOPS, (double)switches / STOPS);
+	return cost;
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t margin;
+	double ratio;
+
+	if (argc != 3)
+		errx(2, "usage: stop-cost NAME GOAL");
+	margin = calibrated_margin();
+	ratio = measure(argv[1], &with_perf_and_ptrace, margin);
+	printf("\n");
+	ratio /= measure(argv[1], &with_detpmu, margin);
+	printf(" %6.1f\n", ratio);
+	fflush(stdout);
+	if (ratio < strtod(argv[2], NULL))
+		errx(1, "%s falls short of %s times fewer instructions", argv[1], argv[2]);
+	return 0;
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <detpmu.h>
+#include <err.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "method.h"
+
+static struct detpmu_session *session;
+static struct detpmu_thread *thread;
+
+static int check(int result, const char *what)
+{
+	if (result < 0)
+		errx(1, "%s: %s", what, strerror(-result));
+	return result;
+}
+
+static void open_session(void)
+{
+	check(detpmu_session_open(DETPMU_BACKEND_DIRECT, &session), "the direct back end");
+}
+
+uint64_t calibrated_margin(void)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+
+	open_session();
+	check(detpmu_session_profile(session, &profile), "the profile");
+	detpmu_session_close(session);
+	return profile.margin;
+}
+
+static void start(const struct loop *loop)
+{
+	struct command command;
+	struct detpmu_launch launch = {
+		.size = sizeof(launch),
+		.flags = DETPMU_THREAD_KILL_ON_CLOSE,
+		.argv = command.argv,
+	};
+
+	open_session();
+	workload_command(&command, "loop", loop->rounds);
+	check(detpmu_launch(session, &launch, &thread), command.path);
+	check(detpmu_thread_run_to(thread, loop->first), "running");
+}
+
+static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
+{
+	const struct detpmu_state *state = detpmu_thread_state(thread);
+	struct detpmu_run run = {
+		.size = sizeof(run),
+		.flags = DETPMU_RUN_MARGIN,
+		.target.count = target,
+		.margin = margin,
+	};
+
+	check(detpmu_thread_run(thread, &run), "running");
+	if (state->reason != DETPMU_EXIT_REACHED || state->doubts)
+		errx(1, "a run ended with reason %u and doubts %#x", state->reason, state->doubts);
+	*regs = state->regs;
+	return state->cost.traps + state->cost.interrupts;
+}
+
+static void end(void)
+{
+	detpmu_thread_close(thread);
+	wait(NULL);
+	detpmu_session_close(session);
+}
+
+const struct method with_detpmu = { "detpmu", start, stop, end };

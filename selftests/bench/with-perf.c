@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The usual way: a perf event signals the tracee a margin early, and ptrace steps the rest.
+ *
+ * It is given every advantage. It learns its position from the loop's own registers, so it need not
+ * read or correct a counter, and it looks at no instruction that it steps.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../lib/arch.h"
+#include "../lib/oracle-arch.h"
+#include "method.h"
+
+static const struct loop *loop;
+static uint64_t position;
+static pid_t tracee;
+static int event;
+
+static void await(int signal)
+{
+	int status;
+
+	if (waitpid(tracee, &status, 0) < 0 || !WIFSTOPPED(status) || WSTOPSIG(status) != signal)
+		errx(1, "the tracee did not stop with signal %d", signal);
+}
+
+static void resume(enum __ptrace_request request, int signal)
+{
+	if (ptrace(request, tracee, NULL, NULL))
+		err(1, "ptrace");
+	await(signal);
+}
+
+static void step_to(uint64_t target)
+{
+	for (; position < target; position++)
+		resume(PTRACE_SINGLESTEP, SIGTRAP);
+}
+
+static uint64_t position_of(const struct detpmu_regs *regs)
+{
+	for (unsigned int phase = 0; phase < LOOP_PERIOD; phase++) {
+		uint64_t done = regs->r[REG_VAR_A] - (phase > 0);
+
+		if (regs->pc == loop->pc[phase])
+			return loop->first + done * LOOP_PERIOD + phase;
+	}
+	errx(1, "the tracee has left its loop");
+}
+
+static void start(const struct loop *workload)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.sample_period = 1000000,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+	struct command command;
+
+	loop = workload;
+	workload_command(&command, "loop", loop->rounds);
+	tracee = fork();
+	if (!tracee) {
+		if (!ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+			execv(command.path, command.argv);
+		_exit(127);
+	}
+	await(SIGTRAP);
+	position = 0;
+	step_to(loop->first);
+
+	event = (int)syscall(SYS_perf_event_open, &attr, tracee, -1, -1, 0);
+	if (event < 0 || fcntl(event, F_SETOWN, tracee) || fcntl(event, F_SETFL, O_ASYNC))
+		err(1, "perf_event_open");
+}
+
+static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
+{
+	uint64_t period = target - position - margin;
+	uint64_t steps;
+
+	/* The event disables itself at its first overflow. */
+	if (ioctl(event, PERF_EVENT_IOC_PERIOD, &period) || ioctl(event, PERF_EVENT_IOC_REFRESH, 1))
+		err(1, "arming the event");
+	resume(PTRACE_CONT, SIGIO);
+	arch_get_regs(tracee, regs);
+	position = position_of(regs);
+	if (position > target)
+		errx(1, "the event's signal came after the target");
+
+	steps = target - position;
+	step_to(target);
+	arch_get_regs(tracee, regs);
+	return steps + 1;
+}
+
+static void end(void)
+{
+	close(event);
+	kill(tracee, SIGKILL);
+	waitpid(tracee, NULL, 0);
+}
+
+const struct method with_perf_and_ptrace = { "perf+ptrace", start, stop, end };
