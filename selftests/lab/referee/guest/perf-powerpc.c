@@ -11,6 +11,7 @@
 #include <asm/perf_regs.h>
 #include <asm/ptrace.h>
 #include <err.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <signal.h>
@@ -215,8 +216,8 @@ static void report_counts(int cpu, const struct event set[ARRAY_SIZE(*event_sets
 		run_counted(work, work->n + 1);
 		printf("cpu%d.%s.turns %ld\n", cpu, work->name, work->n);
 		for (int i = 0; i < count; i++)
-			printf("cpu%d.%s.%s %lld\n", cpu, work->name, names[i],
-			       (long long)(read_event(fds[i]) - 2 * between[i] + before[i]));
+			printf("cpu%d.%s.%s %" PRId64 "\n", cpu, work->name, names[i],
+			       read_event(fds[i]) - 2 * between[i] + before[i]);
 	}
 	while (count)
 		close(fds[--count]);
