@@ -88,7 +88,9 @@ static void add_run(struct bench *bench, const struct probe *probe, enum mode mo
 {
 	/* Volatile, so that both runs go through the very same instructions. */
 	__typeof__(&bracket) volatile run = bracket;
-	struct detpmu_counts counts[2] = { { .size = sizeof(*counts) }, { .size = sizeof(*counts) } };
+	struct detpmu_counts counts[2] = {
+		{ .size = sizeof(*counts) }, { .size = sizeof(*counts) },
+	};
 	int64_t known = (int64_t)rounds * (int64_t)probe->length;
 
 	madvise(bench->area, bench->area_size, MADV_DONTNEED);
@@ -98,7 +100,8 @@ static void add_run(struct bench *bench, const struct probe *probe, enum mode mo
 	if (mode != FREE)
 		enter(bench, FREE);
 
-	sum->error += sign * ((int64_t)(counts[1].position.count - counts[0].position.count) - known);
+	sum->error +=
+		sign * ((int64_t)(counts[1].position.count - counts[0].position.count) - known);
 	sum->excess += sign * ((int64_t)(counts[1].events - counts[0].events) - known);
 	sum->traps += sign * (int64_t)(counts[1].traps - counts[0].traps);
 	sum->interrupts += sign * (int64_t)(counts[1].interrupts - counts[0].interrupts);
@@ -167,7 +170,8 @@ static void weigh(struct bench *bench, struct detpmu_calibration *result,
 	profile->syscall_weight = weight_of(&reading, profile->trap_weight);
 
 	reading = measure(bench, breakpoint, FREE, ROUNDS);
-	profile->breakpoint_weight = breakpoint->run ? weight_of(&reading, profile->trap_weight) : 0;
+	if (breakpoint->run)
+		profile->breakpoint_weight = weight_of(&reading, profile->trap_weight);
 }
 
 static bool passes(struct bench *bench, const struct probe *probe, enum mode mode,
@@ -218,7 +222,8 @@ static void verify(struct bench *bench, struct detpmu_calibration *result)
 {
 	const struct probe *probe = &detpmu_probes[PROBE_LOOP];
 
-	if (!passes(bench, probe, SAMPLED, SKID_SAMPLES / 2 * SKID_INTERVAL / probe->length, result))
+	if (!passes(bench, probe, SAMPLED, SKID_SAMPLES / 2 * SKID_INTERVAL / probe->length,
+		    result))
 		return;
 	for (probe = detpmu_probes; probe->name; probe++) {
 		if (!passes(bench, probe, FREE, ROUNDS, result) ||

@@ -166,7 +166,8 @@ static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
 
 	while (!must_detach(t) && (!t->held || wait_for_run(t))) {
 		local_irq_disable();
-		reason = t->birth && !t->dormant && !detpmu_is_self(t) ? t->birth : detpmu_decide(t);
+		reason = t->dormant || detpmu_is_self(t) ? DETPMU_EXIT_NONE : t->birth;
+		reason = reason ?: detpmu_decide(t);
 		t->birth = DETPMU_EXIT_NONE;
 		if (!reason) {
 			t->token = token;

@@ -63,7 +63,8 @@ static const struct amd_model *find_model(void)
 	const struct amd_model *row;
 
 	for (row = amd_models; row < amd_models + ARRAY_SIZE(amd_models); row++) {
-		if (row->family == boot_cpu_data.x86 && row->first_model <= boot_cpu_data.x86_model &&
+		if (row->family == boot_cpu_data.x86 &&
+		    row->first_model <= boot_cpu_data.x86_model &&
 		    boot_cpu_data.x86_model <= row->last_model)
 			return row;
 	}

@@ -167,8 +167,9 @@ static bool intel_setup(struct x86_cpu *cpu)
 
 	intel->fixed_control &= ~FIXED0_FIELD;
 	intel->traps_counter = counter;
-	intel->traps_control = X86_COUNT_USER |
-			       (cpu->core_type == CORE_TYPE_ATOM ? FAR_ATOM : find_model()->far_event);
+	intel->traps_control = X86_COUNT_USER;
+	intel->traps_control |= cpu->core_type == CORE_TYPE_ATOM ? FAR_ATOM :
+								   find_model()->far_event;
 
 	read_leaf(&eax, &edx);
 	cpu->events_msr = MSR_CORE_PERF_FIXED_CTR0;

@@ -30,28 +30,15 @@
 	EX_TABLE(1b, 3b)				\
 	EX_TABLE(2b, 3b)
 
-#define DEFINE_SWAP(name, load, compare, store)						\
-static int name(void __user *address, const unsigned long *old, const unsigned long *new) \
-{											\
-	unsigned long found;								\
-	int result;									\
-											\
+#define SWAP_SINGLE(load, compare, store)						\
 	asm volatile(SWAP(load " %[found],0,%[address]", compare " %[found],%[old]",	\
 			  store " %[new],0,%[address]")					\
 		     : [result] "=&r" (result), [found] "=&r" (found)			\
 		     : [address] "r" (address), [old] "r" (*old), [new] "r" (*new),	\
 		       [fault] "i" (-EFAULT)						\
-		     : "cr0", "memory");						\
-	return result;									\
-}
-
-DEFINE_SWAP(swap_word, "lwarx", "cmpw", "stwcx.")
+		     : "cr0", "memory")
 
 #ifdef CONFIG_PPC64
-DEFINE_SWAP(swap_byte, "lbarx", "cmpw", "stbcx.")
-DEFINE_SWAP(swap_half, "lharx", "cmpw", "sthcx.")
-DEFINE_SWAP(swap_double, "ldarx", "cmpd", "stdcx.")
-
 /* Each operand is an even and odd pair of registers. */
 static int swap_quad(void __user *address, const unsigned long *old, const unsigned long *new)
 {
@@ -71,20 +58,28 @@ static int swap_quad(void __user *address, const unsigned long *old, const unsig
 static int swap_user(void __user *address, unsigned int size, const unsigned long *old,
 		     const unsigned long *new)
 {
+	unsigned long found;
+	int result;
+
 	switch (size) {
 #ifdef CONFIG_PPC64
 	case 1:
-		return swap_byte(address, old, new);
+		SWAP_SINGLE("lbarx", "cmpw", "stbcx.");
+		break;
 	case 2:
-		return swap_half(address, old, new);
+		SWAP_SINGLE("lharx", "cmpw", "sthcx.");
+		break;
 	case 8:
-		return swap_double(address, old, new);
+		SWAP_SINGLE("ldarx", "cmpd", "stdcx.");
+		break;
 	case 16:
-		return swap_quad(address, old, new);
+		result = swap_quad(address, old, new);
+		break;
 #endif
 	default:
-		return swap_word(address, old, new);
+		SWAP_SINGLE("lwarx", "cmpw", "stwcx.");
 	}
+	return result;
 }
 
 /*

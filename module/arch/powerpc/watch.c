@@ -89,7 +89,8 @@ static int cpu_arrives(unsigned int cpu)
 
 	for (i = 0; i < ARRAY_SIZE(sources); i++) {
 		attr.config = sources[i].config;
-		event = perf_event_create_kernel_counter(&attr, cpu, NULL, sources[i].handler, NULL);
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, sources[i].handler,
+							 NULL);
 		if (IS_ERR(event)) {
 			cpu_leaves(cpu);
 			return PTR_ERR(event);
@@ -108,7 +109,7 @@ int detpmu_ppc_watch(const struct detpmu_arch_hooks *core)
 	ret = detpmu_probes_register(probes, ARRAY_SIZE(probes));
 	if (ret)
 		return ret;
-	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu/watch:online", cpu_arrives, cpu_leaves);
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu:watch", cpu_arrives, cpu_leaves);
 	if (ret < 0) {
 		detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
 		return ret;

@@ -172,8 +172,11 @@ static int on_debug(struct detpmu_arch *arch, struct pt_regs *regs, unsigned lon
 	if (wanted)
 		return NOTIFY_DONE;
 
-	/* Take the step alone: a watchpoint may have fired with it. */
-	*dr6 &= ~DR_STEP;
+	/*
+	 * A debugger's watchpoint that fired with the step is in virtual_dr6 by now.
+	 * What is left in DR6 matched a disabled breakpoint, or is yet to fire.
+	 */
+	*dr6 &= ~(DR_STEP | DR_TRAP_BITS);
 	current->thread.virtual_dr6 &= ~DR_STEP;
 	return *dr6 || current->thread.virtual_dr6 ? NOTIFY_DONE : NOTIFY_STOP;
 }
