@@ -54,7 +54,7 @@ _AMD = "vendor=AuthenticAMD"
 _SKYLAKE = f"{_INTEL},model=0x5e,stepping=3"
 _ALDER_LAKE = f"{_INTEL},model=0x97,stepping=2,level=0x1a,x-pmu=intel,x-pmu-version=5"
 
-_SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter")
+_SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter", "noisy")
 _INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost")
 _AMD_QUIRKS = (*_SHARED_QUIRKS, "x87", "speclockmap")
 

@@ -92,6 +92,10 @@ def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
     for event in _EVENTS:
         yield run.holds(f"perf counts {event} exactly",
                         all(run.figures(f"{work}.{event}") == [0, 0] for work in _WORKLOADS))
+    if machine.startswith("intel"):
+        yield equal("perf counts the loads and stores of ten turns",
+                    [run.figures(f"{work}.accesses") for work in ("spin", "fault", "lock")],
+                    [[0, 0] * 2, [0, 10] * 2, [10, 10] * 2])
     yield run.skid_fills(1000 if machine.startswith("amd") else 100)
     nmis = re.findall(r"^watchdog (\d+)", run.text, re.MULTILINE)
     yield Check("the NMI watchdog runs", int(nmis[0]) > 0, nmis)
@@ -130,6 +134,13 @@ def _amd_quirks() -> Iterator[Check]:
     yield run.holds("firmware-counter is seen by Linux", "Broken BIOS detected" in run.text)
 
 
+def _noisy() -> Iterator[Check]:
+    run = _Run("intel", "--quirk", "noisy")
+    for event in _EVENTS:
+        yield run.holds(f"far branches do not explain the extra {event}",
+                        min(run.residue("fault", event)) > 0)
+
+
 def _seeds() -> Iterator[Check]:
     first, again, other = (_Run("intel", "--ideal", "--seed", seed).figures("skids")
                            for seed in ("1", "1", "2"))
@@ -156,6 +167,7 @@ CASES = [
            soak_only=machine not in ("intel", "amd")) for machine in _DRIVERS),
     Case("intel quirks", _intel_quirks),
     Case("amd quirks", _amd_quirks),
+    Case("intel noisy", _noisy, soak_only=True),
     *(Case(f"{machine} --ideal on 6.12", partial(_ideal, machine, "6.12"), soak_only=True)
       for machine in ("intel", "amd-v2")),
     Case("intel --icount", partial(_miscounts, "intel", "--icount"), soak_only=True),

@@ -175,6 +175,25 @@ static void report_counts(int cpu, unsigned int type, uint64_t far_event, bool b
 	close(fds[1]);
 }
 
+/* Intel's alone. */
+static void report_accesses(int cpu, unsigned int type)
+{
+	int fds[2] = { open_event(type, 0x81d0, 0), open_event(type, 0x82d0, 0) };
+
+	prctl(PR_TASK_PERF_EVENTS_DISABLE);
+	for (size_t i = 0; i < sizeof(workloads) / sizeof(*workloads); i++) {
+		long shorter[2], longer[2];
+
+		measure(&workloads[i], 1, fds, shorter);
+		measure(&workloads[i], 1, fds, shorter);
+		measure(&workloads[i], 11, fds, longer);
+		printf("cpu%d.%s.accesses %ld %ld\n", cpu, workloads[i].name,
+		       longer[0] - shorter[0], longer[1] - shorter[1]);
+	}
+	close(fds[0]);
+	close(fds[1]);
+}
+
 static bool has_record(const struct perf_event_mmap_page *ring)
 {
 	return __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
@@ -235,6 +254,8 @@ static void report(int cpu)
 	madvise(memory, (TRAPS + 1) * PAGE, MADV_NOHUGEPAGE);
 	report_counts(cpu, type, far_event, false);
 	report_counts(cpu, type, far_event, true);
+	if (!is_amd())
+		report_accesses(cpu, type);
 	report_skid(cpu, type);
 }
 
