@@ -2,13 +2,13 @@
 obj-m := detpmu.o
 
 core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
-	  events.o backend.o
+	  events.o backend.o group.o values.o sample.o ring.o
 core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
 
-pmu-y := none.o
+pmu-y := none.o shared.o
 pmu-$(CONFIG_X86_64) += x86.o intel.o amd.o
 pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
-pmu-$(CONFIG_PPC_BOOK3S_64) += power.o
+pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
 arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/regs.o
@@ -27,7 +27,11 @@ ifneq ($(filter %/Makefile.build,$(MAKEFILE_LIST)),)
 probe = $(shell $(CC) $(KBUILD_CPPFLAGS) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CFLAGS) \
 	  -DMODULE -DKBUILD_MODNAME='"probe"' -Werror=implicit-function-declaration \
 	  -fsyntax-only $(src)/module/probes/$(1).c 2>/dev/null && echo -DHAVE_$(1))
-features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES,$(call probe,$(name)))
+features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP,\
+	      $(call probe,$(name)))
+# Newer kernels still declare it, but export it to KVM alone.
+features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
+	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)
 ccflags-y += -DDETPMU_PROBED $(features)
 endif
 endif

@@ -31,6 +31,16 @@
 #define wrmsrq_safe	wrmsrl_safe
 #endif
 
+/* Removable with Linux 6.13. */
+#ifndef HAVE_HRTIMER_SETUP
+#define hrtimer_setup(timer, callback, clock, mode) ({	\
+	struct hrtimer *__timer = (timer);		\
+							\
+	hrtimer_init(__timer, clock, mode);		\
+	__timer->function = (callback);			\
+})
+#endif
+
 /* Always true from Linux 6.7. */
 #ifdef HAVE_TYPESAFE_FILES
 #define DETPMU_FILES_ARE_RECYCLED	true

@@ -17,5 +17,5 @@ $(O)/$(LIB_SONAME): $(LIB_OBJECTS) userlib/libdetpmu.map
 userlib: $(LIBDETPMU) $(O)/$(LIB_SONAME)
 
 $(call stage,$(LIBDETPMU),usr/lib)
-$(call stage,userlib/detpmu.h,usr/include)
+$(call stage,userlib/detpmu.h userlib/detpmu-read.h,usr/include)
 $(call stage,uapi/linux/detpmu.h,usr/include/linux)

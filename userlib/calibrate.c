@@ -26,7 +26,10 @@
 enum mode { FREE, STEPPED, INTERRUPTED, SAMPLED };
 
 struct bench {
+	struct detpmu_session *session;
 	struct detpmu_thread *thread;
+	uint32_t tick;		/* the DETPMU_EVENT_* of the session's clock */
+	uint32_t exact_events;	/* of its group: those that have not miscounted */
 	void *area;
 	size_t area_size;
 	unsigned long page_size;
@@ -36,10 +39,12 @@ struct bench {
 struct reading {
 	int64_t error;		/* of the position */
 	int64_t excess;		/* of the uncorrected counter */
+	int64_t errors[DETPMU_MAX_EVENTS];	/* of the group's values */
 	int64_t traps;
 	int64_t interrupts;
 	int64_t steps;
 	uint32_t doubts;
+	uint32_t blurred;	/* the values that the module itself calls inexact */
 };
 
 static void note(struct bench *bench, int err)
@@ -53,7 +58,7 @@ static void arm(struct bench *bench, uint32_t flags, uint64_t count, uint64_t in
 	struct detpmu_arm request = {
 		.size = sizeof(request),
 		.flags = flags | DETPMU_RUN_RELATIVE,
-		.target.count = count,
+		.target = { .clock = bench->session->clock, .count = count },
 		.margin = flags & DETPMU_RUN_MARGIN ? DETPMU_MAX_COUNT : 0,
 		.interval = interval,
 	};
@@ -91,7 +96,8 @@ static void add_run(struct bench *bench, const struct probe *probe, enum mode mo
 	struct detpmu_counts counts[2] = {
 		{ .size = sizeof(*counts) }, { .size = sizeof(*counts) },
 	};
-	int64_t known = (int64_t)rounds * (int64_t)probe->length;
+	int64_t known = (int64_t)rounds * (int64_t)probe->events[bench->tick];
+	const struct detpmu_group *group = &bench->session->group;
 
 	madvise(bench->area, bench->area_size, MADV_DONTNEED);
 	if (mode != FREE)
@@ -107,6 +113,15 @@ static void add_run(struct bench *bench, const struct probe *probe, enum mode mo
 	sum->interrupts += sign * (int64_t)(counts[1].interrupts - counts[0].interrupts);
 	sum->steps += sign * (int64_t)(counts[1].steps - counts[0].steps);
 	sum->doubts |= counts[1].doubts;
+	sum->blurred |= ~counts[1].values.exact;
+
+	for (uint32_t n = 0; n < group->count; n++) {
+		uint64_t value = counts[1].values.value[n] - counts[0].values.value[n];
+
+		if (group->exact & (1U << n))
+			sum->errors[n] +=
+				sign * (int64_t)(value - rounds * probe->events[group->events[n].type]);
+	}
 }
 
 static struct reading measure(struct bench *bench, const struct probe *probe, enum mode mode,
@@ -139,10 +154,24 @@ static int32_t bounded(int32_t weight)
 	return weight < -DETPMU_MAX_WEIGHT || weight > DETPMU_MAX_WEIGHT ? 0 : weight;
 }
 
-/* What the compensated count gains for the one special instruction in each round. */
-static int32_t weight_of(const struct reading *reading, int32_t trap_weight)
+/* What the one special instruction in each round should add to the clock. */
+static int32_t own_tick(const struct bench *bench)
 {
-	return bounded(1 + each(reading->excess - trap_weight * reading->traps, ROUNDS));
+	return bench->tick == DETPMU_EVENT_INSTRUCTIONS;
+}
+
+/* And what the compensated count does gain for it. */
+static int32_t weight_of(const struct bench *bench, const struct reading *reading,
+			 int32_t trap_weight)
+{
+	return bounded(own_tick(bench) +
+		       each(reading->excess - trap_weight * reading->traps, ROUNDS));
+}
+
+/* Long enough for half of the interrupts that show the skid. */
+static unsigned long skid_rounds(const struct bench *bench)
+{
+	return SKID_SAMPLES / 2 * SKID_INTERVAL / detpmu_probes[PROBE_LOOP].events[bench->tick];
 }
 
 static void weigh(struct bench *bench, struct detpmu_calibration *result,
@@ -156,7 +185,7 @@ static void weigh(struct bench *bench, struct detpmu_calibration *result,
 	result->step = addend(&reading, reading.steps);
 	profile->trap_weight = bounded(each(reading.excess, reading.traps));
 
-	reading = measure(bench, loop, SAMPLED, SKID_SAMPLES / 2 * SKID_INTERVAL / loop->length);
+	reading = measure(bench, loop, SAMPLED, skid_rounds(bench));
 	reading.excess -= reading.steps * result->step.events;
 	reading.traps -= reading.steps * result->step.traps;
 	result->interrupt = addend(&reading, reading.interrupts);
@@ -166,12 +195,12 @@ static void weigh(struct bench *bench, struct detpmu_calibration *result,
 
 	reading = measure(bench, &detpmu_probes[PROBE_SYSCALL], FREE, ROUNDS);
 	result->syscall = addend(&reading, ROUNDS);
-	result->syscall.events++;
-	profile->syscall_weight = weight_of(&reading, profile->trap_weight);
+	result->syscall.events += own_tick(bench);
+	profile->syscall_weight = weight_of(bench, &reading, profile->trap_weight);
 
 	reading = measure(bench, breakpoint, FREE, ROUNDS);
 	if (breakpoint->run)
-		profile->breakpoint_weight = weight_of(&reading, profile->trap_weight);
+		profile->breakpoint_weight = weight_of(bench, &reading, profile->trap_weight);
 }
 
 static bool passes(struct bench *bench, const struct probe *probe, enum mode mode,
@@ -179,7 +208,13 @@ static bool passes(struct bench *bench, const struct probe *probe, enum mode mod
 {
 	struct reading reading = measure(bench, probe, mode, rounds);
 
-	if (mode == SAMPLED && !reading.interrupts)
+	for (uint32_t n = 0; n < DETPMU_MAX_EVENTS; n++) {
+		if (reading.errors[n] && !(reading.blurred & (1U << n)))
+			bench->exact_events &= ~(1U << n);
+	}
+	if (reading.doubts & DETPMU_DOUBT_LOST)
+		result->failed = "keeping the counters";
+	else if (mode == SAMPLED && !reading.interrupts)
 		result->failed = "overflow interrupt";
 	else if (reading.error || reading.doubts)
 		result->failed = probe->name;
@@ -199,7 +234,7 @@ static struct detpmu_state stop_in_loop(struct bench *bench, uint32_t flags, uin
 static void check_stop(struct bench *bench, struct detpmu_calibration *result)
 {
 	__typeof__(&stop_in_loop) volatile stop = stop_in_loop;
-	uint64_t length = detpmu_probes[PROBE_LOOP].length;
+	uint64_t length = detpmu_probes[PROBE_LOOP].events[bench->tick];
 	struct detpmu_state near, far;
 	int64_t rounds;
 
@@ -222,8 +257,7 @@ static void verify(struct bench *bench, struct detpmu_calibration *result)
 {
 	const struct probe *probe = &detpmu_probes[PROBE_LOOP];
 
-	if (!passes(bench, probe, SAMPLED, SKID_SAMPLES / 2 * SKID_INTERVAL / probe->length,
-		    result))
+	if (!passes(bench, probe, SAMPLED, skid_rounds(bench), result))
 		return;
 	for (probe = detpmu_probes; probe->name; probe++) {
 		if (!passes(bench, probe, FREE, ROUNDS, result) ||
@@ -235,8 +269,9 @@ static void verify(struct bench *bench, struct detpmu_calibration *result)
 }
 
 /* A thread takes the weights that stand when it is made. */
-static bool attach(struct detpmu_session *session, struct bench *bench)
+static bool attach(struct bench *bench)
 {
+	struct detpmu_session *session = bench->session;
 	struct detpmu_attach request = { .size = sizeof(request) };
 
 	if (!bench->err)
@@ -256,9 +291,9 @@ static void detach(struct bench *bench)
 }
 
 /* Change the weights and the core types, and keep the margin that has been learnt. */
-static void store(struct detpmu_session *session, struct bench *bench,
-		  struct detpmu_profile profile)
+static void store(struct bench *bench, struct detpmu_profile profile)
 {
+	struct detpmu_session *session = bench->session;
 	struct detpmu_profile learnt = { .size = sizeof(learnt) };
 
 	note(bench, detpmu_session_profile(session, &learnt));
@@ -269,7 +304,12 @@ static void store(struct detpmu_session *session, struct bench *bench,
 
 int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibration *result)
 {
-	struct bench bench = { .page_size = (unsigned long)sysconf(_SC_PAGESIZE) };
+	struct bench bench = {
+		.session = session,
+		.tick = session->clock == DETPMU_CLOCK_BRANCHES ? (uint32_t)detpmu_probe_tick :
+								   DETPMU_EVENT_INSTRUCTIONS,
+		.page_size = (unsigned long)sysconf(_SC_PAGESIZE),
+	};
 	struct detpmu_profile old = { .size = sizeof(old) };
 	struct detpmu_profile trial = { .size = sizeof(trial) };
 
@@ -279,21 +319,30 @@ int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibrat
 		return -errno;
 	note(&bench, detpmu_session_profile(session, &old));
 
-	if (attach(session, &bench))
+	if (attach(&bench))
 		weigh(&bench, result, &trial);
 	detach(&bench);
 
 	/* A session has one set of weights: those of the first core type that passes. */
 	if (old.core_types)
 		trial = old;
+	else
+		trial.exact_events = session->group.exact;
+	bench.exact_events = trial.exact_events;
 	trial.core_types |= 1U << result->core_type;
-	store(session, &bench, trial);
+	store(&bench, trial);
 
-	if (attach(session, &bench))
+	if (attach(&bench))
 		verify(&bench, result);
 	detach(&bench);
-	if (result->failed)
-		store(session, &bench, old);
+
+	trial.exact_events = bench.exact_events;
+	/* If nothing has passed, an unchecked session does best with these weights. */
+	if (result->failed) {
+		trial.core_types = old.core_types;
+		trial.exact_events = old.exact_events;
+	}
+	store(&bench, trial);
 
 	munmap(bench.area, bench.area_size);
 	return bench.err;

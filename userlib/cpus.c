@@ -40,7 +40,7 @@ static int calibrate_type(struct detpmu_session *session, uint32_t type, bool on
 		if (set_affinity(&mask))
 			return 0;
 	}
-	result->core_type = type;
+	*result = (struct detpmu_calibration){ .core_type = type, .clock = session->clock };
 	err = detpmu_calibrate_core(session, result);
 	if (err)
 		return err;
@@ -56,6 +56,7 @@ static int calibrate_types(struct detpmu_session *session, uint32_t core_types)
 {
 	bool any = false;
 
+	CPU_ZERO_S(sizeof(session->cpus), session->cpus.sets);
 	for (uint32_t type = 0; type < MAX_CORE_TYPES; type++) {
 		int passed;
 

@@ -221,8 +221,9 @@ struct detpmu_launch {
 int detpmu_launch(struct detpmu_session *session, struct detpmu_launch *launch,
 		  struct detpmu_thread **thread);
 
-/* The calling thread's own counters. The members are for detpmu_read() alone. */
+/* The calling thread's own counters. Of the members, only @retries is for the caller. */
 struct detpmu_counters {
+	void *holdings;
 	const void *owner;	/* its thread pointer; NULL in a forked child */
 	uint64_t retries;	/* reads that had to go the slow way */
 };

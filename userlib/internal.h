@@ -10,6 +10,7 @@
 #include "detpmu.h"
 
 #define MAX_CORE_TYPES	32
+#define NR_CLOCKS	2
 #define MAX_CPUS	8192
 
 struct cpu_mask {
@@ -19,19 +20,26 @@ struct cpu_mask {
 struct detpmu_session {
 	int fd;
 	uint32_t backend;
+	uint32_t clock;
+	uint32_t flags;		/* DETPMU_CONFIG_* */
+	struct detpmu_group group;
+	struct detpmu_ring *ring;
+	uint32_t ring_size;
+	pid_t ring_owner;
 	int fallback;
 	uint32_t state_size;
 	/* Set if some core type is not calibrated: threads are then kept on @cpus. */
 	bool restricted;
 	struct cpu_mask cpus;
 	unsigned int calibrated;
-	struct detpmu_calibration calibrations[MAX_CORE_TYPES];
+	struct detpmu_calibration calibrations[NR_CLOCKS * MAX_CORE_TYPES];
 };
 
 struct detpmu_thread {
 	int fd;
 	int child_fd;		/* of a CLONED stop, until it is taken */
 	uint32_t state_size;
+	uint32_t clock;
 	const struct detpmu_state *state;
 
 	/* For attaching. */

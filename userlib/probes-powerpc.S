@@ -22,18 +22,21 @@
 
 	.section .data.rel.ro, "aw"
 	.balign	8
-	.globl	detpmu_probes, detpmu_probe_counter
-	.hidden	detpmu_probes, detpmu_probe_counter
+	.globl	detpmu_probes, detpmu_probe_counter, detpmu_probe_tick
+	.hidden	detpmu_probes, detpmu_probe_counter, detpmu_probe_tick
 detpmu_probe_counter:
 	WORD	32			/* DETPMU_PPC_CTR */
+detpmu_probe_tick:
+	WORD	2			/* DETPMU_EVENT_BRANCHES */
 detpmu_probes:
 
-.macro	probe name, length
+.macro	probe name, length, branches=1, taken=1, conditional=1, loads=0, stores=0
 	.section .rodata
 .Lname\@:
 	.asciz	"\name"
 	.section .data.rel.ro
-	WORD	.Lname\@, .Lrun\@, \length
+	WORD	.Lname\@, .Lrun\@
+	WORD	\length, 0, \branches, \taken, \conditional, 0, \loads, \stores, 0
 	.text
 	.balign	4
 .Lrun\@:
@@ -57,7 +60,7 @@ detpmu_probes:
 	addi	1, 1, FRAME
 	blr
 
-	probe	"page fault", 3
+	probe	"page fault", 3, loads=1
 1:	lwz	3, 0(4)
 	add	4, 4, 5
 	bdnz	1b
@@ -68,15 +71,26 @@ detpmu_probes:
 .Lbreakpoint:
 	.asciz	"breakpoint"
 	.section .data.rel.ro
-	WORD	.Lbreakpoint, 0, 0
+	WORD	.Lbreakpoint, 0
+	WORD	0, 0, 0, 0, 0, 0, 0, 0, 0
 
 	/* Those that a G4 folds. */
-	probe	"branch", 5
+	probe	"branch", 5, branches=4, taken=3, conditional=3
 1:	b	2f
+	trap
 2:	cmpw	3, 3
 	beq	3f
+	trap
 3:	bne	1b
 	bdnz	1b
+	blr
+
+	probe	"load and store", 3, loads=1, stores=1
+	PUSH	1, -FRAME(1)
+1:	stw	3, LOCAL(1)
+	lwz	3, LOCAL(1)
+	bdnz	1b
+	addi	1, 1, FRAME
 	blr
 
 	probe	"emulated instruction", 2
@@ -84,7 +98,7 @@ detpmu_probes:
 	bdnz	1b
 	blr
 
-	probe	"atomic", 5
+	probe	"atomic", 5, branches=2, conditional=2, loads=1, stores=1
 	PUSH	1, -FRAME(1)
 	addi	4, 1, LOCAL
 	stw	3, 0(4)
@@ -97,6 +111,7 @@ detpmu_probes:
 	blr
 
 	.section .data.rel.ro
-	WORD	0, 0, 0
+	WORD	0, 0
+	WORD	0, 0, 0, 0, 0, 0, 0, 0, 0
 
 	.section .note.GNU-stack, "", @progbits

@@ -4,18 +4,21 @@
 
 	.section .data.rel.ro, "aw"
 	.balign	8
-	.globl	detpmu_probes, detpmu_probe_counter
-	.hidden	detpmu_probes, detpmu_probe_counter
+	.globl	detpmu_probes, detpmu_probe_counter, detpmu_probe_tick
+	.hidden	detpmu_probes, detpmu_probe_counter, detpmu_probe_tick
 detpmu_probe_counter:
 	.quad	7			/* DETPMU_X86_RDI */
+detpmu_probe_tick:
+	.quad	4			/* DETPMU_EVENT_BRANCHES_CONDITIONAL */
 detpmu_probes:
 
-.macro	probe name, length
+.macro	probe name, length, branches=1, taken=1, conditional=1, loads=0, stores=0
 	.section .rodata
 .Lname\@:
 	.asciz	"\name"
 	.section .data.rel.ro
-	.quad	.Lname\@, .Lrun\@, \length
+	.quad	.Lname\@, .Lrun\@
+	.quad	\length, 0, \branches, \taken, \conditional, 0, \loads, \stores, 0
 	.text
 .Lrun\@:
 	endbr64
@@ -37,7 +40,7 @@ detpmu_probes:
 	again
 	ret
 
-	probe	"page fault", 4
+	probe	"page fault", 4, loads=1
 1:	mov	(%rsi), %eax
 	add	%rdx, %rsi
 	again
@@ -48,8 +51,21 @@ detpmu_probes:
 	again
 	ret
 
+	probe	"branch", 11, branches=8, taken=5, conditional=5, loads=1, stores=1
+1:	jmp	2f
+2:	xor	%ecx, %ecx
+	jnz	1b
+	jrcxz	3f
+	ud2
+3:	inc	%ecx
+	loop	1b
+	{disp32} jz 1b
+	call	4f
+	again
+4:	ret
+
 	/* Each copy is cut in two by a page fault. */
-	probe	"REP string", 7
+	probe	"REP string", 7, loads=1, stores=1
 	mov	%rdi, %r8
 	mov	%rsi, %r9
 1:	add	%rdx, %r9
@@ -62,7 +78,7 @@ detpmu_probes:
 	ret
 
 	/* The cases known to miscount: clearing a raised flag, and changing the rounding. */
-	probe	"x87", 12
+	probe	"x87", 12, loads=1
 	fnstenv	-32(%rsp)
 	fninit
 	movw	$0x0f7f, -40(%rsp)
@@ -80,7 +96,7 @@ detpmu_probes:
 	fldenv	-32(%rsp)
 	ret
 
-	probe	"atomic", 5
+	probe	"atomic", 5, loads=3, stores=3
 1:	lock incq -8(%rsp)
 	xchg	%rax, -8(%rsp)
 	lock cmpxchg %rax, -8(%rsp)
@@ -88,6 +104,7 @@ detpmu_probes:
 	ret
 
 	.section .data.rel.ro
-	.quad	0, 0, 0
+	.quad	0, 0
+	.quad	0, 0, 0, 0, 0, 0, 0, 0, 0
 
 	.section .note.GNU-stack, "", @progbits

@@ -2,6 +2,7 @@
 /* Sessions: opening the device and choosing a back end. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -28,9 +29,36 @@ int detpmu_get_info(struct detpmu_info *info)
 	return err;
 }
 
-static int set_up(struct detpmu_session *session, uint32_t backend)
+static int set_group(struct detpmu_session *session, struct detpmu_group *group)
 {
-	struct detpmu_setup setup = { .size = sizeof(setup), .backend = backend };
+	int err = group ? call(session->fd, DETPMU_SET_GROUP, group) : 0;
+
+	if (group && !err)
+		session->group = *group;
+	return err;
+}
+
+static int calibrate(struct detpmu_session *session, uint32_t core_types,
+		     struct detpmu_group *group)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+	int err = detpmu_calibrate(session, core_types);
+
+	if (err == -EDOM && (session->flags & DETPMU_CONFIG_UNCHECKED)) {
+		session->restricted = false;
+		err = 0;
+	}
+	if (!err)
+		err = detpmu_session_profile(session, &profile);
+	if (!err && group)
+		group->exact &= profile.exact_events;
+	return err;
+}
+
+static int set_up(struct detpmu_session *session, uint32_t backend, uint32_t clock,
+		  struct detpmu_group *group)
+{
+	struct detpmu_setup setup = { .size = sizeof(setup), .backend = backend, .clock = clock };
 	struct detpmu_info info = { .size = sizeof(info) };
 	int err;
 
@@ -38,37 +66,84 @@ static int set_up(struct detpmu_session *session, uint32_t backend)
 	if (session->fd < 0)
 		return session->fd;
 	session->backend = backend;
+	session->clock = clock;
 	session->restricted = false;
+	if (session->flags & DETPMU_CONFIG_NO_WORKAROUNDS)
+		setup.flags = DETPMU_SETUP_NO_WORKAROUNDS;
 
 	err = call(session->fd, DETPMU_SETUP, &setup);
+	if (!err)
+		err = set_group(session, group);
 	if (!err)
 		err = call(session->fd, DETPMU_GET_INFO, &info);
 	session->state_size = info.state_size;
 	if (!err && backend != DETPMU_BACKEND_STEP)
-		err = detpmu_calibrate(session, info.core_types);
+		err = calibrate(session, info.core_types, group);
 	if (err)
 		close(session->fd);
 	return err;
 }
 
-static int set_up_best(struct detpmu_session *session)
+static int set_up_clock(struct detpmu_session *session, uint32_t backend,
+			const struct detpmu_config *config)
 {
-	int err = set_up(session, DETPMU_BACKEND_DIRECT);
-
-	if (err != -EBUSY && err != -ENODEV && err != -EDOM)
-		return err;
-	session->fallback = err;
-	return set_up(session, DETPMU_BACKEND_STEP);
-}
-
-int detpmu_session_open(uint32_t backend, struct detpmu_session **session)
-{
-	struct detpmu_session *made = calloc(1, sizeof(*made));
 	int err;
 
+	if (config->clock != DETPMU_CLOCK_AUTO)
+		return set_up(session, backend, config->clock, config->group);
+	err = set_up(session, backend, DETPMU_CLOCK_INSTRUCTIONS, config->group);
+	if (err != -EDOM)
+		return err;
+	err = set_up(session, backend, DETPMU_CLOCK_BRANCHES, config->group);
+	return err == -EOPNOTSUPP ? -EDOM : err;
+}
+
+static bool only_instructions(const struct detpmu_config *config)
+{
+	const struct detpmu_group *group = config->group;
+
+	for (uint32_t n = 0; group && n < group->count && n < DETPMU_MAX_EVENTS; n++) {
+		if (group->events[n].type != DETPMU_EVENT_INSTRUCTIONS ||
+		    config->clock == DETPMU_CLOCK_BRANCHES)
+			return false;
+	}
+	return true;
+}
+
+static int set_up_best(struct detpmu_session *session, const struct detpmu_config *config)
+{
+	int err = set_up_clock(session, DETPMU_BACKEND_DIRECT, config);
+
+	if (err == -EBUSY || err == -ENODEV) {
+		int shared = set_up_clock(session, DETPMU_BACKEND_SHARED, config);
+
+		/* Where shared is impossible, what keeps direct out is the thing to tell. */
+		err = shared == -ENODEV || shared == -EOPNOTSUPP ? err : shared;
+	}
+	if ((err != -EBUSY && err != -ENODEV && err != -EDOM && err != -EOPNOTSUPP) ||
+	    !only_instructions(config))
+		return err;
+	session->fallback = err;
+	return set_up_clock(session, DETPMU_BACKEND_STEP, config);
+}
+
+int detpmu_session_open_config(const struct detpmu_config *config, struct detpmu_session **session)
+{
+	struct detpmu_session *made;
+	int err;
+
+	if (config->size < sizeof(*config) ||
+	    (config->flags & ~(DETPMU_CONFIG_UNCHECKED | DETPMU_CONFIG_NO_WORKAROUNDS)))
+		return -EINVAL;
+	made = calloc(1, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
-	err = backend == DETPMU_BACKEND_AUTO ? set_up_best(made) : set_up(made, backend);
+	made->flags = config->flags;
+
+	if (config->backend == DETPMU_BACKEND_AUTO)
+		err = set_up_best(made, config);
+	else
+		err = set_up_clock(made, config->backend, config);
 	if (err) {
 		free(made);
 		return err;
@@ -77,10 +152,20 @@ int detpmu_session_open(uint32_t backend, struct detpmu_session **session)
 	return 0;
 }
 
+int detpmu_session_open(uint32_t backend, struct detpmu_session **session)
+{
+	struct detpmu_config config = { .size = sizeof(config), .backend = backend };
+
+	return detpmu_session_open_config(&config, session);
+}
+
 void detpmu_session_close(struct detpmu_session *session)
 {
 	if (!session)
 		return;
+	/* A forked child has no such mapping, and may have put another there. */
+	if (session->ring && getpid() == session->ring_owner)
+		munmap(session->ring, session->ring_size);
 	close(session->fd);
 	free(session);
 }
@@ -93,6 +178,11 @@ int detpmu_session_fd(const struct detpmu_session *session)
 uint32_t detpmu_session_backend(const struct detpmu_session *session)
 {
 	return session->backend;
+}
+
+uint32_t detpmu_session_clock(const struct detpmu_session *session)
+{
+	return session->clock;
 }
 
 int detpmu_session_fallback(const struct detpmu_session *session)

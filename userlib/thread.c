@@ -43,6 +43,7 @@ int detpmu_thread_create(struct detpmu_session *session, uint32_t flags,
 		close(fd);
 		return err;
 	}
+	(*thread)->clock = session->clock;
 	(*thread)->session = session;
 	(*thread)->id = create.id;
 	(*thread)->flags = flags;
@@ -123,7 +124,10 @@ int detpmu_thread_run(struct detpmu_thread *thread, const struct detpmu_run *run
 
 int detpmu_thread_run_to(struct detpmu_thread *thread, uint64_t count)
 {
-	struct detpmu_run run = { .size = sizeof(run), .target.count = count };
+	struct detpmu_run run = {
+		.size = sizeof(run),
+		.target = { .clock = thread->clock, .count = count },
+	};
 
 	return detpmu_thread_run(thread, &run);
 }
@@ -147,6 +151,7 @@ int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **chi
 	err = wrap(thread->child_fd, thread->state_size, child);
 	if (err)
 		return err;
+	(*child)->clock = thread->clock;
 	(*child)->creator = getpid();
 	thread->child_fd = -1;
 	return 0;

@@ -9,7 +9,7 @@
 #include <linux/detpmu.h>
 #include <linux/types.h>
 
-/* Defines struct detpmu_arch, the architecture's state for one thread. */
+/* Defines struct detpmu_arch, the state for one thread, and DETPMU_ARCH_TICK_EVENT. */
 #include "state.h"
 
 struct k_sigaction;
@@ -19,14 +19,20 @@ struct pt_regs;
  * struct detpmu_progress - what a thread has done that the core has yet to count
  * @completed: instructions that completed
  * @counted: how many of those the hardware counter saw
+ * @since: with @branch, how many of them followed it
  * @doubts: DETPMU_DOUBT_*
+ * @branch: one of them was a branch that ticks the branch clock
+ * @stored: one that the hardware did not see was a store
  * @inside: the thread is inside an indivisible instruction or sequence
  * @prepare: the thread must not go on before detpmu_arch_prepare()
  */
 struct detpmu_progress {
 	u32 completed;
 	u32 counted;
+	u32 since;
 	u32 doubts;
+	bool branch;
+	bool stored;
 	bool inside;
 	bool prepare;
 };
@@ -37,7 +43,8 @@ struct detpmu_progress {
  * @stepped: a step trap was taken; not in interrupt context
  * @emulated: the kernel completed an instruction in place of the hardware; not
  *	in interrupt context
- * @undone: the thread was set back by @count instructions that it had completed
+ * @undone: the thread was set back by @count instructions that it had completed,
+ *	of which @branches were branches that were not taken, and one a load
  * @breakpoint: a breakpoint instruction completed; returns true if it is to
  *	raise no signal. Not in interrupt context.
  *
@@ -47,7 +54,7 @@ struct detpmu_arch_hooks {
 	struct detpmu_arch *(*thread)(void);
 	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
 	void (*emulated)(struct detpmu_arch *arch);
-	void (*undone)(struct detpmu_arch *arch, u32 count);
+	void (*undone)(struct detpmu_arch *arch, u32 count, u32 branches);
 	bool (*breakpoint)(struct detpmu_arch *arch);
 };
 

@@ -12,6 +12,9 @@
 
 #include "core.h"
 
+/* How far a thread is stepped in search of a branch to count from. */
+#define BLIND_STEPS	65536
+
 static struct detpmu_thread *thread_of(struct detpmu_arch *arch)
 {
 	return container_of(arch, struct detpmu_thread, arch);
@@ -19,24 +22,52 @@ static struct detpmu_thread *thread_of(struct detpmu_arch *arch)
 
 static void advance(struct detpmu_thread *t, const struct detpmu_progress *progress)
 {
-	u64 before = t->clock.position;
+	struct detpmu_clock *clock = &t->clock;
+	bool was_before = detpmu_before(clock->position, t->target.at);
 
-	detpmu_clock_advance(&t->clock, progress);
-	if (unlikely(t->clock.position >= t->target.count) && before < t->target.count)
+	if (likely(!detpmu_ticks_on_branches(t))) {
+		clock->position.count += progress->completed;
+		clock->expected += progress->counted;
+	} else if (progress->branch) {
+		clock->position.count++;
+		clock->position.since = progress->since;
+		clock->expected++;
+	} else {
+		clock->position = detpmu_after(t, clock->position, progress->completed);
+	}
+	clock->doubts |= progress->doubts;
+	if (unlikely(progress->stored))
+		t->tally.blurred |= BIT(DETPMU_EVENT_STORES);
+	if (unlikely(!detpmu_before(clock->position, t->target.at)) && was_before)
 		t->crossed = true;
 }
 
 /* An instruction has completed that is no part of the compensated count. */
 void detpmu_count_one(struct detpmu_thread *t)
 {
-	t->clock.position++;
+	t->clock.position = detpmu_after(t, t->clock.position, 1);
+}
+
+/* Aim at whichever comes first, the wanted stop or the next sample. */
+void detpmu_retarget(struct detpmu_thread *t)
+{
+	t->target = t->wanted;
+	if (t->sampler.count != DETPMU_FOREVER && t->sampler.count <= t->wanted.at.count) {
+		t->target.at = (struct detpmu_point){ t->sampler.count };
+		t->target.flags &= DETPMU_RUN_MARGIN;
+		if (!t->target.flags || (t->wanted.flags & DETPMU_RUN_INEXACT))
+			t->target.margin = atomic_read(&t->session->margin);
+	}
+	/* One step out of an indivisible sequence can cross both. */
+	t->crossed &= !detpmu_before(t->clock.position, t->target.at);
+	t->clock.alarm = 0;
 }
 
 void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *target)
 {
-	t->target = *target;
+	t->wanted = *target;
 	t->crossed = false;
-	t->clock.alarm = 0;
+	detpmu_retarget(t);
 }
 
 /* Stop stepping, and bring the position up to date. */
@@ -64,57 +95,81 @@ void detpmu_settle(struct detpmu_thread *t)
 static u32 free_run(const struct detpmu_thread *t)
 {
 	const struct detpmu_clock *clock = &t->clock;
-	u64 left = t->target.count - clock->position;
+	u64 left = t->target.at.count - clock->position.count;
 
 	if (t->dormant)
 		return test_bit(DETPMU_REQUEST_DETACH, &t->requests) ? 0 : DETPMU_MAX_PERIOD;
 	if (t->stepping || !clock->pmu->counts || READ_ONCE(t->requests))
 		return 0;
-	if (t->target.count == DETPMU_FOREVER)
+	if (t->target.at.count == DETPMU_FOREVER)
 		return DETPMU_MAX_PERIOD;
-	if (clock->position >= t->target.count)
+	if (clock->position.count >= t->target.at.count)
 		return 0;
 	if (!(t->target.flags & DETPMU_RUN_INEXACT))
 		left = left > t->target.margin ? left - t->target.margin - 1 : 0;
 	return left < clock->pmu->min_period ? 0 : min_t(u64, left, DETPMU_MAX_PERIOD);
 }
 
-/* The position is up to date, and the thread is to go on from it. */
-void detpmu_proceed(struct detpmu_thread *t)
+static void start_stepping(struct detpmu_thread *t)
+{
+	if (!t->stepping)
+		detpmu_arch_trace(&t->arch, detpmu_regs_of(t));
+	t->stepping = true;
+}
+
+/*
+ * The position is up to date, and the thread is to go on from it. Returns false
+ * if it must park first, for the PMU driver's sake.
+ */
+bool detpmu_proceed(struct detpmu_thread *t)
 {
 	struct detpmu_clock *clock = &t->clock;
-	u64 due = clock->alarm - clock->counters.events;
+	u64 due = clock->alarm - clock->counters.totals[DETPMU_CLOCK_SLOT];
 	u32 period = free_run(t);
 
-	if (period) {
+	if (!period) {
+		if (!clock->alarm || due < DETPMU_MAX_PERIOD / 2)
+			detpmu_clock_arm(clock, DETPMU_MAX_PERIOD);
+		start_stepping(t);
+	} else if ((clock->alarm && due <= period) || detpmu_clock_arm(clock, period)) {
 		/* An early interrupt does no harm, so an alarm stands unless it is late. */
-		if ((clock->alarm && due <= period) || detpmu_clock_arm(clock, period))
-			return;
-		/* One step brings the thread to where it can park. */
+		if (detpmu_ticks_on_branches(t))
+			clock->position.since = DETPMU_SINCE_UNKNOWN;
+	} else {
 		t->unprepared = true;
-	} else if (!clock->alarm || due < DETPMU_MAX_PERIOD / 2) {
-		detpmu_clock_arm(clock, DETPMU_MAX_PERIOD);
 	}
-	if (!t->stepping) {
-		t->stepping = true;
-		detpmu_arch_trace(&t->arch, detpmu_regs_of(t));
-	}
+	detpmu_values_expose(t);
+	return !t->unprepared || t->stepping;
+}
+
+static bool is_nameable(const struct detpmu_thread *t)
+{
+	return !t->inside && !t->restarting && !t->dormant &&
+	       (t->clock.position.since != DETPMU_SINCE_UNKNOWN || t->cost.steps >= BLIND_STEPS);
+}
+
+static bool is_at(struct detpmu_point a, struct detpmu_point b)
+{
+	return a.count == b.count && a.since == b.since;
 }
 
 /* The stop that is due where the thread stands, if any. Not for interrupt context. */
 u32 detpmu_decide(struct detpmu_thread *t)
 {
-	u64 count = t->target.count;
+	struct detpmu_point target = t->target.at;
 
-	if (t->inside || t->restarting || t->dormant)
+	/* Most steps end here. */
+	if (likely(t->clock.position.count + 1 < target.count && !READ_ONCE(t->requests)) ||
+	    !is_nameable(t))
 		return DETPMU_EXIT_NONE;
-	if (unlikely(t->clock.position + 1 == count) &&
+
+	if (is_at(detpmu_after(t, t->clock.position, 1), target) &&
 	    detpmu_arch_emulate(&t->arch, detpmu_regs_of(t))) {
 		detpmu_count_one(t);
 		t->cost.steps++;
 	}
-	if (unlikely(t->clock.position >= count)) {
-		if (t->clock.position == count || t->crossed ||
+	if (!detpmu_before(t->clock.position, target)) {
+		if (is_at(t->clock.position, target) || t->crossed ||
 		    (t->target.flags & DETPMU_RUN_INEXACT))
 			return DETPMU_EXIT_REACHED;
 		return DETPMU_EXIT_OVERSHOOT;
@@ -126,17 +181,15 @@ u32 detpmu_decide(struct detpmu_thread *t)
 
 static bool must_park(struct detpmu_thread *t)
 {
-	return test_bit(DETPMU_REQUEST_DETACH, &t->requests) || t->held || t->unprepared ||
-	       detpmu_decide(t);
+	return test_bit(DETPMU_REQUEST_DETACH, &t->requests) || t->held ||
+	       (t->unprepared && !t->inside) || detpmu_decide(t);
 }
 
 /* In the thread's own context, with the position up to date. */
 void detpmu_proceed_or_park(struct detpmu_thread *t)
 {
-	if (must_park(t))
+	if (t->token && (must_park(t) || !detpmu_proceed(t)))
 		detpmu_park_soon(t);
-	else if (t->token)
-		detpmu_proceed(t);
 }
 
 /* Look again at a thread that was interrupted anywhere, or is being switched in. */
@@ -151,7 +204,9 @@ void detpmu_poke(struct detpmu_thread *t)
 		detpmu_arch_retrace(&t->arch, detpmu_regs_of(t));
 	else
 		detpmu_clock_follow(&t->clock);
-	detpmu_proceed(t);
+	/* One step brings the thread to where it can park. */
+	if (!detpmu_proceed(t))
+		start_stepping(t);
 }
 
 void detpmu_poke_running(void *unused)
@@ -224,26 +279,44 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 		detpmu_park_soon(t);
 }
 
-static void on_emulated(struct detpmu_arch *arch)
+static void count_uncounted(struct detpmu_thread *t)
 {
-	struct detpmu_thread *t = thread_of(arch);
-
 	detpmu_settle(t);
 	detpmu_count_one(t);
 	detpmu_proceed_or_park(t);
 }
 
-static void on_undone(struct detpmu_arch *arch, u32 count)
+static void on_emulated(struct detpmu_arch *arch)
 {
-	thread_of(arch)->clock.position -= count;
+	struct detpmu_thread *t = thread_of(arch);
+
+	t->tally.blurred |= BIT(DETPMU_EVENT_LOADS) | BIT(DETPMU_EVENT_STORES);
+	count_uncounted(t);
+}
+
+static void on_undone(struct detpmu_arch *arch, u32 count, u32 branches)
+{
+	struct detpmu_thread *t = thread_of(arch);
+
+	if (detpmu_ticks_on_branches(t)) {
+		t->clock.position.count -= branches;
+		t->clock.position.since = DETPMU_SINCE_UNKNOWN;
+	} else {
+		t->clock.position.count -= count;
+	}
+	t->tally.undone_branches += branches;
+	t->tally.blurred |= BIT(DETPMU_EVENT_LOADS);
+	/* A thread that reads its own counters must see the change. */
+	if (t->flags & DETPMU_THREAD_READABLE)
+		detpmu_poke(t);
 }
 
 static bool on_breakpoint(struct detpmu_arch *arch)
 {
 	struct detpmu_thread *t = thread_of(arch);
 
-	t->clock.expected += t->clock.profile.breakpoint_weight;
-	on_emulated(arch);
+	t->clock.expected += t->clock.recipe.profile.breakpoint_weight;
+	count_uncounted(t);
 	return t->flags & DETPMU_THREAD_PROBE;
 }
 

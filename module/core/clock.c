@@ -3,7 +3,7 @@
  * A thread's position, from its hardware counts.
  *
  * The compensated count (events less weighted traps) moves by one for each
- * ordinary instruction. Whoever knows of an exception to that changes
+ * ordinary tick. Whoever knows of an exception to that changes
  * clock->position, clock->expected or both; the rest of the difference between
  * the compensated count and clock->expected is then the thread's progress.
  */
@@ -11,14 +11,35 @@
 
 #include "core.h"
 
+static u64 total(const struct detpmu_clock *clock, int slot)
+{
+	return slot == DETPMU_NO_SLOT ? 0 : clock->counters.totals[slot];
+}
+
+static u64 ticks(const struct detpmu_clock *clock)
+{
+	return clock->counters.totals[DETPMU_CLOCK_SLOT];
+}
+
 static u64 compensated(const struct detpmu_clock *clock)
 {
-	return clock->counters.events - (s64)clock->profile.trap_weight * clock->counters.traps;
+	const struct detpmu_recipe *recipe = &clock->recipe;
+
+	return ticks(clock) - (s64)recipe->profile.trap_weight * total(clock, recipe->plan.traps);
+}
+
+static u64 retries(const struct detpmu_clock *clock)
+{
+	const struct detpmu_plan *plan = &clock->recipe.plan;
+
+	return total(clock, plan->retries) - total(clock, plan->successes);
 }
 
 static void check_core_type(struct detpmu_clock *clock)
 {
-	if (clock->pmu->counts && !(clock->profile.core_types & BIT(clock->counters.core_type)))
+	u32 proven = clock->recipe.profile.core_types;
+
+	if (clock->pmu->counts && !(proven & BIT(clock->counters.core_type)))
 		clock->doubts |= DETPMU_DOUBT_UNCALIBRATED;
 }
 
@@ -26,9 +47,9 @@ static void check_alarm(struct detpmu_thread *t)
 {
 	struct detpmu_clock *clock = &t->clock;
 
-	if (!clock->alarm || clock->counters.events < clock->alarm)
+	if (!clock->alarm || ticks(clock) < clock->alarm)
 		return;
-	t->cost.skid = clock->counters.events - clock->alarm;
+	t->cost.skid = ticks(clock) - clock->alarm;
 	clock->alarm = 0;
 	detpmu_session_saw_skid(t->session, t->cost.skid);
 }
@@ -36,7 +57,7 @@ static void check_alarm(struct detpmu_thread *t)
 void detpmu_clock_load(struct detpmu_thread *t)
 {
 	struct detpmu_clock *clock = &t->clock;
-	u64 period = clock->alarm ? clock->alarm - clock->counters.events : 0;
+	u64 period = clock->alarm ? clock->alarm - ticks(clock) : 0;
 
 	if (period < clock->pmu->min_period) {
 		clock->alarm = 0;
@@ -50,7 +71,7 @@ void detpmu_clock_save(struct detpmu_thread *t)
 {
 	struct detpmu_clock *clock = &t->clock;
 
-	if (!clock->pmu->intact())
+	if (!clock->pmu->intact(&clock->counters))
 		clock->doubts |= DETPMU_DOUBT_LOST;
 	clock->pmu->save(&clock->counters);
 	check_alarm(t);
@@ -68,7 +89,7 @@ void detpmu_clock_follow(struct detpmu_clock *clock)
 	u64 count = compensated(clock);
 
 	if (clock->pmu->counts)
-		clock->position += count - clock->expected;
+		clock->position.count += count - clock->expected;
 	clock->expected = count;
 }
 
@@ -85,18 +106,18 @@ void detpmu_clock_check(struct detpmu_clock *clock)
 /* After a read, before a position is reported. */
 void detpmu_clock_audit(struct detpmu_clock *clock)
 {
-	if (!clock->pmu->intact())
+	if (!clock->pmu->intact(&clock->counters))
 		clock->doubts |= DETPMU_DOUBT_LOST;
-	if (clock->counters.retries != clock->retries)
+	if (retries(clock) != clock->retries)
 		clock->doubts |= DETPMU_DOUBT_RETRY;
 }
 
 /* After a read: this is position 0. */
 void detpmu_clock_reset(struct detpmu_clock *clock)
 {
-	clock->position = 0;
+	clock->position = (struct detpmu_point){};
 	clock->expected = compensated(clock);
-	clock->retries = clock->counters.retries;
+	clock->retries = retries(clock);
 	clock->doubts = 0;
 	check_core_type(clock);
 }
@@ -104,6 +125,6 @@ void detpmu_clock_reset(struct detpmu_clock *clock)
 /* After a read. Returns false if the driver has to finish this in a park. */
 bool detpmu_clock_arm(struct detpmu_clock *clock, u64 period)
 {
-	clock->alarm = clock->counters.events + period;
+	clock->alarm = ticks(clock) + period;
 	return clock->pmu->arm(&clock->counters, period);
 }

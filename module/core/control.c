@@ -16,13 +16,15 @@
 int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
 			const struct detpmu_position *position, u64 margin)
 {
-	if ((flags & ~TARGET_FLAGS) || position->clock != DETPMU_CLOCK_INSTRUCTIONS ||
-	    position->reserved || position->since || (margin && !(flags & DETPMU_RUN_MARGIN)))
+	if ((flags & ~TARGET_FLAGS) || position->clock != t->clock.recipe.plan.clock ||
+	    position->reserved || (position->since && !detpmu_ticks_on_branches(t)) ||
+	    (margin && !(flags & DETPMU_RUN_MARGIN)))
 		return -EINVAL;
-	if (position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER)
+	if ((position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER) ||
+	    position->since > DETPMU_MAX_COUNT)
 		return -ERANGE;
 
-	target->count = position->count;
+	target->at = (struct detpmu_point){ position->count, position->since };
 	target->flags = flags;
 	if (flags & DETPMU_RUN_INEXACT)
 		target->margin = 0;
@@ -33,14 +35,22 @@ int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u
 	return 0;
 }
 
-/* The thread stands at @here, and can stop no earlier than @first. */
-int detpmu_place_target(struct detpmu_target *target, u64 here, u64 first)
+/* The thread stands at @here, or with @passed is already on its way from there. */
+int detpmu_place_target(struct detpmu_target *target, struct detpmu_point here, bool passed)
 {
-	if (target->count == DETPMU_FOREVER)
+	struct detpmu_point *at = &target->at;
+
+	if (at->count == DETPMU_FOREVER)
 		return 0;
-	if (target->flags & DETPMU_RUN_RELATIVE)
-		target->count += here;
-	return target->count < first || target->count > DETPMU_MAX_COUNT ? -ERANGE : 0;
+	if (target->flags & DETPMU_RUN_RELATIVE) {
+		if (!at->count && here.since == DETPMU_SINCE_UNKNOWN)
+			return -ERANGE;
+		at->since += at->count ? 0 : here.since;
+		at->count += here.count;
+	}
+	if (at->count > DETPMU_MAX_COUNT || at->since > DETPMU_MAX_COUNT)
+		return -ERANGE;
+	return (passed ? detpmu_before(here, *at) : !detpmu_before(*at, here)) ? 0 : -ERANGE;
 }
 
 void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *state)
@@ -84,7 +94,8 @@ static void describe_end(const struct detpmu_thread *t, struct detpmu_state *sta
 	state->reason = t->end.reason;
 	state->backend = t->session->backend;
 	state->doubts = t->end.doubts;
-	state->position.count = t->end.position;
+	state->position = detpmu_export(t, t->end.position);
+	state->values = t->end.values;
 	state->cost = t->end.cost;
 	if (t->end.reason == DETPMU_EXIT_EXITED)
 		state->u.exited.status = t->end.code;
@@ -140,15 +151,14 @@ static int control_wait(struct detpmu_thread *t)
 
 static int resume(struct detpmu_thread *t, struct detpmu_target *target)
 {
-	u64 here;
+	struct detpmu_point here;
 	int err;
 
 	spin_lock(&t->lock);
 	if (t->phase == DETPMU_COLLECTED) {
 		/* A thread that is not parked has a system call to finish. */
-		here = t->report.position.count;
-		err = detpmu_place_target(target, here,
-					  here + !(t->report.flags & DETPMU_STATE_PARKED));
+		here = (struct detpmu_point){ t->report.position.count, t->report.position.since };
+		err = detpmu_place_target(target, here, !(t->report.flags & DETPMU_STATE_PARKED));
 	} else {
 		err = t->phase == DETPMU_FINISHED ? -ESRCH : -EBUSY;
 	}
@@ -315,6 +325,8 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return self ? detpmu_self_arm(t, argp) : -EOPNOTSUPP;
 	case DETPMU_GET_COUNTS:
 		return self ? detpmu_self_counts(t, argp) : -EOPNOTSUPP;
+	case DETPMU_PAUSE:
+		return self ? detpmu_self_pause(t, arg) : -EOPNOTSUPP;
 	default:
 		return -ENOTTY;
 	}

@@ -4,6 +4,7 @@
 #define DETPMU_CORE_H
 
 #include <linux/detpmu.h>
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
@@ -16,21 +17,36 @@
 #include <linux/xarray.h>
 
 #include "arch/arch.h"
+#include "group.h"
 #include "pmu/pmu.h"
+#include "ring.h"
 #include "switch.h"
 #include "token.h"
 
 /**
+ * struct detpmu_recipe - what a thread takes from its session or its parent, and keeps
+ * @profile: the weights
+ * @plan: the clock and the group, on the counters
+ * @ring: the session's, if the thread is sampled
+ */
+struct detpmu_recipe {
+	struct detpmu_profile profile;
+	struct detpmu_plan plan;
+	struct detpmu_ring_buffer *ring;
+};
+
+/**
  * struct detpmu_session - one open of the device
  * @ref: held by the file and by each thread
- * @mutex: guards @pmu, @backend and @profile
+ * @mutex: guards @pmu, @backend and @recipe
  * @pmu: NULL until the session is set up, then constant
  * @backend: DETPMU_BACKEND_*
- * @profile: the weights; its margin and skid are in the next two
+ * @recipe: for its next thread; the profile's margin and skid are in the next two
  * @margin: grows with the skid, from any context
  * @max_skid: likewise
  * @vacant: threads that nobody has attached to, by id
  * @next_id: where the search for a free id starts
+ * @sampled: readers of the ring wait here
  * @tokens: for its threads to park with
  */
 struct detpmu_session {
@@ -38,30 +54,43 @@ struct detpmu_session {
 	struct mutex mutex;	/* see above */
 	const struct detpmu_pmu *pmu;
 	u32 backend;
-	struct detpmu_profile profile;
+	struct detpmu_recipe recipe;
 	atomic_t margin;
 	atomic_t max_skid;
 	struct xarray vacant;
 	u32 next_id;
+	wait_queue_head_t sampled;
 	struct detpmu_token_pool tokens;
 };
+
+/* A position on a clock that is understood. */
+struct detpmu_point {
+	u64 count;
+	u64 since;
+};
+
+/* An unknown @since is later than any other. */
+static inline bool detpmu_before(struct detpmu_point a, struct detpmu_point b)
+{
+	return a.count < b.count || (a.count == b.count && a.since < b.since);
+}
 
 /**
  * struct detpmu_clock - a thread's position
  * @pmu: the session's
- * @profile: the weights that stood when the thread was made
+ * @recipe: constant
  * @counters: the hardware's counts
- * @position: instructions completed, as of the last update
+ * @position: as of the last update
  * @expected: the compensated count that goes with @position
  * @retries: the failed conditional stores before position 0
- * @alarm: the value of @counters.events at which an interrupt is due, or zero
+ * @alarm: the clock's total at which an interrupt is due, or zero
  * @doubts: DETPMU_DOUBT_*
  */
 struct detpmu_clock {
 	const struct detpmu_pmu *pmu;
-	struct detpmu_profile profile;
+	struct detpmu_recipe recipe;
 	struct detpmu_counters counters;
-	u64 position;
+	struct detpmu_point position;
 	u64 expected;
 	u64 retries;
 	u64 alarm;
@@ -69,15 +98,49 @@ struct detpmu_clock {
 };
 
 /**
+ * struct detpmu_tally - what turns a thread's totals into its group's values
+ * @bias: taken off each; while @paused, the value itself
+ * @instructions: of the programs before the last exec
+ * @undone_branches: counted, and then taken back
+ * @doubts: those from before the last exec
+ * @blurred: the set of DETPMU_EVENT_* that the module's own doings have upset
+ * @paused: by DETPMU_PAUSE
+ */
+struct detpmu_tally {
+	u64 bias[DETPMU_MAX_EVENTS];
+	u64 instructions;
+	u64 undone_branches;
+	u32 doubts;
+	u32 blurred;
+	bool paused;
+};
+
+/**
  * struct detpmu_target - where a thread is to stop
- * @count: the position, or DETPMU_FOREVER
+ * @at: the position; its count may be DETPMU_FOREVER
  * @margin: how far before it the interrupt is aimed
  * @flags: DETPMU_RUN_*
  */
 struct detpmu_target {
-	u64 count;
+	struct detpmu_point at;
 	u64 margin;
 	u32 flags;
+};
+
+/**
+ * struct detpmu_sampler - when a thread's next sample is due
+ * @count: by position: the next multiple, or DETPMU_FOREVER
+ * @timer: by time: runs while the thread is on a CPU
+ * @remaining: of the timer's interval, while it is not
+ * @own_tid: for the samples
+ * @own_pid: likewise
+ */
+struct detpmu_sampler {
+	u64 count;
+	struct hrtimer timer;
+	ktime_t remaining;
+	s32 own_tid;
+	s32 own_pid;
 };
 
 enum detpmu_phase {
@@ -103,7 +166,10 @@ struct detpmu_thread {
 
 	/* The thread's own. What an interrupt reads is changed with IRQs off. */
 	struct detpmu_clock clock;
-	struct detpmu_target target;
+	struct detpmu_tally tally;
+	struct detpmu_target wanted;	/* by the controller, or by the thread itself */
+	struct detpmu_target target;	/* that, or the next sample if it is no later */
+	struct detpmu_sampler sampler;
 	struct detpmu_arch arch;
 	struct detpmu_link link;
 	struct detpmu_cost cost;	/* since the last stop */
@@ -113,11 +179,12 @@ struct detpmu_thread {
 	u32 signal;			/* likewise */
 	u32 birth;			/* STARTED or EXEC: position 0 is next */
 	int error;			/* why the thread must be let go */
-	struct detpmu_position previous; /* the last position before an exec */
+	struct detpmu_point previous;	/* the last position before an exec */
 	u32 previous_doubts;
 	struct detpmu_token *token;	/* NULL while a park is due or under way */
 	struct detpmu_thread *spare;	/* for the next child */
 	bool dormant;			/* waits for its first exec */
+	bool counting;			/* its values began before its last exec */
 	bool in_syscall;
 	bool restarting;		/* a signal decides whether that call is over */
 	bool exiting;			/* that call is an exit */
@@ -154,8 +221,9 @@ struct detpmu_thread {
 		u32 reason;		/* EXITED or DETACHED, once the thread has gone */
 		u32 doubts;
 		s32 code;
-		u64 position;
+		struct detpmu_point position;
 		struct detpmu_cost cost;
+		struct detpmu_values values;
 	} end;
 };
 
@@ -172,6 +240,32 @@ static inline bool detpmu_is_self(const struct detpmu_thread *t)
 	return t->flags & DETPMU_THREAD_SELF;
 }
 
+static inline bool detpmu_ticks_on_branches(const struct detpmu_thread *t)
+{
+	return t->clock.recipe.plan.clock == DETPMU_CLOCK_BRANCHES;
+}
+
+static inline struct detpmu_position detpmu_export(const struct detpmu_thread *t,
+						   struct detpmu_point point)
+{
+	return (struct detpmu_position) {
+		.clock = t->clock.recipe.plan.clock,
+		.count = point.count,
+		.since = point.since,
+	};
+}
+
+/* The position after @count instructions that are no branches. */
+static inline struct detpmu_point detpmu_after(const struct detpmu_thread *t,
+					       struct detpmu_point point, u32 count)
+{
+	if (!detpmu_ticks_on_branches(t))
+		point.count += count;
+	else if (point.since != DETPMU_SINCE_UNKNOWN)
+		point.since += count;
+	return point;
+}
+
 /* main.c */
 extern struct workqueue_struct *detpmu_workqueue;
 int detpmu_copy_in(void *to, size_t size, const void __user *from);
@@ -181,6 +275,8 @@ int detpmu_copy_out(void __user *to, const void *from, size_t size);
 void detpmu_backend_describe(struct detpmu_info *info);
 int detpmu_backend_core_type(unsigned int cpu);
 const struct detpmu_pmu *detpmu_backend_get(u32 backend);
+int detpmu_backend_plan(const struct detpmu_pmu *pmu, struct detpmu_plan *plan,
+			struct detpmu_group *group);
 void detpmu_backend_put(const struct detpmu_pmu *pmu);
 
 /* session.c */
@@ -192,17 +288,18 @@ void detpmu_session_saw_skid(struct detpmu_session *session, u64 skid);
 struct file *detpmu_control_open(struct detpmu_thread *t);
 int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
 			const struct detpmu_position *position, u64 margin);
-int detpmu_place_target(struct detpmu_target *target, u64 here, u64 first);
+int detpmu_place_target(struct detpmu_target *target, struct detpmu_point here, bool passed);
 void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *state);
 
 /* self.c */
 int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp);
 int detpmu_self_counts(struct detpmu_thread *t, void __user *argp);
+int detpmu_self_pause(struct detpmu_thread *t, unsigned long pause);
 void detpmu_self_notify(struct detpmu_thread *t);
 
 /* thread.c */
 struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 flags,
-					  const struct detpmu_profile *profile);
+					  const struct detpmu_recipe *recipe);
 void detpmu_thread_put(struct detpmu_thread *t);
 int detpmu_thread_attach(struct detpmu_thread *t);
 void detpmu_thread_adopt(struct detpmu_thread *t, struct task_struct *task);
@@ -227,20 +324,27 @@ void detpmu_clock_audit(struct detpmu_clock *clock);
 void detpmu_clock_reset(struct detpmu_clock *clock);
 bool detpmu_clock_arm(struct detpmu_clock *clock, u64 period);
 
-static inline void detpmu_clock_advance(struct detpmu_clock *clock,
-					const struct detpmu_progress *progress)
-{
-	clock->position += progress->completed;
-	clock->expected += progress->counted;
-	clock->doubts |= progress->doubts;
-}
+/* values.c: likewise, and after a read */
+void detpmu_values_start(struct detpmu_thread *t);
+void detpmu_values_get(const struct detpmu_thread *t, struct detpmu_values *values, u32 ahead);
+void detpmu_values_pause(struct detpmu_thread *t, bool paused);
+void detpmu_values_expose(struct detpmu_thread *t);
+void detpmu_values_hide(struct detpmu_thread *t);
+
+/* sample.c: likewise, but for the first */
+void detpmu_sampler_init(struct detpmu_thread *t);
+void detpmu_sampler_start(struct detpmu_thread *t);
+void detpmu_sampler_load(struct detpmu_thread *t);
+void detpmu_sampler_save(struct detpmu_thread *t);
+bool detpmu_sampler_take(struct detpmu_thread *t, u32 reason);
 
 /* approach.c: likewise */
 extern const struct detpmu_arch_hooks detpmu_arch_hooks;
 void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *target);
+void detpmu_retarget(struct detpmu_thread *t);
 void detpmu_settle(struct detpmu_thread *t);
 u32 detpmu_decide(struct detpmu_thread *t);
-void detpmu_proceed(struct detpmu_thread *t);
+bool detpmu_proceed(struct detpmu_thread *t);
 void detpmu_proceed_or_park(struct detpmu_thread *t);
 void detpmu_count_one(struct detpmu_thread *t);
 void detpmu_poke(struct detpmu_thread *t);
@@ -250,6 +354,7 @@ void detpmu_overflow(struct pt_regs *regs);
 void detpmu_overflow_sync(void);
 
 /* events.c */
+void detpmu_unload(struct detpmu_thread *t);
 int detpmu_events_register(void);
 void detpmu_events_unregister(void);
 

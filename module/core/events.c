@@ -16,7 +16,16 @@ void detpmu_switched_in(struct detpmu_thread *t)
 	t->cost.switches++;
 	__this_cpu_write(detpmu_running, t);
 	detpmu_clock_load(t);
+	detpmu_sampler_load(t);
 	detpmu_poke(t);
+}
+
+void detpmu_unload(struct detpmu_thread *t)
+{
+	detpmu_values_hide(t);
+	detpmu_sampler_save(t);
+	detpmu_clock_save(t);
+	__this_cpu_write(detpmu_running, NULL);
 }
 
 void detpmu_switched_out(struct detpmu_thread *t)
@@ -32,8 +41,7 @@ void detpmu_switched_out(struct detpmu_thread *t)
 			detpmu_count_one(t);
 		t->exit_code = current->exit_code;
 	}
-	detpmu_clock_save(t);
-	__this_cpu_write(detpmu_running, NULL);
+	detpmu_unload(t);
 	if (dead)
 		irq_work_queue(&t->died);
 }
@@ -42,7 +50,7 @@ static void enter_syscall(struct detpmu_thread *t)
 {
 	t->in_syscall = true;
 	t->restarting = false;
-	t->clock.expected += t->clock.profile.syscall_weight;
+	t->clock.expected += t->clock.recipe.profile.syscall_weight;
 	detpmu_settle(t);
 }
 
@@ -67,10 +75,12 @@ static bool is_restart(long error)
 
 static void be_born(struct detpmu_thread *t)
 {
-	static const struct detpmu_target nowhere = { .count = DETPMU_FOREVER };
+	static const struct detpmu_target nowhere = { .at.count = DETPMU_FOREVER };
 
 	detpmu_clock_read(t);
 	detpmu_clock_reset(&t->clock);
+	detpmu_values_start(t);
+	detpmu_sampler_start(t);
 	detpmu_set_target(t, &nowhere);
 	detpmu_park_soon(t);
 }
@@ -154,8 +164,11 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		return;
 	local_irq_save(flags);
 	detpmu_clock_audit(&t->clock);
-	t->previous.count = t->dormant ? 0 : t->clock.position + 1;
-	t->previous_doubts = t->dormant ? 0 : t->clock.doubts;
+	if (!t->dormant) {
+		t->previous = detpmu_after(t, t->clock.position, 1);
+		t->previous_doubts = t->clock.doubts;
+		t->counting = true;
+	}
 	t->dormant = false;
 	t->birth = DETPMU_EXIT_EXEC;
 	/* The kernel weakens such an exec for a debugger, but it does not know of us. */

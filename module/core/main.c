@@ -9,12 +9,16 @@
 
 /* One layout for every word size and byte order. */
 static_assert(sizeof(struct detpmu_position) == 24);
-static_assert(sizeof(struct detpmu_info) == 96);
+static_assert(sizeof(struct detpmu_info) == 120);
 static_assert(sizeof(struct detpmu_run) == 40);
 static_assert(sizeof(struct detpmu_arm) == 56);
-static_assert(sizeof(struct detpmu_counts) == 64);
+static_assert(sizeof(struct detpmu_counts) == 200);
 static_assert(offsetof(struct detpmu_state, regs) == 256);
-static_assert(sizeof(struct detpmu_state) == 640);
+static_assert(sizeof(struct detpmu_state) == 776);
+static_assert(sizeof(struct detpmu_group) == 272);
+static_assert(sizeof(struct detpmu_readers) == 648);
+static_assert(sizeof(struct detpmu_sample) == 192);
+static_assert(offsetof(struct detpmu_ring, tail) == 128);
 
 struct workqueue_struct *detpmu_workqueue;
 

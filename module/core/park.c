@@ -33,7 +33,8 @@ static void describe_stop(struct detpmu_thread *t, u32 reason, u32 flags)
 	report->reason = reason;
 	report->flags = flags;
 	report->doubts = t->clock.doubts;
-	report->position.count = t->clock.position;
+	report->position = detpmu_export(t, t->clock.position);
+	detpmu_values_get(t, &report->values, 0);
 	memset(&report->u, 0, sizeof(report->u));
 	detpmu_take_cost(t, &report->cost);
 }
@@ -42,15 +43,14 @@ static void describe_park(struct detpmu_thread *t, u32 reason)
 {
 	u32 flags = detpmu_is_self(t) ? 0 : DETPMU_STATE_PARKED;
 
-	detpmu_settle(t);
-	if (reason == DETPMU_EXIT_REACHED && t->clock.position > t->target.count &&
+	if (reason == DETPMU_EXIT_REACHED && detpmu_before(t->target.at, t->clock.position) &&
 	    !(t->target.flags & DETPMU_RUN_INEXACT))
 		flags |= DETPMU_STATE_MOVED;
 	describe_stop(t, reason, flags);
 	detpmu_arch_get_regs(detpmu_regs_of(t), &t->report.regs);
 
 	if (reason == DETPMU_EXIT_EXEC) {
-		t->report.u.exec.previous = t->previous;
+		t->report.u.exec.previous = detpmu_export(t, t->previous);
 		t->report.u.exec.doubts = t->previous_doubts;
 	} else if (reason == DETPMU_EXIT_INTERRUPTED) {
 		clear_bit(DETPMU_REQUEST_INTERRUPT, &t->requests);
@@ -134,29 +134,40 @@ static bool wait_for_run(struct detpmu_thread *t)
 /* Get all that the thread may need before its next park. */
 static int provision(struct detpmu_thread *t)
 {
-	const struct detpmu_pmu *pmu = t->clock.pmu;
 	struct detpmu_thread *spare;
-	int err;
 
 	if (!t->spare && !detpmu_is_self(t)) {
 		spare = detpmu_thread_alloc(t->session, t->flags & DETPMU_THREAD_KILL_ON_CLOSE,
-					    &t->clock.profile);
+					    &t->clock.recipe);
 		if (IS_ERR(spare))
 			return PTR_ERR(spare);
 		t->spare = spare;
 	}
-	if (pmu->prepare) {
-		err = pmu->prepare(&t->clock.counters);
-		if (err)
-			return err;
-	}
-	if (t->unprepared) {
-		local_irq_disable();
-		detpmu_settle(t);
-		t->unprepared = false;
-		local_irq_enable();
-	}
 	return detpmu_arch_prepare(&t->arch);
+}
+
+/* Let the PMU driver do what it could not with IRQs off. */
+static void prepare_counters(struct detpmu_thread *t)
+{
+	t->unprepared = false;
+	t->error = -t->clock.pmu->prepare(&t->clock.counters);
+}
+
+/* With IRQs off. Returns the stop to report, or DETPMU_EXIT_NONE if the thread is to go on. */
+static u32 next_stop(struct detpmu_thread *t)
+{
+	u32 reason = t->dormant || detpmu_is_self(t) ? DETPMU_EXIT_NONE : t->birth;
+
+	t->birth = DETPMU_EXIT_NONE;
+	reason = reason ?: detpmu_decide(t);
+	while (reason) {
+		detpmu_settle(t);
+		if (!detpmu_sampler_take(t, reason))
+			return reason;
+		reason = detpmu_decide(t);
+	}
+	detpmu_clock_read(t);
+	return DETPMU_EXIT_NONE;
 }
 
 /* Report stops until none is due. Returns true, with @token installed, if the thread goes on. */
@@ -164,21 +175,32 @@ static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
 {
 	u32 reason;
 
+	/* Any stepping was only to get here, and the alarm was never set. */
+	if (t->unprepared && !t->inside) {
+		local_irq_disable();
+		detpmu_settle(t);
+		t->clock.alarm = 0;
+		t->unprepared = false;
+		local_irq_enable();
+	}
+	if (t->clock.pmu->prepare && !t->clock.counters.priv && !must_detach(t))
+		prepare_counters(t);
+
 	while (!must_detach(t) && (!t->held || wait_for_run(t))) {
 		local_irq_disable();
-		reason = t->dormant || detpmu_is_self(t) ? DETPMU_EXIT_NONE : t->birth;
-		reason = reason ?: detpmu_decide(t);
-		t->birth = DETPMU_EXIT_NONE;
-		if (!reason) {
+		reason = next_stop(t);
+		if (reason) {
+			describe_park(t, reason);
+		} else if (detpmu_proceed(t)) {
 			t->token = token;
-			detpmu_proceed(t);
 			local_irq_enable();
 			return true;
 		}
-		describe_park(t, reason);
 		local_irq_enable();
 
-		if (detpmu_is_self(t))
+		if (!reason)
+			prepare_counters(t);
+		else if (detpmu_is_self(t))
 			detpmu_self_notify(t);
 		else
 			publish(t, NULL);

@@ -27,7 +27,7 @@ int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp)
 	if (arm.interval > DETPMU_MAX_COUNT)
 		return -ERANGE;
 	/* This very call is yet to be counted. */
-	err = detpmu_place_target(&target, t->clock.position + 1, t->clock.position + 1);
+	err = detpmu_place_target(&target, detpmu_after(t, t->clock.position, 1), false);
 	if (err)
 		return err;
 
@@ -41,6 +41,8 @@ int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp)
 
 int detpmu_self_counts(struct detpmu_thread *t, void __user *argp)
 {
+	const u64 *totals = t->clock.counters.totals;
+	int traps = t->clock.recipe.plan.traps;
 	struct detpmu_counts counts;
 	int err;
 
@@ -55,32 +57,46 @@ int detpmu_self_counts(struct detpmu_thread *t, void __user *argp)
 	counts = (struct detpmu_counts) {
 		.size = counts.size,
 		.doubts = t->clock.doubts,
-		.position.count = t->clock.position + 1,
-		.events = t->clock.counters.events,
-		.traps = t->clock.counters.traps,
+		.position = detpmu_export(t, detpmu_after(t, t->clock.position, 1)),
+		.events = totals[DETPMU_CLOCK_SLOT],
+		.traps = traps == DETPMU_NO_SLOT ? 0 : totals[traps],
 		.interrupts = t->interrupts + t->cost.interrupts,
 		.steps = t->traps + t->cost.traps,
 	};
+	detpmu_values_get(t, &counts.values, 1);
 	local_irq_enable();
 	return detpmu_copy_out(argp, &counts, sizeof(counts));
+}
+
+int detpmu_self_pause(struct detpmu_thread *t, unsigned long pause)
+{
+	if (!is_caller(t))
+		return -EPERM;
+	if (pause > 1)
+		return -EINVAL;
+
+	local_irq_disable();
+	detpmu_values_pause(t, pause);
+	local_irq_enable();
+	return 0;
 }
 
 /* The first multiple of the interval past the last target that is still ahead. */
 static u64 next_count(const struct detpmu_thread *t)
 {
-	u64 late = t->clock.position - t->target.count;
+	u64 late = t->clock.position.count - t->wanted.at.count;
 	u64 count;
 
 	if (!t->interval)
 		return DETPMU_FOREVER;
-	count = t->target.count + (div64_u64(late, t->interval) + 1) * t->interval;
+	count = t->wanted.at.count + (div64_u64(late, t->interval) + 1) * t->interval;
 	return count > DETPMU_MAX_COUNT ? DETPMU_FOREVER : count;
 }
 
 /* In the park, with the stop in t->report. */
 void detpmu_self_notify(struct detpmu_thread *t)
 {
-	struct detpmu_target target = t->target;
+	struct detpmu_target target = t->wanted;
 	struct kernel_siginfo info;
 
 	spin_lock(&t->lock);
@@ -96,7 +112,7 @@ void detpmu_self_notify(struct detpmu_thread *t)
 		send_sig_info(t->signal, &info, current);
 	}
 
-	target.count = next_count(t);
+	target.at = (struct detpmu_point){ next_count(t) };
 	if (!(target.flags & (DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT)))
 		target.margin = atomic_read(&t->session->margin);
 	local_irq_disable();

@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/module.h>
+#include <linux/poll.h>
 #include <linux/slab.h>
 
 #include "core.h"
@@ -10,8 +11,9 @@
 /* Until calibration has seen some interrupts. */
 #define FIRST_MARGIN	16
 
+#define SELF_FLAGS	(DETPMU_THREAD_PROBE | DETPMU_THREAD_READABLE)
 #define THREAD_FLAGS	(DETPMU_THREAD_KILL_ON_CLOSE | DETPMU_THREAD_AT_EXEC | \
-			 DETPMU_THREAD_SELF | DETPMU_THREAD_PROBE)
+			 DETPMU_THREAD_SELF | SELF_FLAGS)
 
 static void raise_to(atomic_t *value, int floor)
 {
@@ -42,7 +44,6 @@ static int session_info(void __user *argp)
 	info = (struct detpmu_info) {
 		.size = info.size,
 		.state_size = PAGE_SIZE,
-		.clocks = BIT(DETPMU_CLOCK_INSTRUCTIONS),
 	};
 	detpmu_backend_describe(&info);
 	return detpmu_copy_out(argp, &info, sizeof(info));
@@ -66,30 +67,98 @@ static int session_cpu(void __user *argp)
 	return detpmu_copy_out(argp, &cpu, sizeof(cpu));
 }
 
+static int set_up(struct detpmu_session *session, const struct detpmu_setup *setup)
+{
+	struct detpmu_plan *plan = &session->recipe.plan;
+	const struct detpmu_pmu *pmu;
+	int err;
+
+	if (session->pmu)
+		return -EALREADY;
+	pmu = detpmu_backend_get(setup->backend);
+	if (IS_ERR(pmu))
+		return PTR_ERR(pmu);
+
+	plan->clock = setup->clock;
+	plan->layout.workarounds = !(setup->flags & DETPMU_SETUP_NO_WORKAROUNDS);
+	err = detpmu_backend_plan(pmu, plan, NULL);
+	if (err) {
+		detpmu_backend_put(pmu);
+		return err;
+	}
+	session->backend = setup->backend;
+	session->pmu = pmu;
+	atomic_set(&session->margin, pmu->counts ? FIRST_MARGIN : 0);
+	return 0;
+}
+
 static int session_setup(struct detpmu_session *session, const void __user *argp)
 {
-	const struct detpmu_pmu *pmu;
 	struct detpmu_setup setup;
 	int err;
 
 	err = detpmu_copy_in(&setup, sizeof(setup), argp);
 	if (err)
 		return err;
-	if (setup.flags || setup.backend == DETPMU_BACKEND_AUTO ||
+	if ((setup.flags & ~DETPMU_SETUP_NO_WORKAROUNDS) || setup.backend == DETPMU_BACKEND_AUTO ||
 	    setup.backend > DETPMU_BACKEND_STEP || setup.clock > DETPMU_CLOCK_BRANCHES)
 		return -EINVAL;
-	if (setup.clock != DETPMU_CLOCK_INSTRUCTIONS)
-		return -EOPNOTSUPP;
 
 	mutex_lock(&session->mutex);
-	pmu = session->pmu ? ERR_PTR(-EALREADY) : detpmu_backend_get(setup.backend);
-	if (!IS_ERR(pmu)) {
-		session->backend = setup.backend;
-		session->pmu = pmu;
-		atomic_set(&session->margin, pmu->counts ? FIRST_MARGIN : 0);
+	err = set_up(session, &setup);
+	mutex_unlock(&session->mutex);
+	return err;
+}
+
+static int session_set_group(struct detpmu_session *session, void __user *argp)
+{
+	struct detpmu_group group;
+	struct detpmu_plan plan;
+	int err;
+
+	err = detpmu_copy_in(&group, sizeof(group), argp) ?: detpmu_group_check(&group);
+	if (err)
+		return err;
+
+	mutex_lock(&session->mutex);
+	plan = session->recipe.plan;
+	err = session->pmu ? detpmu_backend_plan(session->pmu, &plan, &group) : -ENXIO;
+	if (!err) {
+		session->recipe.plan = plan;
+		session->recipe.profile.exact_events = 0;
 	}
 	mutex_unlock(&session->mutex);
-	return PTR_ERR_OR_ZERO(pmu);
+
+	if (err && err != -ENOSPC)
+		return err;
+	return detpmu_copy_out(argp, &group, sizeof(group)) ?: err;
+}
+
+static int session_set_sampling(struct detpmu_session *session, void __user *argp)
+{
+	struct detpmu_sampling sampling;
+	struct detpmu_ring_buffer *ring;
+	int err;
+
+	err = detpmu_copy_in(&sampling, sizeof(sampling), argp);
+	if (err)
+		return err;
+	ring = detpmu_ring_alloc(&sampling, &session->sampled);
+	if (IS_ERR(ring))
+		return PTR_ERR(ring);
+	err = detpmu_copy_out(argp, &sampling, sizeof(sampling));
+
+	mutex_lock(&session->mutex);
+	if (!err && (!session->pmu || session->recipe.ring))
+		err = session->pmu ? -EALREADY : -ENXIO;
+	/* mmap() cannot take the mutex, under which the address space may be locked. */
+	if (!err)
+		smp_store_release(&session->recipe.ring, ring);
+	mutex_unlock(&session->mutex);
+
+	if (err)
+		detpmu_ring_free(ring);
+	return err;
 }
 
 /* Returns -ENXIO before DETPMU_SETUP. */
@@ -99,7 +168,7 @@ static int read_profile(struct detpmu_session *session, struct detpmu_profile *p
 
 	mutex_lock(&session->mutex);
 	err = session->pmu ? 0 : -ENXIO;
-	*profile = session->profile;
+	*profile = session->recipe.profile;
 	mutex_unlock(&session->mutex);
 
 	profile->margin = atomic_read(&session->margin);
@@ -115,7 +184,7 @@ static int session_get_profile(struct detpmu_session *session, void __user *argp
 	err = detpmu_copy_in(&request, sizeof(request), argp);
 	if (err)
 		return err;
-	if (request.flags)
+	if (request.flags || request.reserved)
 		return -EINVAL;
 
 	err = read_profile(session, &profile);
@@ -136,7 +205,7 @@ static int session_set_profile(struct detpmu_session *session, const void __user
 	err = detpmu_copy_in(&profile, sizeof(profile), argp);
 	if (err)
 		return err;
-	if (profile.flags)
+	if (profile.flags || profile.reserved)
 		return -EINVAL;
 	if (!is_weight(profile.trap_weight) || !is_weight(profile.syscall_weight) ||
 	    !is_weight(profile.breakpoint_weight) || profile.margin > DETPMU_MAX_LEARNED_MARGIN ||
@@ -145,7 +214,7 @@ static int session_set_profile(struct detpmu_session *session, const void __user
 
 	mutex_lock(&session->mutex);
 	if (session->pmu) {
-		session->profile = profile;
+		session->recipe.profile = profile;
 		atomic_set(&session->margin, profile.margin);
 		atomic_set(&session->max_skid, profile.max_skid);
 	} else {
@@ -161,12 +230,27 @@ static bool thread_flags_valid(u32 flags)
 		return false;
 	if (flags & DETPMU_THREAD_SELF)
 		return !(flags & (DETPMU_THREAD_KILL_ON_CLOSE | DETPMU_THREAD_AT_EXEC));
-	return !(flags & DETPMU_THREAD_PROBE);
+	return !(flags & SELF_FLAGS);
+}
+
+static struct detpmu_thread *make_thread(struct detpmu_session *session, u32 flags)
+{
+	struct detpmu_thread *t;
+
+	mutex_lock(&session->mutex);
+	if (!session->pmu)
+		t = ERR_PTR(-ENXIO);
+	else if ((flags & DETPMU_THREAD_READABLE) &&
+		 session->recipe.plan.clock != DETPMU_CLOCK_INSTRUCTIONS)
+		t = ERR_PTR(-EINVAL);
+	else
+		t = detpmu_thread_alloc(session, flags, &session->recipe);
+	mutex_unlock(&session->mutex);
+	return t;
 }
 
 static int session_create(struct detpmu_session *session, void __user *argp)
 {
-	struct detpmu_profile profile;
 	struct detpmu_create create;
 	struct detpmu_thread *t;
 	struct file *file;
@@ -177,14 +261,11 @@ static int session_create(struct detpmu_session *session, void __user *argp)
 		return err;
 	if (create.reserved || !thread_flags_valid(create.flags))
 		return -EINVAL;
-	err = read_profile(session, &profile);
-	if (err)
-		return err;
 
 	fd = get_unused_fd_flags(O_CLOEXEC);
 	if (fd < 0)
 		return fd;
-	t = detpmu_thread_alloc(session, create.flags, &profile);
+	t = make_thread(session, create.flags);
 	if (IS_ERR(t)) {
 		err = PTR_ERR(t);
 		goto put_fd;
@@ -260,9 +341,36 @@ static long session_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return session_create(session, argp);
 	case DETPMU_ATTACH:
 		return session_attach(session, argp);
+	case DETPMU_SET_GROUP:
+		return session_set_group(session, argp);
+	case DETPMU_SET_SAMPLING:
+		return session_set_sampling(session, argp);
 	default:
 		return -ENOTTY;
 	}
+}
+
+static struct detpmu_ring_buffer *ring_of(struct detpmu_session *session)
+{
+	/* Pairs with the store in session_set_sampling(). */
+	return smp_load_acquire(&session->recipe.ring);
+}
+
+static __poll_t session_poll(struct file *file, poll_table *table)
+{
+	struct detpmu_session *session = file->private_data;
+	struct detpmu_ring_buffer *ring;
+
+	poll_wait(file, &session->sampled, table);
+	ring = ring_of(session);
+	return ring && detpmu_ring_is_ready(ring) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int session_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct detpmu_ring_buffer *ring = ring_of(file->private_data);
+
+	return ring ? detpmu_ring_map(ring, vma) : -ENXIO;
 }
 
 static int session_open(struct inode *inode, struct file *file)
@@ -273,6 +381,7 @@ static int session_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 	kref_init(&session->ref);
 	mutex_init(&session->mutex);
+	init_waitqueue_head(&session->sampled);
 	xa_init_flags(&session->vacant, XA_FLAGS_ALLOC1);
 	detpmu_token_pool_init(&session->tokens);
 	/* Attached threads outlive every file. */
@@ -287,6 +396,7 @@ static void session_free(struct kref *ref)
 
 	if (session->pmu)
 		detpmu_backend_put(session->pmu);
+	detpmu_ring_free(session->recipe.ring);
 	detpmu_token_pool_destroy(&session->tokens);
 	xa_destroy(&session->vacant);
 	mutex_destroy(&session->mutex);
@@ -312,5 +422,7 @@ const struct file_operations detpmu_session_fops = {
 	.open = session_open,
 	.unlocked_ioctl = session_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
+	.poll = session_poll,
+	.mmap = session_mmap,
 	.release = session_release,
 };

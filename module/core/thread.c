@@ -53,12 +53,13 @@ static void finish(struct detpmu_thread *t, u32 reason, s32 code)
 	t->end.code = code;
 	/* An exec that was never reported belongs to the old program. */
 	if (t->birth == DETPMU_EXIT_EXEC) {
-		t->end.position = t->previous.count;
+		t->end.position = t->previous;
 		t->end.doubts = t->previous_doubts;
 	} else if (!t->dormant) {
 		t->end.position = t->clock.position;
 		t->end.doubts = t->clock.doubts;
 	}
+	detpmu_values_get(t, &t->end.values, 0);
 	detpmu_take_cost(t, &t->end.cost);
 	WRITE_ONCE(t->end.reason, reason);
 	spin_unlock(&t->lock);
@@ -89,8 +90,7 @@ void detpmu_thread_detach(struct detpmu_thread *t)
 	local_irq_disable();
 	detpmu_settle(t);
 	detpmu_clock_audit(&t->clock);
-	detpmu_clock_save(t);
-	__this_cpu_write(detpmu_running, NULL);
+	detpmu_unload(t);
 	detpmu_switch_unlink(t);
 	local_irq_enable();
 
@@ -98,7 +98,7 @@ void detpmu_thread_detach(struct detpmu_thread *t)
 }
 
 struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 flags,
-					  const struct detpmu_profile *profile)
+					  const struct detpmu_recipe *recipe)
 {
 	struct detpmu_token *token;
 	struct detpmu_thread *t;
@@ -118,8 +118,10 @@ struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 fl
 	t->flags = flags;
 	t->token = token;
 	t->clock.pmu = session->pmu;
-	t->clock.profile = *profile;
-	t->target.count = DETPMU_FOREVER;
+	t->clock.recipe = *recipe;
+	t->clock.counters.layout = &t->clock.recipe.plan.layout;
+	t->target.at.count = DETPMU_FOREVER;
+	detpmu_sampler_init(t);
 	t->report.backend = session->backend;
 	t->dormant = flags & DETPMU_THREAD_AT_EXEC;
 	/* A thread always joins inside a system call, and position 0 is its exit. */
@@ -158,6 +160,7 @@ int detpmu_thread_attach(struct detpmu_thread *t)
 		return -ENOENT;
 
 	local_irq_disable();
+	detpmu_values_hide(t);
 	detpmu_switch_link(t);
 	detpmu_switched_in(t);
 	local_irq_enable();

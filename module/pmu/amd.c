@@ -6,15 +6,11 @@
  */
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
-#include <asm/perf_event.h>
 #include <asm/processor.h>
 
 #include "x86.h"
 
-#define EVENT_INSTRUCTIONS	0xc0
-#define EVENT_FAR_TRANSFERS	0xc6
-#define EVENTS_CONTROL		(EVENT_INSTRUCTIONS | X86_COUNT_USER | ARCH_PERFMON_EVENTSEL_INT)
-#define TRAPS_CONTROL		(EVENT_FAR_TRANSFERS | X86_COUNT_USER)
+#define RAW_BITS		(X86_RAW_BITS | AMD64_EVENTSEL_EVENT)
 #define COUNTER_BITS		48
 
 /* Zen speculates past locked instructions, and keeps their counts when it rolls back. */
@@ -47,16 +43,31 @@ static const struct amd_model {
 	{ "Zen 5",	0x1a, 0x00, 0xff, true },
 };
 
+/* Each interrupt, fault and step adds one to some, and one to far transfers. */
+static const struct detpmu_meaning amd_meanings[DETPMU_NR_MEANINGS] = {
+	[DETPMU_EVENT_INSTRUCTIONS]	    = { .code = 0xc0, .exact = true, .less_traps = true },
+	[DETPMU_EVENT_CYCLES]		    = { .code = 0x76 },
+	[DETPMU_EVENT_BRANCHES]		    = { .code = 0xc2, .exact = true, .less_traps = true },
+	[DETPMU_EVENT_BRANCHES_TAKEN]	    = { .code = 0xc4, .exact = true, .less_traps = true },
+	[DETPMU_EVENT_BRANCHES_CONDITIONAL] = { .code = 0xd1, .exact = true },	/* Zen only */
+	[DETPMU_EVENT_BRANCH_MISSES]	    = { .code = 0xc3 },
+	[DETPMU_EVENT_TRAPS]		    = { .code = 0xc6 },
+};
+
 struct amd_cpu {
-	unsigned int events_counter;
-	unsigned int traps_counter;
 	u64 global_control;	/* as it was at setup */
-	bool has_ls_cfg;
+	u64 global_bits;	/* ours, for the thread that was last loaded */
+	bool no_ls_cfg;		/* it cannot be read or written */
 	bool set_ls_cfg;	/* by us */
 };
 
 static DEFINE_PER_CPU(struct amd_cpu, amd_cpus);
 static const struct x86_vendor amd_vendor;
+
+/* Set by amd_describe(), which the core calls first. */
+static bool is_zen;
+/* Of the two back ends, how many may have changed LS_CFG. */
+static unsigned int ls_cfg_users;
 
 static const struct amd_model *find_model(void)
 {
@@ -95,9 +106,11 @@ static u32 amd_control_msr(unsigned int n)
 	return generation() == AMD_LEGACY ? MSR_K7_EVNTSEL0 + n : MSR_F15H_PERF_CTL + 2 * n;
 }
 
-static u32 amd_counter_msr(unsigned int n)
+static struct x86_counter amd_counter(unsigned int n)
 {
-	return generation() == AMD_LEGACY ? MSR_K7_PERFCTR0 + n : MSR_F15H_PERF_CTR + 2 * n;
+	u32 msr = generation() == AMD_LEGACY ? MSR_K7_PERFCTR0 + n : MSR_F15H_PERF_CTR + 2 * n;
+
+	return (struct x86_counter){ msr, n, GENMASK_ULL(COUNTER_BITS - 1, 0) };
 }
 
 static void amd_describe(struct detpmu_info *info)
@@ -110,6 +123,7 @@ static void amd_describe(struct detpmu_info *info)
 	/* CPUID has no bit for the legacy counters. */
 	if (!boot_cpu_has(X86_FEATURE_APIC) || rdmsrq_safe(amd_control_msr(0), &control)) {
 		info->obstacle = DETPMU_OBSTACLE_NO_PMU;
+		info->shared_obstacle = info->obstacle;
 		return;
 	}
 	info->version = generation();
@@ -117,6 +131,24 @@ static void amd_describe(struct detpmu_info *info)
 	info->counter_bits = COUNTER_BITS;
 	if (!model)
 		info->obstacle = DETPMU_OBSTACLE_UNKNOWN_MODEL;
+	info->shared_obstacle = info->obstacle;
+	is_zen = model && model->zen;
+}
+
+/* On family 15h many events run only on some counters; perf knows which, and we do not. */
+static bool amd_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	if (event == DETPMU_EVENT_RAW)
+		*meaning = (struct detpmu_meaning){ .code = code };
+	else
+		*meaning = amd_meanings[event];
+
+	if (event == DETPMU_EVENT_RAW ? boot_cpu_data.x86 != 0x15 :
+	    meaning->code && (event != DETPMU_EVENT_BRANCHES_CONDITIONAL || is_zen))
+		meaning->counters = GENMASK(amd_counters() - 1, 0);
+	if (event == DETPMU_EVENT_CYCLES && boot_cpu_data.x86 == 0x15)
+		meaning->counters &= GENMASK(2, 0);
+	return !(code & ~RAW_BITS);
 }
 
 static u32 amd_core_type(void)
@@ -124,32 +156,16 @@ static u32 amd_core_type(void)
 	return 0;
 }
 
-static bool amd_setup(struct x86_cpu *cpu)
+static u32 amd_enabled(void)
 {
-	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
-	int events = detpmu_x86_free_counter(&amd_vendor, 0);
-	int traps = events < 0 ? -1 : detpmu_x86_free_counter(&amd_vendor, events + 1);
-	u64 ls_cfg;
-
-	if (traps < 0 || (generation() == AMD_PERFMON_V2 &&
-			  rdmsrq_safe(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, &amd->global_control)))
-		return false;
-
-	amd->events_counter = events;
-	amd->traps_counter = traps;
-	amd->has_ls_cfg = find_model()->zen && !rdmsrq_safe(MSR_AMD64_LS_CFG, &ls_cfg);
-
-	cpu->events_msr = amd_counter_msr(events);
-	cpu->events_index = events;
-	cpu->traps_index = traps;
-	cpu->events_mask = GENMASK_ULL(COUNTER_BITS - 1, 0);
-	cpu->traps_mask = cpu->events_mask;
-	return true;
+	return detpmu_x86_enabled_general(&amd_vendor);
 }
 
-static u64 global_bits(const struct amd_cpu *amd)
+static u32 amd_setup(void)
 {
-	return BIT_ULL(amd->events_counter) | BIT_ULL(amd->traps_counter);
+	if (generation() == AMD_PERFMON_V2)
+		rdmsrq_safe(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, &this_cpu_ptr(&amd_cpus)->global_control);
+	return 0;
 }
 
 /*
@@ -157,17 +173,18 @@ static u64 global_bits(const struct amd_cpu *amd)
  * bit. A hypervisor may refuse it; calibration then tells whether that matters.
  * Sibling threads share the register, so the bit stays set until the release.
  */
-static void stop_lock_speculation(struct amd_cpu *amd)
+static void stop_lock_speculation(const struct detpmu_layout *layout)
 {
+	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
 	u64 value;
 
-	if (!amd->has_ls_cfg || rdmsrq_safe(MSR_AMD64_LS_CFG, &value) ||
-	    (value & LS_CFG_NO_SPEC_LOCK_MAP))
+	if (!is_zen || !layout->workarounds || amd->no_ls_cfg)
 		return;
-	if (wrmsrq_safe(MSR_AMD64_LS_CFG, value | LS_CFG_NO_SPEC_LOCK_MAP))
-		amd->has_ls_cfg = false;
-	else
-		amd->set_ls_cfg = true;
+	amd->no_ls_cfg = rdmsrq_safe(MSR_AMD64_LS_CFG, &value);
+	if (amd->no_ls_cfg || (value & LS_CFG_NO_SPEC_LOCK_MAP))
+		return;
+	amd->no_ls_cfg = wrmsrq_safe(MSR_AMD64_LS_CFG, value | LS_CFG_NO_SPEC_LOCK_MAP);
+	amd->set_ls_cfg = !amd->no_ls_cfg;
 }
 
 static void restore_lock_speculation(void *unused)
@@ -180,47 +197,69 @@ static void restore_lock_speculation(void *unused)
 	amd->set_ls_cfg = false;
 }
 
-static void amd_enable(void)
+static int ls_cfg_get(void (*unused)(void))
 {
-	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
-
-	stop_lock_speculation(amd);
-	wrmsrq(amd_control_msr(amd->traps_counter), TRAPS_CONTROL);
-	wrmsrq(amd_control_msr(amd->events_counter), EVENTS_CONTROL);
-	if (generation() == AMD_PERFMON_V2)
-		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, amd->global_control | global_bits(amd));
+	ls_cfg_users++;
+	return 0;
 }
 
-static void amd_disable(void)
+static void ls_cfg_put(void)
 {
-	const struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
+	if (!--ls_cfg_users)
+		on_each_cpu(restore_lock_speculation, NULL, 1);
+}
+
+static void amd_enable(const struct detpmu_layout *layout)
+{
+	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
+	const struct detpmu_slot *slots = layout->slots;
+	unsigned int i;
+	u64 global = 0;
+
+	stop_lock_speculation(layout);
+	for (i = 0; i < layout->count; i++) {
+		wrmsrq(amd_control_msr(slots[i].counter), x86_control(slots[i].code, i));
+		global |= BIT_ULL(slots[i].counter);
+	}
+	WRITE_ONCE(amd->global_bits, global);
+	if (generation() == AMD_PERFMON_V2)
+		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, amd->global_control | global);
+}
+
+static void amd_disable(const struct detpmu_layout *layout)
+{
+	unsigned int i;
 
 	if (generation() == AMD_PERFMON_V2)
-		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, amd->global_control);
-	wrmsrq(amd_control_msr(amd->events_counter), 0);
-	wrmsrq(amd_control_msr(amd->traps_counter), 0);
+		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, __this_cpu_read(amd_cpus.global_control));
+	for (i = 0; i < layout->count; i++)
+		wrmsrq(amd_control_msr(layout->slots[i].counter), 0);
 }
 
 static void amd_acknowledge(void)
 {
 	if (generation() == AMD_PERFMON_V2)
-		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR, global_bits(this_cpu_ptr(&amd_cpus)));
+		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR, __this_cpu_read(amd_cpus.global_bits));
 }
 
-static bool amd_intact(void)
+static bool amd_intact(const struct detpmu_layout *layout)
 {
-	const struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
-	u64 events, traps;
+	unsigned int i;
+	u64 control;
 
-	rdmsrq(amd_control_msr(amd->events_counter), events);
-	rdmsrq(amd_control_msr(amd->traps_counter), traps);
-	return events == EVENTS_CONTROL && traps == TRAPS_CONTROL;
+	for (i = 0; i < layout->count; i++) {
+		rdmsrq(amd_control_msr(layout->slots[i].counter), control);
+		if (control != x86_control(layout->slots[i].code, i))
+			return false;
+	}
+	return true;
 }
 
 static const struct x86_vendor amd_vendor = {
 	.counters = amd_counters,
 	.control_msr = amd_control_msr,
-	.counter_msr = amd_counter_msr,
+	.counter = amd_counter,
+	.enabled = amd_enabled,
 	.setup = amd_setup,
 	.enable = amd_enable,
 	.disable = amd_disable,
@@ -235,21 +274,30 @@ static u32 amd_contended(void)
 
 static int amd_reserve(detpmu_overflow_fn overflow)
 {
-	return detpmu_x86_reserve(&amd_vendor, overflow);
+	return detpmu_x86_reserve(&amd_vendor, overflow) ?: ls_cfg_get(NULL);
 }
 
 static void amd_release(void)
 {
-	on_each_cpu(restore_lock_speculation, NULL, 1);
+	ls_cfg_put();
 	detpmu_x86_release();
 }
+
+static const struct detpmu_sharing amd_sharing = {
+	.start = ls_cfg_get,
+	.stop = ls_cfg_put,
+	.enter = stop_lock_speculation,
+};
 
 const struct detpmu_pmu detpmu_pmu_amd = {
 	.name = "amd",
 	.counts = true,
 	.min_period = 16,	/* 2 would do, but the return to user mode counts too */
+	.sharing = &amd_sharing,
 	.describe = amd_describe,
+	.meaning = amd_meaning,
 	.contended = amd_contended,
+	.enabled = amd_enabled,
 	.core_type = amd_core_type,
 	.reserve = amd_reserve,
 	.release = amd_release,
@@ -258,4 +306,5 @@ const struct detpmu_pmu detpmu_pmu_amd = {
 	.read = detpmu_x86_read,
 	.arm = detpmu_x86_arm,
 	.intact = detpmu_x86_intact,
+	.expose = detpmu_x86_expose,
 };

@@ -11,10 +11,25 @@
 
 #include "powerpc.h"
 
-#define PMC1_INSTRUCTIONS	(0x02UL << 6)	/* in MMCR0 */
-#define PMC3_STWCX		(0x0fUL << 27)	/* in MMCR1 */
-#define PMC4_STWCX_SUCCEEDED	(0x19UL << 22)
-#define MMCR1_EVENTS		(PMC3_STWCX | PMC4_STWCX_SUCCEEDED)
+/* The fields of an event's code. */
+#define CODE_PMC(code)		((code) >> 8)
+#define CODE_SELECTOR(code)	((code) & 0xff)
+
+/* Where each counter's selector is: the first two in MMCR0, the others in MMCR1. */
+static const struct {
+	u8 shift;
+	u8 largest;
+} selectors[PPC_COUNTERS] = { { 6, 0x7f }, { 0, 0x3f }, { 27, 0x1f }, { 22, 0x1f } };
+
+static const u16 g4_codes[DETPMU_NR_MEANINGS] = {
+	[DETPMU_EVENT_INSTRUCTIONS]	= 0x002,
+	[DETPMU_EVENT_CYCLES]		= 0x001,
+	[DETPMU_EVENT_BRANCHES]		= 0x122,
+	[DETPMU_EVENT_LOADS]		= 0x21a,
+	[DETPMU_EVENT_STORES]		= 0x114,
+	[DETPMU_EVENT_RETRIES]		= 0x30f,	/* every stwcx. */
+	[DETPMU_EVENT_SUCCESSES]	= 0x419,
+};
 
 static const struct g4_model {
 	const char *name;
@@ -51,10 +66,46 @@ static void g4_describe(struct detpmu_info *info)
 
 	strscpy(info->model, model->name, sizeof(info->model));
 	info->version = model->version;
-	info->counters = model->usable ? 6 : 4;
+	/* The 745x has two more, which count none of the events here but cycles. */
+	info->counters = PPC_COUNTERS;
 	info->counter_bits = 32;
 	if (!model->usable)
 		info->obstacle = DETPMU_OBSTACLE_ERRATUM;
+	/* perf lets the thread run uncounted from each overflow to its interrupt. */
+	info->shared_obstacle = DETPMU_OBSTACLE_ERRATUM;
+}
+
+static bool g4_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	bool raw = event == DETPMU_EVENT_RAW;
+	unsigned int n;
+
+	*meaning = (struct detpmu_meaning) {
+		.code = raw ? code : g4_codes[event],
+		.exact = !raw && event != DETPMU_EVENT_CYCLES,
+	};
+	if (CODE_PMC(meaning->code) > PPC_COUNTERS)
+		return false;
+	if (raw || meaning->code)
+		meaning->counters = ppc_counters(CODE_PMC(meaning->code));
+	for (n = 0; n < PPC_COUNTERS; n++) {
+		if (CODE_SELECTOR(meaning->code) > selectors[n].largest)
+			meaning->counters &= ~BIT(n);
+	}
+	return !raw || meaning->counters;
+}
+
+static u32 g4_enabled(void)
+{
+	unsigned long mmcr[] = { mfspr(SPRN_MMCR0), mfspr(SPRN_MMCR1) };
+	unsigned int n;
+	u32 enabled = 0;
+
+	for (n = 0; n < PPC_COUNTERS; n++) {
+		if ((mmcr[n / 2] >> selectors[n].shift) & selectors[n].largest)
+			enabled |= BIT(n);
+	}
+	return mmcr[0] & MMCR0_FC ? 0 : enabled;
 }
 
 static void write_hid0(unsigned long value)
@@ -62,45 +113,31 @@ static void write_hid0(unsigned long value)
 	asm volatile("isync; mtspr %0,%1; sync; isync" : : "i" (SPRN_HID0), "r" (value) : "memory");
 }
 
-static void g4_program(void)
+static void g4_enter(const struct detpmu_layout *layout)
 {
 	unsigned long hid0 = mfspr(SPRN_HID0);
 
 	__this_cpu_write(was_folding, hid0 & HID0_FOLD);
-	write_hid0(hid0 & ~HID0_FOLD);
-	mtspr(SPRN_MMCR1, MMCR1_EVENTS);
-	mtspr(SPRN_MMCR2, 0);
+	if (layout->workarounds)
+		write_hid0(hid0 & ~HID0_FOLD);
 }
 
-static void g4_unprogram(void)
+static void g4_leave(void)
 {
 	if (__this_cpu_read(was_folding))
 		write_hid0(mfspr(SPRN_HID0) | HID0_FOLD);
 }
 
-static u32 g4_events(void)
+static struct ppc_controls g4_controls(const struct detpmu_layout *layout)
 {
-	return mfspr(SPRN_PMC1);
-}
+	unsigned long mmcr[] = { MMCR0_FCS | MMCR0_PMC1CE | MMCR0_PMCnCE, 0 };
+	unsigned int i, n;
 
-static void g4_set_events(u32 value)
-{
-	mtspr(SPRN_PMC1, value);
-}
-
-static u32 g4_retries(void)
-{
-	return mfspr(SPRN_PMC3) - mfspr(SPRN_PMC4);
-}
-
-static bool g4_selected(void)
-{
-	return mfspr(SPRN_MMCR1) == MMCR1_EVENTS && !(mfspr(SPRN_HID0) & HID0_FOLD);
-}
-
-static unsigned long g4_counting(void)
-{
-	return MMCR0_FCS | MMCR0_PMC1CE | PMC1_INSTRUCTIONS;
+	for (i = 0; i < layout->count; i++) {
+		n = layout->slots[i].counter;
+		mmcr[n / 2] |= CODE_SELECTOR(layout->slots[i].code) << selectors[n].shift;
+	}
+	return (struct ppc_controls){ mmcr[0], mmcr[1] };
 }
 
 static unsigned long g4_frozen(void)
@@ -109,14 +146,11 @@ static unsigned long g4_frozen(void)
 }
 
 static const struct ppc_family g4_family = {
-	.program = g4_program,
-	.unprogram = g4_unprogram,
-	.events = g4_events,
-	.set_events = g4_set_events,
-	.retries = g4_retries,
-	.selected = g4_selected,
-	.counting = g4_counting,
+	.controls = g4_controls,
+	.enter = g4_enter,
+	.leave = g4_leave,
 	.frozen = g4_frozen,
+	.user_sprs = { 937, 938, 941, 942 },
 };
 
 static int g4_reserve(detpmu_overflow_fn overflow)
@@ -129,7 +163,9 @@ static const struct detpmu_pmu g4_pmu = {
 	.counts = true,
 	.min_period = PPC_MIN_PERIOD,
 	.describe = g4_describe,
+	.meaning = g4_meaning,
 	.contended = detpmu_ppc_contended,
+	.enabled = g4_enabled,
 	.core_type = detpmu_ppc_core_type,
 	.reserve = g4_reserve,
 	.release = detpmu_ppc_release,
@@ -138,6 +174,7 @@ static const struct detpmu_pmu g4_pmu = {
 	.read = detpmu_ppc_read,
 	.arm = detpmu_ppc_arm,
 	.intact = detpmu_ppc_intact,
+	.expose = detpmu_ppc_expose,
 };
 
 const struct detpmu_pmu *detpmu_pmu_direct(void)

@@ -2,11 +2,11 @@
 /*
  * Intel's architectural PMU, versions 2 to 5 (SDM volume 3, "Performance
  * Monitoring"). Instructions go on fixed counter 0, which lacks several errata
- * of the general event, and far branches on a general counter.
+ * of the general event. Each interrupt, fault and step adds one to them, and one
+ * to far branches, which a general counter counts.
  */
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
-#include <asm/perf_event.h>
 #include <asm/processor.h>
 
 #include "x86.h"
@@ -18,62 +18,98 @@
 /* From version 6 perf uses alias MSRs, and the kernel's reservation does not cover them. */
 #define LAST_VERSION		5
 
-/* BR_INST_RETIRED.FAR_BRANCH, as unit mask and event. */
-#define FAR_CORE		0x40c4
-#define FAR_ATOM		0xbfc4
-#define FAR_NONE		0
+#define FIXED_INSTRUCTIONS	(DETPMU_FIRST_FIXED + 0)
+#define FIXED_CYCLES		(DETPMU_FIRST_FIXED + 1)
+#define FIXED_RDPMC		BIT(30)
+#define FIXED_GLOBAL_SHIFT	32
 
-/* Fixed counter 0's bits in the two control registers. */
-#define FIXED0_FIELD		0xfULL
-#define FIXED0_RINGS		0x3ULL
-#define FIXED0_USER_PMI		0xaULL
-#define FIXED0_GLOBAL		BIT_ULL(32)
-#define FIXED0_RDPMC		BIT(30)
+/* A fixed counter's four bits in their control register. */
+#define FIXED_SHIFT(counter)	(4 * ((counter) - DETPMU_FIRST_FIXED))
+#define FIXED_FIELD		0xfULL
+#define FIXED_RINGS		0x3ULL
+#define FIXED_USER		0x2ULL
+#define FIXED_PMI		0x8ULL
+
+/* Bits of CPUID leaf 0xa's EBX, set where an architectural event is missing. */
+#define NO_CACHE_MISSES		BIT(4)
+#define NO_BRANCHES		BIT(5)
+#define NO_BRANCH_MISSES	BIT(6)
 
 enum { CORE_TYPE_MAIN, CORE_TYPE_ATOM };
 
-/* Family 6. The efficient cores of a hybrid part use FAR_ATOM whatever its row says. */
-static const struct intel_model {
-	const char *name;
-	u16 far_event;
-	u8 models[8];
-} intel_models[] = {
-	{ "Core 2",		FAR_NONE, { 0x0f, 0x16, 0x17, 0x1d } },
-	{ "Nehalem",		FAR_NONE, { 0x1a, 0x1e, 0x1f, 0x2e } },
-	{ "Westmere",		FAR_NONE, { 0x25, 0x2c, 0x2f } },
-	{ "Sandy Bridge",	FAR_CORE, { 0x2a, 0x2d } },
-	{ "Ivy Bridge",		FAR_CORE, { 0x3a, 0x3e } },
-	{ "Haswell",		FAR_CORE, { 0x3c, 0x3f, 0x45, 0x46 } },
-	{ "Broadwell",		FAR_CORE, { 0x3d, 0x47, 0x4f, 0x56 } },
-	{ "Skylake",		FAR_CORE, { 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
-	{ "Ice Lake",		FAR_CORE, { 0x6a, 0x6c, 0x7d, 0x7e } },
-	{ "Tiger Lake",		FAR_CORE, { 0x8c, 0x8d } },
-	{ "Rocket Lake",	FAR_CORE, { 0xa7 } },
-	{ "Alder Lake",		FAR_CORE, { 0x97, 0x9a } },
-	{ "Raptor Lake",	FAR_CORE, { 0xb7, 0xba, 0xbf } },
-	{ "Meteor Lake",	FAR_CORE, { 0xaa, 0xac, 0xb5 } },
-	{ "Sapphire Rapids",	FAR_CORE, { 0x8f } },
-	{ "Emerald Rapids",	FAR_CORE, { 0xcf } },
-	{ "Granite Rapids",	FAR_CORE, { 0xad, 0xae } },
-	{ "Lunar Lake",		FAR_CORE, { 0xbd } },
-	{ "Arrow Lake",		FAR_CORE, { 0xc5, 0xc6 } },
-	{ "Silvermont",		FAR_ATOM, { 0x37, 0x4c, 0x4d } },
-	{ "Goldmont",		FAR_ATOM, { 0x5c, 0x5f, 0x7a } },
-	{ "Tremont",		FAR_ATOM, { 0x86, 0x96, 0x9c } },
-	{ "Gracemont",		FAR_ATOM, { 0xbe } },
-	{ "Crestmont",		FAR_ATOM, { 0xaf, 0xb6 } },
+/* The events that differ by design of core, as unit mask and event; zero where there is none. */
+struct intel_events {
+	u64 far;
+	u64 conditional;
+	u64 taken;
+	u64 loads;
+	u64 stores;
 };
 
-/* The two shared control registers hold firmware's bits too, as they were at setup. */
+static const struct intel_events sandy_bridge = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0 };
+static const struct intel_events ice_lake = { 0x40c4, 0x11c4, 0x20c4, 0x81d0, 0x82d0 };
+/* Its conditional branches need a second unit mask, which only version 6 has. */
+static const struct intel_events lunar_lake = { 0x40c4, 0, 0x20c4, 0x81d0, 0x82d0 };
+static const struct intel_events atom = { 0xbfc4, 0x7ec4 };
+static const struct intel_events gracemont = { 0xbfc4, 0x7ec4, 0xc0c4, 0x81d0, 0x82d0 };
+
+/* Family 6. The efficient cores of a hybrid part count as Gracemont does. */
+static const struct intel_model {
+	const char *name;
+	const struct intel_events *events;	/* NULL: no far branches */
+	u8 models[8];
+} intel_models[] = {
+	{ "Core 2",		NULL,		{ 0x0f, 0x16, 0x17, 0x1d } },
+	{ "Nehalem",		NULL,		{ 0x1a, 0x1e, 0x1f, 0x2e } },
+	{ "Westmere",		NULL,		{ 0x25, 0x2c, 0x2f } },
+	{ "Sandy Bridge",	&sandy_bridge,	{ 0x2a, 0x2d } },
+	{ "Ivy Bridge",		&sandy_bridge,	{ 0x3a, 0x3e } },
+	{ "Haswell",		&sandy_bridge,	{ 0x3c, 0x3f, 0x45, 0x46 } },
+	{ "Broadwell",		&sandy_bridge,	{ 0x3d, 0x47, 0x4f, 0x56 } },
+	{ "Skylake",		&sandy_bridge,	{ 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
+	{ "Ice Lake",		&ice_lake,	{ 0x6a, 0x6c, 0x7d, 0x7e } },
+	{ "Tiger Lake",		&ice_lake,	{ 0x8c, 0x8d } },
+	{ "Rocket Lake",	&ice_lake,	{ 0xa7 } },
+	{ "Alder Lake",		&ice_lake,	{ 0x97, 0x9a } },
+	{ "Raptor Lake",	&ice_lake,	{ 0xb7, 0xba, 0xbf } },
+	{ "Meteor Lake",	&ice_lake,	{ 0xaa, 0xac, 0xb5 } },
+	{ "Sapphire Rapids",	&ice_lake,	{ 0x8f } },
+	{ "Emerald Rapids",	&ice_lake,	{ 0xcf } },
+	{ "Granite Rapids",	&ice_lake,	{ 0xad, 0xae } },
+	{ "Lunar Lake",		&lunar_lake,	{ 0xbd } },
+	{ "Arrow Lake",		&lunar_lake,	{ 0xc5, 0xc6 } },
+	{ "Silvermont",		&atom,		{ 0x37, 0x4c, 0x4d } },
+	{ "Goldmont",		&atom,		{ 0x5c, 0x5f, 0x7a } },
+	{ "Tremont",		&atom,		{ 0x86, 0x96, 0x9c } },
+	{ "Gracemont",		&gracemont,	{ 0xbe } },
+	{ "Crestmont",		&gracemont,	{ 0xaf, 0xb6 } },
+};
+
+/**
+ * struct intel_cpu - the two control registers that all counters share
+ * @fixed_control: firmware's bits, as they were at setup
+ * @global_control: likewise
+ * @fixed_bits: ours, for the thread that was last loaded
+ * @global_bits: likewise
+ * @atom: this is an efficient core of a hybrid part
+ */
 struct intel_cpu {
 	u64 fixed_control;
 	u64 global_control;
-	u64 traps_control;
-	unsigned int traps_counter;
+	u64 fixed_bits;
+	u64 global_bits;
+	bool atom;
 };
 
 static DEFINE_PER_CPU(struct intel_cpu, intel_cpus);
 static const struct x86_vendor intel_vendor;
+
+/* CPUID's answer on one CPU, which for a hybrid part is what all its cores have. */
+static struct {
+	union cpuid10_eax eax;
+	union cpuid10_edx edx;
+	u32 missing;
+} leaf;
 
 static const struct intel_model *find_model(void)
 {
@@ -88,37 +124,105 @@ static const struct intel_model *find_model(void)
 	return NULL;
 }
 
-static void read_leaf(union cpuid10_eax *eax, union cpuid10_edx *edx)
+static void read_leaf(void)
 {
-	bool present = boot_cpu_data.cpuid_level >= LEAF_PERFMON;
+	u32 unused;
 
-	eax->full = present ? cpuid_eax(LEAF_PERFMON) : 0;
-	edx->full = eax->split.version_id >= 2 ? cpuid_edx(LEAF_PERFMON) : 0;
+	if (leaf.eax.full || boot_cpu_data.cpuid_level < LEAF_PERFMON)
+		return;
+	cpuid(LEAF_PERFMON, &leaf.eax.full, &leaf.missing, &unused, &leaf.edx.full);
+	if (leaf.eax.split.version_id < 2)
+		leaf.edx.full = 0;
+}
+
+static unsigned int intel_counters(void)
+{
+	return min_t(unsigned int, leaf.eax.split.num_counters, DETPMU_FIRST_FIXED);
+}
+
+static u32 find_obstacle(const struct intel_model *model)
+{
+	if (!leaf.eax.split.version_id || !intel_counters() || !boot_cpu_has(X86_FEATURE_APIC))
+		return DETPMU_OBSTACLE_NO_PMU;
+	if (leaf.edx.split.num_counters_fixed < 2 || leaf.edx.split.bit_width_fixed < 32 ||
+	    leaf.eax.split.bit_width < 32 || (model && !model->events))
+		return DETPMU_OBSTACLE_TOO_OLD;
+	return model ? DETPMU_OBSTACLE_NONE : DETPMU_OBSTACLE_UNKNOWN_MODEL;
 }
 
 static void intel_describe(struct detpmu_info *info)
 {
 	const struct intel_model *model = find_model();
-	union cpuid10_eax eax;
-	union cpuid10_edx edx;
 
-	read_leaf(&eax, &edx);
-	info->version = eax.split.version_id;
-	info->counters = eax.split.num_counters;
-	info->counter_bits = eax.split.bit_width;
-	info->fixed_counters = edx.split.num_counters_fixed;
+	read_leaf();
+	info->version = leaf.eax.split.version_id;
+	info->counters = intel_counters();
+	info->counter_bits = leaf.eax.split.bit_width;
+	info->fixed_counters = leaf.edx.split.num_counters_fixed;
 	if (model)
 		strscpy(info->model, model->name, sizeof(info->model));
 
-	if (!info->version || !info->counters || !boot_cpu_has(X86_FEATURE_APIC))
-		info->obstacle = DETPMU_OBSTACLE_NO_PMU;
-	else if (info->version > LAST_VERSION)
-		info->obstacle = DETPMU_OBSTACLE_NOT_EXCLUSIVE;
-	else if (!info->fixed_counters || edx.split.bit_width_fixed < 32 ||
-		 info->counter_bits < 32 || (model && model->far_event == FAR_NONE))
-		info->obstacle = DETPMU_OBSTACLE_TOO_OLD;
-	else if (!model)
-		info->obstacle = DETPMU_OBSTACLE_UNKNOWN_MODEL;
+	info->shared_obstacle = find_obstacle(model);
+	info->obstacle = info->version > LAST_VERSION ? DETPMU_OBSTACLE_NOT_EXCLUSIVE :
+							info->shared_obstacle;
+}
+
+/* Zero for an event that is the same on every core. */
+static u64 specific_code(const struct intel_events *events, u32 event)
+{
+	switch (event) {
+	case DETPMU_EVENT_TRAPS:
+		return events->far;
+	case DETPMU_EVENT_BRANCHES_CONDITIONAL:
+		return events->conditional;
+	case DETPMU_EVENT_BRANCHES_TAKEN:
+		return events->taken;
+	case DETPMU_EVENT_LOADS:
+		return events->loads;
+	case DETPMU_EVENT_STORES:
+		return events->stores;
+	default:
+		return 0;
+	}
+}
+
+static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	u32 general = GENMASK(intel_counters() - 1, 0);
+	u32 missing = 0;
+
+	*meaning = (struct detpmu_meaning){ .code = code, .counters = general };
+	switch (event) {
+	case DETPMU_EVENT_RAW:
+		return !(code & ~X86_RAW_BITS);
+	case DETPMU_EVENT_INSTRUCTIONS:
+		*meaning = (struct detpmu_meaning){ 0x00c0, BIT(FIXED_INSTRUCTIONS), true, true };
+		break;
+	case DETPMU_EVENT_CYCLES:
+		*meaning = (struct detpmu_meaning){ 0x003c, general | BIT(FIXED_CYCLES) };
+		break;
+	case DETPMU_EVENT_BRANCHES:
+		*meaning = (struct detpmu_meaning){ 0x00c4, general, true, true };
+		missing = NO_BRANCHES;
+		break;
+	case DETPMU_EVENT_BRANCH_MISSES:
+		meaning->code = 0x00c5;
+		missing = NO_BRANCH_MISSES;
+		break;
+	case DETPMU_EVENT_CACHE_MISSES:
+		meaning->code = 0x412e;
+		missing = NO_CACHE_MISSES;
+		break;
+	case DETPMU_EVENT_BRANCHES_CONDITIONAL:
+	case DETPMU_EVENT_BRANCHES_TAKEN:
+		meaning->exact = true;
+		fallthrough;
+	default:
+		meaning->code = specific_code(find_model()->events, event);
+	}
+	if (!meaning->code || (leaf.missing & missing))
+		meaning->counters = 0;
+	return true;
 }
 
 static u32 intel_core_type(void)
@@ -128,108 +232,135 @@ static u32 intel_core_type(void)
 	return CORE_TYPE_MAIN;
 }
 
-/* The same answer on every CPU of a hybrid part, so that a release matches its claim. */
-static unsigned int intel_counters(void)
-{
-	static unsigned int count;
-	union cpuid10_eax eax;
-	union cpuid10_edx edx;
-
-	if (!count) {
-		read_leaf(&eax, &edx);
-		count = eax.split.num_counters;
-	}
-	return count;
-}
-
 static u32 intel_control_msr(unsigned int n)
 {
 	return MSR_ARCH_PERFMON_EVENTSEL0 + n;
 }
 
-static u32 intel_counter_msr(unsigned int n)
+static struct x86_counter intel_counter(unsigned int n)
 {
-	return MSR_ARCH_PERFMON_PERFCTR0 + n;
+	unsigned int fixed = n - DETPMU_FIRST_FIXED;
+
+	if (n < DETPMU_FIRST_FIXED)
+		return (struct x86_counter){ MSR_ARCH_PERFMON_PERFCTR0 + n, n,
+					     GENMASK_ULL(leaf.eax.split.bit_width - 1, 0) };
+	return (struct x86_counter){ MSR_CORE_PERF_FIXED_CTR0 + fixed, FIXED_RDPMC | fixed,
+				     GENMASK_ULL(leaf.edx.split.bit_width_fixed - 1, 0) };
 }
 
-static bool intel_setup(struct x86_cpu *cpu)
+static u32 intel_enabled(void)
+{
+	u32 enabled = detpmu_x86_enabled_general(&intel_vendor);
+	unsigned int n;
+	u64 control;
+
+	if (rdmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, &control))
+		control = ~0ULL;
+	for (n = FIXED_INSTRUCTIONS; n <= FIXED_CYCLES; n++) {
+		if (control >> FIXED_SHIFT(n) & FIXED_RINGS)
+			enabled |= BIT(n);
+	}
+	return enabled;
+}
+
+static u32 intel_setup(void)
 {
 	struct intel_cpu *intel = this_cpu_ptr(&intel_cpus);
-	int counter = detpmu_x86_free_counter(&intel_vendor, 0);
-	union cpuid10_eax eax;
-	union cpuid10_edx edx;
+	unsigned int n;
 
-	cpu->core_type = intel_core_type();
-	if (counter < 0 || rdmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, &intel->fixed_control) ||
-	    rdmsrq_safe(MSR_CORE_PERF_GLOBAL_CTRL, &intel->global_control) ||
-	    (intel->fixed_control & FIXED0_RINGS))
-		return false;
-
-	intel->fixed_control &= ~FIXED0_FIELD;
-	intel->traps_counter = counter;
-	intel->traps_control = X86_COUNT_USER;
-	intel->traps_control |= cpu->core_type == CORE_TYPE_ATOM ? FAR_ATOM :
-								   find_model()->far_event;
-
-	read_leaf(&eax, &edx);
-	cpu->events_msr = MSR_CORE_PERF_FIXED_CTR0;
-	cpu->events_index = FIXED0_RDPMC;
-	cpu->events_mask = GENMASK_ULL(edx.split.bit_width_fixed - 1, 0);
-	cpu->traps_index = counter;
-	cpu->traps_mask = GENMASK_ULL(eax.split.bit_width - 1, 0);
-	return true;
+	/* If these fail, intel_enabled() has ruled the CPU out. */
+	rdmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, &intel->fixed_control);
+	rdmsrq_safe(MSR_CORE_PERF_GLOBAL_CTRL, &intel->global_control);
+	for (n = FIXED_INSTRUCTIONS; n <= FIXED_CYCLES; n++) {
+		if (!(intel->fixed_control >> FIXED_SHIFT(n) & FIXED_RINGS))
+			intel->fixed_control &= ~(FIXED_FIELD << FIXED_SHIFT(n));
+	}
+	intel->atom = intel_core_type() == CORE_TYPE_ATOM;
+	return intel_core_type();
 }
 
-static u64 global_bits(const struct intel_cpu *intel)
+static u64 general_control(const struct intel_cpu *intel, const struct detpmu_layout *layout,
+			   unsigned int i)
 {
-	return FIXED0_GLOBAL | BIT_ULL(intel->traps_counter);
+	const struct detpmu_slot *slot = &layout->slots[i];
+	u64 code = intel->atom ? specific_code(&gracemont, slot->event) : 0;
+
+	return x86_control(code ?: slot->code, i);
 }
 
-static void intel_enable(void)
+static void intel_enable(const struct detpmu_layout *layout)
+{
+	struct intel_cpu *intel = this_cpu_ptr(&intel_cpus);
+	u64 fixed = 0, global = 0;
+	unsigned int i, n;
+
+	for (i = 0; i < layout->count; i++) {
+		n = layout->slots[i].counter;
+		if (n < DETPMU_FIRST_FIXED) {
+			wrmsrq(intel_control_msr(n), general_control(intel, layout, i));
+			global |= BIT_ULL(n);
+			continue;
+		}
+		fixed |= (FIXED_USER | (i == DETPMU_CLOCK_SLOT ? FIXED_PMI : 0)) << FIXED_SHIFT(n);
+		global |= BIT_ULL(FIXED_GLOBAL_SHIFT + n - DETPMU_FIRST_FIXED);
+	}
+	intel->fixed_bits = fixed;
+	WRITE_ONCE(intel->global_bits, global);
+	wrmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, intel->fixed_control | fixed);
+	wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, intel->global_control | global);
+}
+
+static void intel_disable(const struct detpmu_layout *layout)
 {
 	const struct intel_cpu *intel = this_cpu_ptr(&intel_cpus);
-
-	wrmsrq(intel_control_msr(intel->traps_counter), intel->traps_control);
-	wrmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, intel->fixed_control | FIXED0_USER_PMI);
-	wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, intel->global_control | global_bits(intel));
-}
-
-static void intel_disable(void)
-{
-	const struct intel_cpu *intel = this_cpu_ptr(&intel_cpus);
+	unsigned int i;
 
 	wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, intel->global_control);
 	wrmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, intel->fixed_control);
-	wrmsrq(intel_control_msr(intel->traps_counter), 0);
+	for (i = 0; i < layout->count; i++) {
+		if (layout->slots[i].counter < DETPMU_FIRST_FIXED)
+			wrmsrq(intel_control_msr(layout->slots[i].counter), 0);
+	}
 }
 
 static void intel_acknowledge(void)
 {
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(this_cpu_ptr(&intel_cpus)));
+	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, __this_cpu_read(intel_cpus.global_bits));
 }
 
-static bool intel_intact(void)
+static bool intel_intact(const struct detpmu_layout *layout)
 {
 	const struct intel_cpu *intel = this_cpu_ptr(&intel_cpus);
-	u64 traps, fixed, global;
+	u64 control, fixed, global;
+	unsigned int i;
 
-	rdmsrq(intel_control_msr(intel->traps_counter), traps);
+	for (i = 0; i < layout->count; i++) {
+		if (layout->slots[i].counter >= DETPMU_FIRST_FIXED)
+			continue;
+		rdmsrq(intel_control_msr(layout->slots[i].counter), control);
+		if (control != general_control(intel, layout, i))
+			return false;
+	}
 	rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, fixed);
 	rdmsrq(MSR_CORE_PERF_GLOBAL_CTRL, global);
-	return traps == intel->traps_control && (fixed & FIXED0_FIELD) == FIXED0_USER_PMI &&
-	       (global & global_bits(intel)) == global_bits(intel);
+	return fixed == (intel->fixed_control | intel->fixed_bits) &&
+	       (global & intel->global_bits) == intel->global_bits;
 }
 
 static const struct x86_vendor intel_vendor = {
 	.counters = intel_counters,
 	.control_msr = intel_control_msr,
-	.counter_msr = intel_counter_msr,
+	.counter = intel_counter,
+	.enabled = intel_enabled,
 	.setup = intel_setup,
 	.enable = intel_enable,
 	.disable = intel_disable,
 	.acknowledge = intel_acknowledge,
 	.intact = intel_intact,
 };
+
+/* perf's counters are exact as they are. */
+static const struct detpmu_sharing intel_sharing;
 
 static u32 intel_contended(void)
 {
@@ -244,9 +375,12 @@ static int intel_reserve(detpmu_overflow_fn overflow)
 const struct detpmu_pmu detpmu_pmu_intel = {
 	.name = "intel",
 	.counts = true,
-	.min_period = 32,	/* Haswell's; no other model needs more on a fixed counter */
+	.min_period = 32,	/* Haswell's; no model needs more for either clock */
+	.sharing = &intel_sharing,
 	.describe = intel_describe,
+	.meaning = intel_meaning,
 	.contended = intel_contended,
+	.enabled = intel_enabled,
 	.core_type = intel_core_type,
 	.reserve = intel_reserve,
 	.release = detpmu_x86_release,
@@ -255,4 +389,5 @@ const struct detpmu_pmu detpmu_pmu_intel = {
 	.read = detpmu_x86_read,
 	.arm = detpmu_x86_arm,
 	.intact = detpmu_x86_intact,
+	.expose = detpmu_x86_expose,
 };

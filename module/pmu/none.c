@@ -5,6 +5,13 @@
 static void none_describe(struct detpmu_info *info)
 {
 	info->obstacle = DETPMU_OBSTACLE_NO_PMU;
+	info->shared_obstacle = DETPMU_OBSTACLE_NO_PMU;
+}
+
+static bool none_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	*meaning = (struct detpmu_meaning){};
+	return true;
 }
 
 static u32 none_core_type(void)
@@ -25,16 +32,17 @@ static bool none_arm(struct detpmu_counters *counters, u32 period)
 	return true;
 }
 
-static bool none_intact(void)
+static bool none_intact(struct detpmu_counters *counters)
 {
 	return true;
 }
 
-/* Its obstacle keeps the core from @contended, @reserve and @release. */
+/* Its obstacle keeps the core from @contended, @enabled, @reserve and @release. */
 const struct detpmu_pmu detpmu_pmu_none = {
 	.name = "",
 	.min_period = 1,
 	.describe = none_describe,
+	.meaning = none_meaning,
 	.core_type = none_core_type,
 	.load = none_load,
 	.save = none_read,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * POWER8, POWER9 and POWER10 (Power ISA Book III, "Performance Monitor Facility").
- * Failed conditional stores can be counted only on PMC1, so instructions go on PMC2.
+ * PMC5 and PMC6 stay frozen: they depend on the run latch, and have no alert of their own.
  */
 #include <linux/smp.h>
 #include <linux/string.h>
@@ -11,8 +11,12 @@
 
 #include "powerpc.h"
 
-/* Event 0x1e058 (unit 0xe, selector 0x58) on PMC1, and event 0x00002 on PMC2. */
-#define MMCR1_EVENTS		(0xeUL << 60 | 0x58UL << 24 | 0x02UL << 16)
+/* The fields of an event's code. Those that would mark or sample instructions are not allowed. */
+#define CODE_PMC(code)		(((code) >> 16) & 0xf)
+#define CODE_UNIT(code)		(((code) >> 12) & 0xf)
+#define CODE_COMBINE(code)	(((code) >> 10) & 0x3)	/* POWER8 has the upper bit only */
+#define CODE_SELECTOR(code)	((code) & 0xff)
+#define CODE_BITS		0xffcffULL
 
 /* Sampling is off, but the SDAR mode must not be zero. */
 #define MMCRA_SDAR(mode)	((unsigned long)(mode) << 42)
@@ -31,7 +35,18 @@ static const struct power_model {
 	{ "Power11",	0x0082, 11, MMCRA_SDAR(2) | MMCRA_BHRB_DISABLE },
 };
 
-/* Constant while the PMU is reserved. */
+/* POWER8's code and that of the rest. Events of "finished" work include the wrong path. */
+static const u32 power_codes[DETPMU_NR_MEANINGS][2] = {
+	[DETPMU_EVENT_INSTRUCTIONS]	= { 0x00002, 0x00002 },
+	[DETPMU_EVENT_CYCLES]		= { 0x0001e, 0x0001e },
+	[DETPMU_EVENT_BRANCHES]		= { 0x40060, 0x4d05e },
+	[DETPMU_EVENT_BRANCHES_TAKEN]	= { 0x200fa, 0x200fa },
+	[DETPMU_EVENT_LOADS]		= { 0x1002e, 0x4003e },
+	[DETPMU_EVENT_STORES]		= { 0x20016, 0x200f0 },
+	[DETPMU_EVENT_RETRIES]		= { 0x1e058, 0x1e058 },
+};
+
+/* Set by power_describe(), which the core calls first. */
 static const struct power_model *model;
 
 static const struct power_model *find_model(void)
@@ -47,57 +62,58 @@ static const struct power_model *find_model(void)
 
 static void power_describe(struct detpmu_info *info)
 {
-	const struct power_model *row = find_model();
-
-	if (!row) {
+	model = find_model();
+	if (!model) {
 		info->obstacle = DETPMU_OBSTACLE_UNKNOWN_MODEL;
+		info->shared_obstacle = info->obstacle;
 		return;
 	}
-	strscpy(info->model, row->name, sizeof(info->model));
-	info->version = row->generation;
-	info->counters = 4;
+	strscpy(info->model, model->name, sizeof(info->model));
+	info->version = model->generation;
+	info->counters = PPC_COUNTERS;
 	info->fixed_counters = 2;
 	info->counter_bits = 32;
 	/* A partition in the mode of an older processor lacks these registers. */
 	if (!cpu_has_feature(CPU_FTR_ARCH_207S))
 		info->obstacle = DETPMU_OBSTACLE_TOO_OLD;
+	info->shared_obstacle = info->obstacle;
+	/* Only a preempt notifier runs late enough to undo what perf does at a switch. */
+	if (!info->obstacle && !IS_ENABLED(CONFIG_PREEMPT_NOTIFIERS))
+		info->shared_obstacle = DETPMU_OBSTACLE_ERRATUM;
 }
 
-static void power_program(void)
+static bool power_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	bool raw = event == DETPMU_EVENT_RAW;
+
+	meaning->code = raw ? code : power_codes[event][model->generation > 8];
+	meaning->counters = raw || meaning->code ? ppc_counters(CODE_PMC(meaning->code)) : 0;
+	meaning->exact = !raw && event != DETPMU_EVENT_CYCLES;
+	meaning->less_traps = false;
+	return !(code & ~CODE_BITS) && (model->generation > 8 || !(CODE_COMBINE(code) & 1));
+}
+
+static u32 power_enabled(void)
+{
+	unsigned long mmcr1 = mfspr(SPRN_MMCR1);
+	unsigned int n;
+	u32 enabled = 0;
+
+	for (n = 0; n < PPC_COUNTERS; n++) {
+		if (CODE_SELECTOR(mmcr1 >> (24 - 8 * n)))
+			enabled |= BIT(n);
+	}
+	return mfspr(SPRN_MMCR0) & MMCR0_FC ? 0 : enabled;
+}
+
+static void power_enter(const struct detpmu_layout *layout)
 {
 	/* Or the hypervisor does not keep the registers. */
 	ppc_enable_pmcs();
 
 	mtspr(SPRN_MMCRA, model->mmcra);
-	mtspr(SPRN_MMCR1, MMCR1_EVENTS);
-	mtspr(SPRN_MMCR2, 0);
 	if (cpu_has_feature(CPU_FTR_ARCH_31))
 		mtspr(SPRN_MMCR3, 0);
-	/* These share PMC2's interrupt enable, so none may be negative. */
-	mtspr(SPRN_PMC3, 0);
-	mtspr(SPRN_PMC4, 0);
-	mtspr(SPRN_PMC5, 0);
-	mtspr(SPRN_PMC6, 0);
-}
-
-static u32 power_events(void)
-{
-	return mfspr(SPRN_PMC2);
-}
-
-static void power_set_events(u32 value)
-{
-	mtspr(SPRN_PMC2, value);
-}
-
-static u32 power_retries(void)
-{
-	return mfspr(SPRN_PMC1);
-}
-
-static bool power_selected(void)
-{
-	return mfspr(SPRN_MMCR1) == MMCR1_EVENTS;
 }
 
 /* Keeps the sampling registers, which can hold kernel addresses, from user mode. */
@@ -107,9 +123,26 @@ static unsigned long power_hidden(void)
 }
 
 /* Not FCECE: the thread would run on uncounted from the overflow to the interrupt. */
-static unsigned long power_counting(void)
+static struct ppc_controls power_controls(const struct detpmu_layout *layout)
 {
-	return MMCR0_FCS | MMCR0_FCHV | MMCR0_FC56 | MMCR0_PMCjCE | power_hidden();
+	struct ppc_controls controls = {
+		.mmcr0 = MMCR0_FCS | MMCR0_FCHV | MMCR0_FC56 | MMCR0_PMC1CE | MMCR0_PMCjCE |
+			 power_hidden(),
+	};
+	unsigned int i;
+
+	for (i = 0; i < layout->count; i++) {
+		unsigned int n = layout->slots[i].counter;
+		u64 code = layout->slots[i].code;
+
+		controls.mmcr1 |= CODE_UNIT(code) << (60 - 4 * n) |
+				  CODE_SELECTOR(code) << (24 - 8 * n);
+		if (model->generation == 8)
+			controls.mmcr1 |= CODE_COMBINE(code) >> 1 << (35 - n);
+		else
+			controls.mmcr1 |= CODE_COMBINE(code) << (38 - 2 * n);
+	}
+	return controls;
 }
 
 static unsigned long power_frozen(void)
@@ -118,18 +151,14 @@ static unsigned long power_frozen(void)
 }
 
 static const struct ppc_family power_family = {
-	.program = power_program,
-	.events = power_events,
-	.set_events = power_set_events,
-	.retries = power_retries,
-	.selected = power_selected,
-	.counting = power_counting,
+	.controls = power_controls,
+	.enter = power_enter,
 	.frozen = power_frozen,
+	.user_sprs = { 771, 772, 773, 774 },
 };
 
 static int power_reserve(detpmu_overflow_fn overflow)
 {
-	model = find_model();
 	return detpmu_ppc_reserve(&power_family, overflow);
 }
 
@@ -148,8 +177,11 @@ static const struct detpmu_pmu power_pmu = {
 	.name = "power",
 	.counts = true,
 	.min_period = PPC_MIN_PERIOD,
+	.sharing = &detpmu_power_sharing,
 	.describe = power_describe,
+	.meaning = power_meaning,
 	.contended = detpmu_ppc_contended,
+	.enabled = power_enabled,
 	.core_type = detpmu_ppc_core_type,
 	.reserve = power_reserve,
 	.release = power_release,
@@ -158,6 +190,7 @@ static const struct detpmu_pmu power_pmu = {
 	.read = detpmu_ppc_read,
 	.arm = detpmu_ppc_arm,
 	.intact = detpmu_ppc_intact,
+	.expose = detpmu_ppc_expose,
 };
 
 const struct detpmu_pmu *detpmu_pmu_direct(void)

@@ -23,11 +23,16 @@
 #define MMCR0_ALERT	MMCR0_PMXE
 #endif
 
-/* The counters' values when they were last read or written. */
+/**
+ * struct ppc_cpu - one CPU's counters
+ * @layout: of the thread that is loaded, or NULL
+ * @controls: for that layout
+ * @last: each slot's value when it was last read or written
+ */
 struct ppc_cpu {
-	u32 events;
-	u32 retries;
-	bool loaded;
+	const struct detpmu_layout *layout;
+	struct ppc_controls controls;
+	u32 last[PPC_COUNTERS];
 };
 
 static DEFINE_PER_CPU(struct ppc_cpu, cpus);
@@ -35,75 +40,154 @@ static DEFINE_PER_CPU(struct ppc_cpu, cpus);
 /* Constant while the PMU is reserved. */
 static const struct ppc_family *owner;
 static detpmu_overflow_fn report_overflow;
-static unsigned long mmcr0_counting, mmcr0_frozen;
+static unsigned long mmcr0_frozen;
 
-static void write_period(struct ppc_cpu *cpu, u32 period)
+static u32 read_pmc(unsigned int counter)
 {
-	cpu->events = OVERFLOW - period;
-	owner->set_events(cpu->events);
+	switch (counter) {
+	case 0:
+		return mfspr(SPRN_PMC1);
+	case 1:
+		return mfspr(SPRN_PMC2);
+	case 2:
+		return mfspr(SPRN_PMC3);
+	default:
+		return mfspr(SPRN_PMC4);
+	}
 }
 
-/* Only once the counter is positive again, or POWER8 may lose the alert. */
-static void enable_alert(void)
+static void write_pmc(unsigned int counter, u32 value)
 {
-	mtspr(SPRN_MMCR0, mmcr0_counting | MMCR0_PMXE);
+	switch (counter) {
+	case 0:
+		mtspr(SPRN_PMC1, value);
+		break;
+	case 1:
+		mtspr(SPRN_PMC2, value);
+		break;
+	case 2:
+		mtspr(SPRN_PMC3, value);
+		break;
+	default:
+		mtspr(SPRN_PMC4, value);
+	}
+}
+
+static void write_slot(struct ppc_cpu *cpu, const struct detpmu_layout *layout, unsigned int slot,
+		       u32 value)
+{
+	cpu->last[slot] = value;
+	write_pmc(layout->slots[slot].counter, value);
+}
+
+/* Only once every counter is positive again, or POWER8 may lose the alert. */
+static void enable_alert(const struct ppc_cpu *cpu)
+{
+	mtspr(SPRN_MMCR0, cpu->controls.mmcr0 | MMCR0_PMXE);
 }
 
 void detpmu_ppc_load(struct detpmu_counters *counters, u32 period)
 {
+	const struct detpmu_layout *layout = counters->layout;
 	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
+	unsigned int i;
 
 	/* Everything, every time: sleep states and perf leave the PMU as they please. */
-	owner->program();
-	write_period(cpu, period);
-	cpu->retries = owner->retries();
-	WRITE_ONCE(cpu->loaded, true);
-	enable_alert();
+	owner->enter(layout);
+	cpu->controls = owner->controls(layout);
+	mtspr(SPRN_MMCR1, cpu->controls.mmcr1);
+	mtspr(SPRN_MMCR2, 0);
+	/* All share the interrupt, so even one that is not used must not be negative. */
+	for (i = 0; i < PPC_COUNTERS; i++) {
+		write_pmc(i, 0);
+		cpu->last[i] = 0;
+	}
+	mtspr(SPRN_PMC5, 0);
+	mtspr(SPRN_PMC6, 0);
+	write_slot(cpu, layout, DETPMU_CLOCK_SLOT, OVERFLOW - period);
+
+	barrier();
+	WRITE_ONCE(cpu->layout, layout);
+	enable_alert(cpu);
 }
 
 void detpmu_ppc_read(struct detpmu_counters *counters)
 {
+	const struct detpmu_layout *layout = counters->layout;
 	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
-	u32 events = owner->events(), retries = owner->retries();
+	bool rewound = false;
+	unsigned int i;
+	u32 value;
 
-	counters->events += events - cpu->events;
-	counters->retries += retries - cpu->retries;
-	cpu->events = events;
-	cpu->retries = retries;
+	for (i = 0; i < layout->count; i++) {
+		value = read_pmc(layout->slots[i].counter);
+		counters->totals[i] += value - cpu->last[i];
+		cpu->last[i] = value;
+		/* The core arms the clock's counter again. The others are for us to restart. */
+		if (i != DETPMU_CLOCK_SLOT && (value & OVERFLOW)) {
+			write_slot(cpu, layout, i, 0);
+			rewound = true;
+		}
+	}
+	if (rewound && !(cpu->last[DETPMU_CLOCK_SLOT] & OVERFLOW))
+		enable_alert(cpu);
 }
 
 bool detpmu_ppc_arm(struct detpmu_counters *counters, u32 period)
 {
-	write_period(this_cpu_ptr(&cpus), period);
-	enable_alert();
+	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
+
+	write_slot(cpu, counters->layout, DETPMU_CLOCK_SLOT, OVERFLOW - period);
+	enable_alert(cpu);
 	return true;
 }
 
 void detpmu_ppc_save(struct detpmu_counters *counters)
 {
 	detpmu_ppc_read(counters);
-	WRITE_ONCE(this_cpu_ptr(&cpus)->loaded, false);
+	WRITE_ONCE(this_cpu_ptr(&cpus)->layout, NULL);
 	mtspr(SPRN_MMCR0, mmcr0_frozen);
-	if (owner->unprogram)
-		owner->unprogram();
+	if (owner->leave)
+		owner->leave();
 }
 
-bool detpmu_ppc_intact(void)
+bool detpmu_ppc_intact(struct detpmu_counters *counters)
 {
-	return (mfspr(SPRN_MMCR0) & ~MMCR0_ALERT) == mmcr0_counting && owner->selected();
+	const struct ppc_controls *controls = &this_cpu_ptr(&cpus)->controls;
+
+	return (mfspr(SPRN_MMCR0) & ~MMCR0_ALERT) == controls->mmcr0 &&
+	       mfspr(SPRN_MMCR1) == controls->mmcr1;
+}
+
+/* User mode can always read these counters. */
+bool detpmu_ppc_expose(unsigned int slot, struct detpmu_window *window)
+{
+	const struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
+
+	window->index = owner->user_sprs[cpu->layout->slots[slot].counter];
+	window->base = cpu->last[slot];
+	window->mask = U32_MAX;
+	return true;
+}
+
+static bool any_overflowed(void)
+{
+	return (read_pmc(0) | read_pmc(1) | read_pmc(2) | read_pmc(3)) & OVERFLOW;
 }
 
 static void on_interrupt(struct pt_regs *regs)
 {
-	if (!__this_cpu_read(cpus.loaded)) {
+	const struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
+
+	if (!READ_ONCE(cpu->layout)) {
 		mtspr(SPRN_MMCR0, mmcr0_frozen);
-	} else if (owner->events() & OVERFLOW) {
-		/* Silent until the core arms it again. */
-		mtspr(SPRN_MMCR0, mmcr0_counting);
+	} else if (any_overflowed()) {
+		/* Silent until the core has read the counters, and armed the clock's again. */
+		mtspr(SPRN_MMCR0, cpu->controls.mmcr0);
 		report_overflow(regs);
 	} else {
 		/* Late, but it may have cut into a sequence all the same. */
-		enable_alert();
+		enable_alert(cpu);
 		if (user_mode(regs))
 			report_overflow(regs);
 	}
@@ -126,7 +210,6 @@ int detpmu_ppc_reserve(const struct ppc_family *family, detpmu_overflow_fn overf
 {
 	owner = family;
 	report_overflow = overflow;
-	mmcr0_counting = family->counting();
 	mmcr0_frozen = family->frozen();
 	return reserve_pmc_hardware(on_interrupt);
 }

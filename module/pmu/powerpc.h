@@ -1,34 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the POWER and G4 drivers share. */
+/* What the POWER and G4 drivers share. Both use PMC1 to PMC4, as counters 0 to 3. */
 #ifndef DETPMU_PMU_POWERPC_H
 #define DETPMU_PMU_POWERPC_H
 
 #include "pmu.h"
 
+#define PPC_COUNTERS	4
+#define PPC_ANY_COUNTER	GENMASK(PPC_COUNTERS - 1, 0)
+
 /* Longer than any sequence that an interrupt can set a thread back by. */
 #define PPC_MIN_PERIOD	32
 
 /**
+ * struct ppc_controls - the registers that select what a layout counts
+ * @mmcr0: for counting in user mode, without the interrupt
+ * @mmcr1: the rest of the events
+ */
+struct ppc_controls {
+	unsigned long mmcr0;
+	unsigned long mmcr1;
+};
+
+/**
  * struct ppc_family - one family's registers; each hook runs with IRQs off
- * @program: select the events, with the counters frozen
- * @unprogram: put back whatever else @program changed; optional
- * @events: read the instruction counter
- * @set_events: write it
- * @retries: read the count of failed conditional stores, modulo 2^32
- * @selected: whether the events are as @program left them
- * @counting: MMCR0 for counting user instructions, without the interrupt
+ * @controls: work them out for a layout
+ * @enter: do what else a thread needs, with the counters frozen
+ * @leave: undo that; optional
  * @frozen: MMCR0 while no thread is loaded
+ * @user_sprs: how user mode reads each counter
  */
 struct ppc_family {
-	void (*program)(void);
-	void (*unprogram)(void);
-	u32 (*events)(void);
-	void (*set_events)(u32 value);
-	u32 (*retries)(void);
-	bool (*selected)(void);
-	unsigned long (*counting)(void);
+	struct ppc_controls (*controls)(const struct detpmu_layout *layout);
+	void (*enter)(const struct detpmu_layout *layout);
+	void (*leave)(void);
 	unsigned long (*frozen)(void);
+	u16 user_sprs[PPC_COUNTERS];
 };
+
+/* The set of counters for perf's field that names a PMC, in which zero means any. */
+static inline u32 ppc_counters(unsigned int pmc)
+{
+	return pmc ? BIT(pmc - 1) & PPC_ANY_COUNTER : PPC_ANY_COUNTER;
+}
+
+/* In power_shared.c. */
+extern const struct detpmu_sharing detpmu_power_sharing;
 
 u32 detpmu_ppc_contended(void);
 u32 detpmu_ppc_core_type(void);
@@ -38,6 +54,7 @@ void detpmu_ppc_load(struct detpmu_counters *counters, u32 period);
 void detpmu_ppc_save(struct detpmu_counters *counters);
 void detpmu_ppc_read(struct detpmu_counters *counters);
 bool detpmu_ppc_arm(struct detpmu_counters *counters, u32 period);
-bool detpmu_ppc_intact(void);
+bool detpmu_ppc_intact(struct detpmu_counters *counters);
+bool detpmu_ppc_expose(unsigned int slot, struct detpmu_window *window);
 
 #endif /* DETPMU_PMU_POWERPC_H */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Owning an x86 PMU. One counter counts user instructions and interrupts; a
- * second counts user far branches, of which each interrupt, fault and step adds
- * as many as it adds instructions.
+ * Owning an x86 PMU: keeping perf out, loading and extending the counters, and
+ * taking the NMI. The vendor's file knows the registers.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/jiffies.h>
@@ -10,12 +9,39 @@
 #include <asm/apic.h>
 #include <asm/msr.h>
 #include <asm/nmi.h>
-#include <asm/perf_event.h>
+#include <asm/tlbflush.h>
 
 #include "x86.h"
 
 /* How long an NMI may trail its overflow. Generous, since a virtual CPU may not be running. */
 #define LATE_WINDOW	HZ
+
+/* Where counters start that are not armed: a wrap is then no rare event. */
+#define SIDE_START	1024
+
+/**
+ * struct x86_cpu - one CPU's counters
+ * @slots: the counter of each slot that is loaded
+ * @last: its value when it was last read or written
+ * @foreign: the set of counters that were running when the PMU was reserved
+ * @core_type: of this CPU
+ * @late_until: unexplained NMIs are ours until this jiffy, if @late is set
+ * @late: the clock's counter was rewritten or stopped with an interrupt on its way
+ * @loaded: a thread is counting
+ * @signalled: the present overflow's interrupt has come
+ * @exposed: CR4.PCE was set for that thread
+ */
+struct x86_cpu {
+	struct x86_counter slots[DETPMU_MAX_SLOTS];
+	u64 last[DETPMU_MAX_SLOTS];
+	u32 foreign;
+	u32 core_type;
+	unsigned long late_until;
+	bool late;
+	bool loaded;
+	bool signalled;
+	bool exposed;
+};
 
 static DEFINE_PER_CPU(struct x86_cpu, cpus);
 
@@ -37,25 +63,36 @@ const struct detpmu_pmu *detpmu_pmu_direct(void)
 	}
 }
 
-/* The counter is armed negative, so it has overflowed once its top bit is clear. */
+/* The clock's counter is armed negative, so it has overflowed once its top bit is clear. */
 static bool has_overflowed(const struct x86_cpu *cpu, u64 value)
 {
-	return value <= cpu->events_mask >> 1;
+	return value <= cpu->slots[DETPMU_CLOCK_SLOT].mask >> 1;
 }
 
 /* The counter is about to lose the evidence of an overflow whose NMI has not come. */
 static void expect_late_nmi(struct x86_cpu *cpu)
 {
-	if (has_overflowed(cpu, cpu->events) && !READ_ONCE(cpu->signalled)) {
+	if (has_overflowed(cpu, cpu->last[DETPMU_CLOCK_SLOT]) && !READ_ONCE(cpu->signalled)) {
 		WRITE_ONCE(cpu->late_until, jiffies + LATE_WINDOW);
 		WRITE_ONCE(cpu->late, true);
 	}
 }
 
+static u64 read_slot(const struct x86_cpu *cpu, unsigned int slot)
+{
+	return native_read_pmc(cpu->slots[slot].index) & cpu->slots[slot].mask;
+}
+
+/* Intel's general counters take the low half and extend its sign, which comes to the same. */
+static void write_slot(struct x86_cpu *cpu, unsigned int slot, u32 period)
+{
+	cpu->last[slot] = -(u64)period & cpu->slots[slot].mask;
+	wrmsrq(cpu->slots[slot].msr, cpu->last[slot]);
+}
+
 static void write_period(struct x86_cpu *cpu, u32 period)
 {
-	cpu->events = -(u64)period & cpu->events_mask;
-	wrmsrq(cpu->events_msr, cpu->events);
+	write_slot(cpu, DETPMU_CLOCK_SLOT, period);
 	WRITE_ONCE(cpu->signalled, false);
 }
 
@@ -67,33 +104,39 @@ static void unmask_nmi(void)
 
 void detpmu_x86_load(struct detpmu_counters *counters, u32 period)
 {
+	const struct detpmu_layout *layout = counters->layout;
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+	unsigned int i;
 
 	counters->core_type = cpu->core_type;
-	if (!cpu->usable)
-		return;
+	for (i = 0; i < layout->count; i++) {
+		if (cpu->foreign & BIT(layout->slots[i].counter))
+			return;
+		cpu->slots[i] = owner->counter(layout->slots[i].counter);
+	}
 
 	/* Everything, every time: suspend and CPU hotplug reset the PMU. */
 	write_period(cpu, period);
-	cpu->traps = native_read_pmc(cpu->traps_index);
+	for (i = DETPMU_CLOCK_SLOT + 1; i < layout->count; i++)
+		write_slot(cpu, i, SIDE_START);
 	unmask_nmi();
 	WRITE_ONCE(cpu->loaded, true);
-	owner->enable();
+	owner->enable(layout);
 }
 
 void detpmu_x86_read(struct detpmu_counters *counters)
 {
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
-	u64 events, traps;
+	unsigned int i;
+	u64 value;
 
 	if (!cpu->loaded)
 		return;
-	events = native_read_pmc(cpu->events_index);
-	traps = native_read_pmc(cpu->traps_index);
-	counters->events += (events - cpu->events) & cpu->events_mask;
-	counters->traps += (traps - cpu->traps) & cpu->traps_mask;
-	cpu->events = events & cpu->events_mask;
-	cpu->traps = traps;
+	for (i = 0; i < counters->layout->count; i++) {
+		value = read_slot(cpu, i);
+		counters->totals[i] += (value - cpu->last[i]) & cpu->slots[i].mask;
+		cpu->last[i] = value;
+	}
 }
 
 bool detpmu_x86_arm(struct detpmu_counters *counters, u32 period)
@@ -107,36 +150,81 @@ bool detpmu_x86_arm(struct detpmu_counters *counters, u32 period)
 	return true;
 }
 
+/*
+ * RDPMC is allowed to the one thread, while it runs. The kernel works CR4.PCE out
+ * anew at each switch of address space, so it must be set after that: which needs
+ * preempt notifiers. If it were ever clear in mid-read, the thread would fault.
+ */
+#if defined(HAVE_CR4_UPDATE) && defined(CONFIG_PREEMPT_NOTIFIERS)
+static bool allow_rdpmc(struct x86_cpu *cpu)
+{
+	if (!(cr4_read_shadow() & X86_CR4_PCE)) {
+		cr4_set_bits_irqsoff(X86_CR4_PCE);
+		cpu->exposed = true;
+	}
+	return true;
+}
+
+static void forbid_rdpmc(struct x86_cpu *cpu)
+{
+	if (cpu->exposed)
+		cr4_clear_bits_irqsoff(X86_CR4_PCE);
+	cpu->exposed = false;
+}
+#else
+static bool allow_rdpmc(struct x86_cpu *cpu)
+{
+	return false;
+}
+
+static void forbid_rdpmc(struct x86_cpu *cpu)
+{
+}
+#endif
+
+bool detpmu_x86_expose(unsigned int slot, struct detpmu_window *window)
+{
+	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+
+	if (!allow_rdpmc(cpu) || !cpu->loaded)
+		return false;
+	window->index = cpu->slots[slot].index;
+	window->base = cpu->last[slot];
+	window->mask = cpu->slots[slot].mask;
+	return true;
+}
+
 void detpmu_x86_save(struct detpmu_counters *counters)
 {
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
 
+	forbid_rdpmc(cpu);
 	if (!cpu->loaded)
 		return;
 	detpmu_x86_read(counters);
 	expect_late_nmi(cpu);
-	owner->disable();
+	owner->disable(counters->layout);
 	WRITE_ONCE(cpu->loaded, false);
+	/* The others wrap too, and perf must not find their status bits set. */
+	owner->acknowledge();
 }
 
-bool detpmu_x86_intact(void)
+bool detpmu_x86_intact(struct detpmu_counters *counters)
 {
-	return __this_cpu_read(cpus.loaded) && owner->intact();
+	return __this_cpu_read(cpus.loaded) && owner->intact(counters->layout);
 }
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
-	bool overflowed = cpu->loaded && has_overflowed(cpu, native_read_pmc(cpu->events_index) &
-							     cpu->events_mask);
+	bool overflowed = cpu->loaded && has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
 
 	if (cpu->late && time_after(jiffies, cpu->late_until))
 		cpu->late = false;
 	if (!overflowed && !cpu->late)
 		return NMI_DONE;
 
-	if (owner->acknowledge)
-		owner->acknowledge();
+	owner->acknowledge();
 	if (overflowed) {
 		cpu->signalled = true;
 		report_overflow(regs);
@@ -146,17 +234,18 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 	return NMI_HANDLED;
 }
 
-int detpmu_x86_free_counter(const struct x86_vendor *vendor, unsigned int first)
+u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor)
 {
 	unsigned int n;
+	u32 enabled = 0;
 	u64 control;
 
-	for (n = first; n < vendor->counters(); n++) {
-		if (!rdmsrq_safe(vendor->control_msr(n), &control) &&
-		    !(control & ARCH_PERFMON_EVENTSEL_ENABLE))
-			return n;
+	for (n = 0; n < vendor->counters(); n++) {
+		if (rdmsrq_safe(vendor->control_msr(n), &control) ||
+		    (control & ARCH_PERFMON_EVENTSEL_ENABLE))
+			enabled |= BIT(n);
 	}
-	return -1;
+	return enabled;
 }
 
 /* Whether the register keeps what is written: a hypervisor may only pretend to have it. */
@@ -174,7 +263,7 @@ static void unclaim(const struct x86_vendor *vendor, unsigned int count)
 {
 	while (count--) {
 		release_evntsel_nmi(vendor->control_msr(count));
-		release_perfctr_nmi(vendor->counter_msr(count));
+		release_perfctr_nmi(vendor->counter(count).msr);
 	}
 }
 
@@ -184,10 +273,10 @@ static bool claim(const struct x86_vendor *vendor)
 	unsigned int n;
 
 	for (n = 0; n < vendor->counters(); n++) {
-		if (!reserve_perfctr_nmi(vendor->counter_msr(n)))
+		if (!reserve_perfctr_nmi(vendor->counter(n).msr))
 			goto taken;
 		if (!reserve_evntsel_nmi(vendor->control_msr(n))) {
-			release_perfctr_nmi(vendor->counter_msr(n));
+			release_perfctr_nmi(vendor->counter(n).msr);
 			goto taken;
 		}
 	}
@@ -201,16 +290,17 @@ taken:
 /* Claim the counters, and see on this CPU whether they can be used. */
 static u32 claim_usable(const struct x86_vendor *vendor)
 {
-	struct x86_cpu cpu = {};
+	unsigned int n;
 	u32 obstacle;
 
 	if (!claim(vendor))
 		return DETPMU_OBSTACLE_BUSY;
 
 	local_irq_disable();
-	if (!vendor->setup(&cpu))
+	n = ffz(detpmu_x86_enabled_general(vendor));
+	if (n >= vendor->counters())
 		obstacle = DETPMU_OBSTACLE_FIRMWARE;
-	else if (!counter_works(cpu.events_msr))
+	else if (!counter_works(vendor->counter(n).msr))
 		obstacle = DETPMU_OBSTACLE_NO_PMU;
 	else
 		obstacle = DETPMU_OBSTACLE_NONE;
@@ -236,7 +326,8 @@ static int cpu_arrives(unsigned int number)
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
 
 	local_irq_disable();
-	cpu->usable = owner->setup(cpu);
+	cpu->foreign = owner->enabled();
+	cpu->core_type = owner->setup();
 	local_irq_enable();
 	return 0;
 }

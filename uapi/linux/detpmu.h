@@ -497,14 +497,17 @@ struct detpmu_state {
 	struct detpmu_values values;
 };
 
+/* Values of detpmu_reader.index. */
+#define DETPMU_READ_PAIR		(-1)
+#define DETPMU_READ_BY_CALL		(-2)	/* use DETPMU_GET_COUNTS */
+
 /**
  * struct detpmu_reader - how a thread gets one value with no system call
- * @index: the counter, as RDPMC's operand or a PowerPC user SPR number. If it
- *	is not negative, the value is @offset + ((counter - @base) & @mask).
- * @pair_index: otherwise, if this is not negative, the value is @offset +
- *	(__s32)(counter @pair_index - @weight * counter @trap_index - @base).
- *	Read the second before and after the first, and retry if it moved.
- *	If both are negative, use DETPMU_GET_COUNTS.
+ * @index: the counter, as RDPMC's operand or a PowerPC user SPR number. The
+ *	value is @offset + ((counter - @base) & @mask). Or DETPMU_READ_*.
+ * @pair_index: with DETPMU_READ_PAIR, the value is @offset + (__s32)(counter
+ *	@pair_index - @weight * counter @trap_index - @base). Read the second
+ *	before and after the first, and retry if it moved.
  * @trap_index: see @pair_index
  * @weight: see @pair_index
  * @base: see above

@@ -20,6 +20,7 @@
 #define OP_X		31
 #define XO_BCLR		16
 #define XO_BCCTR	528
+#define XO_BCTAR	560
 #define XO_ISEL		15	/* in the low five bits */
 
 /* In a branch's BO field, which sits where RT does. */
@@ -97,17 +98,23 @@ unsigned int detpmu_ppc_stores_conditionally(u32 word)
 	}
 }
 
-static bool is_branch(u32 word)
+static bool has_condition_field(u32 word)
 {
 	return OPCODE(word) == OP_BC ||
-	       (OPCODE(word) == OP_XL && (XO(word) == XO_BCLR || XO(word) == XO_BCCTR));
+	       (OPCODE(word) == OP_XL &&
+		(XO(word) == XO_BCLR || XO(word) == XO_BCCTR || XO(word) == XO_BCTAR));
+}
+
+bool detpmu_ppc_branches(u32 word)
+{
+	return OPCODE(word) == OP_B || has_condition_field(word);
 }
 
 static bool falls_through(u32 word)
 {
 	const u32 always = BO_IGNORE_CR | BO_KEEP_CTR;
 
-	if (is_branch(word))
+	if (has_condition_field(word))
 		return (FIELD_RT(word) & always) != always;
 	return OPCODE(word) != OP_B && OPCODE(word) != OP_SC;
 }
@@ -229,7 +236,7 @@ static bool describe(u32 word, struct effect *effect)
 			effect->writes |= effect->writes << 1;
 		return true;
 	}
-	if (is_branch(word)) {
+	if (has_condition_field(word)) {
 		*effect = (struct effect){ .reads = CR_FIELD(FIELD_RA(word) / 4) };
 		return (FIELD_RT(word) & (BO_IGNORE_CR | BO_KEEP_CTR)) == BO_KEEP_CTR &&
 		       !(word & (BRANCH_LINKS | BRANCH_ABSOLUTE));
@@ -264,7 +271,7 @@ static bool is_repeatable(const u32 *words, unsigned int count)
 }
 
 /* How far the thread is into a sequence, if it can be set back to its start; else zero. */
-unsigned int detpmu_ppc_undoable(const struct pt_regs *regs)
+unsigned int detpmu_ppc_undoable(const struct pt_regs *regs, unsigned int *branches)
 {
 	u32 words[LONGEST_SEQUENCE];
 	u32 *first = words + LONGEST_SEQUENCE;
@@ -272,9 +279,11 @@ unsigned int detpmu_ppc_undoable(const struct pt_regs *regs)
 
 	if (!detpmu_ppc_sequence_end(regs, regs->nip))
 		return 0;
+	*branches = 0;
 	for (count = 1; count <= LONGEST_SEQUENCE; count++) {
 		if (ppc_fetch(regs, regs->nip - count * INSN_SIZE, --first))
 			break;
+		*branches += detpmu_ppc_branches(*first);
 		if (detpmu_ppc_reserves(*first))
 			return is_repeatable(first, count) ? count : 0;
 	}

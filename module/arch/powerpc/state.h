@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES
+
 /**
  * struct ppc_reservation - what a stepped load-and-reserve would have left
  * @start: the address of the load

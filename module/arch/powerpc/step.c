@@ -91,18 +91,18 @@ bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
 {
-	unsigned int count;
+	unsigned int count, branches;
 
 	if (arch->reservation.size)
 		return;
 	pagefault_disable();
-	count = detpmu_ppc_undoable(regs);
+	count = detpmu_ppc_undoable(regs, &branches);
 	pagefault_enable();
 	if (!count)
 		return;
 	regs_set_return_ip(regs, regs->nip - count * INSN_SIZE);
 	arch->nip = regs->nip;
-	hooks->undone(arch, count);
+	hooks->undone(arch, count, branches);
 }
 
 /* The kernel sends a step trap after an emulation that succeeds, if it finds the bit set. */
@@ -140,6 +140,7 @@ static int complete_sequence(struct detpmu_arch *arch, struct pt_regs *regs,
 			break;
 		regs_add_return_ip(regs, INSN_SIZE);
 		progress->completed++;
+		progress->since++;
 	}
 	if (!detpmu_ppc_stores_conditionally(word))
 		return 0;
@@ -150,6 +151,8 @@ static int complete_sequence(struct detpmu_arch *arch, struct pt_regs *regs,
 	if (err == -EFAULT)
 		return err;
 	progress->completed += !err;
+	progress->since += !err;
+	progress->stored = !err;
 	reservation->size = 0;
 	return 0;
 }
@@ -184,6 +187,7 @@ static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 			progress.doubts = DETPMU_DOUBT_UNREADABLE;
 	}
 	progress.counted = progress.completed;
+	progress.branch = detpmu_ppc_branches(word);
 
 	size = detpmu_ppc_reserves(word);
 	if (unlikely(size))

@@ -7,20 +7,25 @@
 #include "x86.h"
 
 /* Classes of a leading byte. */
-enum { OTHER, PREFIX, ADDRESS_SIZE, REPEAT, REX, STRING, PUSHF, POPF, POP_SS, MOV_SREG };
+enum {
+	OTHER, PREFIX, ADDRESS_SIZE, REPEAT, REX, ESCAPE, JCC, STRING, PUSHF, POPF, POP_SS, MOV_SREG
+};
 
 static const u8 classes[256] = {
+	[0x0f] = ESCAPE,
 	[0x17] = POP_SS,
 	[0x26] = PREFIX, [0x2e] = PREFIX, [0x36] = PREFIX, [0x3e] = PREFIX,
 	[0x40 ... 0x4f] = REX,
 	[0x64 ... 0x66] = PREFIX,
 	[0x67] = ADDRESS_SIZE,
 	[0x6c ... 0x6f] = STRING,
+	[0x70 ... 0x7f] = JCC,
 	[0x8e] = MOV_SREG,
 	[0x9c] = PUSHF,
 	[0x9d] = POPF,
 	[0xa4 ... 0xa7] = STRING, [0xaa ... 0xaf] = STRING,
 	[0xcf] = POPF,		/* iret */
+	[0xe0 ... 0xe3] = JCC,	/* loop, jrcxz */
 	[0xf2 ... 0xf3] = REPEAT,
 };
 
@@ -81,6 +86,14 @@ static struct x86_insn decode(const u8 __user *code, bool long_mode)
 		}
 
 		switch (classes[byte]) {
+		case ESCAPE:
+			if (get_user(byte, code + length))
+				return (struct x86_insn){ .kind = X86_UNREADABLE };
+			if ((byte & 0xf0) != 0x80)
+				return (struct x86_insn){ .kind = X86_PLAIN };
+			fallthrough;
+		case JCC:
+			return (struct x86_insn){ .kind = X86_CONDITIONAL };
 		case STRING:
 			return (struct x86_insn){ repeat ? X86_REP : X86_PLAIN, length, -1 };
 		case PUSHF:

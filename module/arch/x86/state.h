@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES_CONDITIONAL
+
 /**
  * struct detpmu_arch - stepping one thread on x86
  * @task: the thread

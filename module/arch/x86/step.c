@@ -134,6 +134,9 @@ static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 	}
 
 	switch (insn.kind) {
+	case X86_CONDITIONAL:
+		progress.branch = true;
+		break;
 	case X86_REP:
 		if (regs->ip != arch->ip)
 			break;

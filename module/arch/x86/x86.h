@@ -4,10 +4,11 @@
 
 #include "arch/arch.h"
 
-/* The instructions for which one step trap is not simply one instruction. */
+/* The instructions that stepping must tell from the rest. */
 enum x86_kind {
 	X86_PLAIN,
 	X86_UNREADABLE,
+	X86_CONDITIONAL,	/* ticks the branch clock */
 	X86_REP,		/* traps after each iteration */
 	X86_PUSH_FLAGS,		/* shows the trace flag */
 	X86_POP_FLAGS,		/* replaces it */

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "ring.h"
+
+#define FIRST_PLACE	256
+
+static int check_config(const struct detpmu_sampling *config)
+{
+	if (config->flags || config->reserved || !config->every == !config->interval_ns ||
+	    !is_power_of_2(config->capacity) || config->watermark > config->capacity)
+		return -EINVAL;
+	if (config->capacity > DETPMU_MAX_RING_CAPACITY)
+		return -ERANGE;
+	if (config->every)
+		return config->every < DETPMU_MIN_SAMPLE_EVERY || config->every > DETPMU_MAX_COUNT ?
+		       -ERANGE : 0;
+	return config->interval_ns < DETPMU_MIN_SAMPLE_INTERVAL_NS ||
+	       config->interval_ns > DETPMU_MAX_SAMPLE_INTERVAL_NS ? -ERANGE : 0;
+}
+
+struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
+					     wait_queue_head_t *readers)
+{
+	struct detpmu_ring_buffer *ring;
+	int err = check_config(config);
+
+	if (err)
+		return ERR_PTR(err);
+	config->ring_size = PAGE_ALIGN(FIRST_PLACE + config->capacity * sizeof(struct detpmu_sample));
+
+	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
+	if (!ring)
+		return ERR_PTR(-ENOMEM);
+	ring->shared = __vmalloc(config->ring_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	if (!ring->shared) {
+		kfree(ring);
+		return ERR_PTR(-ENOMEM);
+	}
+	ring->config = *config;
+	ring->readers = readers;
+	raw_spin_lock_init(&ring->lock);
+	ring->shared->capacity = config->capacity;
+	ring->shared->offset = FIRST_PLACE;
+	ring->shared->stride = sizeof(struct detpmu_sample);
+	return ring;
+}
+
+void detpmu_ring_free(struct detpmu_ring_buffer *ring)
+{
+	if (ring)
+		vfree(ring->shared);
+	kfree(ring);
+}
+
+int detpmu_ring_map(struct detpmu_ring_buffer *ring, struct vm_area_struct *vma)
+{
+	unsigned long offset;
+	int err = 0;
+
+	if (vma->vm_pgoff || vma->vm_end - vma->vm_start != ring->config.ring_size ||
+	    !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	for (offset = 0; offset < ring->config.ring_size && !err; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page((void *)ring->shared + offset));
+	return err;
+}
+
+static u32 unread(const struct detpmu_ring_buffer *ring)
+{
+	/* Pairs with the reader's release of the tail: it has finished with those places. */
+	return READ_ONCE(ring->head) - smp_load_acquire(&ring->shared->tail);
+}
+
+bool detpmu_ring_is_ready(struct detpmu_ring_buffer *ring)
+{
+	return unread(ring) >= max(ring->config.watermark, 1U);
+}
+
+void detpmu_ring_write(struct detpmu_ring_buffer *ring, const struct detpmu_sample *sample,
+		       u64 missed)
+{
+	struct detpmu_sample *places = (void *)ring->shared + FIRST_PLACE;
+	u32 capacity = ring->config.capacity;
+
+	raw_spin_lock(&ring->lock);
+	if (unread(ring) < capacity) {
+		places[ring->head & (capacity - 1)] = *sample;
+		WRITE_ONCE(ring->head, ring->head + 1);
+		/* Pairs with the reader's acquire: the sample is whole. */
+		smp_store_release(&ring->shared->head, ring->head);
+	} else {
+		missed++;
+	}
+	if (missed) {
+		ring->lost += missed;
+		ring->shared->lost = ring->lost;
+	}
+	raw_spin_unlock(&ring->lock);
+
+	if (detpmu_ring_is_ready(ring) && wq_has_sleeper(ring->readers))
+		wake_up_poll(ring->readers, EPOLLIN | EPOLLRDNORM);
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Taking samples. By position, a sample is a stop that the controller never
+ * sees. By time, it is taken in the timer's interrupt, wherever that lands.
+ */
+#include <linux/math64.h>
+#include <linux/pid_namespace.h>
+#include <linux/ptrace.h>
+
+#include "core.h"
+
+#define TIMER_MODE	HRTIMER_MODE_REL_PINNED_HARD
+
+static void record(struct detpmu_thread *t, u32 flags, u64 missed)
+{
+	struct detpmu_sample sample = {
+		.position = detpmu_export(t, t->clock.position),
+		.pc = instruction_pointer(detpmu_regs_of(t)),
+		.time_ns = ktime_get_ns(),
+		.own_tid = t->sampler.own_tid,
+		.own_pid = t->sampler.own_pid,
+		.flags = flags,
+	};
+
+	detpmu_clock_audit(&t->clock);
+	sample.doubts = t->clock.doubts;
+	detpmu_values_get(t, &sample.values, 0);
+	detpmu_ring_write(t->clock.recipe.ring, &sample, missed);
+}
+
+/* The thread has settled where @reason is due. Returns false unless that is a sample. */
+bool detpmu_sampler_take(struct detpmu_thread *t, u32 reason)
+{
+	struct detpmu_point due = { t->sampler.count };
+	u64 every, missed;
+	u32 flags = 0;
+
+	if (detpmu_before(t->clock.position, due))
+		return false;
+
+	every = t->clock.recipe.ring->config.every;
+	missed = div64_u64(t->clock.position.count - due.count, every);
+	if (reason == DETPMU_EXIT_OVERSHOOT)
+		flags = DETPMU_SAMPLE_OVERSHOOT;
+	else if (detpmu_before(due, t->clock.position))
+		flags = DETPMU_SAMPLE_MOVED;
+	record(t, flags, missed);
+
+	t->sampler.count += (missed + 1) * every;
+	if (t->sampler.count > DETPMU_MAX_COUNT)
+		t->sampler.count = DETPMU_FOREVER;
+	detpmu_retarget(t);
+	return true;
+}
+
+static ktime_t interval_of(const struct detpmu_thread *t)
+{
+	return t->clock.recipe.ring ? t->clock.recipe.ring->config.interval_ns : 0;
+}
+
+static enum hrtimer_restart on_timer(struct hrtimer *timer)
+{
+	struct detpmu_thread *t = container_of(timer, struct detpmu_thread, sampler.timer);
+	ktime_t now = ktime_get();
+	ktime_t late = min_t(ktime_t, now - hrtimer_get_expires(timer), NSEC_PER_MSEC);
+	/* Leave the thread at least as long as it took to get here. */
+	u64 missed = hrtimer_forward(timer, now + late, interval_of(t)) - 1;
+
+	if (!t->dormant && !t->birth && !(current->flags & PF_EXITING)) {
+		detpmu_poke(t);
+		record(t, 0, missed);
+	}
+	return HRTIMER_RESTART;
+}
+
+void detpmu_sampler_init(struct detpmu_thread *t)
+{
+	t->sampler.count = DETPMU_FOREVER;
+	t->sampler.remaining = interval_of(t);
+	hrtimer_setup(&t->sampler.timer, on_timer, CLOCK_MONOTONIC, TIMER_MODE);
+}
+
+/* The caller is the thread, at a position 0. */
+void detpmu_sampler_start(struct detpmu_thread *t)
+{
+	const struct detpmu_ring_buffer *ring = t->clock.recipe.ring;
+
+	if (!ring || t->dormant)
+		return;
+	t->sampler.count = ring->config.every ?: DETPMU_FOREVER;
+	t->sampler.own_tid = task_pid_vnr(current);
+	t->sampler.own_pid = task_tgid_vnr(current);
+}
+
+void detpmu_sampler_load(struct detpmu_thread *t)
+{
+	if (interval_of(t))
+		hrtimer_start(&t->sampler.timer, t->sampler.remaining, TIMER_MODE);
+}
+
+/* The timer is this CPU's and IRQs are off, so its function is not running. */
+void detpmu_sampler_save(struct detpmu_thread *t)
+{
+	if (!interval_of(t))
+		return;
+	t->sampler.remaining = max_t(ktime_t, hrtimer_get_remaining(&t->sampler.timer), 0);
+	hrtimer_try_to_cancel(&t->sampler.timer);
+}

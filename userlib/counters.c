@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A thread's own counters. The handle is the end of a private page that a fork
+ * wipes, and the state page is mapped right after it, so that detpmu_read() finds
+ * both at fixed distances from one pointer.
+ */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+/* The start of the private page. In a forked child it is all zero. */
+struct holdings {
+	struct detpmu_session *session;
+	struct detpmu_thread *thread;
+};
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static int parse_group(const char *list, struct detpmu_group *group)
+{
+	for (;;) {
+		size_t length = strcspn(list, ",");
+		int err;
+
+		if (group->count == DETPMU_MAX_EVENTS)
+			return -E2BIG;
+		err = detpmu_event_parse(list, length, &group->events[group->count++]);
+		if (err || !list[length])
+			return err;
+		list += length + 1;
+	}
+}
+
+static int open_session(const char *events, struct detpmu_session **session)
+{
+	struct detpmu_group group = { .size = sizeof(group) };
+	struct detpmu_config config = { .size = sizeof(config), .group = &group };
+	int err = events ? parse_group(events, &group) : -EINVAL;
+
+	if (!err)
+		err = detpmu_session_open_config(&config, session);
+	if (err != -EDOM)
+		return err;
+	/* Stepping cannot count these, so let them be inexact. */
+	config.flags = DETPMU_CONFIG_UNCHECKED;
+	return detpmu_session_open_config(&config, session);
+}
+
+static int fill(struct holdings *holdings, const char *events, char *state)
+{
+	int err;
+
+	if (madvise(holdings, page_size(), MADV_WIPEONFORK))
+		return -errno;
+	err = open_session(events, &holdings->session);
+	if (!err)
+		err = detpmu_thread_create(holdings->session,
+					   DETPMU_THREAD_SELF | DETPMU_THREAD_READABLE,
+					   &holdings->thread);
+	if (err)
+		return err;
+	if (mmap(state, page_size(), PROT_READ, MAP_SHARED | MAP_FIXED, holdings->thread->fd, 0) ==
+	    MAP_FAILED)
+		return -errno;
+	return detpmu_thread_attach(holdings->thread);
+}
+
+static void release(struct holdings *holdings)
+{
+	struct holdings held = *holdings;
+
+	munmap(holdings, 2 * page_size());
+	detpmu_thread_close(held.thread);
+	detpmu_session_close(held.session);
+}
+
+struct detpmu_counters *detpmu_counters_open(const char *events)
+{
+	char *pages = mmap(NULL, 2 * page_size(), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct holdings *holdings = (struct holdings *)pages;
+	struct detpmu_counters *counters;
+	int err;
+
+	if (pages == MAP_FAILED)
+		return NULL;
+	counters = (struct detpmu_counters *)(pages + page_size()) - 1;
+	counters->holdings = holdings;
+	counters->owner = detpmu_thread_pointer();
+
+	err = fill(holdings, events, pages + page_size());
+	if (!err)
+		return counters;
+	release(holdings);
+	errno = -err;
+	return NULL;
+}
+
+void detpmu_counters_close(struct detpmu_counters *counters)
+{
+	/* A forked child's copies of the descriptors close when it execs or exits. */
+	if (counters && counters->holdings)
+		release(counters->holdings);
+}
+
+struct detpmu_thread *detpmu_counters_thread(struct detpmu_counters *counters)
+{
+	const struct holdings *holdings = counters->holdings;
+
+	return holdings ? holdings->thread : NULL;
+}
+
+static int get_values(struct detpmu_counters *counters, unsigned int index,
+		      struct detpmu_counts *counts)
+{
+	struct detpmu_thread *thread = detpmu_counters_thread(counters);
+	int saved = errno;
+	int err = thread ? detpmu_thread_counts(thread, counts) : -EPERM;
+
+	errno = saved;
+	return !err && index >= counts->values.count ? -EINVAL : err;
+}
+
+uint64_t detpmu_counters_get(struct detpmu_counters *counters, unsigned int index)
+{
+	struct detpmu_counts counts = { .size = sizeof(counts) };
+
+	return get_values(counters, index, &counts) ? UINT64_MAX : counts.values.value[index];
+}
+
+int detpmu_counters_exact(struct detpmu_counters *counters, unsigned int index)
+{
+	struct detpmu_counts counts = { .size = sizeof(counts) };
+	int err = get_values(counters, index, &counts);
+
+	return err ? err : (int)(counts.values.exact >> index & 1);
+}
+
+int detpmu_counters_pause(struct detpmu_counters *counters, int paused)
+{
+	struct detpmu_thread *thread = detpmu_counters_thread(counters);
+
+	if (!thread)
+		return -EPERM;
+	return ioctl(thread->fd, DETPMU_PAUSE, paused ? 1UL : 0UL) ? -errno : 0;
+}
+
+uint64_t detpmu_read_slowly(struct detpmu_counters *counters, unsigned int index)
+{
+	uint64_t value;
+
+	if (counters->owner != detpmu_thread_pointer())
+		return UINT64_MAX;
+	counters->retries++;
+	return detpmu_try_read(counters, index, &value) ? value :
+							  detpmu_counters_get(counters, index);
+}

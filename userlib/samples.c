@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+/* Reading a session's ring of samples. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+int detpmu_session_sample(struct detpmu_session *session, struct detpmu_sampling *sampling)
+{
+	int err = call(session->fd, DETPMU_SET_SAMPLING, sampling);
+	void *ring;
+
+	if (err)
+		return err;
+	ring = mmap(NULL, sampling->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, session->fd, 0);
+	if (ring == MAP_FAILED)
+		return -errno;
+	session->ring = ring;
+	session->ring_size = sampling->ring_size;
+	session->ring_owner = getpid();
+	return 0;
+}
+
+int detpmu_session_next_sample(struct detpmu_session *session, struct detpmu_sample *sample)
+{
+	struct detpmu_ring *ring = session->ring;
+	size_t place;
+
+	if (!ring || ring->tail == __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE))
+		return 0;
+	place = ring->offset + (size_t)(ring->tail % ring->capacity) * ring->stride;
+	memcpy(sample, (const char *)ring + place, sizeof(*sample));
+	__atomic_store_n(&ring->tail, ring->tail + 1, __ATOMIC_RELEASE);
+	return 1;
+}
+
+uint64_t detpmu_session_lost_samples(const struct detpmu_session *session)
+{
+	const volatile __u64 *lost = session->ring ? &session->ring->lost : NULL;
+	uint64_t value;
+
+	if (!lost)
+		return 0;
+	/* A 32-bit processor reads it in halves. */
+	do
+		value = *lost;
+	while (value != *lost);
+	return value;
+}
