@@ -3,7 +3,9 @@ TOOL_SOURCES := $(filter-out tools/registers-%.c,$(wildcard tools/*.c)) \
 		tools/registers-$(USER_ARCH).c
 
 $(O)/detpmu: $(TOOL_SOURCES:%.c=$(O)/%.o) $(LIBDETPMU)
-	$(LINK)
+	$(LINK) -ldl
+
+$(O)/tools/optional.o: OBJECT_FLAGS := $(if $(STATIC),-DDETPMU_STATIC)
 
 tools: $(O)/detpmu
 

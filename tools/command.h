@@ -18,7 +18,9 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
+extern const struct command check_command;
 extern const struct command info_command;
+extern const struct command sample_command;
 extern const struct command stat_command;
 extern const struct command stop_command;
 

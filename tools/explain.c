@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <detpmu.h>
 #include <errno.h>
+#include <grp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "explain.h"
+#include "host.h"
 #include "message.h"
 
 static const struct explanation obstacles[] = {
@@ -31,7 +33,7 @@ static const struct explanation obstacles[] = {
 		"boot a kernel whose perf driver honours a reservation of the counters",
 	},
 	[DETPMU_OBSTACLE_BUSY] = {
-		"busy",
+		"perf",
 		"perf or another profiler holds the PMU",
 		"end that measurement and try again",
 	},
@@ -80,7 +82,7 @@ static const struct explanation no_access = {
 static const struct explanation miscounts = {
 	"calibration",
 	"the PMU failed calibration: it miscounts code of known length",
-	"\"detpmu info\" names the check that failed; the fast back end needs another processor",
+	"\"detpmu info\" names the check that failed, and says whether the other clock passed",
 };
 
 static const struct explanation nested = {
@@ -89,10 +91,10 @@ static const struct explanation nested = {
 	"run one of the two by itself",
 };
 
-static const struct explanation no_backend = {
-	"no-backend",
-	"the loaded module lacks that back end",
-	"\"detpmu info\" lists the ones it has",
+static const struct explanation no_clock = {
+	"no-clock",
+	"that back end cannot keep that clock on this PMU",
+	"\"detpmu info\" gives the back end for each clock",
 };
 
 static const struct explanation no_stepping = {
@@ -107,36 +109,92 @@ static const struct explanation other_version = {
 	"install both from one release, and reload the module",
 };
 
-static bool first_line_has(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "re");
-	char line[4096];
-	bool found;
+static const struct explanation no_sharing = {
+	"no-sharing",
+	"this PMU cannot be shared with perf",
+	"end perf's measurements and use --backend direct",
+};
 
-	if (!file)
-		return false;
-	found = fgets(line, sizeof(line), file) && strstr(line, text);
-	fclose(file);
-	return found;
-}
+static const struct explanation held_by_direct = {
+	"direct",
+	"another detpmu holds the whole PMU with the direct back end",
+	"use --backend direct too, or wait for it",
+};
 
-static bool signatures_enforced(void)
-{
-	static const char lockdown[] = "/sys/kernel/security/lockdown";
-
-	/* The command line speaks for lockdown where securityfs is not mounted. */
-	return first_line_has("/sys/module/module/parameters/sig_enforce", "Y") ||
-	       first_line_has(lockdown, "[integrity]") ||
-	       first_line_has(lockdown, "[confidentiality]") ||
-	       first_line_has("/proc/cmdline", "lockdown=integrity") ||
-	       first_line_has("/proc/cmdline", "lockdown=confidentiality");
-}
+static const struct explanation paranoid = {
+	"perf-paranoid",
+	"perf_event_paranoid keeps all but root from \"detpmu check --no-module\"",
+	"run \"sudo sysctl kernel.perf_event_paranoid=2\"",
+};
 
 static struct explanation explain_absence(void)
 {
-	if (!access("/sys/module/detpmu", F_OK))
+	if (host_has_module())
 		return no_node;
-	return signatures_enforced() ? not_signed : not_loaded;
+	return host_enforces_signatures() ? not_signed : not_loaded;
+}
+
+static struct explanation explain_access(void)
+{
+	static char fix[256];
+	struct explanation why = no_access;
+	const char *group = NULL;
+	struct group *entry;
+	struct stat device;
+	FILE *groups;
+
+	if (stat(DETPMU_DEVICE, &device) || !device.st_gid || !(device.st_mode & S_IWGRP))
+		return why;
+
+	/* Unlike getgrgid(), this works in a static program. */
+	groups = fopen("/etc/group", "re");
+	while (groups && !group && (entry = fgetgrent(groups)))
+		group = entry->gr_gid == device.st_gid ? entry->gr_name : NULL;
+	if (group) {
+		snprintf(fix, sizeof(fix), "join its group with \"sudo usermod -aG %s $USER\", %s",
+			 group, "and log in again");
+		why.fix = fix;
+	}
+	if (groups)
+		fclose(groups);
+	return why;
+}
+
+/* Name the processes, where they can be seen, so that the fix is a command. */
+static struct explanation explain_perf(void)
+{
+	static char fix[256];
+	struct explanation why = obstacles[DETPMU_OBSTACLE_BUSY];
+	bool by_watchdog = host_watchdog_uses_pmu();
+	pid_t pids[8];
+	size_t count = host_perf_users(pids, ARRAY_SIZE(pids));
+	size_t used;
+
+	if (by_watchdog)
+		why = watchdog;
+	if (!count)
+		return why;
+
+	used = snprintf(fix, sizeof(fix), "%s%swait for what has perf events open, or run \"kill",
+			by_watchdog ? watchdog.fix : "", by_watchdog ? ", and " : "");
+	for (size_t i = 0; i < count; i++)
+		used += snprintf(fix + used, sizeof(fix) - used, " %d", pids[i]);
+	snprintf(fix + used, sizeof(fix) - used, "\"");
+	why.fix = fix;
+	return why;
+}
+
+struct explanation explain_holder(const struct detpmu_info *info)
+{
+	struct explanation why = { 0 };
+
+	if (info->holder == DETPMU_HOLDER_PERF)
+		return explain_perf();
+	if (info->holder == DETPMU_HOLDER_FIRMWARE) {
+		why = obstacles[DETPMU_OBSTACLE_FIRMWARE];
+		why.cause = "the firmware holds counters";
+	}
+	return why;
 }
 
 static struct explanation explain_unknown(int error)
@@ -144,22 +202,23 @@ static struct explanation explain_unknown(int error)
 	return (struct explanation){ "error", strerror(-error), "\"sudo dmesg\" may say more" };
 }
 
-static struct explanation explain_obstacle(int error)
+static struct explanation explain_obstacle(int error, bool shared)
 {
 	struct detpmu_info info = { .size = sizeof(info) };
+	uint32_t obstacle;
 
 	/* Opening a node that outlived its module gives ENODEV too. */
 	if (detpmu_get_info(&info))
 		return explain_absence();
 
+	obstacle = shared ? info.shared_obstacle : info.obstacle;
 	/* Whoever held the PMU may have let go since. */
-	if (error == -EBUSY && info.obstacle == DETPMU_OBSTACLE_NONE)
-		info.obstacle = DETPMU_OBSTACLE_BUSY;
-	if (info.obstacle == DETPMU_OBSTACLE_BUSY &&
-	    first_line_has("/proc/sys/kernel/nmi_watchdog", "1"))
-		return watchdog;
-	if (info.obstacle < ARRAY_SIZE(obstacles) && obstacles[info.obstacle].name)
-		return obstacles[info.obstacle];
+	if (obstacle == DETPMU_OBSTACLE_BUSY || (error == -EBUSY && !obstacle))
+		return shared && !info.holder ? held_by_direct : explain_perf();
+	if (shared && obstacle == DETPMU_OBSTACLE_TOO_OLD && info.obstacle != obstacle)
+		return no_sharing;
+	if (obstacle < ARRAY_SIZE(obstacles) && obstacles[obstacle].name)
+		return obstacles[obstacle];
 	return explain_unknown(error);
 }
 
@@ -171,16 +230,16 @@ struct explanation explain(int error)
 		return explain_absence();
 	case EACCES:
 	case EPERM:
-		return no_access;
+		return explain_access();
 	case EBUSY:
 	case ENODEV:
-		return explain_obstacle(error);
+		return explain_obstacle(error, false);
 	case EDOM:
 		return miscounts;
 	case EEXIST:
 		return nested;
 	case EOPNOTSUPP:
-		return no_backend;
+		return no_clock;
 	case ENOSYS:
 		return no_stepping;
 	case ENOTTY:
@@ -189,4 +248,29 @@ struct explanation explain(int error)
 	default:
 		return explain_unknown(error);
 	}
+}
+
+struct explanation explain_shared(int error)
+{
+	return error == -EBUSY || error == -ENODEV ? explain_obstacle(error, true) : explain(error);
+}
+
+size_t explain_machine(struct explanation found[EXPLAIN_MAX_OBSTACLES])
+{
+	struct detpmu_info info = { .size = sizeof(info) };
+	int error = detpmu_get_info(&info);
+	size_t count = 0;
+
+	if (error) {
+		found[count++] = explain(error);
+		if (!host_perf_has_pmu())
+			found[count++] = obstacles[DETPMU_OBSTACLE_NO_PMU];
+		if (host_watchdog_uses_pmu())
+			found[count++] = watchdog;
+	} else if (info.obstacle) {
+		found[count++] = explain(-ENODEV);
+	}
+	if (host_perf_is_paranoid())
+		found[count++] = paranoid;
+	return count;
 }

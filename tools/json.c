@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stddef.h>
+
 #include "json.h"
 #include "report.h"
 
@@ -81,6 +83,14 @@ void json_unsigned(const char *key, uint64_t value)
 {
 	start_value(key);
 	report_decimal(value);
+}
+
+void json_count(const char *key, uint64_t value)
+{
+	if (value == UINT64_MAX)
+		json_string(key, NULL);
+	else
+		json_unsigned(key, value);
 }
 
 void json_signed(const char *key, int64_t value)

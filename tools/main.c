@@ -10,8 +10,10 @@
 
 static const struct command *const commands[] = {
 	&info_command,
+	&check_command,
 	&stat_command,
 	&stop_command,
+	&sample_command,
 	NULL,
 };
 
@@ -21,7 +23,7 @@ static void show_help(void)
 		    "       detpmu --help | --version\n\n"
 		    "Count a program's user-mode instructions, and stop it after exactly N.\n\n");
 	for (size_t i = 0; commands[i]; i++)
-		report_printf("  %-6s%s\n", commands[i]->name, commands[i]->summary);
+		report_printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
 	report_text("\n\"detpmu COMMAND --help\" lists a command's options.\n\n"
 		    "The exit status is the program's own (128+N after signal N), or 125 if\n"
 		    "detpmu failed, 126 if the program cannot be run, 127 if it is missing.\n");

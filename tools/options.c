@@ -41,9 +41,9 @@ static const struct option common_options[] = {
 
 static const char program_help[] =
 	"  -o, --output FILE   write the report to FILE instead of stderr\n"
-	"      --backend NAME  auto (the default), direct or step\n"
-	"      --margin N      take the interrupt N instructions before a stop and step the\n"
-	"                      rest; by default it is measured\n"
+	"      --backend NAME  auto (the default), direct, shared or step\n"
+	"      --margin N      take the interrupt N ticks before a stop and step the rest;\n"
+	"                      by default it is measured\n"
 	"      --no-pin        leave the address layout, AT_RANDOM and process ids to chance\n";
 
 static const char common_help[] =
@@ -74,13 +74,36 @@ uint64_t options_number(const char *option, const char *text, uint64_t minimum)
 static uint32_t parse_backend(const char *text)
 {
 	for (uint32_t backend = 0; session_backend_name(backend); backend++) {
-		if (strcmp(text, session_backend_name(backend)) != 0)
-			continue;
-		if (backend == DETPMU_BACKEND_SHARED)
-			die("the shared back end is not built yet; use auto, direct or step");
-		return backend;
+		if (!strcmp(text, session_backend_name(backend)))
+			return backend;
 	}
-	die("there is no back end \"%s\"; use --backend auto, direct or step", text);
+	die("there is no back end \"%s\"; use --backend auto, direct, shared or step", text);
+}
+
+uint32_t options_clock(const char *text)
+{
+	if (!strcmp(text, "auto"))
+		return DETPMU_CLOCK_AUTO;
+	for (uint32_t clock = 0; session_clock_name(clock); clock++) {
+		if (!strcmp(text, session_clock_name(clock)))
+			return clock;
+	}
+	die("there is no clock \"%s\"; use --clock auto, instructions or branches", text);
+}
+
+uint64_t options_nanoseconds(const char *option, const char *text)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	const char *unit = text + strspn(text, "0123456789.");
+	char *end;
+	double value = strtod(text, &end);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units) && end == unit && end != text; i++) {
+		if (!strcmp(unit, units[i]))
+			return value < 0x1p63 ? (uint64_t)(value + 0.5) : UINT64_MAX;
+		value *= 1000;
+	}
+	die("%s needs a time in ns, us, ms or s, such as 50us, not \"%s\"", option, text);
 }
 
 static void take_operands(const struct command *command, char **operands, struct options *options)

@@ -33,4 +33,14 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 /* The value of @option: a decimal number from @minimum to DETPMU_MAX_COUNT. */
 uint64_t options_number(const char *option, const char *text, uint64_t minimum);
 
+/* The value of @option: a number with a unit. It saturates. */
+uint64_t options_nanoseconds(const char *option, const char *text);
+
+/* The value of --clock, and the lines for it in a command's help. */
+uint32_t options_clock(const char *text);
+
+#define OPTIONS_CLOCK_HELP \
+	"      --clock NAME    what positions count: instructions (the default), branches,\n" \
+	"                      or auto for the first that the PMU counts exactly\n"
+
 #endif /* OPTIONS_H */

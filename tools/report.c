@@ -15,6 +15,7 @@ static int fd = STDOUT_FILENO;
 static const char *name = "stdout";
 static char record[PIPE_BUF];
 static size_t used;
+static bool batching;
 
 static _Noreturn void cannot_write(int error)
 {
@@ -37,7 +38,7 @@ void report_close(void)
 		cannot_write(errno);
 }
 
-void report_flush(void)
+static void write_out(void)
 {
 	int error = signals_write(fd, record, used);
 
@@ -46,11 +47,23 @@ void report_flush(void)
 	used = 0;
 }
 
+void report_flush(void)
+{
+	if (!batching || used > sizeof(record) / 2)
+		write_out();
+}
+
+void report_batch(bool on)
+{
+	batching = on;
+	report_flush();
+}
+
 void report_char(char c)
 {
 	record[used++] = c;
 	if (used == sizeof(record))
-		report_flush();
+		write_out();
 }
 
 /* The pieces are so short that this beats strlen() and memcpy(). */

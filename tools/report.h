@@ -6,6 +6,7 @@
 #ifndef REPORT_H
 #define REPORT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "message.h"
@@ -24,5 +25,8 @@ PRINTF(1, 2) void report_printf(const char *format, ...);
 
 /* End the record, or die if it cannot be written. */
 void report_flush(void);
+
+/* While @on, records are gathered and written some at a time, each still whole. */
+void report_batch(bool on);
 
 #endif /* REPORT_H */

@@ -41,6 +41,11 @@ int signals_catch(void)
 	};
 	struct sigaction ignore = { .sa_handler = SIG_IGN };
 
+	/* For a second program, what we were given is saved already. */
+	if (events[0]) {
+		sigprocmask(SIG_BLOCK, &taken_mask, NULL);
+		return events[0];
+	}
 	if (pipe2(events, O_CLOEXEC | O_NONBLOCK))
 		die("cannot make a pipe: %s", strerror(errno));
 
@@ -64,6 +69,11 @@ int signals_catch(void)
 void signals_unblock(void)
 {
 	sigprocmask(SIG_UNBLOCK, &taken_mask, NULL);
+}
+
+bool signals_told_to_end(void)
+{
+	return told_to_end;
 }
 
 bool signals_next(struct signal_event *event)

@@ -23,6 +23,9 @@ int signals_catch(void);
 void signals_unblock(void);
 bool signals_next(struct signal_event *event);
 
+/* We have had SIGINT, SIGTERM or the like. */
+bool signals_told_to_end(void);
+
 /* In the child: put back the dispositions and the mask that the CLI was given. */
 void signals_restore(void);
 

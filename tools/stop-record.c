@@ -44,6 +44,7 @@ static void json_stop(const struct stop_record *record)
 			json_hex(register_names[i], record->regs->r[i]);
 		json_object_end();
 	}
+	session_since_json(record->session, record->since);
 	json_signed("pid", record->pid);
 	json_unsigned("margin", record->cost.margin);
 	json_unsigned("traps", record->cost.traps);
@@ -68,8 +69,7 @@ static void write_json(const struct stop_record *record)
 	json_string("reason", reasons[record->outcome]);
 	json_bool("exact", is_exact(record));
 	doubts_json(record->doubts);
-	json_string("clock", SESSION_CLOCK_NAME);
-	json_string("backend", session_backend_name(record->backend));
+	session_name_json(record->session);
 	json_object_end();
 }
 
@@ -95,6 +95,10 @@ static void text_headline(const struct stop_record *record)
 	}
 
 	text_number(record->regs ? " stopped at " : " ran on to ", record->count);
+	if (record->since == DETPMU_SINCE_UNKNOWN)
+		report_text("+?");
+	else if (record->since)
+		text_number("+", record->since);
 	if (record->outcome == OUTCOME_MOVED) {
 		text_number(", moved from ", record->target);
 		report_text(" to the end of an atomic sequence");
@@ -128,8 +132,7 @@ static void write_text(const struct stop_record *record)
 	} else if (has_stop(record)) {
 		report_text(is_exact(record) ? "exact; " : "not exact; ");
 	}
-	report_text("clock " SESSION_CLOCK_NAME ", back end ");
-	report_text(session_backend_name(record->backend));
+	session_name_text(record->session);
 	report_text(")");
 
 	if (has_stop(record) && record->regs) {

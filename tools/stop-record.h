@@ -3,7 +3,7 @@
 #ifndef STOP_RECORD_H
 #define STOP_RECORD_H
 
-#include <linux/detpmu.h>
+#include <detpmu.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,7 +22,8 @@ struct stop_record {
 	enum outcome outcome;
 	uint64_t target;
 	uint64_t count;
-	uint32_t backend;
+	uint64_t since;			/* on the branch clock: instructions after @count */
+	const struct detpmu_session *session;
 	uint32_t doubts;
 	int tid, pid;			/* as the program sees them */
 	const struct detpmu_regs *regs;	/* NULL after an overshoot into clone, exec or exit */

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "doubts.h"
+#include "overshoots.h"
 #include "report.h"
 #include "session.h"
 #include "stop-record.h"
@@ -16,6 +17,7 @@ enum {
 	OPTION_EVERY,
 	OPTION_COUNT,
 	OPTION_INEXACT,
+	OPTION_CLOCK,
 	OPTION_GDB,
 };
 
@@ -23,12 +25,12 @@ struct stop {
 	struct options options;
 	struct targets targets;
 	bool inexact;
+	uint32_t clock;
+	struct detpmu_session *session;
 
 	uint64_t reached;	/* how many of the targets some thread got to */
 	uint64_t longest;	/* the latest end of any thread's clock */
-	uint64_t overshoots;
-	uint64_t worst;		/* the largest of them */
-	uint64_t needed;	/* the margin that would have prevented them all */
+	struct overshoots overshoots;
 };
 
 static void aim(void *data, struct tree_thread *thread)
@@ -47,18 +49,11 @@ static enum outcome outcome_of(const struct stop *stop, const struct detpmu_stat
 	return state->flags & DETPMU_STATE_MOVED ? OUTCOME_MOVED : OUTCOME_REACHED;
 }
 
-static void note_overshoot(struct stop *stop, uint64_t size, uint64_t margin)
-{
-	stop->overshoots++;
-	stop->worst = MAX(stop->worst, size);
-	stop->needed = MAX(stop->needed, margin + size);
-}
-
 /* Give every target below @limit its record: one late interrupt can pass several. */
 static void settle(struct stop *stop, struct tree_thread *thread, struct stop_record *record,
 		   uint64_t limit)
 {
-	record->backend = thread->state->backend;
+	record->session = stop->session;
 	record->tid = thread->state->own_tid;
 	record->pid = thread->state->own_pid;
 	record->cost = thread->cost;
@@ -66,7 +61,8 @@ static void settle(struct stop *stop, struct tree_thread *thread, struct stop_re
 	do {
 		record->target = thread->target;
 		if (record->outcome == OUTCOME_OVERSHOOT)
-			note_overshoot(stop, record->count - record->target, record->cost.margin);
+			overshoots_add(&stop->overshoots, record->count - record->target,
+				       record->cost.margin);
 		stop_record_write(record, stop->options.json);
 		thread->cursor++;
 		aim(stop, thread);
@@ -74,7 +70,7 @@ static void settle(struct stop *stop, struct tree_thread *thread, struct stop_re
 		record->cost = (struct detpmu_cost){ .margin = record->cost.margin };
 		if (stop->inexact)
 			record->outcome = OUTCOME_SKIPPED;
-		else if (thread->target == record->count)
+		else if (thread->target == record->count && !record->since && record->regs)
 			record->outcome = OUTCOME_REACHED;
 	} while (thread->target < limit);
 	stop->reached = MAX(stop->reached, thread->cursor);
@@ -86,6 +82,7 @@ static void arrive(void *data, struct tree_thread *thread)
 	struct stop_record record = {
 		.outcome = outcome_of(data, state),
 		.count = state->position.count,
+		.since = state->position.since,
 		.doubts = state->doubts,
 		.regs = &state->regs,
 	};
@@ -93,22 +90,25 @@ static void arrive(void *data, struct tree_thread *thread)
 	settle(data, thread, &record, record.count + 1);
 }
 
-static void miss(void *data, struct tree_thread *thread, uint64_t count, uint32_t doubts)
+static void miss(void *data, struct tree_thread *thread, const struct detpmu_position *position,
+		 uint64_t limit, uint32_t doubts)
 {
 	struct stop *stop = data;
 	struct stop_record record = {
 		.outcome = stop->inexact ? OUTCOME_SKIPPED : OUTCOME_OVERSHOOT,
-		.count = count,
+		.count = position->count,
+		.since = position->since,
 		.doubts = doubts,
 	};
 
-	settle(stop, thread, &record, count);
+	settle(stop, thread, &record, limit);
 }
 
-static void end(void *data, uint64_t count)
+static void end(void *data, struct tree_thread *thread, uint64_t count)
 {
 	struct stop *stop = data;
 
+	(void)thread;
 	stop->longest = MAX(stop->longest, count);
 }
 
@@ -117,7 +117,7 @@ static void report_not_reached(const struct stop *stop, const struct tree *tree)
 	const struct targets *targets = &stop->targets;
 	struct stop_record record = {
 		.outcome = OUTCOME_NOT_REACHED,
-		.backend = detpmu_session_backend(tree->session),
+		.session = stop->session,
 		.doubts = tree->doubts,
 		.count = stop->longest,
 	};
@@ -135,19 +135,6 @@ static void report_not_reached(const struct stop *stop, const struct tree *tree)
 		if (targets->period)
 			return;
 	}
-}
-
-static void explain_overshoots(const struct stop *stop, const struct detpmu_session *session)
-{
-	struct detpmu_profile profile = { .size = sizeof(profile) };
-	/* The tail of the skid is long, and this run may have seen little of it. */
-	uintmax_t margin = 2 * stop->needed;
-
-	if (!detpmu_session_profile(session, &profile))
-		margin = MAX(margin, profile.margin);
-	message("overshoot at %ju of the stops, by up to %ju instructions: %s --margin %ju",
-		(uintmax_t)stop->overshoots, (uintmax_t)stop->worst,
-		"the interrupt came later than the margin allows; run again with", margin);
 }
 
 static void parse(struct stop *stop, int argc, char **argv)
@@ -168,6 +155,9 @@ static void parse(struct stop *stop, int argc, char **argv)
 			break;
 		case OPTION_INEXACT:
 			stop->inexact = true;
+			break;
+		case OPTION_CLOCK:
+			stop->clock = options_clock(optarg);
 			break;
 		default:
 			die("--gdb is not built yet; without it, each stop reports the registers");
@@ -194,9 +184,10 @@ static int stop_main(int argc, char **argv)
 
 	parse(&stop, argc, argv);
 	tree.run_flags = stop.inexact ? DETPMU_RUN_INEXACT : 0;
-	tree.session = session_open(stop.options.backend);
+	stop.session = session_open(stop.options.backend, stop.clock, NULL, NULL);
+	tree.session = stop.session;
 	report_open(stop.options.output);
-	session_announce_fallback(tree.session);
+	session_announce_fallback(tree.session, true);
 	if (stop.inexact && detpmu_session_backend(tree.session) == DETPMU_BACKEND_STEP)
 		message("the step back end takes no interrupts, so --inexact measures no skid");
 
@@ -206,10 +197,8 @@ static int stop_main(int argc, char **argv)
 
 	if (doubts_explain(tree.doubts) || tree.failed)
 		status = STATUS_FAILED;
-	if (stop.overshoots) {
-		explain_overshoots(&stop, tree.session);
+	if (overshoots_explain(&stop.overshoots, "stops", tree.session))
 		status = STATUS_FAILED;
-	}
 	detpmu_session_close(tree.session);
 	free(stop.targets.list);
 	return status;
@@ -220,6 +209,7 @@ static const struct option own_options[] = {
 	{ "every", required_argument, NULL, OPTION_EVERY },
 	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "inexact", no_argument, NULL, OPTION_INEXACT },
+	{ "clock", required_argument, NULL, OPTION_CLOCK },
 	{ "gdb", no_argument, NULL, OPTION_GDB },
 	{ 0 },
 };
@@ -232,7 +222,8 @@ const struct command stop_command = {
 	"      --at N,...      stop at these positions; 0 is before the first instruction\n"
 	"      --every N       stop at N, 2N, 3N...\n"
 	"      --count K       with --every: only at the first K of them\n"
-	"      --inexact       stop wherever the interrupt lands, and report its skid\n",
+	"      --inexact       stop wherever the interrupt lands, and report its skid\n"
+	OPTIONS_CLOCK_HELP,
 	.options = own_options,
 	.runs_program = true,
 	.main = stop_main,

@@ -38,9 +38,9 @@ static _Noreturn void cannot_follow(const struct loop *loop, int error)
 	die("cannot follow more than %zu threads at once: %s%s", loop->live, strerror(error), fix);
 }
 
-static void watch(struct loop *loop, int fd, struct tree_thread *thread)
+static void watch(struct loop *loop, int fd, void *owner)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.ptr = thread };
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = owner };
 
 	if (epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &event))
 		cannot_follow(loop, errno);
@@ -81,11 +81,12 @@ static void resume(struct loop *loop, struct tree_thread *thread)
 	struct detpmu_run run = {
 		.size = sizeof(run),
 		.flags = DETPMU_RUN_NOWAIT,
-		.target = { .clock = DETPMU_CLOCK_INSTRUCTIONS, .count = thread->target },
+		.target = { .clock = detpmu_session_clock(tree->session), .count = thread->target },
 	};
 	int error;
 
-	if (thread->target != DETPMU_FOREVER) {
+	/* Samples are approached like targets. */
+	if (thread->target != DETPMU_FOREVER || tree->drain) {
 		run.flags |= tree->run_flags;
 		if (tree->options->has_margin && !(run.flags & DETPMU_RUN_INEXACT)) {
 			run.flags |= DETPMU_RUN_MARGIN;
@@ -136,26 +137,31 @@ static void add_cost(struct detpmu_cost *sum, const struct detpmu_cost *cost)
 }
 
 /* A late interrupt can let a thread past its target and into a call that stops it. */
-static void check_missed(struct tree *tree, struct tree_thread *thread, uint64_t count,
-			 uint32_t doubts)
+static void check_missed(struct tree *tree, struct tree_thread *thread,
+			 const struct detpmu_position *position, uint32_t doubts)
 {
-	if (thread->target >= count)
+	/* The call is a tick of the instruction clock, but comes after the last branch. */
+	uint64_t limit = position->count + (position->clock == DETPMU_CLOCK_BRANCHES);
+
+	if (thread->target >= limit)
 		return;
-	tree->miss(tree->data, thread, count, doubts);
+	tree->miss(tree->data, thread, position, limit, doubts);
 	thread->cost = (struct detpmu_cost){ 0 };
 }
 
-static void end(struct tree *tree, struct tree_thread *thread, uint64_t count, uint32_t doubts)
+static void end(struct tree *tree, struct tree_thread *thread,
+		const struct detpmu_position *position, uint32_t doubts)
 {
 	tree->doubts |= doubts;
-	check_missed(tree, thread, count, doubts);
-	tree->end(tree->data, count);
+	check_missed(tree, thread, position, doubts);
+	tree->end(tree->data, thread, position->count);
 }
 
 static void serve(struct loop *loop, struct tree_thread *thread)
 {
 	const struct detpmu_state *state = thread->state;
 	struct tree *tree = loop->tree;
+	struct detpmu_position position;
 	struct detpmu_thread *child;
 	int error;
 
@@ -164,7 +170,7 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 
 	switch (state->reason) {
 	case DETPMU_EXIT_EXEC:
-		end(tree, thread, state->u.exec.previous.count, state->u.exec.doubts);
+		end(tree, thread, &state->u.exec.previous, state->u.exec.doubts);
 		if (!tree->options->no_pin)
 			pin_exec(thread->handle);
 		begin(tree, thread);
@@ -183,13 +189,15 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 			cannot_follow(loop, -error);
 		follow(loop, child);
 		/* The position leaves out the clone, though it is too late to stop before it. */
-		check_missed(tree, thread, state->position.count + 1, state->doubts);
+		position = state->position;
+		position.count += position.clock == DETPMU_CLOCK_INSTRUCTIONS;
+		check_missed(tree, thread, &position, state->doubts);
 		break;
 	case DETPMU_EXIT_DETACHED:
 	case DETPMU_EXIT_EXITED:
 		if (state->reason == DETPMU_EXIT_DETACHED)
 			note_detached(tree, state);
-		end(tree, thread, state->position.count, state->doubts);
+		end(tree, thread, &state->position, state->doubts);
 		forget(loop, thread);
 		return;
 	default:
@@ -239,27 +247,21 @@ static int limit_stragglers(struct loop *loop)
 	return -1;
 }
 
-/* Call this after the program has started, so that it keeps the limit we were given. */
-static void allow_all_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 int tree_run(struct tree *tree)
 {
 	struct loop loop = { .tree = tree };
 	struct detpmu_thread *first = program_start(&loop.program, tree->session, tree->options);
+	struct rlimit given;
 
-	allow_all_descriptors();
+	/* Only while a program is running, so that each starts with the limit we were given. */
+	getrlimit(RLIMIT_NOFILE, &given);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ given.rlim_max, given.rlim_max });
 	loop.epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (loop.epoll < 0)
 		cannot_follow(&loop, errno);
-	watch(&loop, loop.program.signal_fd, NULL);
+	watch(&loop, loop.program.signal_fd, &loop.program);
+	if (tree->drain)
+		watch(&loop, detpmu_session_fd(tree->session), tree->session);
 	serve(&loop, follow(&loop, first));
 
 	while (loop.live || !loop.program.ended) {
@@ -270,12 +272,17 @@ int tree_run(struct tree *tree)
 		if (ready < 0 && errno != EINTR)
 			die("cannot wait for the program: %s", strerror(errno));
 		for (int i = 0; i < ready; i++) {
-			if (events[i].data.ptr)
-				collect(&loop, events[i].data.ptr);
-			else
+			void *owner = events[i].data.ptr;
+
+			if (owner == &loop.program)
 				program_serve_signals(&loop.program);
+			else if (owner == tree->session)
+				tree->drain(tree->data);
+			else
+				collect(&loop, owner);
 		}
 	}
 	close(loop.epoll);
+	setrlimit(RLIMIT_NOFILE, &given);
 	return loop.program.status;
 }

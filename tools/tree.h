@@ -14,6 +14,7 @@ struct tree_thread {
 	struct detpmu_cost cost;	/* since the command last saw this thread */
 	uint64_t target;		/* to be set by each hook that lets it run */
 	uint64_t cursor;		/* the command's own; zero at each position 0 */
+	void *data;			/* likewise, but NULL only at first */
 
 	/* For tree.c. */
 	struct detpmu_thread *handle;
@@ -31,10 +32,13 @@ struct tree {
 	void (*begin)(void *data, struct tree_thread *thread);
 	/* Needed if targets are set: a thread is at its target, or past it. */
 	void (*arrive)(void *data, struct tree_thread *thread);
-	/* Likewise: it passed its target with no stop, and a clone, exec or exit ends at @count. */
-	void (*miss)(void *data, struct tree_thread *thread, uint64_t count, uint32_t doubts);
+	/* Likewise: a clone, exec or exit came at @position, past all targets below @limit. */
+	void (*miss)(void *data, struct tree_thread *thread, const struct detpmu_position *position,
+		     uint64_t limit, uint32_t doubts);
 	/* A thread's clock has ended at @count: it exited, execed or was let go. */
-	void (*end)(void *data, uint64_t count);
+	void (*end)(void *data, struct tree_thread *thread, uint64_t count);
+	/* For a session that samples: its ring has reached the watermark. */
+	void (*drain)(void *data);
 
 	/* Results. */
 	uint64_t threads;		/* how many there were in all */

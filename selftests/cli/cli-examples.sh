@@ -41,7 +41,7 @@ demo_notices_a_difference() {
 		case $1 in
 		stat) echo "100 instructions" >"$3" ;;
 		stop) printf 'stopped (exact;)\n pc 0x10 r1 0x%x\n' $$ >"$5" ;;
-		*) echo '"backend":"step"' ;;
+		*) echo '"backend":"step","clock"' ;;
 		esac
 	END
 	chmod +x detpmu

@@ -7,11 +7,13 @@
 
 info() {
 	run 0 detpmu info
-	has "$out" "back end     $backend" "clock        instructions"
+	has "$out" "instructions: back end $backend" "exact events instructions"
 	run 0 detpmu info --json
-	is "$out" backend="$backend" clock=instructions
+	is "$out" module=true backend="$backend" clock=instructions
+	has "$out" '"clock":"branches"' '{"event":"instructions","exact":true}'
 	if [ "$backend" = direct ]; then
-		is "$out" obstacle=null failed=null
+		is "$out" failed=null
+		has "$out" '{"event":"cycles","exact":false}'
 	else
 		has "$out" '"cause":"' '"fix":"'
 	fi
@@ -38,33 +40,65 @@ falls_back() {
 no_usable_pmu() {
 	[ "$backend" = step ] || skip "this machine has a usable PMU"
 	run 0 detpmu info
-	out=${out#*because    }
+	out=${out#*obstacle     }
 	falls_back "${out%%
 *}"
 }
 
-perf_holds_pmu() {
-	needs_pmu
-	falls_back "perf or another profiler holds the PMU" with perf
+# shares HOLDER FIX [WRAPPER...]: auto counts beside the holder, and direct gives the command.
+shares() {
+	local holder="$1" fix="$2"
+	shift 2
+	run 0 "$@" detpmu stat --json -- loop 10000
+	length loop main 10000
+	is "$err" count="$value" exact=true backend=shared
+	run 125 "$@" detpmu stat --backend direct -- echo ran
+	has "$err" "$fix" "--backend shared"
+	same "$out" ""
+	run 0 "$@" detpmu info --json
+	is "$out" backend=shared holder="$holder" obstacle="$holder"
 }
 
-watchdog_holds_pmu() {
+perf_holds_pmu() {
+	needs_pmu
+	case $DETPMU_MACHINE in
+	g4*)
+		falls_back "perf or another profiler holds the PMU" with perf
+		run 125 detpmu stat --backend shared -- echo ran
+		has "$err" "cannot be shared"
+		;;
+	*) shares perf 'run "kill ' with perf ;;
+	esac
+}
+
+start_watchdog() {
 	needs_pmu
 	case $DETPMU_MACHINE in
 	power* | g4*) skip "the watchdog does not use the PMU here" ;;
 	esac
 	trap 'echo 0 >/proc/sys/kernel/nmi_watchdog' EXIT
 	echo 1 >/proc/sys/kernel/nmi_watchdog || fail "cannot start the watchdog"
-	falls_back "sysctl kernel.nmi_watchdog=0"
+}
+
+watchdog_holds_pmu() {
+	start_watchdog
+	shares nmi-watchdog "sysctl kernel.nmi_watchdog=0"
+	run 125 detpmu stat -e "$MANY_EVENTS" -- echo ran
+	has "$err" "cannot count" "the NMI watchdog"
 }
 
 no_access() {
 	run 125 with user detpmu stat -- echo ran
 	has "$err" "no access to /dev/detpmu" group
+	trap 'chgrp 0 /dev/detpmu' EXIT
+	chgrp 1001 /dev/detpmu
+	echo pmu:x:1001: >>/etc/group
+	run 0 with user detpmu info
+	has "$out" "no access to /dev/detpmu" "usermod -aG pmu"
 }
 
 node_missing() {
-	run 125 with own-mounts sh -c 'mount -t ramfs none /dev && detpmu info'
+	run 125 with own-mounts sh -c 'mount -t ramfs none /dev && detpmu stat true'
 	has "$err" "the module is loaded, but /dev/detpmu is missing"
 }
 
@@ -79,7 +113,7 @@ nested() {
 # pretend FILE CONTENTS
 pretend() {
 	run 125 with own-mounts sh -c \
-		"mount -t ramfs none /sys && mkdir -p ${1%/*} && echo '$2' >$1 && detpmu info"
+		"mount -t ramfs none /sys && mkdir -p ${1%/*} && echo '$2' >$1 && detpmu stat true"
 }
 
 module_not_loaded() {
@@ -90,6 +124,16 @@ module_not_loaded() {
 	has "$err" "not loaded" "modprobe detpmu"
 	lacks "$err" sign
 	same "$out" ""
+	run 0 detpmu info --json
+	is "$out" module=false backend=null obstacle=not-loaded
+	if [ "$DETPMU_MACHINE" = nopmu ]; then
+		has "$out" '"obstacle":"no-pmu"'
+	elif [ "$backend" = direct ]; then
+		lacks "$out" no-pmu
+	fi
+	if [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -gt 2 ]; then
+		has "$out" "sysctl kernel.perf_event_paranoid=2"
+	fi
 	pretend /sys/module/module/parameters/sig_enforce Y
 	has "$err" "not loaded" "sign it"
 	pretend /sys/kernel/security/lockdown "none [integrity] confidentiality"

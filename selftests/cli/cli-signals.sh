@@ -26,10 +26,6 @@ ends() {
 	await nothing_left
 }
 
-running() {
-	grep -qsxE "$1" /proc/[0-9]*/comm
-}
-
 nothing_left() {
 	module_idle && ! running 'detpmu|subject|thread|loop'
 }

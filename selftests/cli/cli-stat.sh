@@ -57,6 +57,71 @@ more_threads_than_the_hard_limit() {
 	await module_idle
 }
 
+# A round of "loop" has a jump and a conditional branch, which is taken in all but the last.
+vocabulary() {
+	needs_pmu
+	run 0 detpmu stat -e branches,instructions,cycles --json -o report -- loop 1000
+	records report 3
+	is "$record1" event=branches count=2001 exact=true passes=1
+	length loop main 1000
+	is "$record2" event=instructions count="$value" exact=true
+	is "$record3" event=cycles exact=false
+}
+
+raw_code() {
+	needs_pmu
+	local code
+	case $DETPMU_MACHINE in
+	intel*) code=r01c4 ;;
+	amd*) code=r00d1 ;;
+	*) skip "no code for conditional branches here" ;;
+	esac
+	run 0 detpmu stat -e $code -- loop 1000
+	has "$err" "1001 $code in 1 thread (not exact;"
+	run 125 detpmu stat -e r1300c0 -- echo ran
+	has "$err" '"r1300c0"' "does not allow"
+}
+
+refusal_names_the_nearest_event() {
+	run 125 detpmu stat --backend step -e instructions,cycles -- echo ran
+	has "$err" '"cycles"' 'only "instructions"'
+	case $backend-$DETPMU_MACHINE in
+	step-*)
+		run 125 detpmu stat -e cycles -- echo ran
+		has "$err" '"cycles"' 'only "instructions"'
+		;;
+	*-power* | *-g4*)
+		run 125 detpmu stat -e branches-conditional,cycles,cache-misses -- echo ran
+		has "$err" '"branches-conditional"' 'nearest is "branches"' '"cache-misses"' L1
+		;;
+	*-amd*)
+		run 125 detpmu stat -e loads,cycles,stores -- echo ran
+		has "$err" '"loads"' "nearest is r0129" '"stores"'
+		;;
+	esac
+	same "$out" ""
+}
+
+too_many_events_need_passes() {
+	needs_pmu
+	local events="$MANY_EVENTS,branches" passes
+	run 125 detpmu stat -e "$events" -- echo ran
+	has "$err" "cannot count \"${MANY_EVENTS##*,}\"" "counters are free" --passes
+	same "$out" ""
+
+	ulimit -S -n 100
+	run 0 detpmu stat --passes -e "$events" --json -o report -- subject inheritance
+	same "$(sed 's/{"event":"\([^"]*\).*/\1/' report | tr '\n' ,)" "$events,"
+	slurp report
+	field "$text" passes
+	passes=$value
+	[ "$passes" -gt 1 ] || fail "one pass: $text"
+	has "$err" "runs $passes times"
+	lacks "$err" alike
+	same "$(grep -c 'files 100$' stdout)" "$passes"
+	lacks "$out" "ignored 13"
+}
+
 privileged_program_is_not_exact() {
 	cp /usr/libexec/detpmu/cli/subject setuid
 	chown 1000 setuid
@@ -73,4 +138,5 @@ privileged_program_is_not_exact() {
 
 run_tests as_text_on_stderr follows_threads follows_execs_and_forks waits_for_descendants \
 	more_threads_than_the_soft_limit more_threads_than_the_hard_limit \
+	vocabulary raw_code refusal_names_the_nearest_event too_many_events_need_passes \
 	privileged_program_is_not_exact

@@ -140,6 +140,19 @@ inexact_accounts_for_every_target() {
 	grep -q '"reason":"skipped"' report || fail "no target was skipped"
 }
 
+# x86 counts conditional branches, one a round; PowerPC counts the jump too. One comes first.
+on_the_branch_clock() {
+	size 50 50000
+	local rounds="$value" each=1
+	[ "$counter" = rbx ] || each=2
+	run 0 detpmu stop --clock branches --at $((1 + each * rounds)),99999999 --json -o report \
+		-- loop $((rounds + 9))
+	records report 2
+	is "$record1" count=$((1 + each * rounds)) since=0 pc="$loop_top" \
+		"$counter=$(printf %#x "$rounds")" exact=true clock=branches
+	is "$record2" "reason=not reached" end=$((1 + each * (rounds + 9))) clock=branches
+}
+
 moved_is_no_error() {
 	[ "$counter" = r14 ] || skip "only PowerPC has indivisible sequences"
 	# Two instructions make the address; then come lwarx, addi and stwcx.
@@ -158,4 +171,4 @@ moved_is_no_error() {
 
 run_tests listed_positions as_text_on_stderr every_until_the_end past_the_end \
 	every_thread_and_every_exec overshoot_and_its_fix overshoot_into_the_exit \
-	inexact_gives_the_skid inexact_accounts_for_every_target moved_is_no_error
+	inexact_gives_the_skid inexact_accounts_for_every_target on_the_branch_clock moved_is_no_error

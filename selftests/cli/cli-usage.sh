@@ -7,7 +7,7 @@
 
 help_and_version() {
 	run 0 detpmu --help
-	has "$out" info stat stop 125
+	has "$out" info check stat stop sample 125
 	run 0 detpmu stop --help
 	has "$out" --at --every --inexact --margin --json
 	run 0 detpmu --version
@@ -31,7 +31,10 @@ bad_usage() {
 	refused "no program" stat --
 	refused "-o needs a value" stat -o
 	refused '"fast"' stat --backend fast -- echo ran
-	refused '"cycles"' stat -e instructions,cycles -- echo ran
+	refused 'no event "bogus"' stat -e instructions,bogus -- echo ran
+	has "$err" branches-taken r01c4
+	refused '"wall"' stop --at 1 --clock wall -- echo ran
+	refused "either" sample -- echo ran
 	refused "--at" stop -- echo ran
 	refused "either" stop --at 1 --every 2 -- echo ran
 	refused "--count goes with" stop --at 1 --count 2 -- echo ran
@@ -42,12 +45,15 @@ bad_numbers() {
 		refused "--at needs" stop --at "$list" -- echo ran
 	done
 	refused "--every needs" stop --every 0 -- echo ran
+	refused "the limit is 100" sample --every 99 -- echo ran
+	refused "the limit is 10us" sample --interval 9.9us -- echo ran
+	refused "too long" sample --interval 3601s -- echo ran
+	refused "--interval needs" sample --interval 50 -- echo ran
 	refused "--margin needs" stop --at 1 --margin "" -- echo ran
 }
 
 not_built_yet() {
 	refused "--gdb is not built yet" stop --at 1 --gdb -- echo ran
-	refused "shared back end is not built yet" stat --backend shared -- echo ran
 }
 
 program_missing() {

@@ -8,6 +8,14 @@ PATH=$PATH:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/programs:/usr/libexec/det
 PROGRAMS=/usr/libexec/detpmu/programs
 SKIPPED=77
 
+# More events than any PMU has counters, each of which it can count alone.
+# shellcheck disable=SC2034
+case $DETPMU_MACHINE in
+power*) MANY_EVENTS=r100f2,r200f2,r300f2,r400f2,r100f4,r200f4,r300f4,r400f4 ;;
+g4*) MANY_EVENTS=r101,r103,r104,r105,r106,r107,r108 ;;
+*) MANY_EVENTS=r01,r02,r03,r04,r05,r06,r07,r08,r09 ;;
+esac
+
 fail() {
 	echo "$*"
 	exit 1
@@ -123,6 +131,10 @@ await() {
 		[ $((tries += 1)) -lt 400 ] || fail "gave up waiting for: $*"
 		sleep 0.05
 	done
+}
+
+running() {
+	grep -qsxE "$1" /proc/[0-9]*/comm
 }
 
 # No session and no controlled thread is left.

@@ -75,6 +75,27 @@ static int threads(long count)
 	return 0;
 }
 
+static __attribute__((__noinline__)) void spin(long rounds)
+{
+	while (rounds--)
+		__asm__ volatile("");
+}
+
+static __attribute__((__noinline__)) void spin_too(long rounds)
+{
+	/* Unlike the other's, so that the compiler does not merge the two. */
+	while (rounds--)
+		__asm__ volatile(" ");
+}
+
+/* Three parts of the work are in one function, and one part in another. */
+static int work(long rounds)
+{
+	spin(3 * rounds);
+	spin_too(rounds);
+	return 0;
+}
+
 static void ready(void)
 {
 	puts("ready");
@@ -131,6 +152,8 @@ int main(int argc, char **argv)
 		return inheritance();
 	if (!strcmp(mode, "threads") && argc == 3)
 		return threads(strtol(argv[2], NULL, 10));
+	if (!strcmp(mode, "work") && argc == 3)
+		return work(strtol(argv[2], NULL, 10));
 	if (!strcmp(mode, "count-signals"))
 		return count_signals();
 	if (!strcmp(mode, "orphan") || !strcmp(mode, "daemon"))
