@@ -15,8 +15,10 @@ _DRIVERS = {"power8": "POWER8", "power9": "POWER9", "power10": "POWER10", "g4": 
 
 # The instructions and branches in one turn of each of perf-powerpc.c's workloads.
 _TURNS = {"spin": (2, 1), "call": (3, 3), "ctr": (2, 1), "sc": (4, 1), "scv": (4, 1),
-          "fault": (3, 1), "atomic": (6, 2), "unreserved": (3, 1), "prefixed": (3, 1)}
+          "fault": (3, 1), "atomic": (6, 2), "unreserved": (3, 1), "access": (8, 1),
+          "prefixed": (3, 1)}
 _RETRY = (4, 1)     # and in a retry of the atomic one
+_ACCESSES = {"loads": {"access": 3, "atomic": 1}, "stores": {"access": 2, "atomic": 1, "fault": 1}}
 _ONLY_ON = {"scv": ("power9", "power10"), "prefixed": ("power10",)}
 _SPRS_LOOP = 2001   # instructions in the loop of sprs-powerpc.c
 
@@ -92,6 +94,14 @@ def _counts_exactly(run: _Run) -> Iterator[Check]:
     for event in "instructions", "branches":
         yield run.holds(f"perf counts {event} exactly", not any(
             excess for workload in run.workloads for excess in run.excess(workload, event)))
+    for event, per_turn in _ACCESSES.items():
+        # A retry loads again, and stores nothing.
+        yield run.holds(f"perf counts {event} exactly", all(
+            count == per_turn.get(workload, 0) * turns
+            or (workload, event) == ("atomic", "loads") and count > turns
+            for workload in run.workloads
+            for count, turns in zip(run.each(f"{workload}.{event}"),
+                                    run.each(f"{workload}.turns"))))
 
 
 def _registers(run: _Run, **expected: int) -> Check:

@@ -113,6 +113,16 @@ static void unreserved_stores(long n)
 	asm volatile("1: stwcx. %0, 0, %1;" NEXT_TURN : "+&r"(n) : "r"(&word) : TURN_CLOBBERS);
 }
 
+/* Three loads and two stores. The last instruction is neither. */
+static void accesses(long n)
+{
+	static double word;
+
+	asm volatile("1: lwz 9, 0(%1); lbzx 9, 0, %1; lfd 0, 0(%1); stfd 0, 0(%1); stb 9, 0(%1);"
+		     "dcbf 0, %1;" NEXT_TURN
+		     : "+&r"(n) : "b"(&word) : "r9", "fr0", TURN_CLOBBERS);
+}
+
 static void prefixed(long n)
 {
 	asm volatile(".balign 8; 1:" PNOP NEXT_TURN : "+r"(n) : : TURN_CLOBBERS);
@@ -127,22 +137,31 @@ static const struct workload workloads[] = {
 	{ "fault", page_faults, TRAPS, 0 },
 	{ "atomic", atomics, SPINS, 0 },
 	{ "unreserved", unreserved_stores, TRAPS, 0 },
+	{ "access", accesses, TRAPS, 0 },
 	{ "prefixed", prefixed, TRAPS, PPC_FEATURE2_ARCH_3_1 },
 };
 
-/* For POWER, and for the G4. */
-static const struct event event_sets[][5] = {
+/* The events of one set are counted together. */
+static const struct event event_sets[][9] = {
 	{
 		{ "instructions", "power", 0x00002 },
 		{ "branches", "power8", 0x40060 },
 		{ "branches", "power9", 0x4d05e },
 		{ "branches", "power10", 0x4d05e },
 		{ "failed", "power", 0x1e058 },
-	}, {
 		{ "instructions", "ppc7450", 0x002 },
 		{ "branches", "ppc7450", 0x122 },
 		{ "stcx", "ppc7450", 0x30f },
 		{ "folded", "ppc7450", 0x41d },
+	}, {
+		{ "loads", "power8", 0x1002e },
+		{ "loads", "power9", 0x4003e },
+		{ "loads", "power10", 0x4003e },
+		{ "stores", "power8", 0x20016 },
+		{ "stores", "power9", 0x200f0 },
+		{ "stores", "power10", 0x200f0 },
+		{ "loads", "ppc7450", 0x21a },
+		{ "stores", "ppc7450", 0x114 },
 	},
 };
 
@@ -214,7 +233,8 @@ static void report_counts(int cpu, const struct event set[ARRAY_SIZE(*event_sets
 		for (int i = 0; i < count; i++)
 			between[i] = read_event(fds[i]);
 		run_counted(work, work->n + 1);
-		printf("cpu%d.%s.turns %ld\n", cpu, work->name, work->n);
+		if (set == event_sets[0])
+			printf("cpu%d.%s.turns %ld\n", cpu, work->name, work->n);
 		for (int i = 0; i < count; i++)
 			printf("cpu%d.%s.%s %" PRId64 "\n", cpu, work->name, names[i],
 			       read_event(fds[i]) - 2 * between[i] + before[i]);
@@ -277,7 +297,8 @@ static void report_cpu(int cpu)
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
 	madvise(memory, (TRAPS + 2) * page_size, MADV_NOHUGEPAGE);
-	report_counts(cpu, event_sets[runs_on("ppc7450")]);
+	for (size_t i = 0; i < ARRAY_SIZE(event_sets); i++)
+		report_counts(cpu, event_sets[i]);
 	printf("cpu%d.skids", cpu);
 	for (int i = 0; i < SKID_SAMPLES; i++)
 		printf(" %ld", one_skid());
