@@ -52,4 +52,13 @@ $(call stage,selftests/in-guest,usr/libexec/detpmu)
 $(call stage,$(TEST_PROGRAMS),usr/libexec/detpmu/programs)
 $(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),usr/libexec/detpmu/tests)
 
+# A workload in C, with no C library. Its conditions are to stay branches.
+$(PROGRAMS_DIR)/pattern.o: OBJECT_FLAGS := -O1 -fno-if-conversion -fno-if-conversion2 -fno-pie \
+					   -fno-stack-protector
+$(PROGRAMS_DIR)/pattern: $(PROGRAMS_DIR)/pattern.o
+	$(CC) -nostdlib -static -no-pie -e pattern -o $@ $^
+
+selftests: $(PROGRAMS_DIR)/pattern
+$(call stage,$(PROGRAMS_DIR)/pattern,usr/libexec/detpmu/programs)
+
 -include selftests/cli/build.mk

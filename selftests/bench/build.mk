@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-STOP_COST := $(O)/selftests/bench/stop-cost
+BENCH := $(O)/selftests/bench
+SMALL_BENCHMARKS := $(BENCH)/read $(BENCH)/sample-rate
 
-$(STOP_COST): $(patsubst %.c,$(O)/%.o,$(wildcard selftests/bench/*.c)) $(TEST_LIB) $(LIBDETPMU)
+$(BENCH)/stop-cost: $(addprefix $(BENCH)/,stop-cost.o with-detpmu.o with-perf.o) $(TEST_LIB) \
+		    $(LIBDETPMU)
 	$(LINK)
 
-$(call stage,$(STOP_COST),usr/libexec/detpmu/bench)
+$(SMALL_BENCHMARKS): %: %.o $(TEST_LIB) $(LIBDETPMU)
+	$(LINK)
+
+$(call stage,$(BENCH)/stop-cost $(SMALL_BENCHMARKS),usr/libexec/detpmu/bench)
