@@ -143,7 +143,7 @@ static struct explanation explain_access(void)
 	struct stat device;
 	FILE *groups;
 
-	if (stat(DETPMU_DEVICE, &device) || !device.st_gid || !(device.st_mode & S_IWGRP))
+	if (stat(DETPMU_DEVICE, &device) || !device.st_gid || !(device.st_mode & 0020))
 		return why;
 
 	/* Unlike getgrgid(), this works in a static program. */

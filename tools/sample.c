@@ -178,9 +178,10 @@ static void write_table(struct sampler *sampler, uint64_t lost)
 	report_text("; ");
 	session_name_text(tree->session);
 	report_text(")\n");
-	for (size_t i = 0; i < sampler->events.count && sampler->hot.samples; i++)
-		report_printf("%s: %s\n", sampler->events.list[i].name,
-			      !tree->doubts && (sampler->exact & (1U << i)) ? "exact" : "not exact");
+	for (size_t i = 0; i < sampler->events.count && sampler->hot.samples; i++) {
+		exact = !tree->doubts && (sampler->exact & (1U << i));
+		report_printf("%s: %sexact\n", sampler->events.list[i].name, exact ? "" : "not ");
+	}
 	hot_write(&sampler->hot);
 	if (sampler->hot.samples && !symbols_available())
 		message("the table names only files, because libdw is not installed");

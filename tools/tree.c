@@ -276,7 +276,7 @@ int tree_run(struct tree *tree)
 
 			if (owner == &loop.program)
 				program_serve_signals(&loop.program);
-			else if (owner == tree->session)
+			else if (tree->drain && owner == tree->session)
 				tree->drain(tree->data);
 			else
 				collect(&loop, owner);

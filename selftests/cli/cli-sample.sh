@@ -40,7 +40,7 @@ by_the_timer() {
 		esac
 		is "$record" tid=2 reason=timer exact=false
 		field "$record" time_ns
-		[ "$value" -gt $last ] || fail "time went back: $record"
+		[ "$value" -gt "$last" ] || fail "time went back: $record"
 		last=$value
 	done <report
 	[ "$last" -gt 0 ] || fail "no samples"

@@ -171,4 +171,5 @@ moved_is_no_error() {
 
 run_tests listed_positions as_text_on_stderr every_until_the_end past_the_end \
 	every_thread_and_every_exec overshoot_and_its_fix overshoot_into_the_exit \
-	inexact_gives_the_skid inexact_accounts_for_every_target on_the_branch_clock moved_is_no_error
+	inexact_gives_the_skid inexact_accounts_for_every_target on_the_branch_clock \
+	moved_is_no_error
