@@ -10,11 +10,11 @@
 #include "doubts.h"
 #include "json.h"
 #include "report.h"
+#include "session.h"
 
 #define BAR_WIDTH	40
 
 static const char *const mode_names[] = { "quiet", "interrupted" };
-static const char *const clock_names[] = { "instructions", "branches" };
 static const char *const verdict_names[] = { "exact", "limited", "inexact" };
 static const char *const verdict_texts[] = {
 	[CHECK_EXACT] = "the instruction clock is exact on every core type",
@@ -109,7 +109,7 @@ static void json_table(const struct check_table *table)
 	json_object(NULL);
 	json_unsigned("core_type", table->core_type);
 	json_unsigned("cpu", table->cpu);
-	json_string("clock", clock_names[table->clock]);
+	json_string("clock", session_clock_name(table->clock));
 	json_string("uncured", table->workaround_off);
 	json_bool("exact", !table->unavailable && !table->failed);
 	json_string("unavailable", table->unavailable);
@@ -169,12 +169,12 @@ static void text_skids(const struct check_table *table)
 		report_char('\n');
 	}
 	report_printf("  largest skid: %" PRIu64 " %s\n", table->max_skid,
-		      clock_names[table->clock]);
+		      session_clock_name(table->clock));
 }
 
 static void text_table(const struct check_table *table)
 {
-	report_printf("\ncore type %u, clock %s", table->core_type, clock_names[table->clock]);
+	report_printf("\ncore type %u, clock %s", table->core_type, session_clock_name(table->clock));
 	if (table->workaround_off)
 		report_printf(", with %s left on", table->workaround_off);
 	if (table->unavailable) {

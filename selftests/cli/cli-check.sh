@@ -88,9 +88,10 @@ through_the_module() {
 	is "$table" exact=false
 }
 
-through_perf() {
-	judged $by_perf --no-module
-	shows_raw_error $by_perf
+as_text() {
+	[ $by_module != 125 ] || skip "needs a usable PMU"
+	run $by_module detpmu check --rounds 32
+	has "$out" "core type 0, clock instructions" compensated "largest skid" "verdict: "
 }
 
 without_the_module() {
@@ -99,8 +100,8 @@ without_the_module() {
 	trap 'insmod /usr/lib/detpmu/detpmu.ko' EXIT
 	run 125 detpmu check
 	has "$err" "not loaded" --no-module
-	run $by_perf detpmu check --no-module --rounds 64
-	[ $by_perf = 125 ] || has "$out" "core type 0, clock instructions" compensated skid "verdict: "
+	judged $by_perf --no-module
+	shows_raw_error $by_perf
 }
 
 bad_rounds() {
@@ -110,4 +111,4 @@ bad_rounds() {
 	done
 }
 
-run_tests through_the_module through_perf without_the_module bad_rounds
+run_tests through_the_module as_text without_the_module bad_rounds
