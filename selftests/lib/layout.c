@@ -15,7 +15,7 @@ AT(position, reserved, 4);
 AT(position, count, 8);
 AT(position, since, 16);
 
-SIZE(info, 96);
+SIZE(info, 120);
 AT(info, state_size, 4);
 AT(info, backends, 8);
 AT(info, clocks, 12);
@@ -27,6 +27,12 @@ AT(info, counter_bits, 32);
 AT(info, core_types, 36);
 AT(info, pmu, 40);
 AT(info, model, 56);
+AT(info, shared_obstacle, 96);
+AT(info, free_counters, 100);
+AT(info, holder, 104);
+AT(info, clock_counters, 108);
+AT(info, events, 112);
+AT(info, exact_events, 116);
 
 SIZE(cpu, 16);
 AT(cpu, cpu, 4);
@@ -38,7 +44,7 @@ AT(setup, flags, 4);
 AT(setup, backend, 8);
 AT(setup, clock, 12);
 
-SIZE(profile, 32);
+SIZE(profile, 40);
 AT(profile, flags, 4);
 AT(profile, core_types, 8);
 AT(profile, trap_weight, 12);
@@ -46,6 +52,8 @@ AT(profile, syscall_weight, 16);
 AT(profile, breakpoint_weight, 20);
 AT(profile, margin, 24);
 AT(profile, max_skid, 28);
+AT(profile, exact_events, 32);
+AT(profile, reserved, 36);
 
 SIZE(create, 16);
 AT(create, flags, 4);
@@ -82,13 +90,14 @@ AT(memory, address, 8);
 AT(memory, buffer, 16);
 AT(memory, length, 24);
 
-SIZE(counts, 64);
+SIZE(counts, 200);
 AT(counts, doubts, 4);
 AT(counts, position, 8);
 AT(counts, events, 32);
 AT(counts, traps, 40);
 AT(counts, interrupts, 48);
 AT(counts, steps, 56);
+AT(counts, values, 64);
 
 SIZE(cost, 48);
 AT(cost, margin, 0);
@@ -98,7 +107,7 @@ AT(cost, traps, 24);
 AT(cost, interrupts, 32);
 AT(cost, switches, 40);
 
-SIZE(state, 640);
+SIZE(state, 776);
 AT(state, reason, 0);
 AT(state, flags, 4);
 AT(state, backend, 8);
@@ -115,6 +124,64 @@ AT(state, u.exec.doubts, 128);
 AT(state, u.exited.status, 104);
 AT(state, u.detached.error, 104);
 AT(state, regs, 256);
+AT(state, values, 640);
+
+SIZE(event, 16);
+AT(event, type, 0);
+AT(event, status, 4);
+AT(event, code, 8);
+
+SIZE(group, 272);
+AT(group, flags, 4);
+AT(group, count, 8);
+AT(group, exact, 12);
+AT(group, events, 16);
+
+SIZE(values, 136);
+AT(values, count, 0);
+AT(values, exact, 4);
+AT(values, value, 8);
+
+SIZE(reader, 40);
+AT(reader, index, 0);
+AT(reader, pair_index, 4);
+AT(reader, trap_index, 8);
+AT(reader, weight, 12);
+AT(reader, base, 16);
+AT(reader, mask, 24);
+AT(reader, offset, 32);
+
+SIZE(readers, 648);
+AT(readers, sequence, 0);
+AT(readers, reserved, 4);
+AT(readers, reader, 8);
+
+SIZE(sampling, 40);
+AT(sampling, flags, 4);
+AT(sampling, every, 8);
+AT(sampling, interval_ns, 16);
+AT(sampling, capacity, 24);
+AT(sampling, watermark, 28);
+AT(sampling, ring_size, 32);
+AT(sampling, reserved, 36);
+
+SIZE(sample, 192);
+AT(sample, position, 0);
+AT(sample, pc, 24);
+AT(sample, time_ns, 32);
+AT(sample, own_tid, 40);
+AT(sample, own_pid, 44);
+AT(sample, flags, 48);
+AT(sample, doubts, 52);
+AT(sample, values, 56);
+
+SIZE(ring, 136);
+AT(ring, head, 0);
+AT(ring, capacity, 4);
+AT(ring, offset, 8);
+AT(ring, stride, 12);
+AT(ring, lost, 16);
+AT(ring, tail, 128);
 
 NUMBER(GET_INFO, 0x00);
 NUMBER(GET_CPU, 0x01);
@@ -123,6 +190,8 @@ NUMBER(GET_PROFILE, 0x03);
 NUMBER(SET_PROFILE, 0x04);
 NUMBER(CREATE_THREAD, 0x05);
 NUMBER(ATTACH, 0x06);
+NUMBER(SET_GROUP, 0x07);
+NUMBER(SET_SAMPLING, 0x08);
 NUMBER(RUN, 0x20);
 NUMBER(WAIT, 0x21);
 NUMBER(INTERRUPT, 0x22);
@@ -131,3 +200,4 @@ NUMBER(READ_MEMORY, 0x24);
 NUMBER(WRITE_MEMORY, 0x25);
 NUMBER(ARM, 0x26);
 NUMBER(GET_COUNTS, 0x27);
+NUMBER(PAUSE, 0x28);
