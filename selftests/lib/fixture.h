@@ -14,6 +14,7 @@
 
 #include "arch.h"
 #include "machine.h"
+#include "neighbour.h"
 #include "oracle.h"
 #include "workload.h"
 
@@ -27,37 +28,62 @@
 struct context {
 	struct detpmu_session *session;
 	uint32_t backend;
+	int perf;		/* what counts beside the shared back end, if not zero */
 };
 
-/* NULL, or why the test cannot run here. In the lab, a usable back end has to open. */
+/*
+ * NULL, or why the test cannot run here. In the lab, a usable back end has to open, and the shared
+ * one does so with the watchdog on and with perf counting the same threads.
+ */
 static inline const char *open_context(TEST_ARGS, struct context *context, uint32_t backend)
 {
-	bool direct = backend == DETPMU_BACKEND_DIRECT;
+	bool needs_pmu = backend != DETPMU_BACKEND_STEP;
 	int error;
 
 	context->backend = backend;
-	if (direct && lab_machine() && lab_direct_error())
+	if (needs_pmu && lab_machine() && lab_direct_error())
 		return "this machine has no exact PMU";
+	if (backend == DETPMU_BACKEND_SHARED && lab_machine()) {
+		if (!lab_can_share())
+			return "this machine cannot share its PMU";
+		ASSERT_TRUE(neighbour_watchdog(true));
+		context->perf = neighbour_perf_stat();
+		ASSERT_LT(0, context->perf);
+	}
 	error = detpmu_session_open(backend, &context->session);
-	if (direct && !lab_machine() && (error == -ENODEV || error == -EBUSY || error == -EDOM))
+	if (needs_pmu && !lab_machine() && (error == -ENODEV || error == -EBUSY || error == -EDOM))
 		return "this machine has no free and exact PMU";
 	ASSERT_EQ(0, error)
 		TH_LOG("cannot open a session: %s", strerror(-error));
 	return NULL;
 }
 
+static inline void close_context(struct context *context)
+{
+	detpmu_session_close(context->session);
+	context->session = NULL;
+	if (context->perf) {
+		close(context->perf);
+		neighbour_watchdog(false);
+		context->perf = 0;
+	}
+}
+
 /*
  * The session opens in the test and not in the setup, because the harness of Linux 6.1 runs a test
  * whose setup has skipped.
  */
-#define BACKEND_FIXTURE(fixture)							\
+#define PMU_FIXTURE(fixture)								\
 	FIXTURE(fixture) { struct context context; };					\
 	FIXTURE_VARIANT(fixture) { uint32_t backend; const char *name; };		\
-	FIXTURE_VARIANT_ADD(fixture, direct) { DETPMU_BACKEND_DIRECT, "direct" };	\
-	FIXTURE_VARIANT_ADD(fixture, step) { DETPMU_BACKEND_STEP, "step" };		\
 	FIXTURE_SETUP(fixture) {}							\
-	FIXTURE_TEARDOWN(fixture) { detpmu_session_close(self->context.session); }	\
-	struct context
+	FIXTURE_TEARDOWN(fixture) { close_context(&self->context); }			\
+	FIXTURE_VARIANT_ADD(fixture, direct) { DETPMU_BACKEND_DIRECT, "direct" };	\
+	FIXTURE_VARIANT_ADD(fixture, shared) { DETPMU_BACKEND_SHARED, "shared" }
+
+#define BACKEND_FIXTURE(fixture)							\
+	PMU_FIXTURE(fixture);								\
+	FIXTURE_VARIANT_ADD(fixture, step) { DETPMU_BACKEND_STEP, "step" }
 
 /* The harness cannot select tests either. selftests/run does not count these skips. */
 #define NOT_SELECTED	"not selected"
@@ -78,7 +104,7 @@ static inline const char *open_context(TEST_ARGS, struct context *context, uint3
 	}										\
 	static void test##_body(TEST_ARGS, struct context *context)
 
-/* Runs once for each back end, with context->session open. */
+/* Runs once for each back end of its fixture, with context->session open. */
 #define BACKEND_TEST(fixture, test)							\
 	DEFINE_TEST(fixture, test, variant->name,					\
 		    open_context(_metadata, &self->context, variant->backend))
@@ -86,13 +112,16 @@ static inline const char *open_context(TEST_ARGS, struct context *context, uint3
 #define PLAIN_FIXTURE(fixture)								\
 	FIXTURE(fixture) { struct context context; };					\
 	FIXTURE_SETUP(fixture) {}							\
-	FIXTURE_TEARDOWN(fixture) { detpmu_session_close(self->context.session); }	\
+	FIXTURE_TEARDOWN(fixture) { close_context(&self->context); }			\
 	struct context
 
-/* In a PLAIN_FIXTURE: runs once, with the direct back end open, or with nothing open. */
+/* In a PLAIN_FIXTURE: runs once, with that back end open, or with nothing open. */
 #define DIRECT_TEST(fixture, test)							\
 	DEFINE_TEST(fixture, test, "direct",						\
 		    open_context(_metadata, &self->context, DETPMU_BACKEND_DIRECT))
+#define SHARED_TEST(fixture, test)							\
+	DEFINE_TEST(fixture, test, "shared",						\
+		    open_context(_metadata, &self->context, DETPMU_BACKEND_SHARED))
 #define PLAIN_TEST(fixture, test)	DEFINE_TEST(fixture, test, "any", NULL)
 
 /* A size for the back end: stepping is thousands of times slower. */

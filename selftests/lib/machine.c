@@ -63,6 +63,12 @@ int lab_direct_error(void)
 	return 0;
 }
 
+bool lab_can_share(void)
+{
+	/* perf leaves a G4's branch folding on. */
+	return lab_machine()->pmu && strcmp(lab_machine()->pmu, "g4") != 0;
+}
+
 bool soaking(void)
 {
 	return !strcmp(getenv("DETPMU_SOAK") ?: "", "1");

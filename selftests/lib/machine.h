@@ -20,6 +20,9 @@ bool lab_quirk(const char *name);
 /* In the lab, what opening the direct back end must return. */
 int lab_direct_error(void);
 
+/* In the lab, whether the shared back end must be usable wherever direct is. */
+bool lab_can_share(void);
+
 /* DETPMU_SOAK=1 asks for full sizes. */
 bool soaking(void);
 

@@ -10,30 +10,50 @@ class Boot:
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
     quirk: str | None = None
     soaks: bool = False  # whether a soak runs it at full size
+    under_perf_stat: bool = False  # only in a soak, with Debian's perf counting beside it
 
     @property
     def name(self) -> str:
-        return f"{self.machine}+{self.quirk}" if self.quirk else self.machine
+        extra = "perf-stat" if self.under_perf_stat else self.quirk
+        return f"{self.machine}+{extra}" if extra else self.machine
 
 
-KSELFTESTS = ("backends", "counts", "stops", "traces", "sequences", "invisible", "control", "self",
-              "errors", "lifecycle", "hotplug")
+EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
+             "hotplug")
+KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
+              "branches")
 WITH_CLI = (*KSELFTESTS, "cli-*")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
+# The tests that go furthest into a back end for their time.
+CORE = ("count.{}.@(loop|faults|syscalls|signals|traps|atomic)", "stop.{}.random_positions",
+        "skid.{}.distances_around_the_margin", "trace.{}.@(syscalls|traps)")
+
+
+def core(backend: str) -> tuple[str, ...]:
+    return tuple(pattern.format(backend) for pattern in CORE)
+
+
+# The rest of the exactness tests on the shared back end are in a soak.
+SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_under_load",
+          "skid.shared.beyond_*", "hotplug.shared.*",
+          "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error)"
+          ".shared.*")
 
 
 def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...]) -> Boot:
     return Boot(machine, programs, only, soaks=True)
 
 
-def exact(machine: str, quirk: str | None = None) -> Boot:
+def beside_perf_stat(machine: str) -> Boot:
+    return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, under_perf_stat=True)
+
+
+def exact(machine: str, quirk: str | None = None, shared: bool = False) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
     return Boot(machine, ("backends", "counts", "stops", "traces"),
-                ("backend.any.*", "count.direct.@(loop|faults|syscalls|signals|traps|atomic)",
-                 "stop.direct.random_positions", "skid.direct.distances_around_the_margin",
-                 "trace.direct.@(syscalls|traps)"), quirk)
+                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirk)
 
 
 def late(machine: str) -> Boot:
@@ -43,36 +63,45 @@ def late(machine: str) -> Boot:
                 "late-pmi")
 
 
-def refused(machine: str, quirk: str | None = None) -> Boot:
-    return Boot(machine, ("backends",), ("backend.any.*",), quirk)
+def refused(machine: str) -> Boot:
+    return Boot(machine, ("backends",), ("backend.any.*",))
+
+
+def branches_only(machine: str, quirk: str) -> Boot:
+    """The instruction clock fails here, and the branch clock has to stand in for it."""
+    return Boot(machine, ("backends", "branches"),
+                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), quirk)
 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("power9", WITH_CLI, ("*",)),
-    everything("amd", WITH_CLI, DIRECT),
+    everything("power9", WITH_CLI, (*DIRECT, *SHARED, *STEP)),
+    everything("amd", WITH_CLI, (*DIRECT, *SHARED)),
     everything("g4", WITH_CLI, DIRECT),
-    everything("intel", WITH_CLI, (*DIRECT, "stop.step.*")),
+    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.*")),
     everything("power10", KSELFTESTS, (*DIRECT, "*.step.prefixed")),
     everything("power8", KSELFTESTS, DIRECT),
     everything("nopmu", WITH_CLI, STEP),
     everything("g4-7400", KSELFTESTS, STEP),
+    beside_perf_stat("amd"),
+    beside_perf_stat("power9"),
+    beside_perf_stat("intel"),
     exact("intel-v2"),
     exact("amd-legacy"),
     exact("amd-v2"),
     exact("intel", "syscall-not-far"),
     exact("intel", "double-irq"),
     exact("intel", "firmware-counter"),
-    exact("intel", "hybrid"),
-    exact("amd", "speclockmap"),
+    exact("intel", "hybrid", shared=True),
+    exact("amd", "speclockmap", shared=True),
     exact("power9", "sc-uncounted"),
     exact("g4", "sc-uncounted"),
     late("intel"),
     late("power9"),
     refused("intel-v1"),
     refused("intel-v6"),
-    refused("intel", "rep-lost"),
-    refused("amd", "x87"),
-    refused("power9", "irq-counts"),
-    refused("g4", "irq-counts"),
+    branches_only("intel", "rep-lost"),
+    branches_only("amd", "x87"),
+    branches_only("power9", "irq-counts"),
+    branches_only("g4", "irq-counts"),
 )

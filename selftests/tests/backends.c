@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each machine gets an exact back end, or a refusal with the right reason. */
-#include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 #include "../lib/fixture.h"
-
-#define NMI_WATCHDOG	"/proc/sys/kernel/nmi_watchdog"
+#include "../lib/noise.h"
 
 PLAIN_FIXTURE(backend);
 PLAIN_FIXTURE(sharing);
@@ -39,13 +36,15 @@ PLAIN_TEST(backend, info_names_the_obstacle)
 	struct detpmu_info info = get_info(_metadata);
 
 	EXPECT_TRUE(info.backends & 1U << DETPMU_BACKEND_DIRECT);
+	EXPECT_TRUE(info.backends & 1U << DETPMU_BACKEND_SHARED);
 	EXPECT_TRUE(info.backends & 1U << DETPMU_BACKEND_STEP);
-	EXPECT_TRUE(info.clocks & 1U << DETPMU_CLOCK_INSTRUCTIONS);
 	EXPECT_LE(sizeof(struct detpmu_state), info.state_size);
 	if (!lab_machine())
 		return;
 	EXPECT_EQ(lab_machine()->obstacle, info.obstacle);
 	if (lab_machine()->pmu) {
+		EXPECT_TRUE(info.clocks & 1U << DETPMU_CLOCK_INSTRUCTIONS);
+		EXPECT_EQ(lab_can_share(), info.shared_obstacle == DETPMU_OBSTACLE_NONE);
 		EXPECT_STREQ(lab_machine()->pmu, info.pmu);
 		EXPECT_EQ(lab_quirk("hybrid") ? 2 : 1, __builtin_popcount(info.core_types));
 	}
@@ -119,54 +118,76 @@ static bool direct_is_free(void)
 
 static void expect_busy(TEST_ARGS, struct context *context)
 {
+	struct detpmu_info info = get_info(_metadata);
+	bool shares = info.shared_obstacle == DETPMU_OBSTACLE_NONE;
 	struct detpmu_session *refused;
 
-	EXPECT_EQ(DETPMU_OBSTACLE_BUSY, get_info(_metadata).obstacle);
+	EXPECT_EQ(DETPMU_OBSTACLE_BUSY, info.obstacle);
+	EXPECT_EQ(DETPMU_HOLDER_PERF, info.holder);
 	ASSERT_EQ(-EBUSY, detpmu_session_open(DETPMU_BACKEND_DIRECT, &refused));
 	open_auto(_metadata, context);
-	EXPECT_NE(DETPMU_BACKEND_DIRECT, context->backend);
-	EXPECT_EQ(-EBUSY, detpmu_session_fallback(context->session));
+	EXPECT_EQ(shares ? DETPMU_BACKEND_SHARED : DETPMU_BACKEND_STEP, (int)context->backend);
+	EXPECT_EQ(shares, !detpmu_session_fallback(context->session));
 	count_exactly(_metadata, context, "syscalls");
+	close_context(context);
 }
 
-static void close_context(struct context *context)
+/* Threads that were counted hold the PMU until their last switch, and perf frees events late. */
+static void wait_until_free(void)
 {
-	detpmu_session_close(context->session);
-	context->session = NULL;
-}
-
-static int perf_open(void)
-{
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_HARDWARE,
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.exclude_kernel = 1,
-	};
-
-	return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	while (!direct_is_free())
+		usleep(10000);
 }
 
 DIRECT_TEST(sharing, perf_comes_second_then_first)
 {
-	uint64_t counted = 0;
 	int perf;
 
-	ASSERT_EQ(-1, perf_open());
+	ASSERT_EQ(-1, neighbour_perf_stat());
 	EXPECT_EQ(EBUSY, errno);
 	count_exactly(_metadata, context, "syscalls");
 	close_context(context);
 
 	/* The threads that were counted hold the PMU until their last switch. */
-	while ((perf = perf_open()) < 0) {
+	while ((perf = neighbour_perf_stat()) < 0) {
 		ASSERT_EQ(EBUSY, errno);
 		usleep(10000);
 	}
 	expect_busy(_metadata, context);
-	ASSERT_EQ((ssize_t)sizeof(counted), read(perf, &counted, sizeof(counted)));
-	EXPECT_LT(1000, counted);
+	EXPECT_LT(1000, neighbour_read(perf));
+	EXPECT_NE(UINT64_MAX, neighbour_read(perf));
 	close(perf);
-	EXPECT_TRUE(direct_is_free());
+	wait_until_free();
+}
+
+/* This event comes after detpmu has begun, and shares the PMU with it on the very same thread. */
+SHARED_TEST(sharing, perf_counts_stay_right)
+{
+	struct subject subject = { 0 };
+	uint64_t rounds = 0;
+	uint64_t per_round;
+	struct loop loop;
+	pid_t noise;
+	int perf;
+
+	if (lab_quirk("hybrid"))
+		SKIP(return, "one perf event counts on one core type only");
+	loop_init(&loop, 1ULL << 30);
+	start(_metadata, context, &subject, "loop", loop.rounds);
+	reach(_metadata, &subject, loop.first);
+	perf = neighbour_perf_steady(subject.pid, &per_round);
+	ASSERT_LE(0, perf);
+	noise = noise_load(subject.pid);
+	for (int stop = 0; stop < (soaking() ? 500 : 20); stop++) {
+		rounds += random_magnitude(200000);
+		reach(_metadata, &subject, loop.first + rounds * LOOP_PERIOD);
+		expect_loop(_metadata, &subject, &loop);
+		ASSERT_EQ(rounds * per_round, neighbour_read(perf));
+	}
+	noise_end(noise);
+	abandon(_metadata, &subject);
+	if (context->perf)
+		EXPECT_NE(UINT64_MAX, neighbour_read(context->perf));
 }
 
 DIRECT_TEST(sharing, two_sessions)
@@ -199,22 +220,12 @@ DIRECT_TEST(sharing, uncalibrated_counts_are_in_doubt)
 
 /* Only x86's watchdog is a perf event. */
 #ifdef __x86_64__
-static bool set_watchdog(const char *value)
-{
-	int fd = open(NMI_WATCHDOG, O_WRONLY | O_CLOEXEC);
-	bool done = write(fd, value, 1) == 1;
-
-	close(fd);
-	return done;
-}
-
 FIXTURE(watchdog) { struct context context; };
 FIXTURE_SETUP(watchdog) {}
 FIXTURE_TEARDOWN(watchdog)
 {
-	if (lab_machine())
-		set_watchdog("0");
-	detpmu_session_close(self->context.session);
+	close_context(&self->context);
+	neighbour_watchdog(false);
 }
 
 DIRECT_TEST(watchdog, comes_first)
@@ -222,26 +233,37 @@ DIRECT_TEST(watchdog, comes_first)
 	if (!lab_machine())
 		SKIP(return, "would change this machine's settings");
 	close_context(context);
-	ASSERT_TRUE(set_watchdog("1"));
+	ASSERT_TRUE(neighbour_watchdog(true));
 	expect_busy(_metadata, context);
-	ASSERT_TRUE(set_watchdog("0"));
-	EXPECT_TRUE(direct_is_free());
+	ASSERT_TRUE(neighbour_watchdog(false));
+	wait_until_free();
 }
 
-DIRECT_TEST(watchdog, comes_second)
+static void start_watchdog_late(TEST_ARGS, const struct context *context)
 {
 	struct subject subject = { 0 };
 	struct loop loop;
 
 	if (!lab_machine())
 		SKIP(return, "would change this machine's settings");
+	ASSERT_TRUE(neighbour_watchdog(false));
 	loop_init(&loop, 10000000);
 	start(_metadata, context, &subject, "loop", loop.rounds);
 	reach(_metadata, &subject, 1000000);
-	set_watchdog("1");
+	neighbour_watchdog(true);
 	reach(_metadata, &subject, 9000000);
 	expect_loop(_metadata, &subject, &loop);
 	finish(_metadata, &subject, loop.count);
+}
+
+DIRECT_TEST(watchdog, is_kept_out)
+{
+	start_watchdog_late(_metadata, context);
+}
+
+SHARED_TEST(watchdog, joins_in)
+{
+	start_watchdog_late(_metadata, context);
 }
 #endif
 

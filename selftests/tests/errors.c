@@ -28,6 +28,22 @@ static int call(int fd, unsigned long request, const void *argument)
 		EXPECT_EQ(-(error), call(fd, request, &spoilt));\
 	} while (0)
 
+/* The size at which a structure was first published: the kernel takes any from there up. */
+static uint32_t first_size(unsigned long request, uint32_t size)
+{
+	switch (request) {
+	case DETPMU_GET_INFO:
+		return offsetof(struct detpmu_info, shared_obstacle);
+	case DETPMU_GET_PROFILE:
+	case DETPMU_SET_PROFILE:
+		return offsetof(struct detpmu_profile, exact_events);
+	case DETPMU_GET_COUNTS:
+		return offsetof(struct detpmu_counts, values);
+	default:
+		return size;
+	}
+}
+
 /* The errors that every structure shares. The last call is valid, and its result is returned. */
 static int check_structure(TEST_ARGS, int fd, unsigned long request, const void *valid)
 {
@@ -48,7 +64,7 @@ static int check_structure(TEST_ARGS, int fd, unsigned long request, const void 
 	memcpy(area, valid, size);
 	*size_field = 0;
 	EXPECT_EQ(-EINVAL, call(fd, request, area));
-	*size_field = size - 1;
+	*size_field = first_size(request, size) - 1;
 	EXPECT_EQ(-EINVAL, call(fd, request, area));
 	*size_field = page + 1;
 	EXPECT_EQ(-E2BIG, call(fd, request, area));
@@ -121,20 +137,14 @@ PLAIN_TEST(session_error, get_cpu)
 
 PLAIN_TEST(session_error, set_up)
 {
-	struct detpmu_info info = { .size = sizeof(info) };
 	struct detpmu_setup setup = valid_setup;
 	int fd = open_device(_metadata, false);
 
-	ASSERT_EQ(0, call(fd, DETPMU_GET_INFO, &info));
-	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, flags, 1);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, flags, UNKNOWN_FLAG);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, backend, DETPMU_BACKEND_AUTO);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, backend, DETPMU_BACKEND_STEP + 1);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, backend, UINT32_MAX);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SETUP, setup, clock, DETPMU_CLOCK_BRANCHES + 1);
-	if (!(info.backends & 1U << DETPMU_BACKEND_SHARED))
-		EXPECT_REFUSED(EOPNOTSUPP, fd, DETPMU_SETUP, setup, backend, DETPMU_BACKEND_SHARED);
-	if (!(info.clocks & 1U << DETPMU_CLOCK_BRANCHES))
-		EXPECT_REFUSED(EOPNOTSUPP, fd, DETPMU_SETUP, setup, clock, DETPMU_CLOCK_BRANCHES);
 	EXPECT_EQ(0, check_structure(_metadata, fd, DETPMU_SETUP, &setup));
 	EXPECT_EQ(-EALREADY, call(fd, DETPMU_SETUP, &setup));
 }
@@ -164,6 +174,7 @@ PLAIN_TEST(session_error, profile)
 	int fd = open_device(_metadata, true);
 
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_PROFILE, valid, flags, 1);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_PROFILE, valid, reserved, 1);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, trap_weight, heavy);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, trap_weight, INT32_MIN);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, syscall_weight, -heavy);
@@ -249,6 +260,7 @@ BACKEND_TEST(thread_error, wrong_request)
 	EXPECT_EQ(-ENOTTY, call(fd, DETPMU_GET_INFO, &info));
 	EXPECT_EQ(-EOPNOTSUPP, call(fd, DETPMU_ARM, &arm));
 	EXPECT_EQ(-EOPNOTSUPP, call(fd, DETPMU_GET_COUNTS, &counts));
+	EXPECT_EQ(-EOPNOTSUPP, call(fd, DETPMU_PAUSE, NULL));
 	EXPECT_EQ(-EINVAL, call(fd, DETPMU_WAIT, &info));
 	EXPECT_EQ(-EINVAL, call(fd, DETPMU_INTERRUPT, &info));
 	finish_parked(_metadata, &subject);

@@ -225,8 +225,8 @@ BACKEND_TEST(self_armed, children_are_not_attached)
 	struct detpmu_session *other;
 	pid_t child;
 
-	if (context->backend == DETPMU_BACKEND_DIRECT)
-		EXPECT_EQ(-EEXIST, detpmu_session_open(DETPMU_BACKEND_DIRECT, &other));
+	if (context->backend != DETPMU_BACKEND_STEP)
+		EXPECT_EQ(-EEXIST, detpmu_session_open(context->backend, &other));
 	child = fork();
 	if (!child) {
 		struct detpmu_counts counts = { .size = sizeof(counts) };

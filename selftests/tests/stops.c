@@ -8,7 +8,7 @@
 #define TWO_TO_THE_32	(1ULL << 32)
 
 BACKEND_FIXTURE(stop);
-PLAIN_FIXTURE(skid);
+PMU_FIXTURE(skid);
 
 static void start_loop(TEST_ARGS, const struct context *context, struct subject *subject,
 		       struct loop *loop, uint64_t length)
@@ -168,7 +168,7 @@ BACKEND_TEST(stop, in_parent_and_child)
 	}
 }
 
-DIRECT_TEST(skid, distances_around_the_margin)
+BACKEND_TEST(skid, distances_around_the_margin)
 {
 	struct subject subject = { 0 };
 	struct loop loop;
@@ -186,7 +186,7 @@ DIRECT_TEST(skid, distances_around_the_margin)
 }
 
 /* The PMU does the travelling: only the end of a long way is stepped. */
-DIRECT_TEST(skid, only_the_margin_is_stepped)
+BACKEND_TEST(skid, only_the_margin_is_stepped)
 {
 	struct subject subject = { 0 };
 	struct loop loop;
@@ -201,7 +201,7 @@ DIRECT_TEST(skid, only_the_margin_is_stepped)
 }
 
 /* One run that wraps a 32-bit counter twice, and outlasts any counter's longest period. */
-DIRECT_TEST(skid, one_leap_beyond_32_bits)
+BACKEND_TEST(skid, one_leap_beyond_32_bits)
 {
 	struct subject subject = { 0 };
 	struct loop loop;
@@ -213,7 +213,7 @@ DIRECT_TEST(skid, one_leap_beyond_32_bits)
 	finish(_metadata, &subject, loop.count);
 }
 
-DIRECT_TEST(skid, beyond_the_margin_is_an_overshoot)
+BACKEND_TEST(skid, beyond_the_margin_is_an_overshoot)
 {
 	uint64_t safe = 2 * (uint64_t)session_margin(_metadata, context);
 	struct subject subject = { 0 };
@@ -250,7 +250,7 @@ DIRECT_TEST(skid, beyond_the_margin_is_an_overshoot)
 	finish(_metadata, &subject, loop.count);
 }
 
-DIRECT_TEST(skid, inexact_stop_reports_where_it_landed)
+BACKEND_TEST(skid, inexact_stop_reports_where_it_landed)
 {
 	struct subject subject = { 0 };
 	uint64_t latest = 0;
@@ -271,7 +271,7 @@ DIRECT_TEST(skid, inexact_stop_reports_where_it_landed)
 }
 
 /* A skid that no margin foresaw is reported, and the session learns from it. */
-DIRECT_TEST(skid, margin_grows_after_an_overshoot)
+BACKEND_TEST(skid, margin_grows_after_an_overshoot)
 {
 	struct detpmu_profile profile = { .size = sizeof(profile) };
 	struct subject subject = { 0 };

@@ -90,7 +90,7 @@ static void compare(TEST_ARGS, const struct context *context, const char *name)
 	walk(_metadata, context, &command, &trace, 0, 1, false);
 	for (int run = 0; run < (soaking() ? 20 : 2); run++)
 		walk(_metadata, context, &command, &trace, 1, 12, false);
-	if (context->backend == DETPMU_BACKEND_DIRECT)
+	if (context->backend != DETPMU_BACKEND_STEP)
 		leap(_metadata, context, name, &trace);
 	oracle_free(&trace);
 }

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "machine.h"
+#include "neighbour.h"
+#include "workload.h"
+
+#define INTEL_CONDITIONAL_BRANCHES	0x01c4
+#define AMD_CONDITIONAL_BRANCHES	0x00d1
+
+bool neighbour_watchdog(bool on)
+{
+	bool done = true;
+#ifdef __x86_64__
+	if (lab_machine()) {
+		int fd = open("/proc/sys/kernel/nmi_watchdog", O_WRONLY | O_CLOEXEC);
+
+		done = write(fd, on ? "1" : "0", 1) == 1;
+		close(fd);
+	}
+#else
+	(void)on;
+#endif
+	return done;
+}
+
+static int open_event(pid_t pid, uint32_t type, uint64_t config)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = type,
+		.config = config,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.inherit = 1,
+		.exclude_kernel = 1,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int neighbour_perf_stat(void)
+{
+	return open_event(0, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+int neighbour_perf_steady(pid_t pid, uint64_t *per_round)
+{
+#ifdef __x86_64__
+	*per_round = 1;
+	if (!__builtin_cpu_is("intel"))
+		return open_event(pid, PERF_TYPE_RAW, AMD_CONDITIONAL_BRANCHES);
+	return open_event(pid, PERF_TYPE_RAW, INTEL_CONDITIONAL_BRANCHES);
+#else
+	*per_round = LOOP_PERIOD;
+	return open_event(pid, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+#endif
+}
+
+uint64_t neighbour_read(int fd)
+{
+	struct {
+		uint64_t count;
+		uint64_t enabled;
+		uint64_t running;
+	} reading;
+
+	if (read(fd, &reading, sizeof(reading)) != sizeof(reading))
+		return UINT64_MAX;
+	return reading.enabled == reading.running ? reading.count : UINT64_MAX;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The PMU's other users: perf, and on x86 the NMI watchdog. */
+#ifndef SELFTESTS_NEIGHBOUR_H
+#define SELFTESTS_NEIGHBOUR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Does nothing, and succeeds, outside the lab and where the watchdog does not use the PMU. */
+bool neighbour_watchdog(bool on);
+
+/*
+ * Count user instructions in the caller and its future children, as perf stat does. Returns the
+ * descriptor, or -1 with errno set.
+ */
+int neighbour_perf_stat(void);
+
+/* Count in @pid an event that no trap upsets, and say how many a round of "loop" has. */
+int neighbour_perf_steady(pid_t pid, uint64_t *per_round);
+
+/* The count, or UINT64_MAX if the event has ever had to wait for a counter. */
+uint64_t neighbour_read(int fd);
+
+#endif /* SELFTESTS_NEIGHBOUR_H */
