@@ -11,9 +11,9 @@ pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
 pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
-arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/regs.o
+arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/shortcut.o x86/regs.o
 arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/sequence.o powerpc/store.o powerpc/watch.o \
-			     powerpc/regs.o
+			     powerpc/shortcut.o powerpc/regs.o
 
 detpmu-y := module/tracepoints.o $(addprefix module/core/,$(core-y)) \
 	    $(addprefix module/pmu/,$(pmu-y)) $(addprefix module/arch/,$(arch-y))

@@ -79,6 +79,12 @@ void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
  * complete it in software and return true. Not in interrupt context.
  */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
+/*
+ * After a step trap: if the next instruction is a simple one, complete it in
+ * software, set @progress->branch as for a step, and return true.
+ */
+bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
+			  struct detpmu_progress *progress);
 /* An overflow interrupt came from user mode: make good what it did to the thread. */
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
 

@@ -14,13 +14,16 @@
 
 /* How far a thread is stepped in search of a branch to count from. */
 #define BLIND_STEPS	65536
+/* The most instructions that are done in software in one trap, with IRQs off. */
+#define MAX_SHORTCUTS	64
 
 static struct detpmu_thread *thread_of(struct detpmu_arch *arch)
 {
 	return container_of(arch, struct detpmu_thread, arch);
 }
 
-static void advance(struct detpmu_thread *t, const struct detpmu_progress *progress)
+static __always_inline void advance(struct detpmu_thread *t,
+				    const struct detpmu_progress *progress)
 {
 	struct detpmu_clock *clock = &t->clock;
 	bool was_before = detpmu_before(clock->position, t->target.at);
@@ -31,7 +34,7 @@ static void advance(struct detpmu_thread *t, const struct detpmu_progress *progr
 	} else if (progress->branch) {
 		clock->position.count++;
 		clock->position.since = progress->since;
-		clock->expected++;
+		clock->expected += !!progress->counted;
 	} else {
 		clock->position = detpmu_after(t, clock->position, progress->completed);
 	}
@@ -265,6 +268,24 @@ static struct detpmu_arch *on_lookup(void)
 	return t ? &t->arch : NULL;
 }
 
+/* Returns true if the thread is to park. */
+static bool take_shortcuts(struct detpmu_thread *t)
+{
+	struct pt_regs *regs = detpmu_regs_of(t);
+	unsigned int n;
+
+	for (n = 0; !must_park(t); n++) {
+		struct detpmu_progress progress = { .completed = 1 };
+
+		if (!t->shortcuts || t->inside || n == MAX_SHORTCUTS ||
+		    !detpmu_arch_shortcut(&t->arch, regs, &progress))
+			return false;
+		advance(t, &progress);
+		t->cost.steps++;
+	}
+	return true;
+}
+
 static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *progress)
 {
 	struct detpmu_thread *t = thread_of(arch);
@@ -275,7 +296,7 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 	t->stepped = true;
 	t->restarting = false;
 	t->inside = progress->inside;
-	if (progress->prepare || must_park(t))
+	if (progress->prepare || take_shortcuts(t))
 		detpmu_park_soon(t);
 }
 

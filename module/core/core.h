@@ -162,6 +162,7 @@ struct detpmu_thread {
 	struct detpmu_session *session;
 	u32 flags;			/* DETPMU_THREAD_* */
 	u32 id;
+	bool shortcuts;			/* simple instructions need not run on the hardware */
 	struct detpmu_state *page;	/* once there is a file */
 
 	/* The thread's own. What an interrupt reads is changed with IRQs off. */

@@ -163,6 +163,7 @@ static int add_member(struct placing *placing, struct detpmu_plan *plan,
 		return status;
 	}
 
+	plan->counts_more = true;
 	member->slot = slot;
 	member->less_traps = meaning.less_traps;
 	plan->traps = traps;
@@ -185,6 +186,7 @@ int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32
 	plan->successes = DETPMU_NO_SLOT;
 	plan->count = group ? group->count : 0;
 	plan->exact = 0;
+	plan->counts_more = false;
 	if (pmu->counts)
 		err = add_clock(&placing, plan);
 	if (err || !group)

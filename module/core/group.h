@@ -16,6 +16,7 @@
  * @successes: likewise, of DETPMU_EVENT_SUCCESSES
  * @count: the size of the group
  * @exact: bit n is set if its event n should be exact
+ * @counts_more: it has an event that needs a counter
  * @members: the group
  * @members.type: DETPMU_EVENT_*
  * @members.slot: DETPMU_NO_SLOT for instructions that the clock itself counts
@@ -29,6 +30,7 @@ struct detpmu_plan {
 	int successes;
 	u32 count;
 	u32 exact;
+	bool counts_more;
 	struct detpmu_member {
 		u16 type;
 		s8 slot;

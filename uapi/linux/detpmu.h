@@ -426,7 +426,7 @@ struct detpmu_counts {
  * struct detpmu_cost - what it took to get from the last stop to this one
  * @margin: the margin that was used
  * @skid: how far the counter had run past its last overflow when that was seen
- * @steps: instructions that were stepped
+ * @steps: instructions that were stepped, or done in software in place of a step
  * @traps: step and breakpoint traps taken
  * @interrupts: overflow interrupts taken
  * @switches: times that the thread was switched in

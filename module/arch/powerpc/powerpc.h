@@ -33,6 +33,7 @@ unsigned int detpmu_ppc_stores_conditionally(u32 word);
 unsigned long detpmu_ppc_sequence_end(const struct pt_regs *regs, unsigned long from);
 unsigned int detpmu_ppc_undoable(const struct pt_regs *regs, unsigned int *branches);
 bool detpmu_ppc_branches(u32 word);
+bool detpmu_ppc_is_simple(u32 word);
 
 /* store.c */
 int detpmu_ppc_store_conditional(struct pt_regs *regs, u32 word,

@@ -199,6 +199,12 @@ static unsigned int traits(u32 word)
 	}
 }
 
+/* Whether it is integer arithmetic that every processor has, or a barrier. */
+bool detpmu_ppc_is_simple(u32 word)
+{
+	return traits(word);
+}
+
 static struct effect effect_of(u32 word, unsigned int what)
 {
 	unsigned int rt = FIELD_RT(word), ra = FIELD_RA(word);

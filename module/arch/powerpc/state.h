@@ -26,6 +26,7 @@ struct ppc_reservation {
  * struct detpmu_arch - stepping one thread on PowerPC
  * @task: the thread
  * @nip: of the instruction being stepped
+ * @open_page: the page in which shortcuts may follow the last step, or zero
  * @reservation: stands in for the hardware's, which each trap destroys
  * @events: tell of its page faults and emulated instructions
  * @watched: how many of them exist
@@ -36,6 +37,7 @@ struct ppc_reservation {
 struct detpmu_arch {
 	struct task_struct *task;
 	unsigned long nip;
+	unsigned long open_page;
 	struct ppc_reservation reservation;
 	struct perf_event *events[PPC_WATCHED_EVENTS];
 	unsigned int watched;

@@ -167,6 +167,7 @@ static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 	/* A branch has left a sequence whose store is known, so there will be none. */
 	if (!progress->inside && reservation->end != reservation->start && !arch->faulted)
 		arch->reservation.size = 0;
+	arch->open_page = reservation->size || debugger_steps(arch) ? 0 : arch->nip & PAGE_MASK;
 	arch->nip = regs->nip;
 	set_step_bit(regs);
 	hooks->stepped(arch, progress);

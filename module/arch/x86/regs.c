@@ -20,15 +20,10 @@
 
 #define AT(name)	offsetof(struct pt_regs, name)
 
-static const u8 offsets[NR_GPRS] = {
+const u8 detpmu_x86_offsets[NR_GPRS] = {
 	AT(ax), AT(cx), AT(dx), AT(bx), AT(sp), AT(bp), AT(si), AT(di),
 	AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
-
-unsigned long detpmu_x86_register(const struct pt_regs *regs, unsigned int number)
-{
-	return *(const unsigned long *)((const char *)regs + offsets[number]);
-}
 
 void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 {
@@ -36,7 +31,7 @@ void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 
 	out->pc = regs->ip;
 	for (i = 0; i < NR_GPRS; i++)
-		out->r[i] = detpmu_x86_register(regs, i);
+		out->r[i] = *detpmu_x86_register(regs, i);
 	/* RF only tells how the kernel was entered. */
 	out->r[DETPMU_X86_RFLAGS] = regs->flags & ~X86_EFLAGS_RF;
 	rdmsrq(MSR_FS_BASE, out->r[DETPMU_X86_FS_BASE]);
@@ -61,7 +56,7 @@ void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
 
 	regs->ip = in->pc;
 	for (i = 0; i < NR_GPRS; i++)
-		*(unsigned long *)((char *)regs + offsets[i]) = in->r[i];
+		*detpmu_x86_register(regs, i) = in->r[i];
 	regs->flags = (regs->flags & ~USER_FLAGS) | (in->r[DETPMU_X86_RFLAGS] & USER_FLAGS);
 	/* Any call is over: the new rax must not be taken for a restart code. */
 	regs->orig_ax = -1;

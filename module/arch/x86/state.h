@@ -10,6 +10,7 @@
  * struct detpmu_arch - stepping one thread on x86
  * @task: the thread
  * @ip: of the instruction being stepped
+ * @open_page: the page in which shortcuts may follow the last step, or zero
  * @rep_end: the end of the REP instruction that runs unstepped, or zero
  * @breakpoint_at: where @breakpoint is enabled, or zero
  * @breakpoint: made for the thread's first long REP instruction
@@ -20,6 +21,7 @@
 struct detpmu_arch {
 	struct task_struct *task;
 	unsigned long ip;
+	unsigned long open_page;
 	unsigned long rep_end;
 	unsigned long breakpoint_at;
 	struct perf_event *breakpoint;

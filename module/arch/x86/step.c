@@ -81,7 +81,7 @@ bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 	struct x86_insn insn = detpmu_x86_decode(regs, regs->ip);
 
 	if (insn.kind != X86_LOAD_SS || insn.source < 0 ||
-	    (u16)detpmu_x86_register(regs, insn.source) != (u16)regs->ss)
+	    (u16)*detpmu_x86_register(regs, insn.source) != (u16)regs->ss)
 		return false;
 	regs->ip += insn.length;
 	arch->ip = regs->ip;
@@ -107,6 +107,10 @@ static bool hide_pushed_tf(struct pt_regs *regs)
 static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 			struct detpmu_progress *progress)
 {
+	/* A debugger must see every step, and its breakpoints every instruction. */
+	bool watched = arch->own_tf || debugger_steps(arch) || hw_breakpoint_active();
+
+	arch->open_page = watched || !user_64bit_mode(regs) ? 0 : arch->ip & PAGE_MASK;
 	progress->counted = progress->completed;
 	arch->ip = regs->ip;
 	regs->flags |= X86_EFLAGS_TF;

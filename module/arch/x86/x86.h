@@ -24,8 +24,13 @@ struct x86_insn {
 /* insn.c: reads user memory without faulting it in. */
 struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip);
 
-/* regs.c: @number is as in an instruction's encoding. */
-unsigned long detpmu_x86_register(const struct pt_regs *regs, unsigned int number);
+/* regs.c: where each general register is, by its number in an instruction. */
+extern const u8 detpmu_x86_offsets[];
+
+static inline unsigned long *detpmu_x86_register(const struct pt_regs *regs, unsigned int number)
+{
+	return (void *)regs + detpmu_x86_offsets[number];
+}
 
 /* rep.c: returns true if detpmu_arch_prepare() is to let the REP at arch->ip run to its end. */
 bool detpmu_x86_skip_rep(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int length);
