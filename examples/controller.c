@@ -43,7 +43,7 @@ static void control(struct detpmu_thread *thread, uint64_t slice)
 
 	while (state->reason != DETPMU_EXIT_EXITED) {
 		if (state->reason == DETPMU_EXIT_DETACHED)
-			errx(EXIT_FAILURE, "lost the program: %s", strerror(state->u.detached.error));
+			errx(EXIT_FAILURE, "detached: %s", strerror(state->u.detached.error));
 
 		check(detpmu_thread_run_to(thread, target), "run");
 		if (overshot(state, target))
@@ -52,7 +52,8 @@ static void control(struct detpmu_thread *thread, uint64_t slice)
 		switch (state->reason) {
 		case DETPMU_EXIT_REACHED:
 			printf("%llu: pc %#llx%s\n", (unsigned long long)state->position.count,
-			       (unsigned long long)state->regs.pc, state->doubts ? " (not exact)" : "");
+			       (unsigned long long)state->regs.pc,
+			       state->doubts ? " (not exact)" : "");
 			target = state->position.count + slice;
 			break;
 		case DETPMU_EXIT_EXEC:

@@ -47,7 +47,8 @@ static void preempt(int signal)
 {
 	(void)signal;
 	inexact |= state->reason != DETPMU_EXIT_REACHED || state->doubts;
-	swapcontext(&current->context, &scheduler);
+	/* Safe, because only work()'s loop is ever interrupted, and it calls nothing. */
+	swapcontext(&current->context, &scheduler);	/* NOLINT(bugprone-signal-handler) */
 }
 
 static unsigned int get(atomic_uint *variable)

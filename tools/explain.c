@@ -62,7 +62,7 @@ static const struct explanation not_loaded = {
 static const struct explanation not_signed = {
 	"not-loaded",
 	"the module is not loaded, and this kernel loads only signed modules",
-	"sign it (see \"Signing the module\" in Documentation/cli.md), then run \"sudo modprobe detpmu\"",
+	"sign it as Documentation/cli.md shows, then run \"sudo modprobe detpmu\"",
 };
 
 static const struct explanation no_node = {

@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
 	&info_command,
 	&stat_command,
 	&stop_command,
+	NULL,
 };
 
 static void show_help(void)
@@ -19,11 +20,11 @@ static void show_help(void)
 	report_text("Usage: detpmu COMMAND [OPTION...] [-- PROGRAM [ARGUMENT...]]\n"
 		    "       detpmu --help | --version\n\n"
 		    "Count a program's user-mode instructions, and stop it after exactly N.\n\n");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		report_printf("  %-6s%s\n", commands[i]->name, commands[i]->summary);
 	report_text("\n\"detpmu COMMAND --help\" lists a command's options.\n\n"
-		    "The exit status is the program's own (128+N if signal N killed it), or 125 if\n"
-		    "detpmu failed, 126 if the program cannot be run, 127 if it was not found.\n");
+		    "The exit status is the program's own (128+N after signal N), or 125 if\n"
+		    "detpmu failed, 126 if the program cannot be run, 127 if it is missing.\n");
 }
 
 /*
@@ -47,7 +48,7 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		die("no command; see \"detpmu --help\"");
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(argv[1], commands[i]->name))
 			return commands[i]->main(argc - 1, argv + 1);
 	}

@@ -55,8 +55,8 @@ static void mount_proc(void)
 {
 	if (mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) ||
 	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
-		message("cannot mount the program's own /proc: %s; if it looks itself up there by pid, use --no-pin",
-			strerror(errno));
+		message("cannot mount the program's own /proc: %s; %s", strerror(errno),
+			"if it looks itself up there by pid, use --no-pin");
 }
 
 /* A copy held here would keep a pipe from its end, or a thread under control. */

@@ -77,7 +77,7 @@ static uint32_t parse_backend(const char *text)
 		if (strcmp(text, session_backend_name(backend)) != 0)
 			continue;
 		if (backend == DETPMU_BACKEND_SHARED)
-			die("the shared back end is not built yet; use --backend auto, direct or step");
+			die("the shared back end is not built yet; use auto, direct or step");
 		return backend;
 	}
 	die("there is no back end \"%s\"; use --backend auto, direct or step", text);

@@ -18,22 +18,31 @@ static const uint8_t pinned_random[16] = {
 	0x8f, 0x12, 0xd9, 0x64, 0xab, 0x47, 0xf0, 0x1e,
 };
 
+static void cannot_pin(const char *what, int error, const char *fix)
+{
+	message("cannot pin %s, so runs may differ: %s; %s", what, strerror(error), fix);
+}
+
+static const char *namespace_fix(int error)
+{
+	if (error == EINVAL)
+		return "the kernel needs CONFIG_PID_NS and CONFIG_USER_NS";
+	if (error == ENOSPC)
+		return "raise the user.max_*_namespaces sysctls";
+	return "run as root, or allow unprivileged user namespaces";
+}
+
 void pin_process(void)
 {
 	int persona = personality(PERSONALITY_QUERY);
 	int error;
 
 	if (persona < 0 || personality(persona | ADDR_NO_RANDOMIZE) < 0)
-		message("cannot pin the address layout: %s; addresses will differ between runs unless you set kernel.randomize_va_space=0",
-			strerror(errno));
+		cannot_pin("the address layout", errno, "set kernel.randomize_va_space=0");
 
 	error = namespace_enter();
 	if (error)
-		message("cannot pin process ids: no namespace for the program: %s; ids will differ between runs (%s)",
-			strerror(error),
-			error == EINVAL ? "the kernel needs CONFIG_PID_NS and CONFIG_USER_NS" :
-			error == ENOSPC ? "raise the user.max_*_namespaces sysctls" :
-			"run as root, or allow unprivileged user namespaces");
+		cannot_pin("process ids", error, namespace_fix(error));
 }
 
 /* Reads a new program's stack word by word, upwards. */
@@ -105,6 +114,5 @@ void pin_exec(struct detpmu_thread *thread)
 
 	/* ESRCH: it was killed while it stood there. */
 	if (error && error != -ESRCH)
-		message("cannot pin AT_RANDOM in thread %d: %s; its registers may differ between runs",
-			detpmu_thread_state(thread)->own_tid, strerror(-error));
+		cannot_pin("AT_RANDOM", -error, "expect another stack canary in each");
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "explain.h"
 #include "pin.h"
 #include "program.h"
 #include "signals.h"
@@ -38,9 +39,11 @@ struct detpmu_thread *program_start(struct program *program, struct detpmu_sessi
 		message("cannot run \"%s\": %s", launch.argv[0], strerror(launch.exec_error));
 		exit(launch.exec_error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
 	}
-	if (error == -EEXIST)
-		die("cannot start \"%s\": detpmu is itself running under detpmu; run one of the two by itself",
-		    launch.argv[0]);
+	if (error == -EEXIST) {
+		struct explanation why = explain(error);
+
+		die("cannot start \"%s\": %s; %s", launch.argv[0], why.cause, why.fix);
+	}
 	if (error < 0)
 		die("cannot start \"%s\": %s", launch.argv[0], strerror(-error));
 

@@ -145,8 +145,9 @@ static void explain_overshoots(const struct stop *stop, const struct detpmu_sess
 
 	if (!detpmu_session_profile(session, &profile))
 		margin = MAX(margin, profile.margin);
-	message("overshoot at %ju of the stops, by up to %ju instructions: the interrupt came later than the margin allows; run again with --margin %ju",
-		(uintmax_t)stop->overshoots, (uintmax_t)stop->worst, margin);
+	message("overshoot at %ju of the stops, by up to %ju instructions: %s --margin %ju",
+		(uintmax_t)stop->overshoots, (uintmax_t)stop->worst,
+		"the interrupt came later than the margin allows; run again with", margin);
 }
 
 static void parse(struct stop *stop, int argc, char **argv)

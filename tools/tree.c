@@ -114,8 +114,8 @@ static void note_detached(struct tree *tree, const struct detpmu_state *state)
 {
 	tree->doubts |= DOUBT_DETACHED;
 	if (state->u.detached.error == EPERM) {
-		message("thread %d runs free: it started a privileged or unreadable program; run detpmu as that program's user to follow it",
-			state->own_tid);
+		message("thread %d runs free: it started a privileged or unreadable program; %s",
+			state->own_tid, "to follow it, run detpmu as the user that it runs as");
 	} else {
 		message("thread %d runs free: %s", state->own_tid,
 			strerror(state->u.detached.error));

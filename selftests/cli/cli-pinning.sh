@@ -57,8 +57,8 @@ no_pin() {
 keeps_signals_limits_and_descriptors() {
 	ulimit -S -n 100
 	with odd-signals subject inheritance >native 2>&- <&- 5</dev/null
-	with odd-signals detpmu stat -o report -- subject inheritance >counted 2>&- <&- 5</dev/null ||
-		fail "status $?"
+	with odd-signals detpmu stat -o report -- subject inheritance \
+		>counted 2>&- <&- 5</dev/null || fail "status $?"
 	cmp native counted || fail "$(cat native counted)"
 	slurp counted
 	has "$text" "ignored 17" "blocked 15" "open 5" "files 100"
