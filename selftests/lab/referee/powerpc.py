@@ -115,6 +115,8 @@ def _ideal(machine: str, *options: str, kernel: str = "6.1") -> Iterator[Check]:
                 run.each("unreserved.turns"))
     yield run.skid_fills(100)
     yield _stepping(run)
+    yield equal("a decrementer set to 1 interrupts at once",
+                run.figure("sprs.late_self_interrupts"), 0)
     if run.g4:
         yield _registers(run, folding=_SPRS_LOOP)
     else:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Program the PMU in ways that perf never does, and log "sprs.NAME VALUE" for each. */
 #include <linux/interrupt.h>
+#include <linux/irq_work.h>
 #include <linux/module.h>
 #include <asm/pmc.h>
 #include <asm/reg.h>
@@ -100,6 +101,25 @@ static void report_family(void)
 }
 #endif
 
+static void do_nothing(struct irq_work *work)
+{
+}
+
+/* Linux runs such work by writing 1 to the decrementer. */
+static void report_self_interrupts(void)
+{
+	static struct irq_work work = IRQ_WORK_INIT_HARD(do_nothing);
+	unsigned int i, late = 0;
+
+	for (i = 0; i < TRIES; i++) {
+		irq_work_queue(&work);
+		asm volatile(".rept 200; nop; .endr");
+		late += irq_work_is_busy(&work);
+		irq_work_sync(&work);
+	}
+	report("late_self_interrupts", late);
+}
+
 static int __init sprs_init(void)
 {
 	unsigned long flags;
@@ -119,6 +139,7 @@ static int __init sprs_init(void)
 	report_family();
 	mtspr(SPRN_PMC1, 0);
 	local_irq_restore(flags);
+	report_self_interrupts();
 	return 0;
 }
 module_init(sprs_init);
