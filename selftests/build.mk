@@ -15,7 +15,9 @@ $(WORKLOADS):
 	$(CC) -nostdlib -static -no-pie -o $@ $^
 
 # The tests read a workload's labels and tallies from here.
-$(WORKLOADS:=.sym): %.sym: %
+SYMBOLS := $(addsuffix .sym,$(WORKLOADS) $(PROGRAMS_DIR)/mutex)
+
+$(SYMBOLS): %.sym: %
 	$(NM) $< > $@
 
 TEST_LIB := $(O)/selftests/libtest.a
@@ -35,7 +37,7 @@ $(TEST_TOOLS): %: %.o $(TEST_LIB)
 $(PROGRAMS_DIR)/mutex: $(PROGRAMS_DIR)/mutex.o
 	$(LINK) -static -pthread
 
-TEST_PROGRAMS := $(WORKLOADS) $(WORKLOADS:=.sym) $(TEST_TOOLS) $(PROGRAMS_DIR)/mutex
+TEST_PROGRAMS := $(WORKLOADS) $(SYMBOLS) $(TEST_TOOLS) $(PROGRAMS_DIR)/mutex
 KSELFTESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/tests/*.c))
 
 # The harness's fixtures are not static, and its tests need not use their parameters.

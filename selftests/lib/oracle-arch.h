@@ -37,8 +37,8 @@ enum instruction arch_classify(pid_t pid, uint64_t pc);
 /* Carry out an instruction that cannot be stepped. */
 void arch_emulate(pid_t pid);
 enum breakpoint arch_breakpoint(int trap_code);
-/* Undo what stepping did to a system call, and say whether a signal cut the call short. */
-bool arch_leave_call(pid_t pid);
+/* At the end of a system call: whether a signal is about to restart or interrupt it. */
+bool arch_call_cut_short(pid_t pid);
 /* Where the handler that is about to start will return to. */
 uint64_t arch_resume_address(pid_t pid, const struct detpmu_regs *regs);
 /* The bits of a register that do not depend on being traced. */

@@ -106,7 +106,7 @@ enum breakpoint arch_breakpoint(int trap_code)
 	return trap_code == TRAP_BRKPT ? BREAKPOINT_FAULTED : BREAKPOINT_NONE;
 }
 
-bool arch_leave_call(pid_t pid)
+bool arch_call_cut_short(pid_t pid)
 {
 	struct pt_regs user;
 	unsigned long error;

@@ -75,14 +75,11 @@ enum breakpoint arch_breakpoint(int trap_code)
 	return trap_code == SI_KERNEL ? BREAKPOINT_COMPLETED : BREAKPOINT_NONE;
 }
 
-bool arch_leave_call(pid_t pid)
+bool arch_call_cut_short(pid_t pid)
 {
 	struct user_regs_struct user;
 
 	fetch(pid, &user);
-	user.r11 &= ~TRACE_FLAG;
-	if (ptrace(PTRACE_POKEUSER, pid, offsetof(struct user_regs_struct, r11), user.r11))
-		err(1, "PTRACE_POKEUSER");
 	return -user.rax >= FIRST_RESTART_CODE && -user.rax <= LAST_RESTART_CODE;
 }
 

@@ -12,15 +12,18 @@
 
 #include "arch.h"
 #include "oracle-arch.h"
+#include "proc.h"
 
 #define GROWTH			4096
 #define LONGEST_SEQUENCE	16
+#define CALL_STOP		(SIGTRAP | 0x80)
 
 struct tracer {
 	struct trace *trace;
 	struct detpmu_regs regs;
 	uint64_t interrupted;	/* the return address of a call that a signal cut short */
 	uint64_t reserved;	/* the position after the last INSTRUCTION_RESERVE */
+	bool in_call;		/* between a call's two stops */
 	bool after_call;
 	int signal;		/* to deliver with the next step */
 };
@@ -82,7 +85,7 @@ static void stepped(struct tracer *tracer, enum instruction instruction)
 
 	if (instruction == INSTRUCTION_CALL) {
 		tracer->after_call = true;
-		cut_short = arch_leave_call(pid);
+		cut_short = arch_call_cut_short(pid);
 	} else if (instruction == INSTRUCTION_SHADOW) {
 		record(tracer)->regs.pc += SHADOW_LENGTH;
 	} else if (instruction == INSTRUCTION_RESERVE) {
@@ -104,6 +107,17 @@ static void entered_handler(struct tracer *tracer)
 	tracer->interrupted = 0;
 }
 
+/*
+ * PowerPC's kernel steps a system call together with the next instruction, so calls are traced
+ * and not stepped. Only a step, though, stops at the start of a handler.
+ */
+static enum __ptrace_request request_for(const struct tracer *tracer, enum instruction instruction)
+{
+	if (tracer->signal && proc_status(tracer->trace->pid, "SigCgt") >> (tracer->signal - 1) & 1)
+		return PTRACE_SINGLESTEP;
+	return instruction == INSTRUCTION_CALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP;
+}
+
 /* Returns false when the program has ended. */
 static bool step(struct tracer *tracer)
 {
@@ -119,7 +133,7 @@ static bool step(struct tracer *tracer)
 		return true;
 	}
 
-	if (ptrace(PTRACE_SINGLESTEP, pid, NULL, (long)tracer->signal) ||
+	if (ptrace(request_for(tracer, instruction), pid, NULL, (long)tracer->signal) ||
 	    waitpid(pid, &status, 0) != pid)
 		err(1, "stepping");
 	if (!WIFSTOPPED(status)) {
@@ -135,7 +149,11 @@ static bool step(struct tracer *tracer)
 		err(1, "PTRACE_GETSIGINFO");
 
 	tracer->signal = 0;
-	if (info.si_signo != SIGTRAP) {
+	if (WSTOPSIG(status) == CALL_STOP) {
+		tracer->in_call = !tracer->in_call;
+		if (!tracer->in_call)
+			stepped(tracer, INSTRUCTION_CALL);
+	} else if (info.si_signo != SIGTRAP) {
 		tracer->signal = info.si_signo;
 	} else if (arch_breakpoint(info.si_code) != BREAKPOINT_NONE) {
 		tracer->signal = SIGTRAP;
@@ -173,7 +191,7 @@ void oracle_trace(struct trace *trace, char *const argv[])
 	if (trace->pid < 0 || waitpid(trace->pid, &status, 0) < 0 || !WIFSTOPPED(status))
 		errx(1, "cannot trace %s", argv[0]);
 	if (ptrace(PTRACE_SETOPTIONS, trace->pid, NULL,
-		   (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC)))
+		   (long)(PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD)))
 		err(1, "PTRACE_SETOPTIONS");
 
 	arch_get_regs(trace->pid, &tracer.regs);

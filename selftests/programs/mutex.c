@@ -5,6 +5,16 @@
  */
 #include <pthread.h>
 
+/* The tests find the length of a round from the label. */
+static __attribute__((noinline)) unsigned long lock_and_unlock(pthread_mutex_t *mutex)
+{
+	int locked;
+
+	asm volatile("round:");
+	locked = pthread_mutex_lock(mutex);
+	return !locked + !pthread_mutex_unlock(mutex);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_mutexattr_t attributes;
@@ -22,9 +32,7 @@ int main(int argc, char **argv)
 	    pthread_mutex_init(&mutex, &attributes))
 		return 1;
 
-	for (unsigned long round = 0; round < rounds; round++) {
-		sum += !pthread_mutex_lock(&mutex);
-		sum += !pthread_mutex_unlock(&mutex);
-	}
+	for (unsigned long round = 0; round < rounds; round++)
+		sum += lock_and_unlock(&mutex);
 	return sum != 2 * rounds;
 }

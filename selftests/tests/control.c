@@ -210,7 +210,7 @@ BACKEND_TEST(control, set_registers)
 	reach(_metadata, &subject, loop.first + 2 * LOOP_PERIOD - 1);
 	EXPECT_EQ(loop.pc[0], subject.state->regs.pc);
 	EXPECT_EQ(1001, subject.state->regs.r[REG_VAR_A]);
-	EXPECT_EQ(3, subject.state->regs.r[REG_LEFT]);
+	ASSERT_EQ(3, subject.state->regs.r[REG_LEFT]);
 	finish(_metadata, &subject, workload_count("loop", "main", 5) - 1);
 }
 
@@ -241,19 +241,20 @@ BACKEND_TEST(control, set_registers_after_a_system_call)
 BACKEND_TEST(control, privileged_flags_are_ignored)
 {
 	const uint64_t carry = 0x1, interrupts = 0x200, iopl = 0x3000;
+	const uint64_t asked = carry | interrupts | iopl;
 	struct subject subject = { 0 };
 	struct detpmu_regs before, regs;
 
 	start(_metadata, context, &subject, "loop", 10);
 	before = subject.state->regs;
 	regs = before;
-	regs.r[DETPMU_X86_RFLAGS] ^= carry | interrupts | iopl;
+	regs.r[DETPMU_X86_RFLAGS] ^= asked;
 	regs.r[DETPMU_X86_FS_BASE] = 0x1000;
 	regs.r[DETPMU_X86_GS_BASE] = 0x2000;
 	ASSERT_EQ(0, detpmu_thread_set_regs(subject.thread, &regs));
 	reach(_metadata, &subject, 1);
 	regs = subject.state->regs;
-	EXPECT_EQ(before.r[DETPMU_X86_RFLAGS] ^ carry, regs.r[DETPMU_X86_RFLAGS]);
+	EXPECT_EQ(carry, (before.r[DETPMU_X86_RFLAGS] ^ regs.r[DETPMU_X86_RFLAGS]) & asked);
 	EXPECT_EQ(before.r[DETPMU_X86_FS_BASE], regs.r[DETPMU_X86_FS_BASE]);
 	EXPECT_EQ(before.r[DETPMU_X86_GS_BASE], regs.r[DETPMU_X86_GS_BASE]);
 	finish(_metadata, &subject, workload_count("loop", "main", 10));

@@ -87,34 +87,6 @@ COUNT_TEST(scv, 500, 100)
 COUNT_TEST(prefixed, 1000000, 500)
 #endif
 
-/* The count is linear in the rounds, and ptrace gives two points of the line. */
-BACKEND_TEST(count, pthread_mutex)
-{
-	uint64_t rounds = sized(context, 1000000, 100);
-	struct command command;
-	struct trace traces[2];
-
-	for (int index = 0; index < 2; index++) {
-		workload_command(&command, "mutex", 1 + index);
-		oracle_trace(&traces[index], command.argv);
-		oracle_free(&traces[index]);
-		ASSERT_EQ(0, traces[index].status);
-	}
-
-	for (int loaded = 0; loaded < 2; loaded++) {
-		struct subject subject = { 0 };
-		pid_t noise = 0;
-
-		start(_metadata, context, &subject, "mutex", rounds);
-		if (loaded)
-			noise = noise_load(subject.pid);
-		finish(_metadata, &subject,
-		       traces[0].count + (rounds - 1) * (traces[1].count - traces[0].count));
-		if (loaded)
-			noise_end(noise);
-	}
-}
-
 BACKEND_TEST(count, exec_starts_again_from_zero)
 {
 	uint64_t rounds = rounds_for(context, 1000000, 500);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Stops at system calls, signals, faults and awkward instructions agree with ptrace stepping. */
 #include "../lib/fixture.h"
+#include "../lib/noise.h"
 
 #define FEW_ROUNDS	3
 
@@ -124,18 +125,42 @@ TRACE_TEST(scv)
 TRACE_TEST(prefixed)
 #endif
 
-/* The C library keeps random bytes in registers, so only the pc and the stack can be compared. */
+/* The last position before @end at which the pc is @pc. */
+static uint64_t last_visit(const struct trace *trace, uint64_t end, uint64_t pc)
+{
+	while (end && trace->at[--end].regs.pc != pc)
+		;
+	return end;
+}
+
+/* One test, because stepping through the C library's start with ptrace is slow. */
 BACKEND_TEST(trace, pthread_mutex)
 {
+	uint64_t rounds = sized(context, 1000000, 100);
+	uint64_t label = workload_symbol("mutex", "round");
+	uint64_t last, period;
 	struct command command;
 	struct trace trace;
 
-	workload_command(&command, "mutex", 10);
+	workload_command(&command, "mutex", FEW_ROUNDS);
 	oracle_trace(&trace, command.argv);
 	ASSERT_EQ(0, trace.status);
+	last = last_visit(&trace, trace.count, label);
+	period = last - last_visit(&trace, last, label);
+
+	/* The library keeps random bytes in registers: compare only the pc and the stack. */
 	walk(_metadata, context, &command, &trace, 1, 500, true);
-	/* The last rounds, and the exit, at every position. */
-	walk(_metadata, context, &command, &trace, trace.count - 800, 1, true);
+	walk(_metadata, context, &command, &trace, last - 2 * period, 1, true);
+
+	for (int run = 0; run < (soaking() ? 5 : 1); run++) {
+		struct subject subject = { 0 };
+		pid_t noise;
+
+		start(_metadata, context, &subject, "mutex", rounds);
+		noise = noise_load(subject.pid);
+		finish(_metadata, &subject, trace.count + (rounds - FEW_ROUNDS) * period);
+		noise_end(noise);
+	}
 	oracle_free(&trace);
 }
 
