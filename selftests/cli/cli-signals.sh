@@ -26,8 +26,12 @@ ends() {
 	await nothing_left
 }
 
+running() {
+	grep -qsxE "$1" /proc/[0-9]*/comm
+}
+
 nothing_left() {
-	module_idle && ! pidof detpmu subject thread loop >/dev/null
+	module_idle && ! running 'detpmu|subject|thread|loop'
 }
 
 ctrl_c_arrives_once() {
@@ -76,7 +80,7 @@ sigterm_while_report_reader_stalls() {
 	with full-pipe true >pipe
 	detpmu stop --at 1 -o pipe -- loop $FOREVER 2>stderr &
 	cli=$!
-	await pidof loop
+	await running loop
 	kill -TERM "$cli"
 	ends 125
 	has "$err" stalled
