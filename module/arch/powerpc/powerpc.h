@@ -40,7 +40,8 @@ int detpmu_ppc_store_conditional(struct pt_regs *regs, u32 word,
 /* step.c: the kernel is about to try emulating an instruction of the thread. */
 void detpmu_ppc_emulating(struct detpmu_arch *arch, struct pt_regs *regs);
 
-/* watch.c: report each entry into the kernel that the core would not see. Both may sleep. */
+/* watch.c: report each entry into the kernel that the core would not see. All may sleep. */
+int detpmu_ppc_watch_thread(struct detpmu_arch *arch);
 int detpmu_ppc_watch(const struct detpmu_arch_hooks *hooks);
 void detpmu_ppc_unwatch(void);
 

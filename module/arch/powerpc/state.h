@@ -18,11 +18,15 @@ struct ppc_reservation {
 	unsigned int size;
 };
 
+#define PPC_WATCHED_EVENTS	3
+
 /**
  * struct detpmu_arch - stepping one thread on PowerPC
  * @task: the thread
  * @nip: of the instruction being stepped
  * @reservation: stands in for the hardware's, which each trap destroys
+ * @events: tell of its page faults and emulated instructions
+ * @watched: how many of them exist
  * @traced: the core is stepping the thread
  * @emulating: MSR[SE] is set to learn whether the kernel's emulation succeeds
  * @faulted: completing the sequence needs a page that is not there
@@ -31,6 +35,8 @@ struct detpmu_arch {
 	struct task_struct *task;
 	unsigned long nip;
 	struct ppc_reservation reservation;
+	struct perf_event *events[PPC_WATCHED_EVENTS];
+	unsigned int watched;
 	bool traced;
 	bool emulating;
 	bool faulted;

@@ -203,7 +203,7 @@ int detpmu_arch_prepare(struct detpmu_arch *arch)
 
 	arch->task = current;
 	if (!arch->faulted)
-		return 0;
+		return detpmu_ppc_watch_thread(arch);
 
 	/* If it faults even now, the hardware is left to raise the signal. */
 	if (complete_sequence(arch, regs, &progress))
@@ -213,10 +213,6 @@ int detpmu_arch_prepare(struct detpmu_arch *arch)
 	finish_step(arch, regs, &progress);
 	local_irq_enable();
 	return 0;
-}
-
-void detpmu_arch_destroy(struct detpmu_arch *arch)
-{
 }
 
 static int on_die(struct notifier_block *block, unsigned long event, void *data)

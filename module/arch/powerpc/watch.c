@@ -4,7 +4,6 @@
  * instructions, which the PMU never counts. The last two have no tracepoint
  * here, only software perf events.
  */
-#include <linux/cpuhotplug.h>
 #include <linux/perf_event.h>
 #include <asm/trace.h>
 
@@ -52,29 +51,14 @@ static struct detpmu_probe probes[] = {
 static const struct {
 	u64 config;
 	perf_overflow_handler_t handler;
-} sources[] = {
+} sources[PPC_WATCHED_EVENTS] = {
 	{ PERF_COUNT_SW_PAGE_FAULTS, on_fault },
 	{ PERF_COUNT_SW_EMULATION_FAULTS, on_emulation },
 	{ PERF_COUNT_SW_ALIGNMENT_FAULTS, on_emulation },
 };
 
-/* Per CPU, since events that follow a task would slow each of its switches. */
-static DEFINE_PER_CPU(struct perf_event *, events[ARRAY_SIZE(sources)]);
-static enum cpuhp_state hotplug_state;
-
-static int cpu_leaves(unsigned int cpu)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(sources); i++) {
-		if (per_cpu(events[i], cpu))
-			perf_event_release_kernel(per_cpu(events[i], cpu));
-		per_cpu(events[i], cpu) = NULL;
-	}
-	return 0;
-}
-
-static int cpu_arrives(unsigned int cpu)
+/* Per thread, since an event for a CPU can be neither made nor released during its hotplug. */
+int detpmu_ppc_watch_thread(struct detpmu_arch *arch)
 {
 	/* A software event with a period of one is never throttled. */
 	struct perf_event_attr attr = {
@@ -85,41 +69,32 @@ static int cpu_arrives(unsigned int cpu)
 		.exclude_kernel = 1,
 	};
 	struct perf_event *event;
-	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(sources); i++) {
-		attr.config = sources[i].config;
-		event = perf_event_create_kernel_counter(&attr, cpu, NULL, sources[i].handler,
-							 NULL);
-		if (IS_ERR(event)) {
-			cpu_leaves(cpu);
+	while (arch->watched < PPC_WATCHED_EVENTS) {
+		attr.config = sources[arch->watched].config;
+		event = perf_event_create_kernel_counter(&attr, -1, current,
+							 sources[arch->watched].handler, NULL);
+		if (IS_ERR(event))
 			return PTR_ERR(event);
-		}
-		per_cpu(events[i], cpu) = event;
+		arch->events[arch->watched++] = event;
 	}
 	return 0;
+}
+
+void detpmu_arch_destroy(struct detpmu_arch *arch)
+{
+	while (arch->watched)
+		perf_event_release_kernel(arch->events[--arch->watched]);
 }
 
 int detpmu_ppc_watch(const struct detpmu_arch_hooks *core)
 {
-	int ret;
-
 	check_trace_callback_type_irq_entry(on_interrupt);
 	hooks = core;
-	ret = detpmu_probes_register(probes, ARRAY_SIZE(probes));
-	if (ret)
-		return ret;
-	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu:watch", cpu_arrives, cpu_leaves);
-	if (ret < 0) {
-		detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
-		return ret;
-	}
-	hotplug_state = ret;
-	return 0;
+	return detpmu_probes_register(probes, ARRAY_SIZE(probes));
 }
 
 void detpmu_ppc_unwatch(void)
 {
-	cpuhp_remove_state(hotplug_state);
 	detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
 }

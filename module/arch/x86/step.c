@@ -57,6 +57,9 @@ void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 		progress->completed = 1;
 		progress->counted = 1;
 	}
+	/* The breakpoint was missed, so the thread has run on unstepped. */
+	if (arch->rep_end && regs->ip != arch->ip && regs->ip != arch->rep_end)
+		progress->doubts = DETPMU_DOUBT_MISMATCH;
 	arch->traced = false;
 	arch->rep_end = 0;
 	if (arch->own_tf)
