@@ -7,6 +7,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -22,7 +23,7 @@
 static const struct loop *loop;
 static uint64_t position;
 static pid_t tracee;
-static int event;
+static int event = -1;
 
 static void await(int signal)
 {
@@ -58,14 +59,6 @@ static uint64_t position_of(const struct detpmu_regs *regs)
 
 static void start(const struct loop *workload)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_HARDWARE,
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.sample_period = 1000000,
-		.disabled = 1,
-		.exclude_kernel = 1,
-	};
 	struct command command;
 
 	loop = workload;
@@ -77,29 +70,48 @@ static void start(const struct loop *workload)
 		_exit(127);
 	}
 	await(SIGTRAP);
-	position = 0;
 	step_to(loop->first);
+}
 
-	event = (int)syscall(SYS_perf_event_open, &attr, tracee, -1, -1, 0);
-	if (event < 0 || fcntl(event, F_SETOWN, tracee) || fcntl(event, F_SETFL, O_ASYNC))
-		err(1, "perf_event_open");
+/* Signal once, after @period instructions. It must be the same each time. */
+static void arm(uint64_t period)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.sample_period = period,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+
+	if (event < 0) {
+		event = (int)syscall(SYS_perf_event_open, &attr, tracee, -1, -1, 0);
+		if (event < 0 || fcntl(event, F_SETOWN, tracee) || fcntl(event, F_SETFL, O_ASYNC))
+			err(1, "perf_event_open");
+	}
+	/* Forget the last skid. PowerPC's counter froze before it, and would overflow at once. */
+#ifndef __powerpc__
+	if (ioctl(event, PERF_EVENT_IOC_PERIOD, &period))
+		err(1, "PERF_EVENT_IOC_PERIOD");
+#endif
+	if (ioctl(event, PERF_EVENT_IOC_REFRESH, 1))
+		err(1, "PERF_EVENT_IOC_REFRESH");
 }
 
 static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
 {
-	uint64_t period = target - position - margin;
 	uint64_t steps;
 
-	/* The event disables itself at its first overflow. */
-	if (ioctl(event, PERF_EVENT_IOC_PERIOD, &period) || ioctl(event, PERF_EVENT_IOC_REFRESH, 1))
-		err(1, "arming the event");
+	arm(target - position - margin);
 	resume(PTRACE_CONT, SIGIO);
 	arch_get_regs(tracee, regs);
 	position = position_of(regs);
-	if (position > target)
-		errx(1, "the event's signal came after the target");
-
 	steps = target - position;
+	if (steps > 2 * margin)
+		errx(1, "the event's signal came %" PRId64 " instructions before the target",
+		     (int64_t)steps);
+
 	step_to(target);
 	arch_get_regs(tracee, regs);
 	return steps + 1;
