@@ -225,7 +225,8 @@ static void perf_close(void)
 
 static bool has_record(void)
 {
-	return __atomic_load_n(&perf.ring->data_head, __ATOMIC_ACQUIRE);
+	/* The interrupt writes on this very CPU, and 32-bit PowerPC has no 64-bit atomics. */
+	return *(const volatile __u64 *)&perf.ring->data_head;
 }
 
 /* A sample holds the count at its interrupt, which is the period plus the skid. */

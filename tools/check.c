@@ -39,7 +39,7 @@ static void check_core_type(struct check *check, unsigned int cpu, uint32_t core
 /* The first CPU of each type that the caller may use stands for that type. */
 static void check_core_types(struct check *check)
 {
-	long cpus = sysconf(_SC_NPROCESSORS_CONF);
+	unsigned int cpus = (unsigned int)sysconf(_SC_NPROCESSORS_CONF);
 	uint32_t seen = 0;
 
 	for (unsigned int cpu = 0; cpu < cpus; cpu++) {
