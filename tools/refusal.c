@@ -84,9 +84,9 @@ void refusal_explain(const struct event *event, uint32_t status, uint32_t backen
 			fewer);
 		break;
 	default:
-		message("cannot count \"%s\": %s (%u of %u counters are free%s%s); %s", event->name,
-			"the clock and earlier events take every counter that can count it",
-			info.free_counters, info.counters, holder.cause ? ": " : "",
+		message("cannot count \"%s\": %s (%u of the PMU's %u are ours%s%s); %s",
+			event->name, "the clock and earlier events take the counters it could use",
+			info.free_counters, info.counters, holder.cause ? ", since " : "",
 			holder.cause ?: "", fewer);
 	}
 }

@@ -261,6 +261,8 @@ static int sample_main(int argc, char **argv)
 	uint64_t lost;
 
 	parse(&sampler, argc, argv);
+	/* Stepping to a look at the maps would take time, and so draw the timer's samples. */
+	tree->run_flags = sampler.sampling.interval_ns ? DETPMU_RUN_INEXACT : 0;
 	tree->session = session_open(sampler.options.backend, sampler.clock, &sampler.events,
 				     "sample with fewer events");
 	error = detpmu_session_sample(tree->session, &sampler.sampling);

@@ -82,6 +82,17 @@ raw_code() {
 	has "$err" '"r1300c0"' "does not allow"
 }
 
+vendor_name() {
+	[ "$backend-$DETPMU_MACHINE" = direct-intel ] || skip "the name is Intel's"
+	detpmu stat -e BR_INST_RETIRED:CONDITIONAL -- loop 1000 2>stderr
+	slurp stderr
+	if [ -e /usr/lib/x86_64-linux-gnu/libpfm.so.4 ]; then
+		has "$text" "1001 BR_INST_RETIRED:CONDITIONAL in 1 thread (not exact;"
+	else
+		has "$text" "vendor names need libpfm4"
+	fi
+}
+
 refusal_names_the_nearest_event() {
 	run 125 detpmu stat --backend step -e instructions,cycles -- echo ran
 	has "$err" '"cycles"' 'only "instructions"'
@@ -106,7 +117,7 @@ too_many_events_need_passes() {
 	needs_pmu
 	local events="$MANY_EVENTS,branches" passes
 	run 125 detpmu stat -e "$events" -- echo ran
-	has "$err" "cannot count \"${MANY_EVENTS##*,}\"" "counters are free" --passes
+	has "$err" "cannot count \"${MANY_EVENTS##*,}\"" "take the counters" --passes
 	same "$out" ""
 
 	ulimit -S -n 100
@@ -138,5 +149,5 @@ privileged_program_is_not_exact() {
 
 run_tests as_text_on_stderr follows_threads follows_execs_and_forks waits_for_descendants \
 	more_threads_than_the_soft_limit more_threads_than_the_hard_limit \
-	vocabulary raw_code refusal_names_the_nearest_event too_many_events_need_passes \
-	privileged_program_is_not_exact
+	vocabulary raw_code vendor_name refusal_names_the_nearest_event \
+	too_many_events_need_passes privileged_program_is_not_exact
