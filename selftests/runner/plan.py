@@ -8,14 +8,13 @@ class Boot:
     machine: str
     programs: tuple[str, ...]  # globs on the names in /usr/libexec/detpmu/tests
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
-    quirk: str | None = None
+    quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size
     under_perf_stat: bool = False  # only in a soak, with Debian's perf counting beside it
 
     @property
     def name(self) -> str:
-        extra = "perf-stat" if self.under_perf_stat else self.quirk
-        return f"{self.machine}+{extra}" if extra else self.machine
+        return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat])
 
 
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
@@ -23,6 +22,9 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches")
 WITH_CLI = (*KSELFTESTS, "cli-*")
+# For a machine whose kernel and module another has put through everything.
+SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
+                     "vocabulary", "groups")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
@@ -50,17 +52,17 @@ def beside_perf_stat(machine: str) -> Boot:
     return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, under_perf_stat=True)
 
 
-def exact(machine: str, quirk: str | None = None, shared: bool = False) -> Boot:
+def exact(machine: str, *quirks: str, shared: bool = False) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
     return Boot(machine, ("backends", "counts", "stops", "traces"),
-                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirk)
+                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirks)
 
 
 def late(machine: str) -> Boot:
     """Any stop may overshoot here, so only tests that allow for it can run."""
     return Boot(machine, ("backends", "counts", "stops"),
                 ("backend.any.*", "count.direct.@(loop|syscalls)", "stop.direct.random_*"),
-                "late-pmi")
+                ("late-pmi",))
 
 
 def refused(machine: str) -> Boot:
@@ -70,30 +72,26 @@ def refused(machine: str) -> Boot:
 def branches_only(machine: str, quirk: str) -> Boot:
     """The instruction clock fails here, and the branch clock has to stand in for it."""
     return Boot(machine, ("backends", "branches"),
-                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), quirk)
+                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), (quirk,))
 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("power9", WITH_CLI, (*DIRECT, *SHARED, *STEP)),
+    everything("power9", WITH_CLI, (*DIRECT, *SHARED, "@(trace|sequence|invisible).step.*")),
     everything("amd", WITH_CLI, (*DIRECT, *SHARED)),
     everything("g4", WITH_CLI, DIRECT),
-    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.*")),
-    everything("power10", KSELFTESTS, (*DIRECT, "*.step.prefixed")),
-    everything("power8", KSELFTESTS, DIRECT),
+    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.random_*")),
+    everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
+    everything("power8", SAME_ARCHITECTURE, DIRECT),
     everything("nopmu", WITH_CLI, STEP),
     everything("g4-7400", KSELFTESTS, STEP),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
-    exact("intel-v2"),
-    exact("amd-legacy"),
-    exact("amd-v2"),
-    exact("intel", "syscall-not-far"),
-    exact("intel", "double-irq"),
-    exact("intel", "firmware-counter"),
     exact("intel", "hybrid", shared=True),
-    exact("amd", "speclockmap", shared=True),
+    exact("amd-v2", "speclockmap", shared=True),
+    exact("intel-v2", "syscall-not-far", "firmware-counter"),
+    exact("amd-legacy", "double-irq"),
     exact("power9", "sc-uncounted"),
     exact("g4", "sc-uncounted"),
     late("intel"),
