@@ -149,7 +149,11 @@ static void stop_after_rounds(TEST_ARGS, const struct context *context, const ch
 		ASSERT_EQ(workload_symbol(workload, "round"), subject.state->regs.pc);
 		ASSERT_EQ(rounds - done, subject.state->regs.r[REG_LEFT])
 			TH_LOG("in %s", workload);
-		ASSERT_TRUE(context->backend == DETPMU_BACKEND_STEP || subject.state->cost.interrupts);
+		if (context->backend != DETPMU_BACKEND_STEP) {
+			ASSERT_GT(stride / 2 * per_round, subject.state->cost.steps / 16)
+				TH_LOG("%s was stepped, with a margin of %" PRIu64, workload,
+				       (uint64_t)subject.state->cost.margin);
+		}
 	}
 	noise_end(noise);
 	abandon(_metadata, &subject);
