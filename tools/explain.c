@@ -111,7 +111,7 @@ static const struct explanation other_version = {
 
 static const struct explanation no_sharing = {
 	"no-sharing",
-	"this PMU cannot be shared with perf",
+	"this PMU cannot be shared with this kernel's perf",
 	"end perf's measurements and use --backend direct",
 };
 
@@ -215,7 +215,7 @@ static struct explanation explain_obstacle(int error, bool shared)
 	/* Whoever held the PMU may have let go since. */
 	if (obstacle == DETPMU_OBSTACLE_BUSY || (error == -EBUSY && !obstacle))
 		return shared && !info.holder ? held_by_direct : explain_perf();
-	if (shared && obstacle == DETPMU_OBSTACLE_TOO_OLD && info.obstacle != obstacle)
+	if (shared && obstacle && obstacle != info.obstacle)
 		return no_sharing;
 	if (obstacle < ARRAY_SIZE(obstacles) && obstacles[obstacle].name)
 		return obstacles[obstacle];

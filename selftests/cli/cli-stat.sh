@@ -60,9 +60,10 @@ more_threads_than_the_hard_limit() {
 # A round of "loop" has a jump and a conditional branch, which is taken in all but the last.
 vocabulary() {
 	needs_pmu
-	run 0 detpmu stat -e branches,instructions,cycles --json -o report -- loop 1000
+	# A G4 has room for only one of these beside its clock.
+	run 0 detpmu stat --passes -e branches,instructions,cycles --json -o report -- loop 1000
 	records report 3
-	is "$record1" event=branches count=2001 exact=true passes=1
+	is "$record1" event=branches count=2001 exact=true pass=1
 	length loop main 1000
 	is "$record2" event=instructions count="$value" exact=true
 	is "$record3" event=cycles exact=false
