@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * read NAME: the instructions in one read of a thread's own counter, with detpmu and with perf.
- * For a lab guest with --icount, where a nanosecond is an instruction. Fails if detpmu misses a goal.
+ * For a lab guest with --icount, where a nanosecond is an instruction. Fails at a missed goal.
  */
 #include <detpmu.h>
 #include <err.h>

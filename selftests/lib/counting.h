@@ -61,8 +61,8 @@ static inline const char *choose(TEST_ARGS, struct context *context, uint32_t ba
 #define ONE_BACKEND_TEST(fixture, test, name, backend)					\
 	DEFINE_TEST(fixture, test, name,						\
 		    choose(_metadata, &self->context, backend, DETPMU_CLOCK_INSTRUCTIONS))
-#define ON_DIRECT(fixture, test)	ONE_BACKEND_TEST(fixture, test, "direct", DETPMU_BACKEND_DIRECT)
-#define ON_SHARED(fixture, test)	ONE_BACKEND_TEST(fixture, test, "shared", DETPMU_BACKEND_SHARED)
+#define ON_DIRECT(fixture, test) ONE_BACKEND_TEST(fixture, test, "direct", DETPMU_BACKEND_DIRECT)
+#define ON_SHARED(fixture, test) ONE_BACKEND_TEST(fixture, test, "shared", DETPMU_BACKEND_SHARED)
 
 static inline void open_counting(TEST_ARGS, struct context *context, uint32_t clock,
 				 struct detpmu_group *group)

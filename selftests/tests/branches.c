@@ -144,7 +144,8 @@ static void stop_after_rounds(TEST_ARGS, const struct context *context, const ch
 	noise = noise_load(subject.pid);
 	while (stops--) {
 		done += random_between(stride / 2, stride);
-		ASSERT_EQ(DETPMU_EXIT_REACHED, run_until(&subject, before + done * per_round, 0, 0));
+		ASSERT_EQ(DETPMU_EXIT_REACHED,
+			  run_until(&subject, before + done * per_round, 0, 0));
 		expect_at(_metadata, &subject, before + done * per_round, 0);
 		ASSERT_EQ(workload_symbol(workload, "round"), subject.state->regs.pc);
 		ASSERT_EQ(rounds - done, subject.state->regs.r[REG_LEFT])

@@ -72,7 +72,8 @@ static void expect_counts(TEST_ARGS, const struct context *context,
 	EXPECT_EQ(0, last.doubts);
 	ASSERT_EQ(group->count, last.values.count);
 	for (uint32_t index = 0; index < group->count; index++)
-		expect_value(_metadata, group->events[index].type, last.values.value[index], rounds);
+		expect_value(_metadata, group->events[index].type, last.values.value[index],
+			     rounds);
 }
 
 /* Try every size, and return the set of statuses that were given. */
