@@ -23,6 +23,7 @@ static struct {
 	uint32_t clock;
 	uint32_t type;		/* perf's, for the PMU of this core type */
 	uint64_t tick_event;
+	uint64_t busy_event;	/* instructions: a G4 has only one counter for branches */
 	uint64_t trap_event;	/* zero: none */
 	int64_t trap_weight;
 	int64_t syscall_weight;
@@ -97,7 +98,7 @@ static void perf_begin(uint64_t period)
 	perf.traps = perf.trap_event ? open_event(perf.trap_event, perf.ticks, 0) : -1;
 	enable(perf.ticks);
 	/* Outside the group, which would stop with it when perf throttles it. */
-	perf.sampler = period ? open_event(perf.tick_event, -1, period) : -1;
+	perf.sampler = period ? open_event(perf.busy_event, -1, period) : -1;
 	if (period)
 		enable(perf.sampler);
 }
@@ -204,6 +205,7 @@ static void perf_open(struct check_table *table)
 		.clock = table->clock,
 		.type = events.type,
 		.tick_event = events.ticks[0],
+		.busy_event = check_events(DETPMU_CLOCK_INSTRUCTIONS).ticks[0],
 	};
 	fd = try_event(perf.tick_event, -1, CHECK_SKID_PERIOD);
 	if (fd < 0) {
