@@ -82,7 +82,7 @@ static const struct explanation no_access = {
 static const struct explanation miscounts = {
 	"calibration",
 	"the PMU failed calibration: it miscounts code of known length",
-	"\"detpmu info\" names the check that failed, and says whether the other clock passed",
+	"stop and sample may still be fast with --clock branches (see \"detpmu info\")",
 };
 
 static const struct explanation nested = {

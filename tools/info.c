@@ -23,13 +23,15 @@ struct machine {
 	struct detpmu_session *sessions[NR_CLOCKS];
 };
 
+/* At the front, since it is what a command would run into. */
 static void add_obstacle(struct machine *machine, struct explanation why)
 {
 	for (size_t i = 0; i < machine->nr_obstacles; i++) {
 		if (!strcmp(machine->obstacles[i].name, why.name))
 			return;
 	}
-	machine->obstacles[machine->nr_obstacles++] = why;
+	memmove(machine->obstacles + 1, machine->obstacles, machine->nr_obstacles++ * sizeof(why));
+	machine->obstacles[0] = why;
 }
 
 static void examine(struct machine *machine)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -44,16 +43,9 @@ static const char *nearest(const struct detpmu_info *info, uint32_t type)
 static void explain_meaning(const struct event *event, const struct detpmu_info *info,
 			    uint32_t backend)
 {
-	bool no_pmu = info->obstacle && info->shared_obstacle;
-
 	if (backend == DETPMU_BACKEND_STEP) {
 		message("cannot count \"%s\": the step back end counts only \"instructions\"",
 			event->name);
-	} else if (no_pmu) {
-		struct explanation why = explain(-ENODEV);
-
-		message("cannot count \"%s\", only \"instructions\": %s; %s", event->name,
-			why.cause, why.fix);
 	} else {
 		message("cannot count \"%s\": this PMU has no event that means just that; %s %s",
 			event->name, "the nearest is", nearest(info, event->spec.type));

@@ -269,7 +269,7 @@ static int sample_main(int argc, char **argv)
 	if (error)
 		die("cannot make the ring for samples: %s", strerror(-error));
 	report_open(sampler.options.output);
-	session_announce_fallback(tree->session, true);
+	session_announce_fallback(tree->session);
 
 	sampler.start_ns = now_ns();
 	status = tree_run(tree);

@@ -44,8 +44,19 @@ void session_get_info(struct detpmu_info *info)
 	}
 }
 
-static _Noreturn void cannot_open(uint32_t backend, int error)
+/* The first event that stepping cannot count, or NULL. */
+static const char *needing_pmu(const struct detpmu_group *group)
 {
+	for (size_t i = 0; group && i < group->count; i++) {
+		if (group->events[i].type != DETPMU_EVENT_INSTRUCTIONS)
+			return detpmu_event_name(group->events[i].type) ?: "raw codes";
+	}
+	return NULL;
+}
+
+static _Noreturn void cannot_open(uint32_t backend, const struct detpmu_group *group, int error)
+{
+	bool lacks_pmu = error == -EBUSY || error == -ENODEV || error == -EDOM;
 	const char *instead = "";
 	struct explanation why;
 	struct detpmu_info info;
@@ -53,12 +64,15 @@ static _Noreturn void cannot_open(uint32_t backend, int error)
 	/* If the device itself is the trouble, this says so. */
 	session_get_info(&info);
 	why = backend == DETPMU_BACKEND_SHARED ? explain_shared(error) : explain(error);
+	if (backend == DETPMU_BACKEND_AUTO && lacks_pmu && needing_pmu(group))
+		die("cannot count \"%s\", only \"instructions\": %s; %s", needing_pmu(group),
+		    why.cause, why.fix);
 	if (backend == DETPMU_BACKEND_AUTO)
 		die("cannot count: %s; %s", why.cause, why.fix);
 
 	if (error == -EBUSY && backend == DETPMU_BACKEND_DIRECT && !info.shared_obstacle)
 		instead = " (--backend shared works beside it)";
-	else if (error == -EBUSY || error == -ENODEV || error == -EDOM)
+	else if (lacks_pmu && !needing_pmu(group))
 		instead = " (--backend step needs no PMU, but is slow)";
 	die("cannot use the %s back end: %s; %s%s", session_backend_name(backend), why.cause,
 	    why.fix, instead);
@@ -78,7 +92,7 @@ struct detpmu_session *session_try(uint32_t backend, uint32_t clock, struct detp
 	if (error == -ENOSPC && group)
 		return NULL;
 	if (error)
-		cannot_open(backend, error);
+		cannot_open(backend, group, error);
 	return session;
 }
 
@@ -109,7 +123,7 @@ struct detpmu_session *session_open(uint32_t backend, uint32_t clock, const stru
 	exit(STATUS_FAILED);
 }
 
-void session_announce_fallback(const struct detpmu_session *session, bool has_clock_option)
+void session_announce_fallback(const struct detpmu_session *session)
 {
 	int error = detpmu_session_fallback(session);
 	struct explanation why;
@@ -117,9 +131,6 @@ void session_announce_fallback(const struct detpmu_session *session, bool has_cl
 	if (!error)
 		return;
 	why = explain(error);
-	if (has_clock_option && error == -EDOM &&
-	    detpmu_session_clock(session) == DETPMU_CLOCK_INSTRUCTIONS)
-		why.fix = "--clock branches may be fast, and \"detpmu info\" says whether it is";
 	message("using the step back end, which is exact but very slow: %s; %s", why.cause,
 		why.fix);
 }

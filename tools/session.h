@@ -24,11 +24,8 @@ struct detpmu_session *session_try(uint32_t backend, uint32_t clock, struct detp
 struct detpmu_session *session_open(uint32_t backend, uint32_t clock, const struct events *events,
 				    const char *fewer);
 
-/*
- * Before a program starts: say so if it is going to be stepped for want of a PMU.
- * @has_clock_option: the command takes --clock.
- */
-void session_announce_fallback(const struct detpmu_session *session, bool has_clock_option);
+/* Before a program starts: say so if it is going to be stepped for want of a PMU. */
+void session_announce_fallback(const struct detpmu_session *session);
 
 /* End a text record with "clock NAME, back end NAME", or a JSON one with those keys. */
 void session_name_text(const struct detpmu_session *session);

@@ -131,7 +131,7 @@ static void run_passes(struct stat_job *job)
 			.end = add,
 		};
 		run->sum = (struct detpmu_values){ .count = pass->count, .exact = ~0U };
-		session_announce_fallback(pass->session, false);
+		session_announce_fallback(pass->session);
 		run->status = tree_run(&run->tree);
 	}
 }

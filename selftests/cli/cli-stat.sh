@@ -98,15 +98,15 @@ refusal_names_the_nearest_event() {
 	run 125 detpmu stat --backend step -e instructions,cycles -- echo ran
 	has "$err" '"cycles"' 'only "instructions"'
 	case $backend-$DETPMU_MACHINE in
-	step-*)
+	step-nopmu | step-intel-v1 | step-g4-7400)
 		run 125 detpmu stat -e cycles -- echo ran
 		has "$err" '"cycles"' 'only "instructions"'
 		;;
-	*-power* | *-g4*)
+	direct-power* | direct-g4*)
 		run 125 detpmu stat -e branches-conditional,cycles,cache-misses -- echo ran
 		has "$err" '"branches-conditional"' 'nearest is "branches"' '"cache-misses"' L1
 		;;
-	*-amd*)
+	direct-amd*)
 		run 125 detpmu stat -e loads,cycles,stores -- echo ran
 		has "$err" '"loads"' "nearest is r0129" '"stores"'
 		;;
