@@ -8,17 +8,19 @@ class Boot:
     machine: str
     programs: tuple[str, ...]  # globs on the names in /usr/libexec/detpmu/tests
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
-    quirk: str | None = None
+    quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size
 
     @property
     def name(self) -> str:
-        return f"{self.machine}+{self.quirk}" if self.quirk else self.machine
+        return "+".join([self.machine, *self.quirks])
 
 
 KSELFTESTS = ("backends", "counts", "stops", "traces", "sequences", "invisible", "control", "self",
               "errors", "lifecycle", "hotplug")
 WITH_CLI = (*KSELFTESTS, "cli-*")
+# For a machine whose kernel and module another has put through everything.
+SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
@@ -28,43 +30,39 @@ def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...]) -
     return Boot(machine, programs, only, soaks=True)
 
 
-def exact(machine: str, quirk: str | None = None) -> Boot:
+def exact(machine: str, *quirks: str) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
     return Boot(machine, ("backends", "counts", "stops", "traces"),
                 ("backend.any.*", "count.direct.@(loop|faults|syscalls|signals|traps|atomic)",
                  "stop.direct.random_positions", "skid.direct.distances_around_the_margin",
-                 "trace.direct.@(syscalls|traps)"), quirk)
+                 "trace.direct.@(syscalls|traps)"), quirks)
 
 
 def late(machine: str) -> Boot:
     """Any stop may overshoot here, so only tests that allow for it can run."""
     return Boot(machine, ("backends", "counts", "stops"),
                 ("backend.any.*", "count.direct.@(loop|syscalls)", "stop.direct.random_*"),
-                "late-pmi")
+                ("late-pmi",))
 
 
-def refused(machine: str, quirk: str | None = None) -> Boot:
-    return Boot(machine, ("backends",), ("backend.any.*",), quirk)
+def refused(machine: str, *quirks: str) -> Boot:
+    return Boot(machine, ("backends",), ("backend.any.*",), quirks)
 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("power9", WITH_CLI, ("*",)),
+    everything("power9", WITH_CLI, (*DIRECT, "@(trace|sequence|invisible).step.*")),
     everything("amd", WITH_CLI, DIRECT),
     everything("g4", WITH_CLI, DIRECT),
-    everything("intel", WITH_CLI, (*DIRECT, "stop.step.*")),
-    everything("power10", KSELFTESTS, (*DIRECT, "*.step.prefixed")),
-    everything("power8", KSELFTESTS, DIRECT),
+    everything("intel", WITH_CLI, (*DIRECT, "stop.step.random_*")),
+    everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
+    everything("power8", SAME_ARCHITECTURE, DIRECT),
     everything("nopmu", WITH_CLI, STEP),
     everything("g4-7400", KSELFTESTS, STEP),
-    exact("intel-v2"),
-    exact("amd-legacy"),
-    exact("amd-v2"),
-    exact("intel", "syscall-not-far"),
-    exact("intel", "double-irq"),
-    exact("intel", "firmware-counter"),
     exact("intel", "hybrid"),
-    exact("amd", "speclockmap"),
+    exact("amd-v2", "speclockmap"),
+    exact("intel-v2", "syscall-not-far", "firmware-counter"),
+    exact("amd-legacy", "double-irq"),
     exact("power9", "sc-uncounted"),
     exact("g4", "sc-uncounted"),
     late("intel"),

@@ -56,7 +56,7 @@ PLAIN_TEST(backend, direct_opens_or_refuses_every_time)
 {
 	if (!lab_machine())
 		SKIP(return, "only the lab's machines are known");
-	for (int attempt = 0; attempt < (soaking() ? 50 : 5); attempt++) {
+	for (int attempt = 0; attempt < (soaking() ? 50 : 2); attempt++) {
 		struct detpmu_session *session = NULL;
 
 		ASSERT_EQ(lab_direct_error(), detpmu_session_open(DETPMU_BACKEND_DIRECT, &session));

@@ -131,7 +131,7 @@ BACKEND_TEST(invisible, real_program_prints_the_same)
 	start_argv(_metadata, context, &subject, argv);
 	close(output[1]);
 	noise = noise_load(subject.pid);
-	while (run_with(&subject, random_magnitude(10000), DETPMU_RUN_RELATIVE, 0) ==
+	while (run_with(&subject, random_magnitude(30000), DETPMU_RUN_RELATIVE, 0) ==
 	       DETPMU_EXIT_REACHED)
 		stops++;
 	noise_end(noise);

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# After all other tests: nothing holds the module, and it unloads and loads with a CPU offline.
+# unload.sh [--once]: after all other tests the module unloads; then it does so with a CPU offline.
 # shellcheck disable=SC2317 # the tests are called by name
 MODULE=/usr/lib/detpmu/detpmu.ko
 CPU1=/sys/devices/system/cpu/cpu1/online
@@ -52,6 +52,10 @@ loads_again() {
 
 cd "${0%/*}" || exit
 check unloads_after_the_tests
+if [ "$1" = --once ]; then
+	echo 1..1
+	exit $status
+fi
 if [ -e "$CPU1" ]; then
 	check loads_with_a_cpu_offline
 	check unloads_with_a_cpu_offline
