@@ -10,9 +10,14 @@ WORKLOADS := $(addprefix $(PROGRAMS_DIR)/,$(basename $(notdir $(WORKLOAD_SOURCES
 
 $(foreach source,$(WORKLOAD_SOURCES),\
 	$(eval $(PROGRAMS_DIR)/$(basename $(notdir $(source))): $(O)/$(source:.S=.o)))
+
+WORKLOADS += $(PROGRAMS_DIR)/compiled
+$(PROGRAMS_DIR)/compiled: $(addprefix $(PROGRAMS_DIR)/c/,start.o work.o)
+$(PROGRAMS_DIR)/c/work.o: OBJECT_FLAGS := -ffreestanding -fno-pie -fno-stack-protector
+
 $(WORKLOADS):
 	@mkdir -p $(@D)
-	$(CC) -nostdlib -static -no-pie -o $@ $^
+	$(CC) -nostdlib -static -no-pie -o $@ $^ -lgcc
 
 # The tests read a workload's labels and tallies from here.
 SYMBOLS := $(addsuffix .sym,$(WORKLOADS) $(PROGRAMS_DIR)/mutex)

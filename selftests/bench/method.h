@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A way of stopping the "loop" workload at exact positions. Any failure ends the process. */
+/* A way of stopping a workload at exact positions. Any failure ends the process. */
 #ifndef BENCH_METHOD_H
 #define BENCH_METHOD_H
 
 #include "../lib/workload.h"
 
+#define STOPS	50
+
 struct method {
 	const char *name;
-	/* Start the workload, and leave it at loop->first. */
-	void (*start)(const struct loop *loop);
+	/* Start the workload, and leave it at loop->first. "loop" comes before any other. */
+	void (*start)(const char *workload, const struct loop *loop);
 	/* Run it to @target and fetch its registers. Returns the traps and interrupts taken. */
 	uint64_t (*stop)(uint64_t target, uint64_t margin, struct detpmu_regs *regs);
 	void (*end)(void);

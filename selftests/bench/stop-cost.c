@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * stop-cost NAME GOAL: what one exact stop costs with each method. For a lab guest with --icount,
- * where a nanosecond is an instruction. Fails unless detpmu is GOAL times cheaper.
+ * where a nanosecond is an instruction. Fails unless detpmu is GOAL times cheaper on compiled C.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -12,7 +12,6 @@
 
 #include "method.h"
 
-#define STOPS		50
 #define DISTANCE	100003ULL
 
 static uint64_t guest_instructions(void)
@@ -38,7 +37,8 @@ static uint64_t context_switches(void)
 }
 
 /* Prints a row without its end, and returns the instructions for each stop. */
-static double measure(const char *machine, const struct method *method, uint64_t margin)
+static double measure(const char *machine, const struct method *method, const char *workload,
+		      uint64_t margin)
 {
 	static struct detpmu_regs regs[STOPS + 1];
 	uint64_t instructions, switches;
@@ -47,7 +47,7 @@ static double measure(const char *machine, const struct method *method, uint64_t
 	double cost;
 
 	loop_init(&loop, (STOPS + 2) * DISTANCE);
-	method->start(&loop);
+	method->start(workload, &loop);
 	/* The first stop pays for page faults. */
 	method->stop(loop.first + DISTANCE, margin, &regs[0]);
 
@@ -59,7 +59,7 @@ static double measure(const char *machine, const struct method *method, uint64_t
 	switches = context_switches() - switches;
 	method->end();
 
-	for (int stop = 0; stop <= STOPS; stop++) {
+	for (int stop = 0; stop <= STOPS && !strcmp(workload, "loop"); stop++) {
 		struct detpmu_regs expected = regs[stop];
 
 		loop_registers(&loop, loop.first + (stop + 1) * DISTANCE, &expected);
@@ -68,25 +68,31 @@ static double measure(const char *machine, const struct method *method, uint64_t
 	}
 
 	cost = (double)instructions / STOPS;
-	printf("%-8s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, method->name, margin, cost,
-	       (double)traps / STOPS, (double)switches / STOPS);
+	printf("%-8s %-9s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, workload, method->name,
+	       margin, cost, (double)traps / STOPS, (double)switches / STOPS);
 	return cost;
+}
+
+static double compare(const char *machine, const char *workload, uint64_t margin)
+{
+	double ratio = measure(machine, &with_perf_and_ptrace, workload, margin);
+
+	printf("\n");
+	ratio /= measure(machine, &with_detpmu, workload, margin);
+	printf(" %6.1f\n", ratio);
+	fflush(stdout);
+	return ratio;
 }
 
 int main(int argc, char **argv)
 {
 	uint64_t margin;
-	double ratio;
 
 	if (argc != 3)
 		errx(2, "usage: stop-cost NAME GOAL");
 	margin = calibrated_margin();
-	ratio = measure(argv[1], &with_perf_and_ptrace, margin);
-	printf("\n");
-	ratio /= measure(argv[1], &with_detpmu, margin);
-	printf(" %6.1f\n", ratio);
-	fflush(stdout);
-	if (ratio < strtod(argv[2], NULL))
+	compare(argv[1], "loop", margin);
+	if (compare(argv[1], "compiled", margin) < strtod(argv[2], NULL))
 		errx(1, "%s falls short of %s times fewer instructions", argv[1], argv[2]);
 	return 0;
 }

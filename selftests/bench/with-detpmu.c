@@ -31,7 +31,7 @@ uint64_t calibrated_margin(void)
 	return profile.margin;
 }
 
-static void start(const struct loop *loop)
+static void start(const char *workload, const struct loop *loop)
 {
 	struct command command;
 	struct detpmu_launch launch = {
@@ -41,7 +41,7 @@ static void start(const struct loop *loop)
 	};
 
 	open_session();
-	workload_command(&command, "loop", loop->rounds);
+	workload_command(&command, workload, loop->rounds);
 	check(detpmu_launch(session, &launch, &thread), command.path);
 	check(detpmu_thread_run_to(thread, loop->first), "running");
 }

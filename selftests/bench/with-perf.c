@@ -3,13 +3,15 @@
  * The usual way: a perf event signals the tracee a margin early, and ptrace steps the rest.
  *
  * It is given every advantage. It learns its position from the loop's own registers, so it need not
- * read or correct a counter, and it looks at no instruction that it steps.
+ * read or correct a counter, and it looks at no instruction that it steps. Other workloads do not
+ * show their position, so there it takes as many steps as it did at the same stop of the loop.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -21,9 +23,12 @@
 #include "method.h"
 
 static const struct loop *loop;
+static bool in_loop;
+static uint64_t steps_in_loop[STOPS + 1];
+static unsigned int stops;
 static uint64_t position;
 static pid_t tracee;
-static int event = -1;
+static int event;
 
 static void await(int signal)
 {
@@ -57,12 +62,16 @@ static uint64_t position_of(const struct detpmu_regs *regs)
 	errx(1, "the tracee has left its loop");
 }
 
-static void start(const struct loop *workload)
+static void start(const char *workload, const struct loop *the_loop)
 {
 	struct command command;
 
-	loop = workload;
-	workload_command(&command, "loop", loop->rounds);
+	loop = the_loop;
+	in_loop = !strcmp(workload, "loop");
+	position = 0;
+	stops = 0;
+	event = -1;
+	workload_command(&command, workload, loop->rounds);
 	tracee = fork();
 	if (!tracee) {
 		if (!ptrace(PTRACE_TRACEME, 0, NULL, NULL))
@@ -106,8 +115,10 @@ static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
 	arm(target - position - margin);
 	resume(PTRACE_CONT, SIGIO);
 	arch_get_regs(tracee, regs);
-	position = position_of(regs);
-	steps = target - position;
+	if (in_loop)
+		steps_in_loop[stops] = target - position_of(regs);
+	steps = steps_in_loop[stops++];
+	position = target - steps;
 	if (steps > 2 * margin)
 		errx(1, "the event's signal came %" PRId64 " instructions before the target",
 		     (int64_t)steps);

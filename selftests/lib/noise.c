@@ -80,3 +80,18 @@ void noise_end(pid_t noise)
 	kill(noise, SIGKILL);
 	waitpid(noise, NULL, 0);
 }
+
+cpu_set_t stay_here(void)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		err(1, "sched_getaffinity");
+	pin(0, sched_getcpu());
+	return allowed;
+}
+
+void move_freely(const cpu_set_t *allowed)
+{
+	sched_setaffinity(0, sizeof(*allowed), allowed);
+}

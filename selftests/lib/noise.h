@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_NOISE_H
 #define SELFTESTS_NOISE_H
 
+#include <sched.h>
 #include <sys/types.h>
 
 /* Preempt @victim and move it between its CPUs, thousands of times a second. */
@@ -12,5 +13,12 @@ pid_t noise_load(pid_t victim);
 pid_t noise_job_control(pid_t victim);
 
 void noise_end(pid_t noise);
+
+/*
+ * The opposite: keep the caller and its future children on one CPU, where a stop need not wake
+ * another and so costs far less. Returns the CPUs that were allowed, for move_freely().
+ */
+cpu_set_t stay_here(void);
+void move_freely(const cpu_set_t *allowed);
 
 #endif /* SELFTESTS_NOISE_H */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turn ptrace's stops into positions, by the rules of Documentation/abi.md. */
 #include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/personality.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "arch.h"
+#include "noise.h"
 #include "oracle-arch.h"
 #include "proc.h"
 
@@ -171,15 +171,8 @@ void oracle_trace(struct trace *trace, char *const argv[])
 {
 	struct tracer tracer = { .trace = trace };
 	char *const no_environment[] = { NULL };
-	cpu_set_t allowed, here;
+	cpu_set_t allowed = stay_here();
 	int status;
-
-	/* A step costs far less when neither side has to wake another CPU. */
-	CPU_ZERO(&here);
-	CPU_SET(sched_getcpu(), &here);
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) ||
-	    sched_setaffinity(0, sizeof(here), &here))
-		err(1, "staying on one CPU");
 
 	*trace = (struct trace){ .pid = fork() };
 	if (!trace->pid) {
@@ -198,7 +191,7 @@ void oracle_trace(struct trace *trace, char *const argv[])
 	record(&tracer);
 	while (step(&tracer))
 		;
-	sched_setaffinity(0, sizeof(allowed), &allowed);
+	move_freely(&allowed);
 }
 
 void oracle_free(struct trace *trace)

@@ -38,12 +38,14 @@ static void walk(TEST_ARGS, const struct context *context, const struct command 
 		 const struct trace *trace, uint64_t first, uint64_t longest, bool pc_only)
 {
 	struct subject subject = { 0 };
+	cpu_set_t allowed = stay_here();
 
 	start_argv(_metadata, context, &subject, command->argv);
 	for (uint64_t target = first; target < trace->count;
 	     target = subject.state->position.count + random_between(1, longest))
 		visit(_metadata, &subject, trace, target, pc_only);
 	finish(_metadata, &subject, trace->count);
+	move_freely(&allowed);
 }
 
 /* Repeat a trace's rounds, whose pcs are periodic, far enough for the PMU to do the approach. */
@@ -124,6 +126,38 @@ TRACE_TEST(emulated)
 TRACE_TEST(scv)
 TRACE_TEST(prefixed)
 #endif
+
+/*
+ * Between traps the module does simple instructions in software, but never at a distance of one.
+ * Every register and flag must come out as the processor leaves it.
+ */
+static void compare_shortcuts(TEST_ARGS, const struct context *context, const char *name,
+			      uint64_t rounds, uint64_t shortest)
+{
+	struct command command;
+	struct trace trace;
+
+	workload_command(&command, name, rounds);
+	oracle_trace(&trace, command.argv);
+	ASSERT_EQ(0, trace.status);
+	/* Short walks see a wrong result before the next instruction overwrites it. */
+	for (int run = 0; run < (soaking() ? 10 : 1); run++) {
+		walk(_metadata, context, &command, &trace, 2, shortest, false);
+		walk(_metadata, context, &command, &trace, 2, 40, false);
+		walk(_metadata, context, &command, &trace, 2, trace.count / 4, false);
+	}
+	oracle_free(&trace);
+}
+
+BACKEND_TEST(trace, arithmetic)
+{
+	compare_shortcuts(_metadata, context, "arithmetic", soaking() ? 12 : 2, 5);
+}
+
+BACKEND_TEST(trace, compiled_c)
+{
+	compare_shortcuts(_metadata, context, "compiled", 1, soaking() ? 5 : 100);
+}
 
 /* The last position before @end at which the pc is @pc. */
 static uint64_t last_visit(const struct trace *trace, uint64_t end, uint64_t pc)

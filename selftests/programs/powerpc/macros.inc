@@ -89,6 +89,15 @@
 	op	b \label
 .endm
 
+.macro call_c function
+#ifdef __powerpc64__
+	set	2, .TOC.
+#endif
+	addi	1, 1, -128
+	bl	\function
+	nop
+.endm
+
 .macro branch_if_zero register, label
 	op	cmpwi \register, 0
 	op	beq \label

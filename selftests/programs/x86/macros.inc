@@ -61,6 +61,10 @@
 	op	jmp \label
 .endm
 
+.macro call_c function
+	call	\function
+.endm
+
 .macro branch_if_zero register, label
 	op	test \register, \register
 	op	jz \label
