@@ -19,9 +19,9 @@ struct pt_regs;
  * struct detpmu_progress - what a thread has done that the core has yet to count
  * @completed: instructions that completed
  * @counted: how many of those the hardware counter saw
- * @since: with @branch, how many of them followed it
+ * @branches: how many were branches that tick the branch clock
+ * @since: if any were, how many instructions followed the last
  * @doubts: DETPMU_DOUBT_*
- * @branch: one of them was a branch that ticks the branch clock
  * @stored: one that the hardware did not see was a store
  * @inside: the thread is inside an indivisible instruction or sequence
  * @prepare: the thread must not go on before detpmu_arch_prepare()
@@ -29,9 +29,9 @@ struct pt_regs;
 struct detpmu_progress {
 	u32 completed;
 	u32 counted;
+	u32 branches;
 	u32 since;
 	u32 doubts;
-	bool branch;
 	bool stored;
 	bool inside;
 	bool prepare;
@@ -80,11 +80,11 @@ void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
  */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
 /*
- * After a step trap: if the next instruction is a simple one, complete it in
- * software, set @progress->branch as for a step, and return true.
+ * After a step trap: complete up to @budget of the next instructions in software,
+ * for as long as they are simple, and fill in @progress if there were any.
  */
-bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
-			  struct detpmu_progress *progress);
+bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
+			   struct detpmu_progress *progress);
 /* An overflow interrupt came from user mode: make good what it did to the thread. */
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
 

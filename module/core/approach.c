@@ -31,10 +31,10 @@ static __always_inline void advance(struct detpmu_thread *t,
 	if (likely(!detpmu_ticks_on_branches(t))) {
 		clock->position.count += progress->completed;
 		clock->expected += progress->counted;
-	} else if (progress->branch) {
-		clock->position.count++;
+	} else if (progress->branches) {
+		clock->position.count += progress->branches;
 		clock->position.since = progress->since;
-		clock->expected += !!progress->counted;
+		clock->expected += progress->counted ? progress->branches : 0;
 	} else {
 		clock->position = detpmu_after(t, clock->position, progress->completed);
 	}
@@ -161,9 +161,7 @@ u32 detpmu_decide(struct detpmu_thread *t)
 {
 	struct detpmu_point target = t->target.at;
 
-	/* Most steps end here. */
-	if (likely(t->clock.position.count + 1 < target.count && !READ_ONCE(t->requests)) ||
-	    !is_nameable(t))
+	if (!is_nameable(t))
 		return DETPMU_EXIT_NONE;
 
 	if (is_at(detpmu_after(t, t->clock.position, 1), target) &&
@@ -182,8 +180,12 @@ u32 detpmu_decide(struct detpmu_thread *t)
 	return DETPMU_EXIT_NONE;
 }
 
-static bool must_park(struct detpmu_thread *t)
+static __always_inline bool must_park(struct detpmu_thread *t)
 {
+	/* Most steps end here. */
+	if (likely(t->clock.position.count + 1 < t->target.at.count && !READ_ONCE(t->requests) &&
+		   !t->held && !t->unprepared))
+		return false;
 	return test_bit(DETPMU_REQUEST_DETACH, &t->requests) || t->held ||
 	       (t->unprepared && !t->inside) || detpmu_decide(t);
 }
@@ -268,22 +270,18 @@ static struct detpmu_arch *on_lookup(void)
 	return t ? &t->arch : NULL;
 }
 
-/* Returns true if the thread is to park. */
-static bool take_shortcuts(struct detpmu_thread *t)
+/* No instruction ticks twice, so these can reach the target's count but never pass it. */
+static void take_shortcuts(struct detpmu_thread *t)
 {
-	struct pt_regs *regs = detpmu_regs_of(t);
-	unsigned int n;
+	s64 left = t->target.at.count - t->clock.position.count;
+	struct detpmu_progress progress;
 
-	for (n = 0; !must_park(t); n++) {
-		struct detpmu_progress progress = { .completed = 1 };
-
-		if (!t->shortcuts || t->inside || n == MAX_SHORTCUTS ||
-		    !detpmu_arch_shortcut(&t->arch, regs, &progress))
-			return false;
+	if (t->target.at.count == DETPMU_FOREVER || left > MAX_SHORTCUTS)
+		left = MAX_SHORTCUTS;
+	if (left > 0 && detpmu_arch_shortcuts(&t->arch, detpmu_regs_of(t), left, &progress)) {
 		advance(t, &progress);
-		t->cost.steps++;
+		t->cost.steps += progress.completed;
 	}
-	return true;
 }
 
 static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *progress)
@@ -296,7 +294,9 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 	t->stepped = true;
 	t->restarting = false;
 	t->inside = progress->inside;
-	if (progress->prepare || take_shortcuts(t))
+	if (t->shortcuts && !progress->inside && !progress->prepare && !READ_ONCE(t->requests))
+		take_shortcuts(t);
+	if (progress->prepare || must_park(t))
 		detpmu_park_soon(t);
 }
 

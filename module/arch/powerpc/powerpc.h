@@ -27,6 +27,12 @@ static inline int ppc_fetch(const struct pt_regs *regs, unsigned long address, u
 	return 0;
 }
 
+/* An interrupt's return reloads r14 to r31 only if it has looked for a signal. */
+static inline void ppc_reload_all_registers(void)
+{
+	set_thread_flag(TIF_SIGPENDING);
+}
+
 /* sequence.c. The first two give an operand's size, or zero for any other instruction. */
 unsigned int detpmu_ppc_reserves(u32 word);
 unsigned int detpmu_ppc_stores_conditionally(u32 word);

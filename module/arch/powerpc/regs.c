@@ -47,8 +47,7 @@ void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
 	regs->ccr = in->r[DETPMU_PPC_CR];
 	/* Any call is over: the new r3 must not be taken for a restart code. */
 	set_trap_norestart(regs);
-	/* An interrupt's return reloads r14 to r31 only if it has looked for a signal. */
-	set_thread_flag(TIF_SIGPENDING);
+	ppc_reload_all_registers();
 }
 
 bool detpmu_arch_syscall_exits(long nr)

@@ -4,30 +4,22 @@
  * trap for each. analyse_instr() works out the result; applying it is left to us,
  * since emulate_step() is not exported.
  */
+#include <linux/sched.h>
 #include <asm/inst.h>
 #include <asm/sstep.h>
 
 #include "powerpc.h"
 
-/* An interrupt's return does not reload the registers from this one on. */
 #define FIRST_NONVOLATILE	14
 
-bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
-			  struct detpmu_progress *progress)
+static bool shortcut(struct pt_regs *regs, struct detpmu_progress *progress, bool *nonvolatile)
 {
 	unsigned long next = regs->nip + INSN_SIZE;
 	struct instruction_op op;
 	u32 word;
-	int err;
 
-	/* Only on the page that has just been seen to be executable, and at full width. */
-	if ((regs->nip & PAGE_MASK) != arch->open_page || !arch->open_page ||
-	    (IS_ENABLED(CONFIG_PPC64) && !(regs->msr & MSR_64BIT)))
-		return false;
-	pagefault_disable();
-	err = ppc_fetch(regs, regs->nip, &word);
-	pagefault_enable();
-	if (err || !(detpmu_ppc_branches(word) || detpmu_ppc_is_simple(word)) ||
+	if (ppc_fetch(regs, regs->nip, &word) ||
+	    !(detpmu_ppc_branches(word) || detpmu_ppc_is_simple(word)) ||
 	    analyse_instr(&op, regs, ppc_inst(word)) != 1)
 		return false;
 
@@ -38,19 +30,43 @@ bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
 			regs->ctr--;
 		if (op.type & BRTAKEN)
 			next = op.val & ~(INSN_SIZE - 1UL);
-		progress->branch = true;
-	} else if (GETTYPE(op.type) == COMPUTE &&
-		   (!(op.type & SETREG) || op.reg < FIRST_NONVOLATILE)) {
-		if (op.type & SETREG)
+		progress->branches++;
+		progress->since = 0;
+	} else if (GETTYPE(op.type) == COMPUTE) {
+		if (op.type & SETREG) {
 			regs->gpr[op.reg] = op.val;
+			*nonvolatile |= op.reg >= FIRST_NONVOLATILE;
+		}
 		if (op.type & SETCC)
 			regs->ccr = op.ccval;
 		if (op.type & SETXER)
 			regs->xer = op.xerval;
+		progress->since++;
 	} else {
 		return false;
 	}
 	regs_set_return_ip(regs, next);
-	arch->nip = next;
+	progress->completed++;
 	return true;
+}
+
+bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
+			   struct detpmu_progress *progress)
+{
+	bool nonvolatile = false;
+
+	if (!arch->open_page || (IS_ENABLED(CONFIG_PPC64) && !(regs->msr & MSR_64BIT)))
+		return false;
+
+	*progress = (struct detpmu_progress){};
+	pagefault_disable();
+	/* Only on the page that has just been seen to be executable. */
+	while (progress->completed < budget && (regs->nip & PAGE_MASK) == arch->open_page &&
+	       shortcut(regs, progress, &nonvolatile))
+		;
+	pagefault_enable();
+	if (nonvolatile)
+		ppc_reload_all_registers();
+	arch->nip = regs->nip;
+	return progress->completed;
 }

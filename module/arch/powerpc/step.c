@@ -167,7 +167,9 @@ static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 	/* A branch has left a sequence whose store is known, so there will be none. */
 	if (!progress->inside && reservation->end != reservation->start && !arch->faulted)
 		arch->reservation.size = 0;
-	arch->open_page = reservation->size || debugger_steps(arch) ? 0 : arch->nip & PAGE_MASK;
+	arch->open_page = 0;
+	if (progress->counted && !reservation->size && !debugger_steps(arch))
+		arch->open_page = arch->nip & PAGE_MASK;
 	arch->nip = regs->nip;
 	set_step_bit(regs);
 	hooks->stepped(arch, progress);
@@ -188,7 +190,7 @@ static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 			progress.doubts = DETPMU_DOUBT_UNREADABLE;
 	}
 	progress.counted = progress.completed;
-	progress.branch = detpmu_ppc_branches(word);
+	progress.branches = detpmu_ppc_branches(word);
 
 	size = detpmu_ppc_reserves(word);
 	if (unlikely(size))

@@ -160,18 +160,19 @@ static __always_inline bool operate(struct pt_regs *regs, struct code *code, u8 
 {
 	u8 modrm = take8(code);
 	unsigned int extension = X86_MODRM_REG(modrm);
-	unsigned long *reg = gpr(regs, extension, X86_REX_R(code->rex));
-	unsigned long *rm = gpr(regs, X86_MODRM_RM(modrm), X86_REX_B(code->rex));
+	unsigned long *reg, *rm, source;
 	enum operation operation;
-	unsigned long source = *reg;
 
-	if (X86_MODRM_MOD(modrm) != 3) {
-		if (opcode != 0x8d)	/* lea */
-			return false;
+	if (X86_MODRM_MOD(modrm) != 3 && opcode != 0x8d)
+		return false;
+	reg = gpr(regs, extension, X86_REX_R(code->rex));
+	if (X86_MODRM_MOD(modrm) != 3) {		/* lea */
 		store(code, reg, effective_address(regs, code, modrm));
 		return true;
 	}
 
+	rm = gpr(regs, X86_MODRM_RM(modrm), X86_REX_B(code->rex));
+	source = *reg;
 	if (opcode == 0x89 || opcode == 0x8b) {		/* mov */
 		store(code, opcode & 2 ? reg : rm, opcode & 2 ? *rm : *reg);
 		return true;
@@ -194,23 +195,20 @@ static __always_inline bool operate(struct pt_regs *regs, struct code *code, u8 
 	return compute(regs, code, operation, rm, source);
 }
 
-bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
-			  struct detpmu_progress *progress)
+enum outcome { REFUSED, DONE, BRANCHED };
+
+static __always_inline enum outcome shortcut(struct detpmu_arch *arch, struct pt_regs *regs)
 {
+	enum outcome outcome = DONE;
 	unsigned long ip = regs->ip;
 	struct code code = {};
 	long distance = 0;
 	u8 opcode;
-	int err;
 
 	/* Only on the page that has just been seen to be executable. */
-	if (ip - arch->open_page > PAGE_SIZE - sizeof(code.bytes) || !arch->open_page)
-		return false;
-	pagefault_disable();
-	err = get_user(code.bytes, (const u64 __user *)ip);
-	pagefault_enable();
-	if (err)
-		return false;
+	if (ip - arch->open_page > PAGE_SIZE - sizeof(code.bytes) ||
+	    get_user(code.bytes, (const u64 __user *)ip))
+		return REFUSED;
 
 	opcode = take8(&code);
 	if ((opcode & 0xf0) == 0x40) {
@@ -223,20 +221,52 @@ bool detpmu_arch_shortcut(struct detpmu_arch *arch, struct pt_regs *regs,
 
 		distance = take_signed(&code, opcode == 0x0f);
 		distance = holds(regs->flags, condition) ? distance : 0;
-		progress->branch = true;
+		outcome = BRANCHED;
 	} else if (opcode == 0xeb || opcode == 0xe9) {			/* jmp */
 		distance = take_signed(&code, opcode == 0xe9);
 	} else if ((opcode & 0xf8) == 0xb8 && !X86_REX_W(code.rex)) {	/* mov a constant */
 		*gpr(regs, opcode & 7, X86_REX_B(code.rex)) = (u32)take_signed(&code, true);
 	} else if ((opcode != 0x90 || code.rex) && !operate(regs, &code, opcode)) {
-		return false;
+		if (opcode == 0x0f || !detpmu_x86_classes[opcode])
+			arch->plain_at = ip;
+		return REFUSED;
 	}
 
-	/* Such a jump faults where it stands. */
+	/* A jump out of user space faults where it stands. */
 	ip += code.length + distance;
 	if (distance && ip >= TASK_SIZE_MAX)
-		return false;
+		return REFUSED;
 	regs->ip = ip;
-	arch->ip = ip;
+	return outcome;
+}
+
+bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
+			   struct detpmu_progress *progress)
+{
+	u32 done, branches = 0, at_branch = 0;
+	enum outcome outcome;
+
+	if (!arch->open_page)
+		return false;
+	pagefault_disable();
+	for (done = 0; done < budget; done++) {
+		outcome = shortcut(arch, regs);
+		if (outcome == REFUSED)
+			break;
+		if (outcome == BRANCHED) {
+			branches++;
+			at_branch = done + 1;
+		}
+	}
+	pagefault_enable();
+	if (!done)
+		return false;
+
+	arch->ip = regs->ip;
+	*progress = (struct detpmu_progress) {
+		.completed = done,
+		.branches = branches,
+		.since = done - at_branch,
+	};
 	return true;
 }

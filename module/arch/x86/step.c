@@ -14,6 +14,8 @@
 
 #include "x86.h"
 
+#define NOWHERE		ULONG_MAX
+
 static const struct detpmu_arch_hooks *hooks;
 
 static bool debugger_steps(const struct detpmu_arch *arch)
@@ -26,6 +28,7 @@ void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
 	arch->own_tf = (regs->flags & X86_EFLAGS_TF) &&
 		       !test_tsk_thread_flag(arch->task, TIF_FORCED_TF);
 	arch->traced = true;
+	arch->plain_at = NOWHERE;
 	arch->ip = regs->ip;
 	regs->flags |= X86_EFLAGS_TF;
 }
@@ -104,8 +107,8 @@ static bool hide_pushed_tf(struct pt_regs *regs)
 	return !copy_to_user_nofault(where, &byte, 1);
 }
 
-static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
-			struct detpmu_progress *progress)
+static __always_inline void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
+					struct detpmu_progress *progress)
 {
 	/* A debugger must see every step, and its breakpoints every instruction. */
 	bool watched = arch->own_tf || debugger_steps(arch) || hw_breakpoint_active();
@@ -128,7 +131,11 @@ void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs)
 static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	struct detpmu_progress progress = { .completed = 1 };
-	struct x86_insn insn = detpmu_x86_decode(regs, arch->ip);
+	struct x86_insn insn = { .kind = X86_PLAIN };
+
+	if (arch->plain_at != arch->ip)
+		insn = detpmu_x86_decode(regs, arch->ip);
+	arch->plain_at = NOWHERE;
 
 	/* Of several loads in a row, only the first is sure to hold the trap back. */
 	while (unlikely(insn.kind == X86_LOAD_SS)) {
@@ -142,7 +149,7 @@ static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 
 	switch (insn.kind) {
 	case X86_CONDITIONAL:
-		progress.branch = true;
+		progress.branches = 1;
 		break;
 	case X86_REP:
 		if (regs->ip != arch->ip)
