@@ -74,6 +74,7 @@ struct check_events check_events(uint32_t clock)
 		.type = PERF_TYPE_HARDWARE,
 		.ticks = clock == DETPMU_CLOCK_INSTRUCTIONS ? instructions : branches,
 		.traps = none,
+		.freezes = true,
 	};
 }
 

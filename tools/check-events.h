@@ -3,6 +3,7 @@
 #ifndef CHECK_EVENTS_H
 #define CHECK_EVENTS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The lists are of candidates, the likeliest first, and end with zero. */
@@ -11,6 +12,7 @@ struct check_events {
 	uint32_t type;		/* of perf_event_attr */
 	const uint64_t *ticks;
 	const uint64_t *traps;
+	bool freezes;		/* perf stops the counters from an overflow to its interrupt */
 };
 
 /* For the CPU that the caller is on. */

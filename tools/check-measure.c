@@ -138,7 +138,7 @@ static void add_row(const struct check *check, struct check_table *table,
 
 	row->name = probe->name;
 	row->known = ticks(probe, table->clock, check->rounds);
-	for (enum check_mode mode = 0; mode < CHECK_MODES; mode++) {
+	for (enum check_mode mode = 0; mode < check_modes(table); mode++) {
 		struct check_counts *error = &row->error[mode];
 
 		for (int i = 0; i < TRIALS && !error->compensated && !error->doubts; i++)
@@ -175,6 +175,7 @@ void check_fill(const struct check *check, struct check_table *table)
 		if (probe->run && meter->can_judge(probe))
 			add_row(check, table, probe);
 	}
-	add_skids(meter, table);
+	if (!table->quiet_only)
+		add_skids(meter, table);
 	meter->close();
 }

@@ -23,7 +23,6 @@ static struct {
 	uint32_t clock;
 	uint32_t type;		/* perf's, for the PMU of this core type */
 	uint64_t tick_event;
-	uint64_t busy_event;	/* instructions: a G4 has only one counter for branches */
 	uint64_t trap_event;	/* zero: none */
 	int64_t trap_weight;
 	int64_t syscall_weight;
@@ -98,7 +97,7 @@ static void perf_begin(uint64_t period)
 	perf.traps = perf.trap_event ? open_event(perf.trap_event, perf.ticks, 0) : -1;
 	enable(perf.ticks);
 	/* Outside the group, which would stop with it when perf throttles it. */
-	perf.sampler = period ? open_event(perf.busy_event, -1, period) : -1;
+	perf.sampler = period ? open_event(perf.tick_event, -1, period) : -1;
 	if (period)
 		enable(perf.sampler);
 }
@@ -205,7 +204,6 @@ static void perf_open(struct check_table *table)
 		.clock = table->clock,
 		.type = events.type,
 		.tick_event = events.ticks[0],
-		.busy_event = check_events(DETPMU_CLOCK_INSTRUCTIONS).ticks[0],
 	};
 	fd = try_event(perf.tick_event, -1, CHECK_SKID_PERIOD);
 	if (fd < 0) {
@@ -219,6 +217,7 @@ static void perf_open(struct check_table *table)
 	perf.syscall_weight = each(try_probe(&detpmu_probes[PROBE_SYSCALL]).compensated,
 				   TRIAL_ROUNDS);
 	table->backend = "perf";
+	table->quiet_only = events.freezes;
 }
 
 static void perf_close(void)

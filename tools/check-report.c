@@ -67,12 +67,12 @@ static uint64_t bucket_end(int bucket)
 	return bucket ? 2 * bucket_start(bucket) - 1 : 0;
 }
 
-static void json_row(const struct check_row *row)
+static void json_row(const struct check_row *row, enum check_mode modes)
 {
 	json_object(NULL);
 	json_string("code", row->name);
 	json_unsigned("known", row->known);
-	for (int mode = 0; mode < CHECK_MODES; mode++) {
+	for (enum check_mode mode = 0; mode < modes; mode++) {
 		json_object(mode_names[mode]);
 		json_signed("raw_error", row->error[mode].raw);
 		json_signed("compensated_error", row->error[mode].compensated);
@@ -88,8 +88,10 @@ static void json_findings(const struct check_table *table)
 	json_string("failed", table->failed);
 	json_array("rows");
 	for (size_t i = 0; i < table->row_count; i++)
-		json_row(&table->rows[i]);
+		json_row(&table->rows[i], check_modes(table));
 	json_array_end();
+	if (table->quiet_only)
+		return;
 	json_unsigned("max_skid", table->max_skid);
 	json_array("skids");
 	for (int bucket = 0; bucket < CHECK_SKID_BUCKETS; bucket++) {
@@ -140,12 +142,12 @@ static void text_identity(const char *key, const char *value)
 	report_printf("%-10s %s\n", key, value);
 }
 
-static void text_row(const struct check_row *row)
+static void text_row(const struct check_row *row, enum check_mode modes)
 {
 	uint32_t doubts = 0;
 
 	report_printf("  %-20s %9" PRIu64, row->name, row->known);
-	for (int mode = 0; mode < CHECK_MODES; mode++) {
+	for (enum check_mode mode = 0; mode < modes; mode++) {
 		report_printf(" %9" PRId64 " %11" PRId64, row->error[mode].raw,
 			      row->error[mode].compensated);
 		doubts |= row->error[mode].doubts;
@@ -190,8 +192,11 @@ static void text_table(const struct check_table *table)
 	report_printf("  %-20s %9s %9s %11s %9s %11s\n", "code", "known", "raw", "compensated",
 		      "raw", "compensated");
 	for (size_t i = 0; i < table->row_count; i++)
-		text_row(&table->rows[i]);
-	text_skids(table);
+		text_row(&table->rows[i], check_modes(table));
+	if (table->quiet_only)
+		report_text("  overflow interrupts and their skid need the module here\n");
+	else
+		text_skids(table);
 }
 
 void check_write_text(const struct check *check)

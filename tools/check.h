@@ -43,6 +43,7 @@ struct check_table {
 
 	const char *unavailable;	/* why nothing below was measured, or NULL */
 	const char *backend;
+	bool quiet_only;		/* overflow interrupts cannot be judged, nor their skid */
 	const char *failed;		/* the first thing that was wrong, or NULL */
 	struct check_row rows[CHECK_MAX_ROWS];
 	size_t row_count;
@@ -82,6 +83,11 @@ struct check {
 
 extern const struct check_meter check_module_meter;
 extern const struct check_meter check_perf_meter;
+
+static inline enum check_mode check_modes(const struct check_table *table)
+{
+	return table->quiet_only ? CHECK_INTERRUPTED : CHECK_MODES;
+}
 
 /* check-measure.c */
 bool check_move_to(unsigned int cpu);

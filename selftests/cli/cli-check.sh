@@ -53,7 +53,10 @@ judged() {
 	table instructions null
 	row loop
 	is "$row" known=$((2 * rounds))
-	has "$table" '"skids":[{"from":'
+	case $DETPMU_MACHINE$* in
+	power*--no-module | g4--no-module) lacks "$table" skid ;;
+	*) has "$table" '"interrupted":{' '"skids":[{"from":' ;;
+	esac
 	if [ "$status" = 0 ]; then
 		is "$table" exact=true failed=null
 		lacks "$table" '"compensated_error":-'
@@ -89,7 +92,6 @@ through_the_module() {
 }
 
 as_text() {
-	[ $by_module != 125 ] || skip "needs a usable PMU"
 	run $by_module detpmu check --rounds 32
 	has "$out" "core type 0, clock instructions" compensated "largest skid" "verdict: "
 }
@@ -111,4 +113,6 @@ bad_rounds() {
 	done
 }
 
-run_tests through_the_module as_text without_the_module bad_rounds
+# A check takes seconds in a guest, and these two do not depend on the machine.
+[ "$DETPMU_MACHINE+$DETPMU_QUIRKS" != intel+ ] || set -- as_text bad_rounds
+run_tests through_the_module without_the_module "$@"
