@@ -96,6 +96,7 @@ BOOTS = (
     exact("g4", "sc-uncounted"),
     late("intel"),
     late("power9"),
+    Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1"),
     refused("intel-v6"),
     branches_only("intel", "rep-lost"),

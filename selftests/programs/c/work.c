@@ -3,8 +3,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WORDS		24
-#define BUCKETS		16
+#define WORDS		12
+#define BUCKETS		8
 #define LONGEST		7
 
 struct word {
