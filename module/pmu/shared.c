@@ -4,7 +4,8 @@
  *
  * Each slot is a pinned event on the thread that never interrupts, since perf
  * throttles those that do. One more event, the trigger, does nothing else. Making
- * events and changing a period both sleep, so they wait for a park.
+ * events sleeps, and the trigger cannot be restarted inside perf's own handler, so
+ * both wait for a park.
  */
 #include <linux/perf_event.h>
 #include <linux/sched.h>
@@ -124,10 +125,27 @@ static int shared_try(const struct detpmu_layout *layout)
 	return err;
 }
 
+/*
+ * perf_event_period() would go on interrupting at the new period, and on POWER it
+ * interrupts at once as well. So do what it does, but set only the first period.
+ * With IRQs off on the event's CPU, nothing of perf's can touch the event meanwhile.
+ */
+static void set_trigger(struct perf_event *event, u32 period)
+{
+	bool running = READ_ONCE(event->oncpu) == smp_processor_id();
+
+	if (running)
+		event->pmu->stop(event, PERF_EF_UPDATE);
+	local64_set(&event->hw.period_left, period);
+	/* It is not throttled any more, so the tick must not start it again. */
+	event->hw.interrupts = 0;
+	if (running)
+		event->pmu->start(event, PERF_EF_RELOAD);
+}
+
 static int shared_prepare(struct detpmu_counters *counters)
 {
 	struct shared_thread *thread = counters->priv;
-	int err = 0;
 
 	if (!thread) {
 		thread = make_thread(counters->layout);
@@ -137,14 +155,14 @@ static int shared_prepare(struct detpmu_counters *counters)
 		barrier();
 		WRITE_ONCE(counters->priv, thread);
 	}
-	if (thread->period)
-		err = perf_event_period(thread->events[thread->count - 1], thread->period);
-	thread->period = 0;
 
 	local_irq_disable();
+	if (thread->period)
+		set_trigger(thread->events[thread->count - 1], thread->period);
+	thread->period = 0;
 	tend(counters, false);
 	local_irq_enable();
-	return err;
+	return 0;
 }
 
 static void shared_destroy(struct detpmu_counters *counters)
