@@ -11,7 +11,7 @@ SKIPPED=77
 # More events than any PMU has counters, each of which it can count alone.
 # shellcheck disable=SC2034
 case $DETPMU_MACHINE in
-power*) MANY_EVENTS=r100f2,r200f2,r300f2,r400f2,r100f4,r200f4,r300f4,r400f4 ;;
+power*) MANY_EVENTS=r4080,r4082,r4084,r4086,r4088 ;;
 g4*) MANY_EVENTS=r101,r103,r104,r105,r106,r107,r108 ;;
 *) MANY_EVENTS=r01,r02,r03,r04,r05,r06,r07,r08,r09 ;;
 esac
