@@ -139,8 +139,12 @@ static void set_trigger(struct perf_event *event, u32 period)
 	local64_set(&event->hw.period_left, period);
 	/* It is not throttled any more, so the tick must not start it again. */
 	event->hw.interrupts = 0;
-	if (running)
-		event->pmu->start(event, PERF_EF_RELOAD);
+	if (!running)
+		return;
+	event->pmu->start(event, PERF_EF_RELOAD);
+	/* POWER's driver takes the jump in the counter for events, and off the period. */
+	event->pmu->read(event);
+	local64_set(&event->hw.period_left, period);
 }
 
 static int shared_prepare(struct detpmu_counters *counters)
