@@ -45,8 +45,8 @@ X86_64 = Architecture(
     qemu=QemuTarget("x86_64", patches="x86"),
     kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64")},
     userland=partial(userland.base, "amd64"),
-    # The timer checks fail at random when the host is busy.
-    kernel_args="console=ttyS0 no_timer_check tsc=reliable",
+    # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
+    kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
 )
 
 _INTEL = "vendor=GenuineIntel,family=6,svm=off,3dnow=off,3dnowext=off,sse4a=off"
