@@ -53,7 +53,7 @@ static const char *refusal(int error)
 	switch (error) {
 	case EACCES:
 	case EPERM:
-		return "perf_event is forbidden; run as root, or run \"sudo sysctl kernel.perf_event_paranoid=2\"";
+		return "perf_event is forbidden; run as root, or set the sysctl kernel.perf_event_paranoid to 2";
 	case ENOENT:
 	case ENODEV:
 	case EINVAL:
@@ -88,7 +88,7 @@ static void enable(int fd)
 static void read_event(int fd, void *values, size_t size)
 {
 	if (read(fd, values, size) <= 0)
-		die("others hold too many counters; end their measurements, or run \"sudo sysctl kernel.nmi_watchdog=0\"");
+		die("others hold too many counters; end their measurements, or set the sysctl kernel.nmi_watchdog to 0");
 }
 
 static void perf_begin(uint64_t period)
@@ -256,7 +256,8 @@ static bool perf_skid(uint64_t *skid)
 	bool came;
 
 	if (ring == MAP_FAILED)
-		die("cannot map perf's ring: %s; raise kernel.perf_event_mlock_kb", strerror(errno));
+		die("cannot map perf's ring: %s; raise kernel.perf_event_mlock_kb",
+		    strerror(errno));
 	perf.ring = ring;
 	enable(fd);
 	came = check_await(has_record) && first_sample(skid);

@@ -176,7 +176,8 @@ static void text_skids(const struct check_table *table)
 
 static void text_table(const struct check_table *table)
 {
-	report_printf("\ncore type %u, clock %s", table->core_type, session_clock_name(table->clock));
+	report_printf("\ncore type %u, clock %s", table->core_type,
+		      session_clock_name(table->clock));
 	if (table->workaround_off)
 		report_printf(", with %s left on", table->workaround_off);
 	if (table->unavailable) {
