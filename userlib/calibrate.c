@@ -117,10 +117,10 @@ static void add_run(struct bench *bench, const struct probe *probe, enum mode mo
 
 	for (uint32_t n = 0; n < group->count; n++) {
 		uint64_t value = counts[1].values.value[n] - counts[0].values.value[n];
+		uint32_t type = group->events[n].type;
 
 		if (group->exact & (1U << n))
-			sum->errors[n] +=
-				sign * (int64_t)(value - rounds * probe->events[group->events[n].type]);
+			sum->errors[n] += sign * (int64_t)(value - rounds * probe->events[type]);
 	}
 }
 

@@ -31,7 +31,8 @@ struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 
 	if (err)
 		return ERR_PTR(err);
-	config->ring_size = PAGE_ALIGN(FIRST_PLACE + config->capacity * sizeof(struct detpmu_sample));
+	config->ring_size =
+		PAGE_ALIGN(FIRST_PLACE + config->capacity * sizeof(struct detpmu_sample));
 
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)

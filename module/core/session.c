@@ -151,9 +151,10 @@ static int session_set_sampling(struct detpmu_session *session, void __user *arg
 	mutex_lock(&session->mutex);
 	if (!err && (!session->pmu || session->recipe.ring))
 		err = session->pmu ? -EALREADY : -ENXIO;
-	/* mmap() cannot take the mutex, under which the address space may be locked. */
-	if (!err)
+	if (!err) {
+		/* Pairs with ring_of(), which takes no lock. */
 		smp_store_release(&session->recipe.ring, ring);
+	}
 	mutex_unlock(&session->mutex);
 
 	if (err)

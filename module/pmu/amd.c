@@ -163,8 +163,10 @@ static u32 amd_enabled(void)
 
 static u32 amd_setup(void)
 {
+	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
+
 	if (generation() == AMD_PERFMON_V2)
-		rdmsrq_safe(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, &this_cpu_ptr(&amd_cpus)->global_control);
+		rdmsrq_safe(MSR_AMD64_PERF_CNTR_GLOBAL_CTL, &amd->global_control);
 	return 0;
 }
 
@@ -239,7 +241,8 @@ static void amd_disable(const struct detpmu_layout *layout)
 static void amd_acknowledge(void)
 {
 	if (generation() == AMD_PERFMON_V2)
-		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR, __this_cpu_read(amd_cpus.global_bits));
+		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR,
+		       __this_cpu_read(amd_cpus.global_bits));
 }
 
 static bool amd_intact(const struct detpmu_layout *layout)

@@ -30,13 +30,14 @@
 	EX_TABLE(1b, 3b)				\
 	EX_TABLE(2b, 3b)
 
-#define SWAP_SINGLE(load, compare, store)						\
+#define SWAP_SINGLE(load, compare, store) ({						\
 	asm volatile(SWAP(load " %[found],0,%[address]", compare " %[found],%[old]",	\
 			  store " %[new],0,%[address]")					\
 		     : [result] "=&r" (result), [found] "=&r" (found)			\
 		     : [address] "r" (address), [old] "r" (*old), [new] "r" (*new),	\
 		       [fault] "i" (-EFAULT)						\
-		     : "cr0", "memory")
+		     : "cr0", "memory");						\
+})
 
 #ifdef CONFIG_PPC64
 /* Each operand is an even and odd pair of registers. */
