@@ -95,6 +95,7 @@ static void module_open(struct check_table *new_table)
 	}
 	if (error) {
 		new_table->unavailable = refusal(error);
+		new_table->impossible = error == -ENODEV || error == -EOPNOTSUPP;
 		return;
 	}
 	new_table->backend = session_backend_name(detpmu_session_backend(session));

@@ -207,6 +207,7 @@ static void perf_open(struct check_table *table)
 	};
 	fd = try_event(perf.tick_event, -1, CHECK_SKID_PERIOD);
 	if (fd < 0) {
+		table->impossible = errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP;
 		table->unavailable = refusal(errno);
 		return;
 	}

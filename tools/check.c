@@ -58,7 +58,7 @@ static void check_core_types(struct check *check)
 
 static enum check_verdict judge(const struct check *check)
 {
-	bool measured = false, any_exact = false, instructions_exact = true;
+	bool answered = false, any_exact = false, instructions_exact = true;
 
 	for (size_t i = 0; i < check->table_count; i++) {
 		const struct check_table *table = &check->tables[i];
@@ -66,12 +66,12 @@ static enum check_verdict judge(const struct check *check)
 
 		if (table->workaround_off)
 			continue;
-		measured |= !table->unavailable;
+		answered |= !table->unavailable || table->impossible;
 		any_exact |= exact;
 		if (table->clock == DETPMU_CLOCK_INSTRUCTIONS)
 			instructions_exact &= exact;
 	}
-	if (!measured)
+	if (!answered)
 		die("cannot check the counters: %s", check->tables[0].unavailable);
 	if (instructions_exact)
 		return CHECK_EXACT;
@@ -109,7 +109,7 @@ static int check_main(int argc, char **argv)
 		check_write_text(&check);
 	report_close();
 	free(check.tables);
-	return check.verdict;
+	return check.verdict == CHECK_INEXACT;
 }
 
 static const struct option check_options[] = {
@@ -120,7 +120,7 @@ static const struct option check_options[] = {
 
 const struct command check_command = {
 	.name = "check",
-	.summary = "Find out whether this CPU's counters are exact: status 0 yes, 1 partly, 2 no",
+	.summary = "Find out whether this CPU has an exact clock: status 0 if so, 1 if not",
 	.usage = "[--no-module] [--rounds N] [--json]",
 	.options = check_options,
 	.help = "      --no-module     count through perf_event, which needs no module\n"

@@ -42,6 +42,7 @@ struct check_table {
 	const char *workaround_off;	/* what was left uncured, or NULL */
 
 	const char *unavailable;	/* why nothing below was measured, or NULL */
+	bool impossible;		/* and that is the machine's lack, not the caller's */
 	const char *backend;
 	bool quiet_only;		/* overflow interrupts cannot be judged, nor their skid */
 	const char *failed;		/* the first thing that was wrong, or NULL */

@@ -8,15 +8,15 @@
 rounds=64
 [ "${DETPMU_SOAK-}" != 1 ] || rounds=2000
 
-# What the check must exit with, through the module and through perf. Perf cures nothing.
+# The verdict through the module and through perf, or "none" for no PMU. Perf cures nothing.
 case $DETPMU_MACHINE+$DETPMU_QUIRKS in
-nopmu+* | g4-7400+*) by_module=125 by_perf=125 ;;
-intel-v1+* | intel-v6+*) by_module=125 by_perf=0 ;;
-*noisy*) by_module=2 by_perf=2 ;;
-*x87* | *rep-lost* | power*irq-counts*) by_module=1 by_perf=1 ;;
-g4*irq-counts*) by_module=1 by_perf=2 ;;
-*speclockmap* | g4+*) by_module=0 by_perf=2 ;;
-*) by_module=0 by_perf=0 ;;
+nopmu+* | g4-7400+*) by_module=none by_perf=none ;;
+intel-v1+* | intel-v6+*) by_module=none by_perf=exact ;;
+*noisy*) by_module=inexact by_perf=inexact ;;
+*x87* | *rep-lost* | power*irq-counts*) by_module=limited by_perf=limited ;;
+g4*irq-counts*) by_module=limited by_perf=inexact ;;
+*speclockmap* | g4+*) by_module=exact by_perf=inexact ;;
+*) by_module=exact by_perf=exact ;;
 esac
 
 # table CLOCK UNCURED: the first such table in $out, in $table.
@@ -34,21 +34,19 @@ row() {
 	row=${row%%\"code\"*}
 }
 
-# judged STATUS OPTION...: the status and the verdict agree, and the figures bear them out.
+# judged VERDICT OPTION...: the status and the verdict agree, and the figures bear them out.
 judged() {
-	local status="$1"
+	local verdict="$1" expected=1
 	shift
-	run "$status" detpmu check --json --rounds $rounds "$@"
-	case $status in
-	0) is "$out" verdict=exact ;;
-	1) is "$out" verdict=limited ;;
-	2) is "$out" verdict=inexact ;;
-	*)
-		has "$err" "cannot check the counters"
-		same "$out" ""
+	case $verdict in exact | limited) expected=0 ;; esac
+	run $expected detpmu check --json --rounds $rounds "$@"
+	if [ "$verdict" = none ]; then
+		is "$out" verdict=inexact
+		has "$out" '"unavailable":"'
+		lacks "$out" '"rows"'
 		return
-		;;
-	esac
+	fi
+	is "$out" "verdict=$verdict"
 
 	table instructions null
 	row loop
@@ -57,14 +55,14 @@ judged() {
 	power*--no-module | g4--no-module) lacks "$table" skid ;;
 	*) has "$table" '"interrupted":{' '"skids":[{"from":' ;;
 	esac
-	if [ "$status" = 0 ]; then
+	if [ "$verdict" = exact ]; then
 		is "$table" exact=true failed=null
 		lacks "$table" '"compensated_error":-'
 		case $table in *'"compensated_error":'[1-9]*) fail "an error in: $table" ;; esac
 	else
 		is "$table" exact=false
 	fi
-	if [ "$status" = 1 ]; then
+	if [ "$verdict" = limited ]; then
 		table branches null
 		is "$table" exact=true
 	fi
@@ -72,7 +70,7 @@ judged() {
 
 # On x86 each page fault adds an instruction, which the raw error must show.
 shows_raw_error() {
-	case $DETPMU_MACHINE+$1 in intel*+0 | amd*+0) ;; *) return 0 ;; esac
+	case $DETPMU_MACHINE+$1 in intel*+exact | amd*+exact) ;; *) return 0 ;; esac
 	table instructions null
 	row "page fault"
 	field "$row" raw_error
@@ -92,7 +90,7 @@ through_the_module() {
 }
 
 as_text() {
-	run $by_module detpmu check --rounds 32
+	run 0 detpmu check --rounds 32
 	has "$out" "core type 0, clock instructions" compensated "largest skid" "verdict: "
 }
 
