@@ -122,9 +122,9 @@ struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 fl
 	t->clock.counters.layout = &t->clock.recipe.plan.layout;
 	t->target.at.count = DETPMU_FOREVER;
 	detpmu_sampler_init(t);
-	/* Calibration is about the hardware, and the hardware alone counts a group. */
+	/* Calibration is about the hardware, and only the hardware counts for a group or perf. */
 	t->shortcuts = !(flags & (DETPMU_THREAD_PROBE | DETPMU_THREAD_READABLE)) &&
-		       !recipe->plan.counts_more;
+		       !recipe->plan.counts_more && session->backend != DETPMU_BACKEND_SHARED;
 	t->report.backend = session->backend;
 	t->dormant = flags & DETPMU_THREAD_AT_EXEC;
 	/* A thread always joins inside a system call, and position 0 is its exit. */
