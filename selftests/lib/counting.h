@@ -199,8 +199,14 @@ static inline int hold_counter(int cpu)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
+#ifdef __powerpc64__
+		/* On PMC4, where branches go. POWER8's generic event takes the clock's PMC1. */
+		.type = PERF_TYPE_RAW,
+		.config = 0x4003e,
+#else
 		.type = PERF_TYPE_HARDWARE,
 		.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+#endif
 		.pinned = 1,
 	};
 
