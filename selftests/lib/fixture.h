@@ -22,6 +22,9 @@
 #define SOAK_PATIENCE	3600
 #define PATIENCE	(soaking() ? SOAK_PATIENCE : 180)
 
+/* In microseconds. The last test's threads may hold the PMU for a moment longer. */
+#define LINGER		10000
+
 /* Helpers that assert take this, under the name that the harness's macros use. */
 #define TEST_ARGS	struct __test_metadata *_metadata
 
@@ -47,10 +50,13 @@ static inline const char *open_context(TEST_ARGS, struct context *context, uint3
 		if (!lab_can_share())
 			return "this machine cannot share its PMU";
 		ASSERT_TRUE(neighbour_watchdog(true));
-		context->perf = neighbour_perf_stat();
-		ASSERT_LT(0, context->perf);
+		while ((context->perf = neighbour_perf_stat()) < 0 && errno == EBUSY)
+			usleep(LINGER);
+		ASSERT_LT(0, context->perf)
+			TH_LOG("cannot count with perf: %s", strerror(errno));
 	}
-	error = detpmu_session_open(backend, &context->session);
+	while ((error = detpmu_session_open(backend, &context->session)) == -EBUSY && lab_machine())
+		usleep(LINGER);
 	if (needs_pmu && !lab_machine() && (error == -ENODEV || error == -EBUSY || error == -EDOM))
 		return "this machine has no free and exact PMU";
 	ASSERT_EQ(0, error)

@@ -10,6 +10,7 @@ class Boot:
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
     quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size
+    cpus: int = 1  # a second one costs time, above all on a busy host
     under_perf_stat: bool = False  # only in a soak, with Debian's perf counting beside it
 
     @property
@@ -22,12 +23,14 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches")
 WITH_CLI = (*KSELFTESTS, "cli-*")
+WITH_SOME_CLI = (*KSELFTESTS, "cli-check.sh", "cli-examples.sh", "cli-stat.sh", "cli-stop.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
+SOME_STEP = ("trace.step.@(syscalls|scv|restart|cas|emulated)", "sequence.step.*")
 # The tests that go furthest into a back end for their time.
 CORE = ("count.{}.@(loop|faults|syscalls|signals|traps|atomic)", "stop.{}.random_positions",
         "skid.{}.distances_around_the_margin", "trace.{}.@(syscalls|traps)")
@@ -44,18 +47,20 @@ SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_
           ".shared.*")
 
 
-def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...]) -> Boot:
-    return Boot(machine, programs, only, soaks=True)
+def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
+               cpus: int = 1) -> Boot:
+    return Boot(machine, programs, only, soaks=True, cpus=cpus)
 
 
 def beside_perf_stat(machine: str) -> Boot:
-    return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, under_perf_stat=True)
+    return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, cpus=2, under_perf_stat=True)
 
 
-def exact(machine: str, *quirks: str, shared: bool = False) -> Boot:
+def exact(machine: str, *quirks: str, shared: bool = False, cpus: int = 1) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
     return Boot(machine, ("backends", "counts", "stops", "traces"),
-                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirks)
+                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirks,
+                cpus=cpus)
 
 
 def late(machine: str) -> Boot:
@@ -77,18 +82,18 @@ def branches_only(machine: str, quirk: str) -> Boot:
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("power9", WITH_CLI, (*DIRECT, *SHARED, "@(trace|sequence|invisible).step.*")),
-    everything("amd", WITH_CLI, (*DIRECT, *SHARED)),
+    everything("power9", WITH_CLI, (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
+    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
+    everything("amd", WITH_SOME_CLI, (*DIRECT, *SHARED), cpus=2),
     everything("g4", WITH_CLI, DIRECT),
-    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.random_*")),
+    everything("nopmu", WITH_SOME_CLI, STEP, cpus=2),
     everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
     everything("power8", SAME_ARCHITECTURE, DIRECT),
-    everything("nopmu", WITH_CLI, STEP),
     everything("g4-7400", KSELFTESTS, STEP),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
-    exact("intel", "hybrid", shared=True),
+    exact("intel", "hybrid", shared=True, cpus=2),
     exact("amd-v2", "speclockmap", shared=True),
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
     exact("amd-legacy", "double-irq"),

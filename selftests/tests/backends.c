@@ -136,7 +136,7 @@ static void expect_busy(TEST_ARGS, struct context *context)
 static void wait_until_free(void)
 {
 	while (!direct_is_free())
-		usleep(10000);
+		usleep(LINGER);
 }
 
 DIRECT_TEST(sharing, perf_comes_second_then_first)
@@ -151,7 +151,7 @@ DIRECT_TEST(sharing, perf_comes_second_then_first)
 	/* The threads that were counted hold the PMU until their last switch. */
 	while ((perf = neighbour_perf_stat()) < 0) {
 		ASSERT_EQ(EBUSY, errno);
-		usleep(10000);
+		usleep(LINGER);
 	}
 	expect_busy(_metadata, context);
 	EXPECT_LT(1000, neighbour_read(perf));

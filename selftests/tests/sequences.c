@@ -101,6 +101,8 @@ BACKEND_TEST(sequence, interrupt_waits_for_rep)
 
 /* The most that a stop moves in these workloads: from just after lwarx to just after stwcx. */
 #define LONGEST_MOVE	3
+/* What a failed stwcx. adds to an increment. */
+#define RETRY_LENGTH	4
 
 static void reach_or_move(TEST_ARGS, const struct subject *subject, uint64_t target)
 {
@@ -222,11 +224,14 @@ BACKEND_TEST(sequence, contention_is_never_hidden)
 		ASSERT_EQ(0, run_with(&threads[index], DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
 	for (int index = 0; index < 2; index++) {
 		const struct detpmu_state *state = threads[index].state;
+		uint64_t count = workload_count("contend", index ? "child" : "main", rounds);
 
 		ASSERT_EQ(DETPMU_EXIT_EXITED, detpmu_thread_wait(threads[index].thread));
+		/* Stepping sees each retry, and counts it like any other instructions. */
+		if (context->backend == DETPMU_BACKEND_STEP && state->position.count > count)
+			count += (state->position.count - count) / RETRY_LENGTH * RETRY_LENGTH;
 		if (state->doubts != DETPMU_DOUBT_RETRY)
-			expect_stop(_metadata, &threads[index], DETPMU_EXIT_EXITED,
-				    workload_count("contend", index ? "child" : "main", rounds));
+			expect_stop(_metadata, &threads[index], DETPMU_EXIT_EXITED, count);
 		detpmu_thread_close(threads[index].thread);
 	}
 	EXPECT_EQ(0, reap(_metadata, threads[0].pid));
