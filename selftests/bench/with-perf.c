@@ -92,6 +92,7 @@ static void arm(uint64_t period)
 		.sample_period = period,
 		.disabled = 1,
 		.exclude_kernel = 1,
+		.exclude_hv = 1,
 	};
 
 	if (event < 0) {
