@@ -13,7 +13,8 @@ $(foreach source,$(WORKLOAD_SOURCES),\
 
 WORKLOADS += $(PROGRAMS_DIR)/compiled
 $(PROGRAMS_DIR)/compiled: $(addprefix $(PROGRAMS_DIR)/c/,start.o work.o)
-$(PROGRAMS_DIR)/c/work.o: OBJECT_FLAGS := -ffreestanding -fno-pie -fno-stack-protector
+$(PROGRAMS_DIR)/c/work.o: OBJECT_FLAGS := -ffreestanding -fno-pie -fno-stack-protector \
+					     -Wno-missing-prototypes
 
 $(WORKLOADS):
 	@mkdir -p $(@D)

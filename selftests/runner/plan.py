@@ -11,7 +11,7 @@ class Boot:
     quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size
     cpus: int = 1  # a second one costs time, above all on a busy host
-    under_perf_stat: bool = False  # only in a soak, with Debian's perf counting beside it
+    under_perf_stat: bool = False  # with Debian's perf counting beside it
 
     @property
     def name(self) -> str:
@@ -85,27 +85,36 @@ BOOTS = (
     everything("power9", WITH_CLI, (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
     everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("amd", WITH_SOME_CLI, (*DIRECT, *SHARED), cpus=2),
-    everything("g4", WITH_CLI, DIRECT),
+    everything("g4", WITH_SOME_CLI, DIRECT),
     everything("nopmu", WITH_SOME_CLI, STEP, cpus=2),
     everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
     everything("power8", SAME_ARCHITECTURE, DIRECT),
     everything("g4-7400", KSELFTESTS, STEP),
-    beside_perf_stat("amd"),
-    beside_perf_stat("power9"),
-    beside_perf_stat("intel"),
     exact("intel", "hybrid", shared=True, cpus=2),
     exact("amd-v2", "speclockmap", shared=True),
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
     exact("amd-legacy", "double-irq"),
     exact("power9", "sc-uncounted"),
-    exact("g4", "sc-uncounted"),
     late("intel"),
-    late("power9"),
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1"),
     refused("intel-v6"),
     branches_only("intel", "rep-lost"),
     branches_only("amd", "x87"),
     branches_only("power9", "irq-counts"),
+)
+
+# A soak adds these.
+SOAK_BOOTS = (
+    beside_perf_stat("amd"),
+    beside_perf_stat("power9"),
+    beside_perf_stat("intel"),
+    exact("g4", "sc-uncounted"),
+    late("power9"),
     branches_only("g4", "irq-counts"),
 )
+
+# The cases of selftests/lab/test-lab that run outside a soak. Each is a boot.
+LAB_CASES = ("vm refusal", "vm session", "vm timeout", "vm kernel warning", "intel --ideal",
+             "amd --ideal", "power9 --ideal", "g4 --ideal", "intel miscounts", "amd miscounts",
+             "g4 miscounts")

@@ -15,8 +15,6 @@ struct word {
 
 typedef int compare_t(const struct word *first, const struct word *second);
 
-long work(unsigned long rounds);
-
 static struct word words[WORDS];
 static struct word *buckets[BUCKETS];
 static struct word *order[WORDS];
