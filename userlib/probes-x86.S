@@ -77,6 +77,18 @@ detpmu_probes:
 	jnz	1b
 	ret
 
+	/* Nearly all of its time goes inside one, so that is where interrupts land. */
+	probe	"REP strings in a row", 38, stores=12
+	mov	%rdi, %r8
+1:	.rept	12
+	lea	-16(%rsp), %rdi
+	mov	$16, %ecx
+	rep stosb
+	.endr
+	dec	%r8
+	jnz	1b
+	ret
+
 	/* The cases known to miscount: clearing a raised flag, and changing the rounding. */
 	probe	"x87", 12, loads=1
 	fnstenv	-32(%rsp)
