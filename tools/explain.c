@@ -30,7 +30,7 @@ static const struct explanation obstacles[] = {
 	[DETPMU_OBSTACLE_NOT_EXCLUSIVE] = {
 		"not-exclusive",
 		"this kernel gives the module no way to keep perf off the PMU",
-		"boot a kernel whose perf driver honours a reservation of the counters",
+		"use \"--backend shared\", which counts through perf",
 	},
 	[DETPMU_OBSTACLE_BUSY] = {
 		"perf",
@@ -58,7 +58,7 @@ static const struct explanation watchdog = {
 static const struct explanation not_loaded = {
 	"not-loaded",
 	"the module is not loaded",
-	"run \"sudo modprobe detpmu\"",
+	"run \"sudo modprobe detpmu\", or where it was built \"sudo insmod build/detpmu.ko\"",
 };
 
 static const struct explanation not_signed = {
