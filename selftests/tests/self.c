@@ -225,8 +225,9 @@ BACKEND_TEST(self_armed, children_are_not_attached)
 	struct detpmu_session *other;
 	pid_t child;
 
-	if (context->backend != DETPMU_BACKEND_STEP)
-		EXPECT_EQ(-EEXIST, detpmu_session_open(context->backend, &other));
+	/* A second shared session may run out of counters before it comes to calibrate. */
+	if (context->backend == DETPMU_BACKEND_DIRECT)
+		EXPECT_EQ(-EEXIST, detpmu_session_open(DETPMU_BACKEND_DIRECT, &other));
 	child = fork();
 	if (!child) {
 		struct detpmu_counts counts = { .size = sizeof(counts) };
