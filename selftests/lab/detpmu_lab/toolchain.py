@@ -6,15 +6,15 @@ from .spec import Architecture
 
 
 def prefix(architecture: Architecture) -> str:
-    """Install the native or cross compiler, and return CROSS_COMPILE."""
+    """Install the native or cross compilers, and return CROSS_COMPILE."""
     if architecture.toolchain:
         return architecture.toolchain()
     if architecture.debian == host.architecture():
-        host.install("make", "gcc", "libc6-dev")
+        host.install("make", "gcc", "g++", "libc6-dev")
     else:
         libc = architecture.debian or architecture.triplet.split("-")[0]
-        host.install("make", f"gcc-{architecture.triplet.replace('_', '-')}",
-                     f"libc6-dev-{libc}-cross")
+        target = architecture.triplet.replace("_", "-")
+        host.install("make", f"gcc-{target}", f"g++-{target}", f"libc6-dev-{libc}-cross")
     return f"{architecture.triplet}-"
 
 
