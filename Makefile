@@ -10,7 +10,7 @@
 # KDIR names the kernel to build for, O the output directory. ARCH,
 # CROSS_COMPILE, CFLAGS and LDFLAGS have their usual meanings.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 O ?= build
 MACHINE ?= intel
@@ -21,7 +21,7 @@ AR := $(CROSS_COMPILE)ar
 endif
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib \
+USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib -Itools/sched \
 		 -DDETPMU_VERSION='"$(VERSION)"'
 # x86 or powerpc: the name of the per-architecture sources of user programs.
 USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\

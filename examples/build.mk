@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
-$(EXAMPLES): %: %.o $(LIBDETPMU)
+$(EXAMPLES): %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK)
 
 examples: $(EXAMPLES)

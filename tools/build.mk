@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-TOOL_SOURCES := $(filter-out tools/registers-%.c,$(wildcard tools/*.c)) \
-		tools/registers-$(USER_ARCH).c
+include tools/sched/build.mk
 
-$(O)/detpmu: $(TOOL_SOURCES:%.c=$(O)/%.o) $(LIBDETPMU)
+TOOL_SOURCES := $(call for_user_arch,$(wildcard tools/*.c tools/explore/*.c))
+
+$(O)/detpmu: $(TOOL_SOURCES:%.c=$(O)/%.o) $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) -ldl
 
 $(O)/tools/optional.o: OBJECT_FLAGS := $(if $(STATIC),-DDETPMU_STATIC)

@@ -120,7 +120,16 @@ int detpmu_session_sample(struct detpmu_session *session, struct detpmu_sampling
 /* Take the oldest sample and return 1, or return 0 if there is none. */
 int detpmu_session_next_sample(struct detpmu_session *session, struct detpmu_sample *sample);
 
+/* The same for a ring of DETPMU_SAMPLING_STEPS. */
+int detpmu_session_next_step(struct detpmu_session *session, struct detpmu_step *step);
+
 uint64_t detpmu_session_lost_samples(const struct detpmu_session *session);
+
+/* Choose the system calls and other events that stop its threads. Set exits->size first. */
+int detpmu_session_set_exits(struct detpmu_session *session, const struct detpmu_exits *exits);
+
+/* Wait until each thread with DETPMU_EXITS_BLOCKING is parked, blocked or gone. */
+int detpmu_session_settle(struct detpmu_session *session);
 
 /* The name of a DETPMU_EVENT_*, or NULL. */
 const char *detpmu_event_name(uint32_t type);
@@ -176,6 +185,21 @@ int detpmu_thread_wait(struct detpmu_thread *thread);
 int detpmu_thread_interrupt(struct detpmu_thread *thread);
 
 /*
+ * Have a parked thread make a system call. Set call->size first. Returns the exit
+ * reason; the result is in the state at DETPMU_EXIT_RETURNED or DETPMU_EXIT_WOKEN.
+ */
+int detpmu_thread_call(struct detpmu_thread *thread, const struct detpmu_call *request);
+
+/* End the call that the thread is blocked in, as a signal with no handler would. */
+int detpmu_thread_cancel(struct detpmu_thread *thread);
+
+/* Queue a signal. A parked thread takes it before its next instruction. */
+int detpmu_thread_signal(struct detpmu_thread *thread, int signal);
+
+/* Let the thread run free, whatever its flags. Its last stop is DETPMU_EXIT_DETACHED. */
+int detpmu_thread_detach(struct detpmu_thread *thread);
+
+/*
  * After DETPMU_EXIT_CLONED, take over the new thread, whose first stop is
  * DETPMU_EXIT_STARTED. A child that is not taken before the parent's next run
  * is closed. -ECHILD: there is none to take.
@@ -188,6 +212,11 @@ ssize_t detpmu_thread_read(struct detpmu_thread *thread, uint64_t address,
 			   void *buffer, size_t length);
 ssize_t detpmu_thread_write(struct detpmu_thread *thread, uint64_t address,
 			    const void *buffer, size_t length);
+/* Write with DETPMU_MEMORY_FORCE. */
+ssize_t detpmu_thread_patch(struct detpmu_thread *thread, uint64_t address,
+			    const void *buffer, size_t length);
+/* Set file->size and file->fd first. */
+int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file);
 
 /*
  * For a DETPMU_THREAD_SELF thread, called by itself. Set the size field first.

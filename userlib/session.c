@@ -200,3 +200,13 @@ detpmu_session_calibration(const struct detpmu_session *session, unsigned int in
 {
 	return index < session->calibrated ? &session->calibrations[index] : NULL;
 }
+
+int detpmu_session_set_exits(struct detpmu_session *session, const struct detpmu_exits *exits)
+{
+	return call(session->fd, DETPMU_SET_EXITS, exits);
+}
+
+int detpmu_session_settle(struct detpmu_session *session)
+{
+	return call(session->fd, DETPMU_SETTLE, NULL);
+}

@@ -2,6 +2,7 @@
 /* Thread handles: one call per ioctl. */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -142,6 +143,35 @@ int detpmu_thread_interrupt(struct detpmu_thread *thread)
 	return call(thread->fd, DETPMU_INTERRUPT, NULL);
 }
 
+int detpmu_thread_call(struct detpmu_thread *thread, const struct detpmu_call *request)
+{
+	return collect(thread, DETPMU_CALL, request);
+}
+
+int detpmu_thread_cancel(struct detpmu_thread *thread)
+{
+	return call(thread->fd, DETPMU_CANCEL, NULL);
+}
+
+int detpmu_thread_signal(struct detpmu_thread *thread, int signal)
+{
+	const struct detpmu_state *state = thread->state;
+
+	if (!state->tid || state->reason == DETPMU_EXIT_EXITED)
+		return -ESRCH;
+	return syscall(SYS_tgkill, state->pid, state->tid, signal) ? -errno : 0;
+}
+
+int detpmu_thread_detach(struct detpmu_thread *thread)
+{
+	return call(thread->fd, DETPMU_DETACH, NULL);
+}
+
+int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file)
+{
+	return call(thread->fd, DETPMU_GET_FILE, file);
+}
+
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child)
 {
 	int err;
@@ -164,11 +194,12 @@ int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_reg
 	return call(thread->fd, DETPMU_SET_REGS, &request);
 }
 
-static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uint64_t address,
-			const void *buffer, size_t length)
+static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uint32_t flags,
+			uint64_t address, const void *buffer, size_t length)
 {
 	struct detpmu_memory memory = {
 		.size = sizeof(memory),
+		.flags = flags,
 		.address = address,
 		.buffer = (uintptr_t)buffer,
 		.length = length,
@@ -180,13 +211,19 @@ static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uin
 ssize_t detpmu_thread_read(struct detpmu_thread *thread, uint64_t address, void *buffer,
 			   size_t length)
 {
-	return transfer(thread, DETPMU_READ_MEMORY, address, buffer, length);
+	return transfer(thread, DETPMU_READ_MEMORY, 0, address, buffer, length);
 }
 
 ssize_t detpmu_thread_write(struct detpmu_thread *thread, uint64_t address, const void *buffer,
 			    size_t length)
 {
-	return transfer(thread, DETPMU_WRITE_MEMORY, address, buffer, length);
+	return transfer(thread, DETPMU_WRITE_MEMORY, 0, address, buffer, length);
+}
+
+ssize_t detpmu_thread_patch(struct detpmu_thread *thread, uint64_t address, const void *buffer,
+			    size_t length)
+{
+	return transfer(thread, DETPMU_WRITE_MEMORY, DETPMU_MEMORY_FORCE, address, buffer, length);
 }
 
 int detpmu_thread_arm(struct detpmu_thread *thread, const struct detpmu_arm *arm)

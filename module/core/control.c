@@ -176,7 +176,7 @@ static int control_run(struct detpmu_thread *t, const void __user *argp)
 	struct detpmu_run run;
 	int err;
 
-	err = detpmu_copy_in(&run, sizeof(run), argp) ?:
+	err = detpmu_copy_in_grown(&run, DETPMU_RUN_FIRST_SIZE, sizeof(run), argp) ?:
 	      detpmu_parse_target(t, &target, run.flags & ~DETPMU_RUN_NOWAIT, &run.target,
 				  run.margin);
 	if (err)

@@ -269,6 +269,7 @@ static inline struct detpmu_point detpmu_after(const struct detpmu_thread *t,
 
 /* main.c */
 extern struct workqueue_struct *detpmu_workqueue;
+int detpmu_copy_in_grown(void *to, size_t first_size, size_t size, const void __user *from);
 int detpmu_copy_in(void *to, size_t size, const void __user *from);
 int detpmu_copy_out(void __user *to, const void *from, size_t size);
 

@@ -10,11 +10,16 @@
 /* One layout for every word size and byte order. */
 static_assert(sizeof(struct detpmu_position) == 24);
 static_assert(sizeof(struct detpmu_info) == 120);
-static_assert(sizeof(struct detpmu_run) == 40);
+static_assert(sizeof(struct detpmu_run) == 64);
+static_assert(offsetof(struct detpmu_run, pc) == DETPMU_RUN_FIRST_SIZE);
+static_assert(sizeof(struct detpmu_exits) == 136);
+static_assert(sizeof(struct detpmu_call) == 72);
+static_assert(sizeof(struct detpmu_file) == 48);
+static_assert(sizeof(struct detpmu_step) == 416);
 static_assert(sizeof(struct detpmu_arm) == 56);
 static_assert(sizeof(struct detpmu_counts) == 200);
 static_assert(offsetof(struct detpmu_state, regs) == 256);
-static_assert(sizeof(struct detpmu_state) == 776);
+static_assert(sizeof(struct detpmu_state) == 784);
 static_assert(sizeof(struct detpmu_group) == 272);
 static_assert(sizeof(struct detpmu_readers) == 648);
 static_assert(sizeof(struct detpmu_sample) == 192);
@@ -22,15 +27,15 @@ static_assert(offsetof(struct detpmu_ring, tail) == 128);
 
 struct workqueue_struct *detpmu_workqueue;
 
-/* Read a structure that starts with its size. All are still at their first size. */
-int detpmu_copy_in(void *to, size_t size, const void __user *from)
+/* Read a structure that starts with its size, and has grown from @first_size to @size. */
+int detpmu_copy_in_grown(void *to, size_t first_size, size_t size, const void __user *from)
 {
 	u32 user_size;
 	int err;
 
 	if (get_user(user_size, (const u32 __user *)from))
 		return -EFAULT;
-	if (user_size < size)
+	if (user_size < first_size)
 		return -EINVAL;
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
@@ -38,6 +43,11 @@ int detpmu_copy_in(void *to, size_t size, const void __user *from)
 	/* Another thread may have changed it since. */
 	*(u32 *)to = user_size;
 	return err;
+}
+
+int detpmu_copy_in(void *to, size_t size, const void __user *from)
+{
+	return detpmu_copy_in_grown(to, size, size, from);
 }
 
 /* Write back what detpmu_copy_in() read. It found any longer tail to be zero. */

@@ -63,7 +63,7 @@ AT(create, reserved, 12);
 SIZE(attach, 8);
 AT(attach, id, 4);
 
-SIZE(run, 40);
+SIZE(run, 64);
 AT(run, flags, 4);
 AT(run, target, 8);
 AT(run, margin, 32);
@@ -107,7 +107,7 @@ AT(cost, traps, 24);
 AT(cost, interrupts, 32);
 AT(cost, switches, 40);
 
-SIZE(state, 776);
+SIZE(state, 784);
 AT(state, reason, 0);
 AT(state, flags, 4);
 AT(state, backend, 8);

@@ -277,6 +277,19 @@ struct detpmu_attach {
 #define DETPMU_RUN_RELATIVE		(1U << 2)
 /* DETPMU_RUN only: return at once; collect the stop with DETPMU_WAIT. */
 #define DETPMU_RUN_NOWAIT		(1U << 3)
+/*
+ * DETPMU_RUN only: count the instruction of a SYSCALL or FAULT stop as done. The
+ * call returns @result and is not made; the fault's signal is dropped.
+ */
+#define DETPMU_RUN_SKIP			(1U << 4)
+/* DETPMU_RUN only: step all the way, and log the steps; see DETPMU_SAMPLING_STEPS. */
+#define DETPMU_RUN_TRACE		(1U << 5)
+
+/* As a call's result: what a signal does to it. These are the kernel's own numbers. */
+#define DETPMU_RESTART_SYS		512	/* EINTR if a handler lacks SA_RESTART */
+#define DETPMU_RESTART_ALWAYS		513
+#define DETPMU_RESTART_NO_HANDLER	514	/* EINTR if there is a handler */
+#define DETPMU_RESTART_BLOCK		516	/* likewise, but goes on by restart_syscall(2) */
 
 /**
  * struct detpmu_run - let a stopped thread run
@@ -284,12 +297,88 @@ struct detpmu_attach {
  * @flags: DETPMU_RUN_*
  * @target: where to stop
  * @margin: with DETPMU_RUN_MARGIN, otherwise zero
+ * @pc: if not zero, a hint: the address of the next instruction at @target
+ * @timeout_ns: if not zero, fail with ETIME after this long; the thread runs on
+ * @result: with DETPMU_RUN_SKIP: a value or a negative errno value. Otherwise zero.
  */
 struct detpmu_run {
 	__u32 size;
 	__u32 flags;
 	struct detpmu_position target;
 	__aligned_u64 margin;
+	__aligned_u64 pc;
+	__aligned_u64 timeout_ns;
+	__s64 result;
+};
+
+#define DETPMU_RUN_FIRST_SIZE		40
+
+/* BLOCKED, WOKEN and RETURNED stops, and DETPMU_SETTLE. */
+#define DETPMU_EXITS_BLOCKING		(1U << 0)
+/* FAULT and SIGNAL stops. */
+#define DETPMU_EXITS_SIGNALS		(1U << 1)
+
+#define DETPMU_MAX_CALLS		1024
+
+/**
+ * struct detpmu_exits - what else stops a session's threads
+ * @size: of this structure
+ * @flags: DETPMU_EXITS_*; a thread keeps those that stood when it was created
+ * @calls: if bit n % 32 of word n / 32 is set, stop before system call n. If any
+ *	is, stop before each foreign call too. Takes effect at once.
+ */
+struct detpmu_exits {
+	__u32 size;
+	__u32 flags;
+	__u32 calls[DETPMU_MAX_CALLS / 32];
+};
+
+/* Where the call would block, end it as a signal would. */
+#define DETPMU_CALL_NOBLOCK		(1U << 0)
+
+/**
+ * struct detpmu_call - have a parked thread make a system call, and come back
+ * @size: of this structure
+ * @flags: DETPMU_CALL_*
+ * @nr: the call's number
+ * @args: its arguments
+ * @address: of a system call instruction; zero at a SYSCALL stop, which has one
+ *
+ * The call passes through seccomp like any other. It leaves the position and the
+ * registers as they were, and no signal is delivered on the way.
+ */
+struct detpmu_call {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 nr;
+	__aligned_u64 args[6];
+	__aligned_u64 address;
+};
+
+/**
+ * struct detpmu_file - what one of a parked thread's descriptors refers to
+ * @size: of this structure
+ * @fd: in: the descriptor
+ * @id: equal for duplicates, and otherwise distinct among files that are open
+ * @inode: as the file system knows it
+ * @device: of the file system, encoded as in stat(2)
+ * @rdev: likewise, of a device node
+ * @mode: the file's type and permissions
+ * @flags: as from F_GETFL
+ * @magic: the file system's, as from statfs(2)
+ * @reserved: zero
+ */
+struct detpmu_file {
+	__u32 size;
+	__s32 fd;
+	__aligned_u64 id;
+	__aligned_u64 inode;
+	__u32 device;
+	__u32 rdev;
+	__u32 mode;
+	__u32 flags;
+	__u32 magic;
+	__u32 reserved;
 };
 
 /**
@@ -361,10 +450,13 @@ struct detpmu_set_regs {
 /* Longer transfers are cut to this size. */
 #define DETPMU_MAX_TRANSFER		(1U << 30)
 
+/* Write to private read-only pages too, as a debugger can. */
+#define DETPMU_MEMORY_FORCE		(1U << 0)
+
 /**
  * struct detpmu_memory - copy from or to a stopped thread's memory
  * @size: of this structure
- * @flags: zero
+ * @flags: DETPMU_MEMORY_*
  * @address: in the thread
  * @buffer: in the caller
  * @length: in bytes
@@ -416,11 +508,27 @@ struct detpmu_counts {
 #define DETPMU_EXIT_EXEC		6	/* at position 0 of a new program */
 #define DETPMU_EXIT_EXITED		7
 #define DETPMU_EXIT_DETACHED		8	/* the module had to let the thread go */
+#define DETPMU_EXIT_SYSCALL		9	/* before a system call that was chosen */
+#define DETPMU_EXIT_RETURNED		10	/* from DETPMU_CALL, or it woke another */
+#define DETPMU_EXIT_BLOCKED		11	/* asleep in the kernel; needs no run */
+#define DETPMU_EXIT_WOKEN		12	/* on its way back from that */
+#define DETPMU_EXIT_FAULT		13	/* an instruction has raised a signal */
+#define DETPMU_EXIT_SIGNAL		14	/* at the start of a signal's handler */
 
 /* The thread is parked at @position: @regs is valid, and it can be changed. */
 #define DETPMU_STATE_PARKED		(1U << 0)
 /* The target lay inside an indivisible sequence; @position is its end. */
 #define DETPMU_STATE_MOVED		(1U << 1)
+/* Since its last stop it has woken another thread of its session. */
+#define DETPMU_STATE_WOKE		(1U << 2)
+/* WOKEN: what woke it was no thread of its session. */
+#define DETPMU_STATE_OUTSIDE		(1U << 3)
+/* RETURNED, WOKEN: a signal was waiting for it when the call ended. */
+#define DETPMU_STATE_SIGNALLED		(1U << 4)
+/* SYSCALL, BLOCKED: the call is numbered for another word size. */
+#define DETPMU_STATE_FOREIGN		(1U << 5)
+/* BLOCKED: by a stop signal or a tracer, not in a call. */
+#define DETPMU_STATE_STOPPED		(1U << 6)
 
 /**
  * struct detpmu_cost - what it took to get from the last stop to this one
@@ -458,12 +566,20 @@ struct detpmu_cost {
  * @u.exec.doubts: about @u.exec.previous
  * @u.exited.status: as from wait(2)
  * @u.detached.error: EPERM after a privileged exec, else why resources ran out
- * @regs: with DETPMU_STATE_PARKED, and for a self-armed thread
+ * @u.call.nr: SYSCALL, BLOCKED: the call's number
+ * @u.call.args: and its arguments
+ * @u.call.result: RETURNED, WOKEN: a value, or a negative errno or DETPMU_RESTART_*
+ * @u.signal.number: FAULT, SIGNAL: si_signo
+ * @u.signal.code: si_code
+ * @u.signal.sender: si_pid, where @u.signal.code gives it a meaning
+ * @u.signal.address: FAULT: si_addr
+ * @regs: with DETPMU_STATE_PARKED, at BLOCKED, and for a self-armed thread
  * @values: of the session's group
+ * @digest: of the numbers and results of all the calls that the thread has completed
  *
- * The kernel is the only writer, and writes only inside DETPMU_RUN, DETPMU_WAIT
- * and DETPMU_SET_REGS, or in a self-armed thread just before its signal. So the
- * thread that made the call or takes the signal needs no barrier.
+ * The kernel is the only writer, and writes only inside DETPMU_RUN, DETPMU_WAIT,
+ * DETPMU_CALL and DETPMU_SET_REGS, or in a self-armed thread just before its signal.
+ * So the thread that made the call or takes the signal needs no barrier.
  */
 struct detpmu_state {
 	__u32 reason;
@@ -491,10 +607,23 @@ struct detpmu_state {
 		struct {
 			__s32 error;
 		} detached;
+		struct {
+			__aligned_u64 nr;
+			__aligned_u64 args[6];
+			__s64 result;
+		} call;
+		struct {
+			__s32 number;
+			__s32 code;
+			__s32 sender;
+			__u32 reserved;
+			__aligned_u64 address;
+		} signal;
 		__aligned_u64 pad[19];
 	} u;
 	struct detpmu_regs regs;
 	struct detpmu_values values;
+	__aligned_u64 digest;
 };
 
 /* Values of detpmu_reader.index. */
@@ -546,10 +675,13 @@ struct detpmu_readers {
 #define DETPMU_MAX_SAMPLE_INTERVAL_NS	3600000000000ULL
 #define DETPMU_MAX_RING_CAPACITY	65536
 
+/* With no period: the ring holds struct detpmu_step, from runs with DETPMU_RUN_TRACE. */
+#define DETPMU_SAMPLING_STEPS		(1U << 0)
+
 /**
  * struct detpmu_sampling - have a session's threads leave samples in a ring
  * @size: of this structure
- * @flags: zero
+ * @flags: DETPMU_SAMPLING_*
  * @every: sample at each multiple of this many ticks, exactly; or zero
  * @interval_ns: or else after each such stretch of a thread's running time
  * @capacity: of the ring, in samples; a power of two
@@ -595,6 +727,22 @@ struct detpmu_sample {
 };
 
 /**
+ * struct detpmu_step - a traced thread, before an instruction
+ * @position: as in a stop
+ * @own_tid: the thread's id as it sees it
+ * @flags: DETPMU_SAMPLE_MOVED if this is inside an indivisible sequence
+ * @regs: as in a stop
+ *
+ * Branches and arithmetic on registers may go unlogged; no access to memory does.
+ */
+struct detpmu_step {
+	struct detpmu_position position;
+	__s32 own_tid;
+	__u32 flags;
+	struct detpmu_regs regs;
+};
+
+/**
  * struct detpmu_ring - the start of a session's mapping
  * @head: samples written, modulo 2^32. The kernel stores it with release order.
  * @capacity: sample n is in place n % @capacity
@@ -629,6 +777,8 @@ struct detpmu_ring {
 #define DETPMU_ATTACH		_IO(DETPMU_IOCTL_TYPE, 0x06)	/* struct detpmu_attach */
 #define DETPMU_SET_GROUP	_IO(DETPMU_IOCTL_TYPE, 0x07)	/* struct detpmu_group */
 #define DETPMU_SET_SAMPLING	_IO(DETPMU_IOCTL_TYPE, 0x08)	/* struct detpmu_sampling */
+#define DETPMU_SET_EXITS	_IO(DETPMU_IOCTL_TYPE, 0x09)	/* struct detpmu_exits */
+#define DETPMU_SETTLE		_IO(DETPMU_IOCTL_TYPE, 0x0a)	/* 0 */
 
 /* On a thread descriptor. */
 #define DETPMU_RUN		_IO(DETPMU_IOCTL_TYPE, 0x20)	/* struct detpmu_run */
@@ -640,5 +790,9 @@ struct detpmu_ring {
 #define DETPMU_ARM		_IO(DETPMU_IOCTL_TYPE, 0x26)	/* struct detpmu_arm */
 #define DETPMU_GET_COUNTS	_IO(DETPMU_IOCTL_TYPE, 0x27)	/* struct detpmu_counts */
 #define DETPMU_PAUSE		_IO(DETPMU_IOCTL_TYPE, 0x28)	/* 1, or 0 to go on */
+#define DETPMU_CALL		_IO(DETPMU_IOCTL_TYPE, 0x29)	/* struct detpmu_call */
+#define DETPMU_CANCEL		_IO(DETPMU_IOCTL_TYPE, 0x2a)	/* 0 */
+#define DETPMU_GET_FILE		_IO(DETPMU_IOCTL_TYPE, 0x2b)	/* struct detpmu_file */
+#define DETPMU_DETACH		_IO(DETPMU_IOCTL_TYPE, 0x2c)	/* 0 */
 
 #endif /* _UAPI_LINUX_DETPMU_H */

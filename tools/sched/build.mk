@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+# A source whose name ends in an architecture's is built for that one alone.
+for_user_arch = $(filter-out %-x86.c %-powerpc.c,$(1)) $(filter %-$(USER_ARCH).c,$(1))
+
+SCHED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call for_user_arch,$(wildcard tools/sched/*.c)))
+LIBSCHED := $(O)/libdetpmu-sched.a
+
+$(SCHED_OBJECTS): OBJECT_FLAGS := -fPIC
+
+$(LIBSCHED): $(SCHED_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(call stage,$(LIBSCHED),usr/lib)
+$(call stage,tools/sched/detpmu-sched.h tools/sched/detpmu-schedule.h,usr/include)

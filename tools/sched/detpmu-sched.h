@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libdetpmu-sched: run a process tree one thread at a time, the same way every time.
+ *
+ * The library supplies virtual time and pins what else would vary. A policy, or a
+ * schedule that is being replayed, says which thread runs and for how long.
+ *
+ * Functions that can fail return a negative errno value. None prints, exits or
+ * installs a signal handler. Use a run from one thread only.
+ */
+#ifndef DETPMU_SCHED_H
+#define DETPMU_SCHED_H
+
+#include <detpmu-schedule.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct detpmu_sched;
+
+/* End the turn wherever the interrupt lands after @until. Cheap, but not repeatable. */
+#define DETPMU_TURN_INEXACT		(1U << 0)
+/* Step the thread, and call the policy's step(). The session needs a ring of steps. */
+#define DETPMU_TURN_TRACE		(1U << 1)
+
+/* Who runs, and how far. A turn also ends when its thread blocks, yields, execs or exits. */
+struct detpmu_turn {
+	uint32_t thread;
+	uint32_t flags;		/* DETPMU_TURN_* */
+	uint64_t until;		/* a count of the thread's, or DETPMU_FOREVER */
+	uint64_t real_ns;	/* if not zero, it also ends after this much real time */
+};
+
+/* What can happen in the course of a turn. */
+enum detpmu_incident {
+	DETPMU_REACHED,		/* the thread stands at turn->until */
+	DETPMU_COMPANY,		/* it has made or woken other threads */
+	DETPMU_CALLING,		/* it stands before a system call that the library handles */
+	DETPMU_FAULTING,	/* an instruction has raised a signal, not yet delivered */
+};
+
+/* Each hook gets the @data of the configuration. Only choose() is needed, and not for replay. */
+struct detpmu_policy {
+	/*
+	 * Fill in @turn, which comes as the first runnable thread with no end. If it
+	 * names a thread that has a timeout, virtual time jumps until that thread wakes.
+	 */
+	void (*choose)(void *data, struct detpmu_sched *sched, struct detpmu_turn *turn);
+	/*
+	 * May change all of @turn but its thread. The turn ends at the first position
+	 * that can be named once the thread's count is no less than turn->until.
+	 */
+	void (*revise)(void *data, struct detpmu_sched *sched, uint32_t incident,
+		       struct detpmu_turn *turn);
+	/* A turn has ended, and nothing has run since. */
+	void (*switched)(void *data, struct detpmu_sched *sched,
+			 const struct detpmu_switch *change);
+	/* step->position.count is as in a switch. The thread has since run on, and is parked. */
+	void (*step)(void *data, struct detpmu_sched *sched, uint32_t thread,
+		     const struct detpmu_step *step);
+};
+
+/* The @data of the built-in policies. Under each, a thread that is alone runs on. */
+struct detpmu_slices {
+	uint64_t quantum;	/* in ticks */
+	uint64_t seed;		/* advances with each draw */
+};
+
+/* Any other thread, for 1 to 2 * quantum ticks. */
+extern const struct detpmu_policy detpmu_policy_random;
+/* The thread that has waited longest, for exactly quantum ticks. */
+extern const struct detpmu_policy detpmu_policy_round_robin;
+/* Likewise, for about quantum ticks, or if that is zero for some real milliseconds. */
+extern const struct detpmu_policy detpmu_policy_timed;
+
+/* A number below @limit, or any if that is zero. The sequence is the same on every machine. */
+uint64_t detpmu_draw(uint64_t *seed, uint64_t limit);
+
+/* Use @margin as given. */
+#define DETPMU_SCHED_MARGIN		(1U << 0)
+/* Give the program @stdio in place of the caller's descriptors. */
+#define DETPMU_SCHED_STDIO		(1U << 1)
+/* Show it the kinds in setting->stdio, not the true ones. Replay always does. */
+#define DETPMU_SCHED_KEEP_KINDS		(1U << 2)
+
+struct detpmu_sched_config {
+	uint32_t size;				/* of this structure */
+	uint32_t flags;				/* DETPMU_SCHED_* */
+	struct detpmu_session *session;		/* for one run at a time */
+	const struct detpmu_setting *setting;	/* flags, argv, envp and cpus; or NULL to replay */
+	struct detpmu_schedule *replay;
+	struct detpmu_writer *record;		/* optional; is begun, added to and ended */
+	const struct detpmu_policy *policy;
+	void *data;
+	uint64_t margin;
+	int stdio[3];
+	/* Optional. Names a thing that can differ between runs, once. */
+	void (*warn)(const char *text);
+	/* Optional. Runs in the child, last before the exec. */
+	void (*prepare)(void);
+};
+
+/* How a run stands. */
+enum detpmu_outcome {
+	DETPMU_UNDER_WAY,
+	DETPMU_ENDED,		/* see the summary's status */
+	DETPMU_DEADLOCKED,
+	DETPMU_DIVERGED,	/* from the schedule */
+	DETPMU_RAN_OUT,		/* of switches to replay */
+	DETPMU_HALTED,		/* on request */
+	DETPMU_OVERSHOT,	/* an interrupt came too late for an exact stop */
+	DETPMU_IN_DOUBT,	/* a count may be wrong; see the summary's doubts */
+	DETPMU_NOT_STARTED,	/* the exec failed; the summary's status is its errno */
+	DETPMU_FAILED,
+};
+
+/*
+ * Start the program, and hold it at position 0. The caller and the program share
+ * one CPU until the close. Fails only for a bad configuration or for want of memory:
+ * anything else is the run's outcome.
+ */
+int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sched **sched);
+
+/* Returns an enum detpmu_outcome. The threads that are left are held as they stand. */
+uint32_t detpmu_sched_run(struct detpmu_sched *sched);
+
+/* Kill what is left of the program, unless it was handed over, and wait for that. Takes NULL. */
+void detpmu_sched_close(struct detpmu_sched *sched);
+
+/* Why the outcome is not ENDED, in one or more lines. */
+const char *detpmu_sched_message(const struct detpmu_sched *sched);
+
+/* End the run as HALTED. From a hook, at once. Async-signal-safe. */
+void detpmu_sched_halt(struct detpmu_sched *sched);
+
+/* Do so when @thread stands at @count. */
+void detpmu_sched_halt_at(struct detpmu_sched *sched, uint32_t thread, uint64_t count);
+
+/* After a run: let go of every thread where it stands, stopped by SIGSTOP, for a debugger. */
+int detpmu_sched_hand_over(struct detpmu_sched *sched);
+
+struct detpmu_summary {
+	pid_t pid;		/* the program's first process, as the caller sees it */
+	int status;		/* as from wait(2) */
+	uint32_t doubts;	/* DETPMU_DOUBT_* */
+	uint32_t threads;	/* made so far */
+	uint64_t switches;
+	uint64_t by_reason[16];	/* by enum detpmu_reason */
+	uint64_t ticks;		/* of all threads */
+	uint64_t traps;
+	uint64_t calls;		/* that the library handled */
+	uint64_t virtual_ns;
+};
+
+/* Kept up to date, and good until the close. */
+const struct detpmu_summary *detpmu_sched_summary(const struct detpmu_sched *sched);
+
+/* The runnable threads, in no order but that the one whose turn has just ended is last. */
+uint32_t detpmu_sched_nr_runnable(const struct detpmu_sched *sched);
+uint32_t detpmu_sched_runnable(const struct detpmu_sched *sched, uint32_t index);
+
+enum detpmu_standing {
+	DETPMU_RUNNABLE,
+	DETPMU_IN_TURN,
+	DETPMU_WAITING,
+	DETPMU_GONE,
+};
+
+struct detpmu_thread_info {
+	uint32_t standing;	/* enum detpmu_standing */
+	uint32_t space;		/* equal for threads that share their memory; new after an exec */
+	uint64_t count;		/* as in a switch */
+	uint64_t deadline_ns;	/* WAITING: its timeout in virtual time, or DETPMU_FOREVER */
+	const char *call;	/* WAITING: the name of the system call */
+	uint64_t args[6];	/* and its arguments */
+	/* Unless it is GONE: its registers and ids are in the state. Only read through this. */
+	struct detpmu_thread *handle;
+};
+
+/* NULL if there never was such a thread. Good until the thread runs again. */
+const struct detpmu_thread_info *detpmu_sched_thread(const struct detpmu_sched *sched,
+						     uint32_t thread);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DETPMU_SCHED_H */

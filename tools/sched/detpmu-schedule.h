@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Schedule files: what was run, and each switch between its threads.
+ * Documentation/schedule.md gives the format.
+ *
+ * Functions that can fail return a negative errno value.
+ */
+#ifndef DETPMU_SCHEDULE_H
+#define DETPMU_SCHEDULE_H
+
+#include <detpmu.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DETPMU_MAX_CPUS			1024
+/* The program's first thread. The others are numbered on in the order of their making. */
+#define DETPMU_FIRST_THREAD		2
+
+/* What the program is told that one of its standard descriptors is. */
+enum detpmu_stdio {
+	DETPMU_STDIO_PIPE,		/* whatever is none of the others */
+	DETPMU_STDIO_TERMINAL,
+	DETPMU_STDIO_FILE,		/* a regular file, for stdin only */
+	DETPMU_STDIO_CLOSED,
+};
+
+/* The program gets a /tmp of its own. */
+#define DETPMU_SETTING_PRIVATE_TMP	(1U << 0)
+
+/* All that a run depends on, but for its switches and the files that it reads. */
+struct detpmu_setting {
+	uint32_t size;		/* of this structure */
+	uint32_t flags;		/* DETPMU_SETTING_* */
+	char *const *argv;
+	char *const *envp;	/* the whole environment; argv[0] is looked up in its PATH */
+	uint32_t clock;		/* DETPMU_CLOCK_* */
+	uint32_t cpus;		/* how many the program sees */
+	uint32_t stdio[3];	/* enum detpmu_stdio */
+	const char *build_id;	/* of the first program, in hex, or NULL */
+	const char *cpu;	/* the processor's model and features, or NULL */
+};
+
+/* Why a thread's turn ended. */
+enum detpmu_reason {
+	DETPMU_PREEMPTED,
+	DETPMU_BLOCKED,		/* the note names the call */
+	DETPMU_YIELDED,
+	DETPMU_EXECUTED,	/* the note names the new program */
+	DETPMU_EXITED,
+	DETPMU_INPUT,		/* no turn: what the thread awaited from outside has come */
+	DETPMU_STALLED,		/* in a loop in which the branch clock stands still */
+	DETPMU_NR_REASONS,
+};
+
+/* The optional parts of a switch. Replay checks the first two where they are given. */
+#define DETPMU_HAS_PC			(1U << 0)
+#define DETPMU_HAS_DIGEST		(1U << 1)
+#define DETPMU_HAS_TIME			(1U << 2)
+#define DETPMU_HAS_LENGTH		(1U << 3)
+
+/* The end of one turn: one line of a schedule. */
+struct detpmu_switch {
+	uint32_t thread;
+	uint32_t reason;	/* enum detpmu_reason */
+	uint32_t has;		/* DETPMU_HAS_* */
+	uint32_t digest;	/* of the thread's registers, call results, input and output */
+	uint64_t count;		/* ticks since the thread began; an exec does not reset it */
+	uint64_t since;		/* instructions after that tick, if preempted; else zero */
+	uint64_t pc;
+	uint64_t time_ns;	/* virtual, since the run began */
+	uint64_t length;	/* DETPMU_INPUT: how many bytes a read took */
+	const char *note;	/* for people, or NULL; good until the next switch */
+};
+
+/* What follows the last switch. */
+enum detpmu_ending {
+	DETPMU_ENDING_CUT_OFF,	/* nothing */
+	DETPMU_ENDING_FINISHED,	/* the program ended, with a status as from wait(2) */
+	DETPMU_ENDING_DEADLOCK,
+	DETPMU_ENDING_STOPPED,	/* it was ended while it could still run */
+	DETPMU_ENDING_CONTINUE,	/* it is to go on under some policy */
+};
+
+/* "preempted", "blocked" and so on, or NULL. */
+const char *detpmu_reason_name(uint32_t reason);
+
+/* Write @change as in a file, with no newline. Returns as snprintf() does. */
+int detpmu_switch_format(const struct detpmu_switch *change, char *buffer, size_t size);
+
+struct detpmu_writer;
+
+/* Write a schedule to @fd, which stays the caller's. Each line is one write(2). */
+int detpmu_writer_open(int fd, struct detpmu_writer **writer);
+int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting);
+int detpmu_writer_add(struct detpmu_writer *writer, const struct detpmu_switch *change);
+int detpmu_writer_end(struct detpmu_writer *writer, uint32_t ending, int status);
+/* Takes NULL. */
+void detpmu_writer_close(struct detpmu_writer *writer);
+
+struct detpmu_schedule;
+
+/*
+ * Read a schedule from @fd, which stays the caller's, a line at a time. This reads
+ * its header. -EBADMSG: see detpmu_schedule_error(); *@schedule is to be closed even so.
+ */
+int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule);
+/* Good until the close. */
+const struct detpmu_setting *detpmu_schedule_setting(const struct detpmu_schedule *schedule);
+/* Returns 1 with the next switch, 0 after the last, or an error as above. */
+int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change);
+/* After the last switch: an enum detpmu_ending, and with FINISHED the status. */
+uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *status);
+/* The number of the line that was read last. */
+uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule);
+/* What is wrong with that line, and how to mend it. */
+const char *detpmu_schedule_error(const struct detpmu_schedule *schedule);
+/* Takes NULL. */
+void detpmu_schedule_close(struct detpmu_schedule *schedule);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DETPMU_SCHEDULE_H */
