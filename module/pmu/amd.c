@@ -199,7 +199,7 @@ static void restore_lock_speculation(void *unused)
 	amd->set_ls_cfg = false;
 }
 
-static int ls_cfg_get(void (*unused)(void))
+static int ls_cfg_get(void (*unused)(bool in_handler))
 {
 	ls_cfg_users++;
 	return 0;

@@ -89,14 +89,15 @@ struct detpmu_window {
 /**
  * struct detpmu_sharing - what a PMU needs done when perf is the one driving it
  * @start: optional. The first shared session begins; may sleep. Until @stop,
- *	call @tend_running whenever perf may have reprogrammed this CPU.
+ *	call @tend_running whenever perf may have reprogrammed this CPU, or
+ *	its handler runs. That calls @tend if the CPU has a thread loaded.
  * @stop: optional; may sleep
  * @enter: optional. A thread is switched in.
  * @tend: optional. Undo what perf does that loses counts, and return false if
  *	some may be lost already. @in_handler: called from perf's own interrupt.
  */
 struct detpmu_sharing {
-	int (*start)(void (*tend_running)(void));
+	int (*start)(void (*tend_running)(bool in_handler));
 	void (*stop)(void);
 	void (*enter)(const struct detpmu_layout *layout);
 	bool (*tend)(bool in_handler);

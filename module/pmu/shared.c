@@ -42,15 +42,15 @@ static void tend(struct detpmu_counters *counters, bool in_handler)
 		thread->lost = true;
 }
 
-static void tend_running(void)
+static void tend_running(bool in_handler)
 {
-	tend(__this_cpu_read(loaded), false);
+	tend(__this_cpu_read(loaded), in_handler);
 }
 
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	tend(__this_cpu_read(loaded), true);
+	tend_running(true);
 	report_overflow(regs);
 }
 
@@ -141,8 +141,13 @@ static void set_trigger(struct perf_event *event, u32 period)
 	event->hw.interrupts = 0;
 	if (!running)
 		return;
+	/*
+	 * POWER's driver does not note where it restarts the counter. Its next read
+	 * does, but takes the jump for events, and off the period. And it ignores a
+	 * short jump backwards, so make it a long one.
+	 */
+	local64_set(&event->hw.prev_count, 0);
 	event->pmu->start(event, PERF_EF_RELOAD);
-	/* POWER's driver takes the jump in the counter for events, and off the period. */
 	event->pmu->read(event);
 	local64_set(&event->hw.period_left, period);
 }

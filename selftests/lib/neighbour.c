@@ -27,12 +27,13 @@ bool neighbour_watchdog(bool on)
 	return done;
 }
 
-static int open_event(pid_t pid, uint32_t type, uint64_t config)
+static int open_sampled(pid_t pid, uint32_t type, uint64_t config, uint64_t period)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = type,
 		.config = config,
+		.sample_period = period,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.inherit = 1,
 		.exclude_kernel = 1,
@@ -40,6 +41,16 @@ static int open_event(pid_t pid, uint32_t type, uint64_t config)
 	};
 
 	return (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int open_event(pid_t pid, uint32_t type, uint64_t config)
+{
+	return open_sampled(pid, type, config, 0);
+}
+
+int neighbour_perf_record(pid_t pid, uint64_t period)
+{
+	return open_sampled(pid, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);
 }
 
 int neighbour_perf_stat(void)

@@ -16,6 +16,9 @@ bool neighbour_watchdog(bool on);
  */
 int neighbour_perf_stat(void);
 
+/* Interrupt @pid every @period user cycles, as perf record does. Returns as the above. */
+int neighbour_perf_record(pid_t pid, uint64_t period);
+
 /* Count in @pid an event that no trap upsets, and say how many a round of "loop" has. */
 int neighbour_perf_steady(pid_t pid, uint64_t *per_round);
 

@@ -42,7 +42,7 @@ def core(backend: str) -> tuple[str, ...]:
 
 # The rest of the exactness tests on the shared back end are in a soak.
 SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_under_load",
-          "skid.shared.beyond_*", "hotplug.shared.*",
+          "skid.shared.beyond_*", "hotplug.shared.*", "self_armed.shared.postponed_*",
           "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error)"
           ".shared.*")
 

@@ -190,6 +190,30 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 		EXPECT_NE(UINT64_MAX, neighbour_read(context->perf));
 }
 
+/* On POWER, perf's handler leaves the PMU set to freeze at the next overflow. */
+SHARED_TEST(sharing, overflows_of_others_lose_nothing)
+{
+	const uint64_t period = 30011;
+	struct subject subject = { 0 };
+	struct loop loop;
+	int perf;
+
+	if (lab_quirk("hybrid"))
+		SKIP(return, "one perf event counts on one core type only");
+	loop_init(&loop, 1ULL << 30);
+	start(_metadata, context, &subject, "loop", loop.rounds);
+	reach(_metadata, &subject, loop.first);
+	perf = neighbour_perf_record(subject.pid, period);
+	ASSERT_LE(0, perf);
+	for (int stop = 0; stop < (soaking() ? 1000 : 20); stop++) {
+		reach(_metadata, &subject,
+		      subject.state->position.count + random_between(period, 4 * period));
+		expect_loop(_metadata, &subject, &loop);
+	}
+	EXPECT_LT(period, neighbour_read(perf));
+	abandon(_metadata, &subject);
+}
+
 DIRECT_TEST(sharing, two_sessions)
 {
 	struct context second = { 0 };

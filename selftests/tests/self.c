@@ -188,6 +188,29 @@ BACKEND_TEST(self_armed, state_page_only)
 	detpmu_thread_close(thread);
 }
 
+/* perf on POWER takes a counter that goes back by less than 256 for one that has not moved. */
+BACKEND_TEST(self_armed, postponed_a_little)
+{
+	struct detpmu_thread *thread = attach_self(_metadata, context);
+	const uint64_t delay = 250;
+
+	for (int run = 0; run < 4; run++) {
+		uint64_t target = soon(_metadata, context, thread);
+
+		arm_at(_metadata, thread, target, 0);
+		arm_at(_metadata, thread, target + delay, 0);
+		pass(_metadata, thread, target + delay);
+		EXPECT_EQ(DETPMU_EXIT_REACHED, caught.state->reason);
+		EXPECT_EQ(target + delay, caught.state->position.count);
+#ifdef __powerpc64__
+		/* The lab's skid is 100 at most. */
+		if (lab_machine() && !lab_quirk("late-pmi"))
+			EXPECT_GT(delay, caught.state->cost.skid);
+#endif
+	}
+	detpmu_thread_close(thread);
+}
+
 BACKEND_TEST(self_armed, disarm)
 {
 	struct detpmu_thread *thread = attach_self(_metadata, context);
