@@ -110,11 +110,14 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule);
 const struct detpmu_setting *detpmu_schedule_setting(const struct detpmu_schedule *schedule);
 /* Returns 1 with the next switch, 0 after the last, or an error as above. */
 int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change);
-/* After the last switch: an enum detpmu_ending, and with FINISHED the status. */
+/* After the last switch: an enum detpmu_ending. With FINISHED, the status but for WCOREFLAG. */
 uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *status);
 /* The number of the line that was read last. */
 uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule);
-/* What is wrong with that line, and how to mend it. */
+/*
+ * What is wrong with that line, and how to mend it. After the last switch this is
+ * empty, unless the line was cut short and so left out.
+ */
 const char *detpmu_schedule_error(const struct detpmu_schedule *schedule);
 /* Takes NULL. */
 void detpmu_schedule_close(struct detpmu_schedule *schedule);

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* Writing schedule files. A line is made for every switch, so printf() is left out of it. */
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "schedule-words.h"
+
+const char *const sched_reason_words[DETPMU_NR_REASONS + 1] = {
+	[DETPMU_PREEMPTED] = "preempted",
+	[DETPMU_BLOCKED] = "blocked",
+	[DETPMU_YIELDED] = "yielded",
+	[DETPMU_EXECUTED] = "executed",
+	[DETPMU_EXITED] = "exited",
+	[DETPMU_INPUT] = "input",
+	[DETPMU_STALLED] = "stalled",
+};
+
+const char *const sched_clock_words[] = {
+	[DETPMU_CLOCK_INSTRUCTIONS] = "instructions",
+	[DETPMU_CLOCK_BRANCHES] = "branches",
+	NULL,
+};
+
+const char *const sched_stdio_words[] = {
+	[DETPMU_STDIO_PIPE] = "pipe",
+	[DETPMU_STDIO_TERMINAL] = "terminal",
+	[DETPMU_STDIO_FILE] = "file",
+	[DETPMU_STDIO_CLOSED] = "closed",
+	NULL,
+};
+
+/* As with snprintf(), @length goes on growing when the buffer is full. */
+struct text {
+	char *buffer;
+	size_t size;
+	size_t length;
+};
+
+struct detpmu_writer {
+	int fd;
+	int error;		/* once a write has failed, the file must end there */
+	struct text text;
+};
+
+const char *detpmu_reason_name(uint32_t reason)
+{
+	return reason < DETPMU_NR_REASONS ? sched_reason_words[reason] : NULL;
+}
+
+static void put_char(struct text *text, char c)
+{
+	if (text->length < text->size)
+		text->buffer[text->length] = c;
+	text->length++;
+}
+
+static void put(struct text *text, const char *string)
+{
+	while (*string)
+		put_char(text, *string++);
+}
+
+static void put_decimal(struct text *text, const char *before, uint64_t value)
+{
+	char digits[21], *first = digits + sizeof(digits);
+
+	*--first = '\0';
+	do {
+		*--first = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	put(text, before);
+	put(text, first);
+}
+
+static void put_hex(struct text *text, const char *before, uint64_t value, int width)
+{
+	char digits[17], *first = digits + sizeof(digits);
+
+	*--first = '\0';
+	for (; value || width > 0; value >>= 4, width--)
+		*--first = "0123456789abcdef"[value & 15];
+	put(text, before);
+	put(text, first);
+}
+
+static bool needs_quotes(const char *word)
+{
+	for (const unsigned char *c = (const unsigned char *)word; *c; c++)
+		if (*c <= ' ' || *c > '~' || *c == '"' || *c == '\\' || *c == '#')
+			return true;
+	return !*word;
+}
+
+static void put_word(struct text *text, const char *before, const char *word)
+{
+	put(text, before);
+	if (!needs_quotes(word)) {
+		put(text, word);
+		return;
+	}
+	put_char(text, '"');
+	for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
+		if (*c == '\n') {
+			put(text, "\\n");
+		} else if (*c == '\t') {
+			put(text, "\\t");
+		} else if (*c < ' ' || *c > '~') {
+			put_hex(text, "\\x", *c, 2);
+		} else {
+			if (*c == '"' || *c == '\\')
+				put_char(text, '\\');
+			put_char(text, (char)*c);
+		}
+	}
+	put_char(text, '"');
+}
+
+static void put_switch(struct text *text, const struct detpmu_switch *change)
+{
+	put_decimal(text, "", change->thread);
+	put_decimal(text, " ", change->count);
+	if (change->since)
+		put_decimal(text, "+", change->since);
+	put_char(text, ' ');
+	put(text, sched_reason_words[change->reason]);
+	if (change->has & DETPMU_HAS_PC)
+		put_hex(text, " pc=0x", change->pc, 1);
+	if (change->has & DETPMU_HAS_DIGEST)
+		put_hex(text, " digest=", change->digest, 8);
+	if (change->has & DETPMU_HAS_TIME)
+		put_decimal(text, " time=", change->time_ns);
+	if (change->has & DETPMU_HAS_LENGTH)
+		put_decimal(text, " length=", change->length);
+	if (change->note)
+		put_word(text, " note=", change->note);
+}
+
+int detpmu_switch_format(const struct detpmu_switch *change, char *buffer, size_t size)
+{
+	struct text text = { .buffer = buffer, .size = size };
+
+	if (change->reason >= DETPMU_NR_REASONS)
+		return -EINVAL;
+	put_switch(&text, change);
+	if (size)
+		buffer[text.length < size ? text.length : size - 1] = '\0';
+	return text.length > INT_MAX ? -EOVERFLOW : (int)text.length;
+}
+
+static void compose_header(struct text *text, const void *subject)
+{
+	const struct detpmu_setting *setting = subject;
+
+	put_decimal(text, "detpmu schedule ", SCHEDULE_VERSION);
+	put(text, "\ncommand");
+	for (char *const *word = setting->argv; *word; word++)
+		put_word(text, " ", *word);
+	for (char *const *word = setting->envp; word && *word; word++)
+		put_word(text, "\nenv ", *word);
+	if (setting->build_id)
+		put_word(text, "\nbuild-id ", setting->build_id);
+	put_word(text, "\nclock ", sched_clock_words[setting->clock]);
+	if (setting->cpu)
+		put_word(text, "\ncpu ", setting->cpu);
+	put_decimal(text, "\ncpus ", setting->cpus);
+	put(text, "\nstdio");
+	for (int fd = 0; fd < 3; fd++)
+		put_word(text, " ", sched_stdio_words[setting->stdio[fd]]);
+	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP)
+		put(text, "\nprivate-tmp");
+	put(text, "\n# thread, position at which its turn ended, reason\n");
+}
+
+static void compose_switch(struct text *text, const void *subject)
+{
+	put_switch(text, subject);
+	put_char(text, '\n');
+}
+
+static void compose_line(struct text *text, const void *subject)
+{
+	put(text, subject);
+}
+
+/* The bracket shows that the number is whole. Whether core was dumped is the machine's affair. */
+static void compose_status(struct text *text, const void *subject)
+{
+	int status = *(const int *)subject;
+
+	if (WIFSIGNALED(status))
+		put_decimal(text, "end signal(", WTERMSIG(status));
+	else
+		put_decimal(text, "end exit(", WEXITSTATUS(status));
+	put(text, ")\n");
+}
+
+static int write_all(int fd, const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t written = write(fd, bytes, length);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written <= 0)
+			return written ? -errno : -EIO;
+		bytes += written;
+		length -= written;
+	}
+	return 0;
+}
+
+static int emit(struct detpmu_writer *writer, void (*compose)(struct text *, const void *),
+		const void *subject)
+{
+	struct text *text = &writer->text;
+
+	while (!writer->error) {
+		char *larger;
+
+		text->length = 0;
+		compose(text, subject);
+		if (text->length <= text->size) {
+			writer->error = write_all(writer->fd, text->buffer, text->length);
+			break;
+		}
+		if (text->length > SCHEDULE_MAX_BYTES)
+			return -E2BIG;
+		larger = realloc(text->buffer, text->length);
+		if (!larger)
+			return -ENOMEM;
+		text->buffer = larger;
+		text->size = text->length;
+	}
+	return writer->error;
+}
+
+int detpmu_writer_open(int fd, struct detpmu_writer **writer)
+{
+	*writer = calloc(1, sizeof(**writer));
+	if (!*writer)
+		return -ENOMEM;
+	(*writer)->fd = fd;
+	return 0;
+}
+
+int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting)
+{
+	if (setting->size < sizeof(*setting) || setting->flags & ~DETPMU_SETTING_PRIVATE_TMP ||
+	    !setting->argv || !setting->argv[0] || setting->clock > DETPMU_CLOCK_BRANCHES ||
+	    !setting->cpus || setting->cpus > DETPMU_MAX_CPUS)
+		return -EINVAL;
+	for (int fd = 0; fd < 3; fd++)
+		if (setting->stdio[fd] > DETPMU_STDIO_CLOSED)
+			return -EINVAL;
+	return emit(writer, compose_header, setting);
+}
+
+int detpmu_writer_add(struct detpmu_writer *writer, const struct detpmu_switch *change)
+{
+	if (change->reason >= DETPMU_NR_REASONS || change->thread < DETPMU_FIRST_THREAD ||
+	    change->thread > SCHEDULE_MAX_THREAD || change->count == DETPMU_FOREVER)
+		return -EINVAL;
+	return emit(writer, compose_switch, change);
+}
+
+int detpmu_writer_end(struct detpmu_writer *writer, uint32_t ending, int status)
+{
+	switch (ending) {
+	case DETPMU_ENDING_CUT_OFF:
+		return writer->error;
+	case DETPMU_ENDING_FINISHED:
+		return emit(writer, compose_status, &status);
+	case DETPMU_ENDING_DEADLOCK:
+		return emit(writer, compose_line, "end deadlock\n");
+	case DETPMU_ENDING_STOPPED:
+		return emit(writer, compose_line, "end stopped\n");
+	case DETPMU_ENDING_CONTINUE:
+		return emit(writer, compose_line, "end continue\n");
+	default:
+		return -EINVAL;
+	}
+}
+
+void detpmu_writer_close(struct detpmu_writer *writer)
+{
+	if (!writer)
+		return;
+	free(writer->text.buffer);
+	free(writer);
+}
