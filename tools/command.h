@@ -14,6 +14,8 @@ struct command {
 	const struct option *options;
 	const char *help;		/* on those */
 	bool runs_program;
+	bool schedules;			/* so has -o only if that is among its own */
+	bool reads_schedule;		/* its one operand names a schedule */
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*main)(int argc, char **argv);
 };

@@ -3,6 +3,7 @@
 
 #include "json.h"
 #include "report.h"
+#include "text.h"
 
 static unsigned int depth;
 static bool needs_comma;
@@ -57,11 +58,6 @@ void json_array_end(void)
 	leave("]");
 }
 
-static bool is_plain(unsigned char c)
-{
-	return c >= ' ' && c != '"' && c != '\\';
-}
-
 void json_string(const char *key, const char *value)
 {
 	start_value(key);
@@ -70,11 +66,16 @@ void json_string(const char *key, const char *value)
 		return;
 	}
 	report_char('"');
-	for (; *value; value++) {
-		if (is_plain(*value))
-			report_char(*value);
+	while (*value) {
+		uint32_t code;
+		size_t length = text_decode(value, &code);
+
+		if (code < ' ' || code == '"' || code == '\\' || !length)
+			report_printf("\\u%04x", (unsigned int)code);
 		else
-			report_printf("\\u%04x", *value);
+			for (size_t i = 0; i < length; i++)
+				report_char(value[i]);
+		value += length ?: 1;
 	}
 	report_char('"');
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <assert.h>
+#include <detpmu-schedule.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -16,6 +18,9 @@ enum {
 	OPTION_BACKEND,
 	OPTION_MARGIN,
 	OPTION_NO_PIN,
+	OPTION_SCHEDULER_CLOCK,
+	OPTION_ENV,
+	OPTION_CPUS,
 };
 
 /* What getopt_long() needs for one command. */
@@ -33,42 +38,89 @@ static const struct option program_options[] = {
 	{ 0 },
 };
 
+static const struct option scheduler_options[] = {
+	{ "clock", required_argument, NULL, OPTION_SCHEDULER_CLOCK },
+	{ "env", required_argument, NULL, OPTION_ENV },
+	{ "cpus", required_argument, NULL, OPTION_CPUS },
+	{ "backend", required_argument, NULL, OPTION_BACKEND },
+	{ "margin", required_argument, NULL, OPTION_MARGIN },
+	{ 0 },
+};
+
 static const struct option common_options[] = {
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
 
+#define COUNTING_HELP \
+	"      --backend NAME  auto (the default), direct, shared or step\n" \
+	"      --margin N      take the interrupt N ticks before a stop and step the rest;\n" \
+	"                      by default it is measured\n"
+
 static const char program_help[] =
 	"  -o, --output FILE   write the report to FILE instead of stderr\n"
-	"      --backend NAME  auto (the default), direct, shared or step\n"
-	"      --margin N      take the interrupt N ticks before a stop and step the rest;\n"
-	"                      by default it is measured\n"
+	COUNTING_HELP
 	"      --no-pin        leave the address layout, AT_RANDOM and process ids to chance\n";
+
+static const char scheduler_help[] =
+	"      --env NAME      give the program this variable too, beside PATH, HOME and\n"
+	"                      the locale's; its value is stored in the schedule\n"
+	"      --cpus N        the program sees N CPUs (default 4)\n"
+	"      --clock NAME    what positions count: instructions, branches, or auto (the\n"
+	"                      default) for the first that the PMU counts exactly\n"
+	COUNTING_HELP;
+
+static const char replay_help[] =
+	"      --env NAME, --cpus N, --clock NAME\n"
+	"                      refuse a schedule that was made otherwise\n"
+	COUNTING_HELP;
 
 static const char common_help[] =
 	"      --json          report one JSON object a line\n"
 	"  -h, --help          show this help\n";
 
+static const char *shared_help(const struct command *command)
+{
+	if (command->schedules)
+		return command->reads_schedule ? replay_help : scheduler_help;
+	return command->runs_program ? program_help : "";
+}
+
 static _Noreturn void show_help(const struct command *command)
 {
 	report_printf("Usage: detpmu %s %s\n\n%s.\n\n%s%s%s", command->name, command->usage,
-		      command->summary, command->help ?: "",
-		      command->runs_program ? program_help : "", common_help);
+		      command->summary, command->help ?: "", shared_help(command), common_help);
 	report_close();
 	exit(EXIT_SUCCESS);
 }
 
+uint64_t options_range(const char *option, const char *text, uint64_t minimum, uint64_t maximum)
+{
+	uint64_t value;
+	char *end;
+
+	errno = 0;
+	value = strtoull(text, &end, 10);
+	/* strtoull() would take a sign or spaces. */
+	if (*text < '0' || *text > '9' || *end || errno || value < minimum || value > maximum)
+		die("%s needs a whole decimal number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+		    option, minimum, maximum, text);
+	return value;
+}
+
 uint64_t options_number(const char *option, const char *text, uint64_t minimum)
 {
-	char *end;
-	uint64_t value = strtoull(text, &end, 10);
+	return options_range(option, text, minimum, DETPMU_MAX_COUNT);
+}
 
-	/* strtoull() would take a sign or spaces. It saturates above the maximum. */
-	if (*text < '0' || *text > '9' || *end || value < minimum || value > DETPMU_MAX_COUNT)
-		die("%s needs a whole decimal number from %" PRIu64 " to %llu, not \"%s\"", option,
-		    minimum, DETPMU_MAX_COUNT, text);
-	return value;
+static void add_variable(struct options *options, char *name)
+{
+	if (!*name || strchr(name, '='))
+		die("--env needs a variable's name alone, as in \"NAME=value detpmu ... --env NAME\"");
+	options->variables = allocated(reallocarray(options->variables, options->nr_variables + 1,
+						    sizeof(name)));
+	options->variables[options->nr_variables++] = name;
 }
 
 static uint32_t parse_backend(const char *text)
@@ -106,13 +158,23 @@ uint64_t options_nanoseconds(const char *option, const char *text)
 	die("%s needs a time in ns, us, ms or s, such as 50us, not \"%s\"", option, text);
 }
 
+static _Noreturn void unexpected(const struct command *command, const char *word)
+{
+	die("unexpected argument \"%s\"; usage: detpmu %s %s", word, command->name, command->usage);
+}
+
 static void take_operands(const struct command *command, char **operands, struct options *options)
 {
+	if (command->reads_schedule && !options->schedule) {
+		options->schedule = *operands++;
+		if (!options->schedule)
+			die("no schedule to read; usage: detpmu %s %s", command->name,
+			    command->usage);
+	}
 	if (command->runs_program && !*operands)
 		die("no program to run; usage: detpmu %s %s", command->name, command->usage);
 	if (!command->runs_program && *operands)
-		die("unexpected argument \"%s\"; usage: detpmu %s %s", *operands, command->name,
-		    command->usage);
+		unexpected(command, *operands);
 	options->program = operands;
 }
 
@@ -135,8 +197,17 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 	/* End at the program's name, and leave the complaints to us. */
 	struct syntax syntax = { .letters = "+:" };
 
+	/* Options may follow a schedule's name. */
+	if (command->reads_schedule)
+		syntax.letters[0] = '-';
+	if (optind == 1)
+		options->clock = DETPMU_CLOCK_AUTO;
+
 	add_options(&syntax, common_options);
-	add_options(&syntax, command->runs_program ? program_options : NULL);
+	if (command->schedules)
+		add_options(&syntax, scheduler_options);
+	else if (command->runs_program)
+		add_options(&syntax, program_options);
 	add_options(&syntax, command->options);
 
 	for (;;) {
@@ -147,6 +218,11 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 		case -1:
 			take_operands(command, argv + optind, options);
 			return 0;
+		case 1:
+			if (options->schedule)
+				unexpected(command, word);
+			options->schedule = word;
+			break;
 		case '?':
 			die("bad option \"%s\"; see \"detpmu %s --help\"", word, command->name);
 		case ':':
@@ -168,6 +244,15 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 			break;
 		case OPTION_NO_PIN:
 			options->no_pin = true;
+			break;
+		case OPTION_SCHEDULER_CLOCK:
+			options->clock = options_clock(optarg);
+			break;
+		case OPTION_ENV:
+			add_variable(options, optarg);
+			break;
+		case OPTION_CPUS:
+			options->cpus = options_range("--cpus", optarg, 1, DETPMU_MAX_CPUS);
 			break;
 		default:
 			return option;

@@ -18,6 +18,13 @@ struct options {
 	uint64_t margin;
 	const char *output;	/* NULL: stderr */
 	char **program;
+	const char *schedule;	/* the one to be read */
+
+	/* The scheduler's. */
+	uint32_t clock;		/* DETPMU_CLOCK_AUTO unless given */
+	uint32_t cpus;		/* zero unless given */
+	char **variables;	/* the names given with --env */
+	size_t nr_variables;
 };
 
 /* The first value for a command's own long options. */
@@ -32,6 +39,9 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 
 /* The value of @option: a decimal number from @minimum to DETPMU_MAX_COUNT. */
 uint64_t options_number(const char *option, const char *text, uint64_t minimum);
+
+/* The same, up to @maximum. */
+uint64_t options_range(const char *option, const char *text, uint64_t minimum, uint64_t maximum);
 
 /* The value of @option: a number with a unit. It saturates. */
 uint64_t options_nanoseconds(const char *option, const char *text);

@@ -15,3 +15,26 @@ const char *const register_names[DETPMU_PPC_NR_REGS + 1] = {
 };
 
 const unsigned int register_stack_pointer = 1;
+
+#define DWARF_LR	65
+
+size_t registers_for_dwarf(const struct detpmu_regs *regs, struct dwarf_register *list)
+{
+	int i;
+
+	for (i = 0; i < 32; i++)
+		list[i] = (struct dwarf_register){ i, regs->r[i] };
+	list[i] = (struct dwarf_register){ DWARF_LR, regs->r[DETPMU_PPC_LR] };
+	return i + 1;
+}
+
+/* A function saves its return address in its caller's frame, and a leaf not at all. */
+struct frame_chain registers_frame_chain(const struct detpmu_regs *regs)
+{
+	return (struct frame_chain){
+		.link = regs->r[DETPMU_PPC_LR],
+		.first = regs->r[register_stack_pointer],
+		.skip = 1,
+		.slot = sizeof(long) == 8 ? 2 : 1,
+	};
+}

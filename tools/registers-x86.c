@@ -12,3 +12,22 @@ const char *const register_names[DETPMU_X86_NR_REGS + 1] = {
 };
 
 const unsigned int register_stack_pointer = DETPMU_X86_RSP;
+
+size_t registers_for_dwarf(const struct detpmu_regs *regs, struct dwarf_register *list)
+{
+	static const int first_eight[] = {
+		DETPMU_X86_RAX, DETPMU_X86_RDX, DETPMU_X86_RCX, DETPMU_X86_RBX,
+		DETPMU_X86_RSI, DETPMU_X86_RDI, DETPMU_X86_RBP, DETPMU_X86_RSP,
+	};
+	int i;
+
+	for (i = 0; i < 16; i++)
+		list[i] = (struct dwarf_register){ i, regs->r[i < 8 ? first_eight[i] : i] };
+	list[i] = (struct dwarf_register){ i, regs->pc };
+	return i + 1;
+}
+
+struct frame_chain registers_frame_chain(const struct detpmu_regs *regs)
+{
+	return (struct frame_chain){ .first = regs->r[DETPMU_X86_RBP], .slot = 1 };
+}
