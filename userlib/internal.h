@@ -25,6 +25,7 @@ struct detpmu_session {
 	struct detpmu_group group;
 	struct detpmu_ring *ring;
 	uint32_t ring_size;
+	uint32_t ring_flags;
 	pid_t ring_owner;
 	int fallback;
 	uint32_t state_size;

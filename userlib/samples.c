@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading a session's ring of samples. */
+/* Reading a session's ring of samples or steps. */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,21 +18,33 @@ int detpmu_session_sample(struct detpmu_session *session, struct detpmu_sampling
 		return -errno;
 	session->ring = ring;
 	session->ring_size = sampling->ring_size;
+	session->ring_flags = sampling->flags;
 	session->ring_owner = getpid();
 	return 0;
 }
 
-int detpmu_session_next_sample(struct detpmu_session *session, struct detpmu_sample *sample)
+static int take(struct detpmu_session *session, uint32_t flags, void *entry, size_t size)
 {
 	struct detpmu_ring *ring = session->ring;
 	size_t place;
 
-	if (!ring || ring->tail == __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE))
+	if (!ring || session->ring_flags != flags ||
+	    ring->tail == __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE))
 		return 0;
 	place = ring->offset + (size_t)(ring->tail % ring->capacity) * ring->stride;
-	memcpy(sample, (const char *)ring + place, sizeof(*sample));
+	memcpy(entry, (const char *)ring + place, size);
 	__atomic_store_n(&ring->tail, ring->tail + 1, __ATOMIC_RELEASE);
 	return 1;
+}
+
+int detpmu_session_next_sample(struct detpmu_session *session, struct detpmu_sample *sample)
+{
+	return take(session, 0, sample, sizeof(*sample));
+}
+
+int detpmu_session_next_step(struct detpmu_session *session, struct detpmu_step *step)
+{
+	return take(session, DETPMU_SAMPLING_STEPS, step, sizeof(*step));
 }
 
 uint64_t detpmu_session_lost_samples(const struct detpmu_session *session)

@@ -41,6 +41,8 @@ struct detpmu_progress {
  * struct detpmu_arch_hooks - how an architecture reports to the core
  * @thread: the state of the running thread, or NULL if it is not controlled
  * @stepped: a step trap was taken; not in interrupt context
+ * @storing: after @progress, which is yet to be reported, a conditional store is
+ *	about to be done in software; not in interrupt context
  * @emulated: the kernel completed an instruction in place of the hardware; not
  *	in interrupt context
  * @undone: the thread was set back by @count instructions that it had completed,
@@ -48,11 +50,12 @@ struct detpmu_progress {
  * @breakpoint: a breakpoint instruction completed; returns true if it is to
  *	raise no signal. Not in interrupt context.
  *
- * All but the first are called with IRQs off.
+ * All but @thread and @storing are called with IRQs off.
  */
 struct detpmu_arch_hooks {
 	struct detpmu_arch *(*thread)(void);
 	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
+	void (*storing)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
 	void (*emulated)(struct detpmu_arch *arch);
 	void (*undone)(struct detpmu_arch *arch, u32 count, u32 branches);
 	bool (*breakpoint)(struct detpmu_arch *arch);
@@ -74,9 +77,11 @@ void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs);
 /* Stop, if tracing: leave no sign in @regs, and report what completed without a trap. */
 void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 			 struct detpmu_progress *progress);
+/* Take the signs of tracing out of a copy of the registers. */
+void detpmu_arch_conceal(const struct detpmu_arch *arch, struct detpmu_regs *copy);
 /*
- * The next instruction is the last before a stop. If its trap would come late,
- * complete it in software and return true. Not in interrupt context.
+ * The thread must be seen right after its next instruction. If that one's trap would
+ * come late, complete it in software and return true. Not in interrupt context.
  */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
 /*

@@ -45,6 +45,11 @@ static __always_inline void advance(struct detpmu_thread *t,
 		t->crossed = true;
 }
 
+static bool is_traced(const struct detpmu_thread *t)
+{
+	return t->target.flags & DETPMU_RUN_TRACE;
+}
+
 /* An instruction has completed that is no part of the compensated count. */
 void detpmu_count_one(struct detpmu_thread *t)
 {
@@ -70,6 +75,7 @@ void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *targ
 {
 	t->wanted = *target;
 	t->crossed = false;
+	t->sampler.logged = 0;
 	detpmu_retarget(t);
 }
 
@@ -102,7 +108,7 @@ static u32 free_run(const struct detpmu_thread *t)
 
 	if (t->dormant)
 		return test_bit(DETPMU_REQUEST_DETACH, &t->requests) ? 0 : DETPMU_MAX_PERIOD;
-	if (t->stepping || !clock->pmu->counts || READ_ONCE(t->requests))
+	if (t->stepping || !clock->pmu->counts || READ_ONCE(t->requests) || is_traced(t))
 		return 0;
 	if (t->target.at.count == DETPMU_FOREVER)
 		return DETPMU_MAX_PERIOD;
@@ -190,11 +196,42 @@ static __always_inline bool must_park(struct detpmu_thread *t)
 	       (t->unprepared && !t->inside) || detpmu_decide(t);
 }
 
+static void log_next(struct detpmu_thread *t)
+{
+	unsigned int budget = MAX_SHORTCUTS;
+
+	/* A call that is restarted has been logged. */
+	if (t->restarting)
+		return;
+	/* An instruction whose trap comes late would hide the next. */
+	while (!t->inside && budget--) {
+		detpmu_sampler_log(t, t->clock.position, 0, false);
+		if (!detpmu_arch_emulate(&t->arch, detpmu_regs_of(t)))
+			return;
+		detpmu_count_one(t);
+		t->cost.steps++;
+		if (must_park(t)) {
+			detpmu_park_soon(t);
+			return;
+		}
+	}
+	detpmu_sampler_log(t, t->clock.position, 0, t->inside);
+}
+
+/* In its own context, the thread is about to run an instruction. It may park instead. */
+void detpmu_trace(struct detpmu_thread *t)
+{
+	if (unlikely(is_traced(t)) && t->token)
+		log_next(t);
+}
+
 /* In the thread's own context, with the position up to date. */
 void detpmu_proceed_or_park(struct detpmu_thread *t)
 {
 	if (t->token && (must_park(t) || !detpmu_proceed(t)))
 		detpmu_park_soon(t);
+	else
+		detpmu_trace(t);
 }
 
 /* Look again at a thread that was interrupted anywhere, or is being switched in. */
@@ -298,6 +335,25 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 		take_shortcuts(t);
 	if (progress->prepare || must_park(t))
 		detpmu_park_soon(t);
+	else
+		detpmu_trace(t);
+}
+
+static void on_storing(struct detpmu_arch *arch, const struct detpmu_progress *progress)
+{
+	struct detpmu_thread *t = thread_of(arch);
+	struct detpmu_point here = t->clock.position;
+	unsigned long flags;
+
+	if (!is_traced(t))
+		return;
+	if (detpmu_ticks_on_branches(t) && progress->branches)
+		here = (struct detpmu_point){ here.count + progress->branches, progress->since };
+	else
+		here = detpmu_after(t, here, progress->completed);
+	local_irq_save(flags);
+	detpmu_sampler_log(t, here, progress->completed, true);
+	local_irq_restore(flags);
 }
 
 static void count_uncounted(struct detpmu_thread *t)
@@ -344,6 +400,7 @@ static bool on_breakpoint(struct detpmu_arch *arch)
 const struct detpmu_arch_hooks detpmu_arch_hooks = {
 	.thread = on_lookup,
 	.stepped = on_step,
+	.storing = on_storing,
 	.emulated = on_emulated,
 	.undone = on_undone,
 	.breakpoint = on_breakpoint,

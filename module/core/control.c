@@ -16,13 +16,17 @@
 int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
 			const struct detpmu_position *position, u64 margin)
 {
-	if ((flags & ~TARGET_FLAGS) || position->clock != t->clock.recipe.plan.clock ||
+	u32 known = TARGET_FLAGS | (detpmu_is_self(t) ? 0 : DETPMU_RUN_TRACE);
+
+	if ((flags & ~known) || position->clock != t->clock.recipe.plan.clock ||
 	    position->reserved || (position->since && !detpmu_ticks_on_branches(t)) ||
 	    (margin && !(flags & DETPMU_RUN_MARGIN)))
 		return -EINVAL;
 	if ((position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER) ||
 	    position->since > DETPMU_MAX_COUNT)
 		return -ERANGE;
+	if ((flags & DETPMU_RUN_TRACE) && !detpmu_ring_holds_steps(t->clock.recipe.ring))
+		return -ENXIO;
 
 	target->at = (struct detpmu_point){ position->count, position->since };
 	target->flags = flags;

@@ -132,6 +132,8 @@ struct detpmu_target {
  * @count: by position: the next multiple, or DETPMU_FOREVER
  * @timer: by time: runs while the thread is on a CPU
  * @remaining: of the timer's interval, while it is not
+ * @logged: in a traced run, the number of the step that was logged last, from 1
+ * @logged_pc: and its address
  * @own_tid: for the samples
  * @own_pid: likewise
  */
@@ -139,6 +141,8 @@ struct detpmu_sampler {
 	u64 count;
 	struct hrtimer timer;
 	ktime_t remaining;
+	u64 logged;
+	unsigned long logged_pc;
 	s32 own_tid;
 	s32 own_pid;
 };
@@ -339,6 +343,8 @@ void detpmu_sampler_start(struct detpmu_thread *t);
 void detpmu_sampler_load(struct detpmu_thread *t);
 void detpmu_sampler_save(struct detpmu_thread *t);
 bool detpmu_sampler_take(struct detpmu_thread *t, u32 reason);
+void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u32 ahead,
+			bool inside);
 
 /* approach.c: likewise */
 extern const struct detpmu_arch_hooks detpmu_arch_hooks;
@@ -347,6 +353,7 @@ void detpmu_retarget(struct detpmu_thread *t);
 void detpmu_settle(struct detpmu_thread *t);
 u32 detpmu_decide(struct detpmu_thread *t);
 bool detpmu_proceed(struct detpmu_thread *t);
+void detpmu_trace(struct detpmu_thread *t);
 void detpmu_proceed_or_park(struct detpmu_thread *t);
 void detpmu_count_one(struct detpmu_thread *t);
 void detpmu_poke(struct detpmu_thread *t);

@@ -193,6 +193,7 @@ static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
 			describe_park(t, reason);
 		} else if (detpmu_proceed(t)) {
 			t->token = token;
+			detpmu_trace(t);
 			local_irq_enable();
 			return true;
 		}

@@ -11,11 +11,15 @@
 
 static int check_config(const struct detpmu_sampling *config)
 {
-	if (config->flags || config->reserved || !config->every == !config->interval_ns ||
+	unsigned int kinds = !!config->every + !!config->interval_ns + !!config->flags;
+
+	if ((config->flags & ~DETPMU_SAMPLING_STEPS) || config->reserved || kinds != 1 ||
 	    !is_power_of_2(config->capacity) || config->watermark > config->capacity)
 		return -EINVAL;
 	if (config->capacity > DETPMU_MAX_RING_CAPACITY)
 		return -ERANGE;
+	if (config->flags)
+		return 0;
 	if (config->every)
 		return config->every < DETPMU_MIN_SAMPLE_EVERY || config->every > DETPMU_MAX_COUNT ?
 		       -ERANGE : 0;
@@ -26,13 +30,13 @@ static int check_config(const struct detpmu_sampling *config)
 struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 					     wait_queue_head_t *readers)
 {
+	u32 stride = config->flags ? sizeof(struct detpmu_step) : sizeof(struct detpmu_sample);
 	struct detpmu_ring_buffer *ring;
 	int err = check_config(config);
 
 	if (err)
 		return ERR_PTR(err);
-	config->ring_size =
-		PAGE_ALIGN(FIRST_PLACE + config->capacity * sizeof(struct detpmu_sample));
+	config->ring_size = PAGE_ALIGN(FIRST_PLACE + config->capacity * stride);
 
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)
@@ -43,11 +47,12 @@ struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 		return ERR_PTR(-ENOMEM);
 	}
 	ring->config = *config;
+	ring->stride = stride;
 	ring->readers = readers;
 	raw_spin_lock_init(&ring->lock);
 	ring->shared->capacity = config->capacity;
 	ring->shared->offset = FIRST_PLACE;
-	ring->shared->stride = sizeof(struct detpmu_sample);
+	ring->shared->stride = stride;
 	return ring;
 }
 
@@ -84,17 +89,23 @@ bool detpmu_ring_is_ready(struct detpmu_ring_buffer *ring)
 	return unread(ring) >= max(ring->config.watermark, 1U);
 }
 
-void detpmu_ring_write(struct detpmu_ring_buffer *ring, const struct detpmu_sample *sample,
-		       u64 missed)
+void *detpmu_ring_begin(struct detpmu_ring_buffer *ring)
+	__acquires(&ring->lock)
 {
-	struct detpmu_sample *places = (void *)ring->shared + FIRST_PLACE;
 	u32 capacity = ring->config.capacity;
 
 	raw_spin_lock(&ring->lock);
-	if (unread(ring) < capacity) {
-		places[ring->head & (capacity - 1)] = *sample;
+	if (unread(ring) >= capacity)
+		return NULL;
+	return (void *)ring->shared + FIRST_PLACE + (ring->head & (capacity - 1)) * ring->stride;
+}
+
+void detpmu_ring_end(struct detpmu_ring_buffer *ring, const void *place, u64 missed)
+	__releases(&ring->lock)
+{
+	if (place) {
 		WRITE_ONCE(ring->head, ring->head + 1);
-		/* Pairs with the reader's acquire: the sample is whole. */
+		/* Pairs with the reader's acquire: the entry is whole. */
 		smp_store_release(&ring->shared->head, ring->head);
 	} else {
 		missed++;

@@ -2,6 +2,7 @@
 /*
  * Taking samples. By position, a sample is a stop that the controller never
  * sees. By time, it is taken in the timer's interrupt, wherever that lands.
+ * A traced run logs its steps in the same ring.
  */
 #include <linux/math64.h>
 #include <linux/pid_namespace.h>
@@ -13,7 +14,8 @@
 
 static void record(struct detpmu_thread *t, u32 flags, u64 missed)
 {
-	struct detpmu_sample sample = {
+	struct detpmu_ring_buffer *ring = t->clock.recipe.ring;
+	struct detpmu_sample *place, sample = {
 		.position = detpmu_export(t, t->clock.position),
 		.pc = instruction_pointer(detpmu_regs_of(t)),
 		.time_ns = ktime_get_ns(),
@@ -25,7 +27,39 @@ static void record(struct detpmu_thread *t, u32 flags, u64 missed)
 	detpmu_clock_audit(&t->clock);
 	sample.doubts = t->clock.doubts;
 	detpmu_values_get(t, &sample.values, 0);
-	detpmu_ring_write(t->clock.recipe.ring, &sample, missed);
+	place = detpmu_ring_begin(ring);
+	if (place)
+		*place = sample;
+	detpmu_ring_end(ring, place, missed);
+}
+
+/*
+ * The thread is at @position, @ahead steps past those that it has counted, and
+ * runs an instruction next. A REP or a park brings it here again for the same one.
+ */
+void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u32 ahead,
+			bool inside)
+{
+	struct detpmu_ring_buffer *ring = t->clock.recipe.ring;
+	struct detpmu_sampler *sampler = &t->sampler;
+	struct pt_regs *regs = detpmu_regs_of(t);
+	u64 number = t->cost.steps + ahead + 1;
+	struct detpmu_step *step;
+
+	if (sampler->logged == number && sampler->logged_pc == instruction_pointer(regs))
+		return;
+	sampler->logged = number;
+	sampler->logged_pc = instruction_pointer(regs);
+
+	step = detpmu_ring_begin(ring);
+	if (step) {
+		step->position = detpmu_export(t, position);
+		step->own_tid = sampler->own_tid;
+		step->flags = inside ? DETPMU_SAMPLE_MOVED : 0;
+		detpmu_arch_get_regs(regs, &step->regs);
+		detpmu_arch_conceal(&t->arch, &step->regs);
+	}
+	detpmu_ring_end(ring, step, 0);
 }
 
 /* The thread has settled where @reason is due. Returns false unless that is a sample. */

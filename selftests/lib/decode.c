@@ -39,6 +39,26 @@ static uint32_t other_events(const uint8_t *code, int64_t advance)
 		return 0;
 	}
 }
+
+bool decode_may_access(const uint8_t code[DECODE_BYTES])
+{
+	bool has_address;
+
+	code += (*code & 0xf0) == 0x40;
+	has_address = code[1] >> 6 != 3;
+	switch (code[0]) {
+	case 0x70 ... 0x7f: case 0x8d: case 0x90: case 0xb8 ... 0xbf: case 0xe9: case 0xeb:
+		return false;
+	case 0x0f:
+		return (code[1] & 0xf0) != 0x80;
+	case 0x81: case 0x83: case 0x85: case 0x89: case 0x8b:
+		return has_address;
+	case 0xff:
+		return has_address || (code[1] & 0x30);
+	default:
+		return (code[0] & 0xc5) != 0x01 || has_address;
+	}
+}
 #else
 /* A branch is unconditional if its BO field ignores both the condition and CTR. */
 static uint32_t branch_events(uint32_t word, int64_t advance)
@@ -81,6 +101,17 @@ static uint32_t other_events(const uint8_t *code, int64_t advance)
 	default:
 		return 0;
 	}
+}
+
+/* The indexed loads and stores fill four columns of the opcode map, where sync is too. */
+bool decode_may_access(const uint8_t code[DECODE_BYTES])
+{
+	uint32_t word;
+
+	memcpy(&word, code, sizeof(word));
+	if (word >> 26 == 31)
+		return (word >> 1 & 0x1c) == 0x14 && (word >> 1 & 0x3ff) != 598;
+	return word >> 26 >= 32 || word >> 26 < 7;
 }
 #endif
 

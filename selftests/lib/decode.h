@@ -4,6 +4,7 @@
 #define SELFTESTS_DECODE_H
 
 #include <linux/detpmu.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define DECODE_BYTES	8
@@ -24,5 +25,8 @@
 
 /* A subset of DECODED_EVENTS. @advance is the next instruction's address less this one's. */
 uint32_t decode_events(const uint8_t code[DECODE_BYTES], int64_t advance);
+
+/* False only for instructions that are known to keep to the registers. */
+bool decode_may_access(const uint8_t code[DECODE_BYTES]);
 
 #endif /* SELFTESTS_DECODE_H */

@@ -67,6 +67,31 @@ SIZE(run, 64);
 AT(run, flags, 4);
 AT(run, target, 8);
 AT(run, margin, 32);
+AT(run, pc, DETPMU_RUN_FIRST_SIZE);
+AT(run, pc, 40);
+AT(run, timeout_ns, 48);
+AT(run, result, 56);
+
+SIZE(exits, 136);
+AT(exits, flags, 4);
+AT(exits, calls, 8);
+
+SIZE(call, 72);
+AT(call, flags, 4);
+AT(call, nr, 8);
+AT(call, args, 16);
+AT(call, address, 64);
+
+SIZE(file, 48);
+AT(file, fd, 4);
+AT(file, id, 8);
+AT(file, inode, 16);
+AT(file, device, 24);
+AT(file, rdev, 28);
+AT(file, mode, 32);
+AT(file, flags, 36);
+AT(file, magic, 40);
+AT(file, reserved, 44);
 
 SIZE(arm, 56);
 AT(arm, flags, 4);
@@ -123,8 +148,16 @@ AT(state, u.exec.previous, 104);
 AT(state, u.exec.doubts, 128);
 AT(state, u.exited.status, 104);
 AT(state, u.detached.error, 104);
+AT(state, u.call.nr, 104);
+AT(state, u.call.args, 112);
+AT(state, u.call.result, 160);
+AT(state, u.signal.number, 104);
+AT(state, u.signal.code, 108);
+AT(state, u.signal.sender, 112);
+AT(state, u.signal.address, 120);
 AT(state, regs, 256);
 AT(state, values, 640);
+AT(state, digest, 776);
 
 SIZE(event, 16);
 AT(event, type, 0);
@@ -175,6 +208,12 @@ AT(sample, flags, 48);
 AT(sample, doubts, 52);
 AT(sample, values, 56);
 
+SIZE(step, 416);
+AT(step, position, 0);
+AT(step, own_tid, 24);
+AT(step, flags, 28);
+AT(step, regs, 32);
+
 SIZE(ring, 136);
 AT(ring, head, 0);
 AT(ring, capacity, 4);
@@ -192,6 +231,8 @@ NUMBER(CREATE_THREAD, 0x05);
 NUMBER(ATTACH, 0x06);
 NUMBER(SET_GROUP, 0x07);
 NUMBER(SET_SAMPLING, 0x08);
+NUMBER(SET_EXITS, 0x09);
+NUMBER(SETTLE, 0x0a);
 NUMBER(RUN, 0x20);
 NUMBER(WAIT, 0x21);
 NUMBER(INTERRUPT, 0x22);
@@ -201,3 +242,7 @@ NUMBER(WRITE_MEMORY, 0x25);
 NUMBER(ARM, 0x26);
 NUMBER(GET_COUNTS, 0x27);
 NUMBER(PAUSE, 0x28);
+NUMBER(CALL, 0x29);
+NUMBER(CANCEL, 0x2a);
+NUMBER(GET_FILE, 0x2b);
+NUMBER(DETACH, 0x2c);

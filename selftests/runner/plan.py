@@ -21,7 +21,7 @@ class Boot:
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
-              "branches")
+              "branches", "steps")
 WITH_CLI = (*KSELFTESTS, "cli-*")
 WITH_SOME_CLI = (*KSELFTESTS, "cli-check.sh", "cli-examples.sh", "cli-stat.sh", "cli-stop.sh")
 # For a machine whose kernel and module another has put through everything.

@@ -73,6 +73,11 @@ void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 		regs_set_return_msr(regs, regs->msr & ~MSR_SE);
 }
 
+/* The MSR is not among them. */
+void detpmu_arch_conceal(const struct detpmu_arch *arch, struct detpmu_regs *copy)
+{
+}
+
 /* The trap that brought the thread here has done all that isync does. */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 {
@@ -145,6 +150,7 @@ static int complete_sequence(struct detpmu_arch *arch, struct pt_regs *regs,
 	if (!detpmu_ppc_stores_conditionally(word))
 		return 0;
 
+	hooks->storing(arch, progress);
 	err = -EINVAL;
 	if (detpmu_ppc_stores_conditionally(word) == reservation->size)
 		err = detpmu_ppc_store_conditional(regs, word, reservation);

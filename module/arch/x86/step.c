@@ -78,6 +78,12 @@ void detpmu_arch_untrace(struct detpmu_arch *arch, struct pt_regs *regs,
 		regs->flags &= ~X86_EFLAGS_TF;
 }
 
+void detpmu_arch_conceal(const struct detpmu_arch *arch, struct detpmu_regs *copy)
+{
+	if (!arch->own_tf)
+		copy->r[DETPMU_X86_RFLAGS] &= ~X86_EFLAGS_TF;
+}
+
 /* A program can only ever load the stack segment that it has, short of making an LDT. */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 {
