@@ -115,6 +115,6 @@ SOAK_BOOTS = (
 )
 
 # The cases of selftests/lab/test-lab that run outside a soak. Each is a boot.
-LAB_CASES = ("vm refusal", "vm session", "vm timeout", "vm kernel warning", "intel --ideal",
-             "amd --ideal", "power9 --ideal", "g4 --ideal", "intel miscounts", "amd miscounts",
-             "g4 miscounts")
+LAB_CASES = ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning",
+             "intel --ideal", "amd --ideal", "power9 --ideal", "g4 --ideal", "intel miscounts",
+             "amd miscounts", "g4 miscounts")

@@ -13,13 +13,14 @@ from .spec import Kernel
 # What the virtio serial port needs, in the order of loading. Some may be built in.
 _MODULES = ("virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev",
             "virtio_pci", "virtio_console")
+_HOST_MODULES = ("netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "overlay")
 
 
 def _keep_modules(tree: Path, into: Path) -> None:
     into.mkdir()
     for file in tree.rglob("*.ko*"):
         name = file.name.split(".")[0]
-        if name in _MODULES:
+        if name in _MODULES + _HOST_MODULES:
             data = file.read_bytes()
             (into / f"{name}.ko").write_bytes(
                 lzma.decompress(data) if file.suffix == ".xz" else data)
@@ -55,7 +56,11 @@ def _fetch(architecture: str, flavour: str, path: Path) -> None:
 def fetch(architecture: str, flavour: str) -> Kernel:
     """The kernel that the package linux-headers-FLAVOUR stands for when first asked."""
     host.install("libelf1")
-    path = cache.entry(f"linux-{flavour}", [host.architecture(), *_MODULES],
+    path = cache.entry(f"linux-{flavour}", [host.architecture(), *_MODULES, *_HOST_MODULES],
                        lambda path: _fetch(architecture, flavour, path))
-    modules = (path / "modules" / f"{name}.ko" for name in _MODULES)
-    return Kernel(path / "image", (path / "kdir").resolve(), tuple(filter(Path.exists, modules)))
+
+    def modules(names: tuple[str, ...]) -> tuple[Path, ...]:
+        return tuple(filter(Path.exists, (path / "modules" / f"{name}.ko" for name in names)))
+
+    return Kernel(path / "image", (path / "kdir").resolve(), modules(_MODULES),
+                  modules(_HOST_MODULES))

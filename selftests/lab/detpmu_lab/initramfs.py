@@ -7,12 +7,13 @@ import subprocess
 from pathlib import Path
 from typing import BinaryIO
 
-from . import LAB, cache, checkout, host, linux_source, toolchain, userland
+from . import LAB, cache, checkout, host, host_files, linux_source, toolchain, userland
 from .options import Options
 from .report import LabError
 from .spec import Architecture, Kernel
 
 _MODULE = "/usr/lib/detpmu/detpmu.ko"
+_OVER_HOST = "lab/over-host"    # if this exists, guest/init lays it over the host's files
 
 
 def _relay(architecture: Architecture) -> Path:
@@ -47,7 +48,7 @@ def _add_programs(options: Options, root: Path) -> None:
             failure=f"{source.name} does not compile")
 
 
-def _settings_script(options: Options, root: Path, terminal: os.terminal_size | None) -> str:
+def _settings_script(options: Options, staged: Path, terminal: os.terminal_size | None) -> str:
     """What guest/init reads to learn its job."""
     exported = {"DETPMU_MACHINE": options.machine.name,
                 "DETPMU_QUIRKS": " ".join(options.settings.quirks)}
@@ -55,11 +56,16 @@ def _settings_script(options: Options, root: Path, terminal: os.terminal_size | 
     if terminal:
         exported["TERM"] = os.environ.get("TERM", "vt100")
         command = ["sh", "-c", f"stty rows {terminal.lines} cols {terminal.columns}; exec sh"]
-    load = options.load_module and (root / _MODULE.lstrip("/")).exists()
+    out = "out" if options.out else ""
+    module = _MODULE if options.load_module and (staged / _MODULE.lstrip("/")).exists() else ""
+    if options.host_directory:
+        command = host_files.wrap(command, options.host_directory, exported)
+        out = f"/lab/upper{options.host_directory}"
+        module = module and f"/{_OVER_HOST}{module}"
     return "".join([*(f"export {name}={shlex.quote(value)}\n" for name, value in exported.items()),
-                    f"module={_MODULE if load else ''}\n",
+                    f"module={module}\n",
                     f"input={'terminal' if terminal else 'none' if options.command else 'pipe'}\n",
-                    f"out={'out' if options.out else ''}\n",
+                    f"out={shlex.quote(out)}\n",
                     f"set -- {shlex.join(command)}\n"])
 
 
@@ -73,14 +79,17 @@ def build(options: Options, kernel: Kernel, terminal: os.terminal_size | None,
         trees.insert(1, userland.packages(architecture.debian, options.packages))
 
     (root / "lab/modules").mkdir(parents=True)
+    staged = root / _OVER_HOST if options.host_directory else root
+    staged.mkdir(exist_ok=True)
     if options.build and checkout.has_module():
-        checkout.stage(architecture, kernel, root)
+        checkout.stage(architecture, kernel, staged)
     _add_programs(options, root)
     shutil.copy(LAB / "guest/init", root)
     shutil.copy(_relay(architecture), root / "lab")
-    for index, module in enumerate(kernel.modules):
+    drivers = kernel.modules + (kernel.host_modules if options.host_directory else ())
+    for index, module in enumerate(drivers):
         shutil.copy(module, root / f"lab/modules/{index:02}-{module.name}")
-    (root / "lab/settings").write_bytes(os.fsencode(_settings_script(options, root, terminal)))
+    (root / "lab/settings").write_bytes(os.fsencode(_settings_script(options, staged, terminal)))
 
     with open(scratch / "initramfs", "wb") as image:
         for tree in trees:

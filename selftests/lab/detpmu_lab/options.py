@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import machines
+from . import host_files, machines
 from .report import LabError, Parser
 from .spec import Machine, Settings
 
@@ -25,6 +25,7 @@ class Options:
     append: str
     build: bool
     load_module: bool
+    host_directory: Path | None
     files: list[Path]
     sources: list[Path]
     packages: list[str]
@@ -93,6 +94,8 @@ def _parser() -> Parser:
     add("--quirk", action="append", default=[], metavar="NAME", help="switch a misbehaviour on")
     add("--seed", type=_integer(0, 2**64 - 1), default=0, metavar="S",
         help="seed the skid and the quirks; default 0")
+    add("--host", action="store_true",
+        help="run here, over this host's files; new files in this directory come back")
     add("--add", type=_file, action="append", default=[], metavar="FILE",
         help="copy a file into the guest's working directory")
     add("--cc", type=_source, action="append", default=[], metavar="FILE.c",
@@ -129,6 +132,14 @@ def _check_names(files: list[Path], sources: list[Path]) -> None:
                            "rename one")
 
 
+def _host_directory(machine: Machine, given: argparse.Namespace) -> Path:
+    for option in "add", "cc", "pkg", "out":
+        if getattr(given, option):
+            raise LabError(f"--{option} does not go with --host, whose guest has the host's "
+                           "files and programs, and gives new files back; leave one out")
+    return host_files.directory(machine)
+
+
 def parse(arguments: list[str]) -> Options:
     given = _parser().parse_args(arguments)
     machine = machines.find(given.machine)
@@ -143,6 +154,7 @@ def parse(arguments: list[str]) -> Options:
     return Options(
         machine=machine, kernel=given.kernel, settings=_settings(machine, given),
         icount=given.icount, append=append, build=not given.bare,
-        load_module=not (given.bare or given.no_module), files=given.add, sources=given.cc,
-        packages=given.pkg, out=given.out, timeout=given.timeout,
+        load_module=not (given.bare or given.no_module),
+        host_directory=_host_directory(machine, given) if given.host else None,
+        files=given.add, sources=given.cc, packages=given.pkg, out=given.out, timeout=given.timeout,
         command=given.command[1:] if given.command[:1] == ["--"] else given.command)

@@ -20,14 +20,14 @@ from .spec import QemuTarget
 _SUITE = "trixie"
 _VERSION = "10.0."
 _DEVICES = {
-    "x86_64": ("I440FX", "HPET", "VIRTIO_PCI", "VIRTIO_SERIAL"),
-    "ppc64": ("PSERIES", "MAC_NEWWORLD", "VIRTIO_PCI", "VIRTIO_SERIAL"),
+    "x86_64": ("I440FX", "HPET", "VIRTIO_PCI", "VIRTIO_SERIAL", "VIRTIO_9P"),
+    "ppc64": ("PSERIES", "MAC_NEWWORLD", "VIRTIO_PCI", "VIRTIO_SERIAL", "VIRTIO_9P"),
 }
 _CONFIGURE = (
     "--python=/usr/bin/python3", "--without-default-features", "--without-default-devices",
     "--enable-tcg", "--enable-fdt=system", "--disable-docs", "--disable-tools",
     "--disable-download", "--disable-install-blobs", "--disable-debug-info", "--disable-werror",
-    "--disable-qom-cast-debug",
+    "--disable-qom-cast-debug", "--enable-attr", "--enable-virtfs",
     f"--target-list={','.join(f'{target}-softmmu' for target in _DEVICES)}",
     *(f"--with-devices-{target}=lab" for target in _DEVICES),
 )

@@ -10,6 +10,7 @@ class Kernel:
     image: Path
     kdir: Path                          # what KDIR is, to build a module for it
     modules: tuple[Path, ...] = ()      # to load in this order, for the virtio serial port
+    host_modules: tuple[Path, ...] = ()     # and then these, to mount the host's files
 
 
 @dataclass(frozen=True)

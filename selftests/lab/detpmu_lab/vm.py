@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from . import guest, initramfs, machines, out_directory, qemu
+from . import guest, host_files, initramfs, machines, out_directory, qemu
 from .options import Options, parse
 from .process import Command
 from .report import LabError
@@ -19,7 +19,7 @@ from .report import LabError
 _BOOT_TIMEOUT_S = 300
 _FINISH_TIMEOUT_S = 300
 _KERNEL_ARGS = "loglevel=5 nmi_watchdog=0 mitigations=off cryptomgr.notests"
-_PACKAGES_MIB = 2048
+_MORE_FILES_MIB = 2048
 
 
 def _qemu_args(options: Options) -> Command:
@@ -27,9 +27,11 @@ def _qemu_args(options: Options) -> Command:
     architecture = machine.architecture
     machine_args = machine.qemu_args(options.settings)
     clock = ["-icount", "shift=0,sleep=off"] if options.icount else []
+    more_files = options.packages or options.host_directory
     return [qemu.program(architecture.qemu), *qemu.firmware_args(), *machine_args, *clock,
+            *(host_files.QEMU_ARGS if options.host_directory else ()),
             "-smp", str(options.settings.smp),
-            "-m", str(machine.memory_mib + (_PACKAGES_MIB if options.packages else 0)),
+            "-m", str(machine.memory_mib + (_MORE_FILES_MIB if more_files else 0)),
             "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
                                  options.append])]
 
@@ -62,9 +64,11 @@ def _run_command(running: guest.Guest, options: Options, interactive: bool) -> i
 def _finish(running: guest.Guest, options: Options) -> None:
     with tempfile.TemporaryFile() as archive:
         if running.step("finishing", _FINISH_TIMEOUT_S, archive, sys.stderr.buffer):
-            raise LabError("cannot read the guest's out/")
+            raise LabError("cannot read the files that the guest wrote")
         if options.out:
             out_directory.unpack(archive, options.out)
+        elif options.host_directory:
+            host_files.bring_back(archive, options.host_directory)
 
 
 def main() -> int:

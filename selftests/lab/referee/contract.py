@@ -10,6 +10,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from detpmu_lab import host
+from detpmu_lab.process import run
+
 from . import GUEST, modules
 from .harness import Case, Check, equal, output_of, vm, vm_command
 
@@ -112,6 +115,42 @@ def _package() -> Iterator[Check]:
                 output_of("--pkg", "jq", "--", "jq", "-n", "6 * 7"), "42\n")
 
 
+_OVER_HOST = r"""
+./busy 1 && cat ../beside && echo "$PWD $WORD $DETPMU_MACHINE" && unshare --user --mount true
+echo guest | tee ../beside ../outside changed new >/dev/null
+mkdir deep && echo guest >deep/new
+touch touched && rm removed
+echo done >&2
+exit 42
+"""
+
+
+def _host() -> Iterator[Check]:
+    if host.architecture() != "amd64":
+        done = vm("--host", "--", "true")
+        yield Check("is refused on a host unlike the guest",
+                    done.returncode == 125 and b"intel is x86_64" in done.stderr, done)
+        return
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        here = scratch / "it's, here"
+        here.mkdir()
+        for file in "../beside", "changed", "touched", "removed":
+            (here / file).write_text("host\n")
+        run(["gcc", "-o", here / "busy", GUEST / "busy.c"])
+        done = vm("--host", "--smp", "1", "--", "sh", "-c", _OVER_HOST, cwd=here,
+                  env={"WORD": "$a 'b'"})
+        (here / "busy").unlink()
+        files = {str(file.relative_to(scratch)).removeprefix(f"{here.name}/"): file.read_text()
+                 for file in scratch.rglob("*") if file.is_file()}
+    yield equal("the host's programs run in the caller's directory and environment",
+                (done.returncode, done.stdout.decode()), (42, f"host\n{here} $a 'b' intel\n"))
+    yield equal("new files come back, and the host's stay as they were", files,
+                {**dict.fromkeys(["beside", "changed", "touched", "removed"], "host\n"),
+                 **dict.fromkeys(["new", "deep/new", "changed.guest"], "guest\n")})
+    yield Check("says where a changed file went", b"changed.guest" in done.stderr, done.stderr)
+
+
 def _refusals() -> Iterator[Check]:
     source = str(GUEST / "busy.c")
     for arguments, cause in [
@@ -130,6 +169,8 @@ def _refusals() -> Iterator[Check]:
             (["--cc", str(GUEST / "trouble.c")], "trouble.c does not compile"),
             (["--pkg", "a;b"], "not the name of a Debian package"),
             (["--out", source], "needs a directory"),
+            (["--host", "-m", "power9"], "power9 is ppc64le"),
+            (["--host", "--pkg", "jq"], "--pkg does not go with --host"),
             (["--append", "x" * 2000], "too long"),
             (["--bogus"], "unrecognized")]:
         done = vm(*arguments, "--", "true")
@@ -143,6 +184,7 @@ def _refusals() -> Iterator[Check]:
 CASES = [
     Case("vm refusal", _refusals),
     Case("vm session", _session),
+    Case("vm host", _host),
     Case("vm terminal", _terminal),
     Case("vm timeout", _timeout),
     Case("vm kernel warning",

@@ -36,10 +36,11 @@ def vm_command(*arguments: str | Path) -> list[str | Path]:
     return [LAB / "vm", "--bare", "--timeout", _TIMEOUT_S, *arguments]
 
 
-def vm(*arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Result:
+def vm(*arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None,
+       cwd: Path | None = None) -> Result:
     """Run vm, without its progress reports in stderr unless it failed."""
     done = subprocess.run(vm_command(*arguments), input=stdin, capture_output=True,
-                          env=environment(env), check=False)
+                          env=environment(env), cwd=cwd, check=False)
     while done.returncode != 125 and done.stderr.startswith(b"lab: "):
         done.stderr = done.stderr.partition(b"\n")[2]
     return done
