@@ -93,6 +93,7 @@ struct detpmu_writer;
 
 /* Write a schedule to @fd, which stays the caller's. Each line is one write(2). */
 int detpmu_writer_open(int fd, struct detpmu_writer **writer);
+/* Only this truncates a regular file, so an old one can outlast a run that cannot start. */
 int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting);
 int detpmu_writer_add(struct detpmu_writer *writer, const struct detpmu_switch *change);
 int detpmu_writer_end(struct detpmu_writer *writer, uint32_t ending, int status);

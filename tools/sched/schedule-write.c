@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Writing schedule files. A line is made for every switch, so printf() is left out of it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -249,6 +251,18 @@ int detpmu_writer_open(int fd, struct detpmu_writer **writer)
 	return 0;
 }
 
+static int drop_old_contents(int fd)
+{
+	off_t offset = lseek(fd, 0, SEEK_CUR);
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode) || status.st_size <= offset || fcntl(fd, F_GETFL) & O_APPEND)
+		return 0;
+	return ftruncate(fd, offset) ? -errno : 0;
+}
+
 int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting)
 {
 	if (setting->size < sizeof(*setting) || setting->flags & ~DETPMU_SETTING_PRIVATE_TMP ||
@@ -258,6 +272,7 @@ int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_settin
 	for (int fd = 0; fd < 3; fd++)
 		if (setting->stdio[fd] > DETPMU_STDIO_CLOSED)
 			return -EINVAL;
+	writer->error = writer->error ?: drop_old_contents(writer->fd);
 	return emit(writer, compose_header, setting);
 }
 
