@@ -70,3 +70,4 @@ selftests: $(PROGRAMS_DIR)/pattern
 $(call stage,$(PROGRAMS_DIR)/pattern,usr/libexec/detpmu/programs)
 
 -include selftests/cli/build.mk
+-include selftests/subjects/build.mk
