@@ -6,27 +6,39 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Boot:
     machine: str
-    programs: tuple[str, ...]  # globs on the names in /usr/libexec/detpmu/tests
+    programs: tuple[str, ...]  # "GLOB [ARGUMENT]", on the names in /usr/libexec/detpmu/tests
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
     quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size
     cpus: int = 1  # a second one costs time, above all on a busy host
     under_perf_stat: bool = False  # with Debian's perf counting beside it
+    packages: tuple[str, ...] = ()  # Debian's, which the guest unpacks as it boots
 
     @property
     def name(self) -> str:
-        return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat])
+        return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat,
+                         *["debian"] * bool(self.packages)])
 
 
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps")
-WITH_CLI = (*KSELFTESTS, "cli-*")
-WITH_SOME_CLI = (*KSELFTESTS, "cli-check.sh", "cli-examples.sh", "cli-stat.sh", "cli-stop.sh")
+# The CLI's tests whose outcome depends on the architecture.
+SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
+SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
+# What a PMU's own driver has a part in.
+DRIVER = ("backends", "counts", "stops", "traces", "sequences", "self", "hotplug", "vocabulary",
+          "groups", "selfread", "sampling", "branches")
+
+SCHEDULER = ("sched-race.sh", "sched-posix.sh")
+ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
+ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
+DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "libdw1", "make", "pigz", "python3-minimal",
+                   "xz-utils", "zstd")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
@@ -38,6 +50,12 @@ CORE = ("count.{}.@(loop|faults|syscalls|signals|traps|atomic)", "stop.{}.random
 
 def core(backend: str) -> tuple[str, ...]:
     return tuple(pattern.format(backend) for pattern in CORE)
+
+
+def few_traces(backend: str, *more: str) -> tuple[str, ...]:
+    """All tests of a back end, but for most of the slow ones that stop at every position."""
+    return (f"!(trace).{backend}.*", "*.any.*",
+            f"trace.{backend}.@({'|'.join(('syscalls', 'traps', *more))})")
 
 
 # The rest of the exactness tests on the shared back end are in a soak.
@@ -56,11 +74,21 @@ def beside_perf_stat(machine: str) -> Boot:
     return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, cpus=2, under_perf_stat=True)
 
 
+def with_debian(machine: str, *programs: str) -> Boot:
+    return Boot(machine, programs, ("*",), soaks=True, packages=DEBIAN_PACKAGES)
+
+
 def exact(machine: str, *quirks: str, shared: bool = False, cpus: int = 1) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
     return Boot(machine, ("backends", "counts", "stops", "traces"),
                 ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirks,
                 cpus=cpus)
+
+
+def other_power(machine: str, *more: str) -> Boot:
+    """Differs from power9 in its events, and in the instructions that it has."""
+    return Boot(machine, ("backends", "counts", "stops", "traces", "vocabulary", "groups"),
+                ("*.any.*", "@(group|meaning).direct.*", *core("direct"), *more))
 
 
 def late(machine: str) -> Boot:
@@ -74,22 +102,28 @@ def refused(machine: str) -> Boot:
     return Boot(machine, ("backends",), ("backend.any.*",))
 
 
-def branches_only(machine: str, quirk: str) -> Boot:
+def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> Boot:
     """The instruction clock fails here, and the branch clock has to stand in for it."""
-    return Boot(machine, ("backends", "branches"),
-                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), (quirk,))
+    return Boot(machine, ("backends", "branches", *more),
+                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), (quirk,), soaks)
 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("power9", WITH_CLI, (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
-    everything("intel", WITH_CLI, (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
-    everything("amd", WITH_SOME_CLI, (*DIRECT, *SHARED), cpus=2),
-    everything("g4", WITH_SOME_CLI, DIRECT),
-    everything("nopmu", WITH_SOME_CLI, STEP, cpus=2),
-    everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
-    everything("power8", SAME_ARCHITECTURE, DIRECT),
-    everything("g4-7400", KSELFTESTS, STEP),
+    everything("intel", (*KSELFTESTS, "cli-*", *SCHEDULER, "sched-backends.sh"),
+               (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
+    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
+               (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
+    everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", *SCHEDULER),
+               DIRECT),
+    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh shared"),
+               (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
+    everything("nopmu", (*KSELFTESTS, *SOME_CLI), STEP, cpus=2),
+    with_debian("intel", "debian-*"),
+    other_power("power10", "*.@(direct|step).prefixed"),
+    other_power("power8"),
+    Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences"),
+         few_traces("step", "cas")),
     exact("intel", "hybrid", shared=True, cpus=2),
     exact("amd-v2", "speclockmap", shared=True),
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
@@ -99,19 +133,37 @@ BOOTS = (
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1"),
     refused("intel-v6"),
-    branches_only("intel", "rep-lost"),
+    branches_only("intel", "rep-lost", "sched-race.sh auto"),
     branches_only("amd", "x87"),
-    branches_only("power9", "irq-counts"),
+    branches_only("power9", "irq-counts", "sched-race.sh auto"),
 )
 
-# A soak adds these.
+EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh")
+
+# A soak adds these, each in place of any boot above that has the same name.
 SOAK_BOOTS = (
+    everything("intel", (*EVERY_PROGRAM, *ON_SHARED),
+               (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
+    everything("power9", (*EVERY_PROGRAM, *ON_SHARED), (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
+    everything("amd", (*EVERY_PROGRAM, *ON_SHARED), (*DIRECT, *SHARED), cpus=2),
+    everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", "cli-examples.sh",
+                      *SCHEDULER, *ON_BRANCHES, "sched-backends.sh"), DIRECT),
+    everything("nopmu", (*KSELFTESTS, *SOME_CLI, "cli-examples.sh"), STEP, cpus=2),
+    everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
+    everything("power8", SAME_ARCHITECTURE, DIRECT),
+    everything("g4-7400", KSELFTESTS, STEP),
+    with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh shared"),
+    with_debian("amd", "debian-programs.sh"),
+    with_debian("power9", "debian-*"),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
     exact("g4", "sc-uncounted"),
     late("power9"),
-    branches_only("g4", "irq-counts"),
+    branches_only("intel", "rep-lost", *SCHEDULER, soaks=True),
+    branches_only("amd", "x87", *SCHEDULER, soaks=True),
+    branches_only("power9", "irq-counts", *SCHEDULER, soaks=True),
+    branches_only("g4", "irq-counts", *SCHEDULER, soaks=True),
 )
 
 # The cases of selftests/lab/test-lab that run outside a soak. Each is a boot.

@@ -10,3 +10,6 @@ $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 	$(LINK) -static -pthread
 
 $(call stage,$(SUBJECTS),usr/libexec/detpmu/cli)
+$(call stage,selftests/cli/sched-lib.sh,usr/libexec/detpmu/cli)
+$(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
+	debian-programs.sh),usr/libexec/detpmu/tests)

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+#
+# For the tests that put whole programs through the scheduler. Such a script takes one argument,
+# "branches" or "shared", to run on that clock or back end in place of the one that auto picks.
+# shellcheck source=selftests/cli/lib.sh
+. /usr/libexec/detpmu/cli/lib.sh
+
+ask_clock=auto ask_backend=auto clock=instructions
+case ${1-} in
+branches) ask_clock=branches clock=branches ;;
+shared) ask_backend=shared backend=shared ;;
+esac
+case " ${DETPMU_QUIRKS-} " in
+*" rep-lost "* | *" x87 "* | *" irq-counts "*) clock=branches backend=direct ;;
+esac
+
+# amount SMALL FULL: in $value, the second in a soak and otherwise the first.
+amount() {
+	if [ "${DETPMU_SOAK-}" = 1 ]; then
+		value=$2
+	else
+		value=$1
+	fi
+}
+
+# slices INSTRUCTIONS: set $quantum to about that long on this clock.
+slices() {
+	quantum=$1
+	[ $clock = instructions ] || quantum=$(($1 / 6))
+}
+
+slices 3000
+status_wanted=0
+input=/dev/null
+
+# Each of the next three leaves the program's output in "stdout" and $out, and the summary in $err.
+scheduled() {
+	local command="$1"
+	shift
+	run "$status_wanted" detpmu "$command" --json --backend $ask_backend "$@" <"$input"
+	is "$err" "backend=$backend" "clock=$clock"
+}
+
+# seeded SEED SCHEDULE PROGRAM...
+seeded() {
+	local seed="$1" schedule="$2"
+	shift 2
+	scheduled run --seed "$seed" --clock $ask_clock --quantum "$quantum" -o "$schedule" -- "$@"
+}
+
+# recorded SCHEDULE PROGRAM...: on the real-time timer, if $quantum is empty.
+recorded() {
+	local schedule="$1"
+	shift
+	scheduled record --clock $ask_clock ${quantum:+--quantum "$quantum"} -o "$schedule" -- "$@"
+}
+
+# replays SCHEDULE OUTPUT
+replays() {
+	scheduled replay "$1"
+	same "$out" "$2"
+}
+
+same_files() {
+	cmp -s "$1" "$2" || fail "$1 and $2 differ: $(diff "$1" "$2" | grep -m 12 '^[-+]')"
+}
+
+# repeats SEED PROGRAM...: two runs give one schedule, "first", and one output.
+repeats() {
+	local seed="$1" before
+	shift
+	seeded "$seed" first "$@"
+	before=$out
+	seeded "$seed" again "$@"
+	same_files first again
+	same "$out" "$before"
+}
+
+# repeats_and_replays SEED PROGRAM...: a soak replays a recording as well.
+repeats_and_replays() {
+	repeats "$@"
+	replays first "$out"
+	shift
+	if [ "${DETPMU_SOAK-}" = 1 ]; then
+		recorded recording "$@"
+		replays recording "$out"
+	fi
+}
+
+# at_least KEY NUMBER: in the last summary.
+at_least() {
+	field "$err" "$1"
+	[ "$value" -ge "$2" ] || fail "$1 is below $2 in: $err"
+}

@@ -1,0 +1,143 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# Programs whose output depends on every switch.
+# shellcheck source=selftests/cli/sched-lib.sh
+. /usr/libexec/detpmu/cli/sched-lib.sh
+
+SECOND_CPU=/sys/devices/system/cpu/cpu1/online
+
+# race_again TIMES: as in the schedule "first", and with $total.
+race_again() {
+	local runs="$1"
+	while [ $((runs -= 1)) -ge 0 ]; do
+		seeded 1 again racer counter 2 3000
+		same "$out" "$total"
+		same_files first again
+	done
+}
+
+# A quarter of the runs in each state of the machine. The scheduler takes the first CPU.
+one_seed_gives_one_total() {
+	local total each load
+	amount 1 25
+	each=$value
+	seeded 1 first racer counter 2 3000
+	total=$out
+	[ "${total% *}" -lt 6000 ] || fail "no increment was lost: $total"
+
+	amount 0 25
+	race_again "$value"
+	taskset 1 sh -c 'while :; do :; done' &
+	load=$!
+	trap 'kill $load; [ ! -e $SECOND_CPU ] || echo 1 >$SECOND_CPU' EXIT
+	race_again "$each"
+	[ ! -e $SECOND_CPU ] || echo 0 >$SECOND_CPU
+	amount 0 25
+	race_again "$value"
+	kill -STOP $load
+	race_again "$each"
+	kill -CONT $load
+}
+
+seeds_give_different_totals() {
+	local seeds seed=0 totals=' ' distinct=0
+	amount 2 20
+	seeds=$value
+	while [ $((seed += 1)) -le "$seeds" ]; do
+		seeded $seed schedule racer counter 2 3000
+		case $totals in
+		*" ${out% *} "*) ;;
+		*) totals="$totals${out% *} " distinct=$((distinct + 1)) ;;
+		esac
+	done
+	[ $((distinct * 4)) -gt $((seeds * 3)) ] || fail "$seeds seeds gave only$totals"
+}
+
+# recordings_differ_and_replay ROUNDS
+recordings_differ_and_replay() {
+	local one other tries=0 runs
+	recorded one racer counter 2 "$1"
+	one=$out
+	while [ "$out" = "$one" ]; do
+		[ $((tries += 1)) -le 20 ] || fail "every recording gives $one"
+		recorded other racer counter 2 "$1"
+	done
+	other=$out
+	amount 1 100
+	runs=$value
+	while [ $((runs -= 1)) -ge 0 ]; do
+		replays one "$one"
+		replays other "$other"
+	done
+}
+
+timed_recordings() {
+	quantum=
+	recordings_differ_and_replay 300000
+}
+
+# On PowerPC, switches fall in lwarx ... stwcx. here.
+atomic_additions_in_short_turns() {
+	slices 200
+	repeats_and_replays 1 racer atomic 2 400
+	same "${out#* }" 800
+	at_least preempted 5
+}
+
+# spins MODE THREADS AMOUNT
+spins() {
+	local seed=0 seeds
+	amount 1 8
+	seeds=$value
+	while [ $((seed += 1)) -le "$seeds" ]; do
+		repeats_and_replays $seed racer "$@"
+		[ "${out% *}" -gt 0 ] || fail "no thread had to spin: $out"
+	done
+}
+
+bare_spin() {
+	spins spin 3 2
+	same "${out#* }" 6
+}
+
+yielding_spin() {
+	spins yield 3 4
+	same "${out#* }" 12
+	at_least yielded 1
+}
+
+spin_on_the_clock() {
+	slices 100000
+	spins clock 2 10
+	at_least virtual_ns 10000000
+}
+
+many_threads() {
+	local threads
+	amount 40 1000
+	threads=$value
+	repeats_and_replays 1 racer atomic "$threads" 2
+	same "${out#* }" $((2 * threads))
+	at_least threads $((threads + 1))
+}
+
+random_programs() {
+	local seed="${DETPMU_SEED-1}" last
+	amount 1 25
+	last=$((seed + value))
+	while [ "$seed" -lt $last ]; do
+		slices $((1000 << seed % 4))
+		repeats_and_replays "$seed" tangle "${seed}0" "${seed}1"
+		has "$out" "${seed}0: " "${seed}1: "
+		seed=$((seed + 1))
+	done
+}
+
+if [ $# = 0 ] || [ "${DETPMU_SOAK-}" = 1 ]; then
+	run_tests one_seed_gives_one_total seeds_give_different_totals timed_recordings \
+		atomic_additions_in_short_turns bare_spin yielding_spin spin_on_the_clock \
+		many_threads random_programs
+else
+	run_tests timed_recordings random_programs
+fi
