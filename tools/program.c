@@ -6,14 +6,24 @@
 #include <sys/wait.h>
 
 #include "explain.h"
-#include "pin.h"
 #include "program.h"
 #include "signals.h"
+#include "startup.h"
+
+static void pass_on(const char *text)
+{
+	message("%s", text);
+}
 
 static int prepare(void *pin)
 {
+	static const struct isolation isolation = {
+		.warn = pass_on,
+		.proc_advice = "if it looks itself up there by pid, use --no-pin",
+	};
+
 	if (*(bool *)pin)
-		pin_process();
+		sched_isolate(&isolation);
 	signals_restore();
 	return 0;
 }
@@ -50,6 +60,17 @@ struct detpmu_thread *program_start(struct program *program, struct detpmu_sessi
 	program->child = launch.pid;
 	program->pid = detpmu_thread_state(thread)->pid ?: launch.pid;
 	return thread;
+}
+
+void program_pin_exec(struct detpmu_thread *thread)
+{
+	struct auxv auxv;
+	int error = sched_read_auxv(thread, &auxv) ?: sched_pin_at_random(thread, &auxv);
+
+	/* ESRCH: it was killed while it stood there. */
+	if (error && error != -ESRCH)
+		message("cannot pin AT_RANDOM, so runs may differ: %s; %s", strerror(-error),
+			"expect another stack canary in each");
 }
 
 static void reap(struct program *program)

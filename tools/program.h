@@ -23,4 +23,7 @@ struct detpmu_thread *program_start(struct program *program, struct detpmu_sessi
 /* Pass on the signals that were sent to us, and notice the program's end. */
 void program_serve_signals(struct program *program);
 
+/* At an EXEC stop: pin the bytes behind AT_RANDOM. */
+void program_pin_exec(struct detpmu_thread *thread);
+
 #endif /* PROGRAM_H */

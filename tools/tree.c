@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "doubts.h"
-#include "pin.h"
 #include "program.h"
 #include "signals.h"
 #include "tree.h"
@@ -172,7 +171,7 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 	case DETPMU_EXIT_EXEC:
 		end(tree, thread, &state->u.exec.previous, state->u.exec.doubts);
 		if (!tree->options->no_pin)
-			pin_exec(thread->handle);
+			program_pin_exec(thread->handle);
 		begin(tree, thread);
 		break;
 	case DETPMU_EXIT_STARTED:

@@ -5,7 +5,8 @@ for_user_arch = $(filter-out %-x86.c %-powerpc.c,$(1)) $(filter %-$(USER_ARCH).c
 SCHED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call for_user_arch,$(wildcard tools/sched/*.c)))
 LIBSCHED := $(O)/libdetpmu-sched.a
 
-$(SCHED_OBJECTS): OBJECT_FLAGS := -fPIC
+# Handlers share one signature, and few need all of it.
+$(SCHED_OBJECTS): OBJECT_FLAGS := -fPIC -Wno-unused-parameter
 
 $(LIBSCHED): $(SCHED_OBJECTS)
 	rm -f $@

@@ -28,6 +28,9 @@ struct image {
 /* @thread stands at position 0 of a new program. Sets its space's call_site. */
 void sched_pin_exec(struct thread *thread, struct image *image);
 
+/* @thread is about to have a turn: start the timers that count its CPU time. */
+void sched_pin_turn(struct thread *thread);
+
 /* The last thread of @process has gone. */
 void sched_pinned_forget(struct process *process);
 

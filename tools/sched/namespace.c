@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /*
  * Three processes: the caller, which stands in for the program outside; the
  * namespace's init; and the program, which must not be init because init
@@ -20,8 +20,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "message.h"
-#include "namespace.h"
+#include "startup.h"
+
+#define STATUS_FAILED		125
+#define STATUS_SIGNAL_BASE	128
+
+static _Noreturn void exit_like(int status)
+{
+	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status));
+}
 
 static int write_file(const char *path, const char *text)
 {
@@ -51,12 +58,12 @@ static int keep_identity(uid_t uid, gid_t gid)
 }
 
 /* Only /proc stops propagating, so other mounts still come and go as outside. */
-static void mount_proc(void)
+static void mount_proc(const struct isolation *isolation)
 {
 	if (mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) ||
 	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
-		message("cannot mount the program's own /proc: %s; %s", strerror(errno),
-			"if it looks itself up there by pid, use --no-pin");
+		sched_isolation_warn(isolation, "cannot mount the program's own /proc: %s; %s",
+				     strerror(errno), isolation->proc_advice);
 }
 
 /* A copy held here would keep a pipe from its end, or a thread under control. */
@@ -96,16 +103,16 @@ static _Noreturn void reap(pid_t program, int channel)
 		while (waitpid(-1, NULL, __WALL) > 0)
 			;
 	}
-	_exit(exit_status(status));
+	exit_like(status);
 }
 
 /* Returns in the program's process only. */
-static void be_init(int error, int channel)
+static void be_init(const struct isolation *isolation, int error, int channel)
 {
 	pid_t program = -1;
 
 	if (!error) {
-		mount_proc();
+		mount_proc(isolation);
 		program = fork();
 		if (!program)
 			return;
@@ -130,7 +137,7 @@ static int stand_in(pid_t init, int channel)
 	}
 	if (!receive_int(close_all_but(channel), &status) && waitpid(init, &status, 0) < 0)
 		_exit(STATUS_FAILED);
-	_exit(exit_status(status));
+	exit_like(status);
 }
 
 /* Unlike unshare(), this leaves the caller as it was if a later step fails. */
@@ -139,7 +146,7 @@ static pid_t fork_into(unsigned long namespaces)
 	return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0L, 0L, 0L, 0L);
 }
 
-int namespace_enter(void)
+int sched_enter_namespaces(const struct isolation *isolation)
 {
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
@@ -163,7 +170,7 @@ int namespace_enter(void)
 	}
 	error = init < 0 ? errno : 0;
 	if (!init)
-		be_init(own_users ? keep_identity(uid, gid) : 0, channel[1]);
+		be_init(isolation, own_users ? keep_identity(uid, gid) : 0, channel[1]);
 	close(channel[1]);
 	if (init > 0)
 		error = stand_in(init, channel[0]);

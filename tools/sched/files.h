@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* What the program is told of its files. */
+#ifndef SCHED_FILES_H
+#define SCHED_FILES_H
+
+#include <linux/stat.h>
+
+#include "pins.h"
+
+/* The times of whatever has none worth showing: before the run, and before any input. */
+#define OLD_NS		(1000000000 * NS_PER_SECOND)
+
+/* The numbers that the standard descriptors have. Other files' begin after them. */
+#define STDIO_DEVICE	1
+#define STDIO_INODES	3
+
+/* nodes.c: a file that the run has looked at or changed. */
+struct node {
+	uint64_t device, inode;		/* the real ones */
+	uint32_t number;		/* the inode number that is shown, once it has been */
+	bool changed;			/* in the run, so that it has these times: */
+	struct statx_timestamp atime, mtime, ctime, btime;
+};
+
+/* NULL for want of memory. */
+struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode);
+uint32_t sched_node_number(struct pinned *pinned, struct node *node);
+/* Its contents have changed just now. */
+void sched_node_touch(struct pinned *pinned, struct node *node);
+struct statx_timestamp sched_timestamp(uint64_t ns);
+void sched_pin_status(struct pinned *pinned, struct statx *status);
+void sched_note_mounts(struct thread *thread);
+
+/* status.c */
+enum verdict sched_stat(struct thread *thread, struct call *call);
+enum verdict sched_fstat(struct thread *thread, struct call *call);
+enum verdict sched_fstatat(struct thread *thread, struct call *call);
+enum verdict sched_statx(struct thread *thread, struct call *call);
+enum verdict sched_getdents(struct thread *thread, struct call *call);
+
+/* stdio.c */
+void sched_note_stdio(struct thread *thread);
+/* Which standard descriptor the program was given @fd as, or -1. */
+int sched_stdio_index(struct thread *thread, int fd);
+void sched_stdio_status(struct thread *thread, int index, struct statx *status);
+enum verdict sched_open_terminal(struct thread *thread, struct call *call, int flags);
+enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call);
+enum verdict sched_stdio_fcntl(struct thread *thread, struct call *call);
+enum verdict sched_stdio_seek(struct thread *thread, struct call *call);
+enum verdict sched_stdio_advise(struct thread *thread, struct call *call);
+enum verdict sched_stdio_sync(struct thread *thread, struct call *call);
+
+/* terminal.c: the result of an ioctl on a standard descriptor that is shown as a terminal. */
+long sched_terminal_ioctl(struct thread *thread, const struct call *call);
+
+#endif /* SCHED_FILES_H */

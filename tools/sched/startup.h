@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* Take chance out of how a program starts. This much needs no scheduler. */
+#ifndef SCHED_STARTUP_H
+#define SCHED_STARTUP_H
+
+#include <detpmu.h>
+#include <stdbool.h>
+
+struct isolation {
+	void (*warn)(const char *text);	/* of what cannot be pinned; may be NULL */
+	const char *proc_advice;	/* for a program that is left with our /proc */
+};
+
+__attribute__((__format__(__printf__, 2, 3)))
+void sched_isolation_warn(const struct isolation *isolation, const char *format, ...);
+
+/*
+ * In the child, before its exec: pin the address layout and the ids. Returns
+ * whether the program has namespaces of its own; see sched_enter_namespaces().
+ */
+bool sched_isolate(const struct isolation *isolation);
+
+/*
+ * On success this returns zero in a new process, pid 2 of a new namespace. The
+ * caller stays behind, holding no descriptor, and exits with that process's
+ * status. On failure it returns an errno value in the caller, which is unchanged.
+ *
+ * SIGCHLD must not be ignored. The new process starts with all signals blocked.
+ */
+int sched_enter_namespaces(const struct isolation *isolation);
+
+/* In those namespaces: mount an empty /tmp. Returns zero or an errno value. */
+int sched_private_tmp(char *const *argv, char *const *envp);
+
+#define AUXV_TYPES	64
+
+/* A new program's auxiliary vector, by type. What it lacks is zero. */
+struct auxv {
+	uint64_t value[AUXV_TYPES];
+	uint64_t address[AUXV_TYPES];	/* of the value */
+};
+
+/* These two are for an EXEC stop, and return zero or a negative errno value. */
+int sched_read_auxv(struct detpmu_thread *thread, struct auxv *auxv);
+int sched_pin_at_random(struct detpmu_thread *thread, const struct auxv *auxv);
+
+#endif /* SCHED_STARTUP_H */
