@@ -22,7 +22,11 @@ struct command {
 
 extern const struct command check_command;
 extern const struct command info_command;
+extern const struct command record_command;
+extern const struct command replay_command;
+extern const struct command run_command;
 extern const struct command sample_command;
+extern const struct command show_command;
 extern const struct command stat_command;
 extern const struct command stop_command;
 

@@ -102,6 +102,14 @@ void json_signed(const char *key, int64_t value)
 	report_decimal(value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+void json_thousandths(const char *key, uint64_t value)
+{
+	json_unsigned(key, value / 1000);
+	report_char('.');
+	for (unsigned int place = 100; place; place /= 10)
+		report_char((char)('0' + value / place % 10));
+}
+
 void json_hex(const char *key, uint64_t value)
 {
 	start_value(key);

@@ -18,6 +18,7 @@ void json_string(const char *key, const char *value);	/* NULL gives null */
 void json_unsigned(const char *key, uint64_t value);
 void json_count(const char *key, uint64_t value);	/* UINT64_MAX gives null */
 void json_signed(const char *key, int64_t value);
+void json_thousandths(const char *key, uint64_t value);
 void json_hex(const char *key, uint64_t value);
 void json_bool(const char *key, bool value);
 

@@ -14,6 +14,7 @@ static const struct command *const commands[] = {
 	&stat_command,
 	&stop_command,
 	&sample_command,
+	&show_command,
 	NULL,
 };
 
@@ -21,12 +22,14 @@ static void show_help(void)
 {
 	report_text("Usage: detpmu COMMAND [OPTION...] [-- PROGRAM [ARGUMENT...]]\n"
 		    "       detpmu --help | --version\n\n"
-		    "Count a program's user-mode instructions, and stop it after exactly N.\n\n");
+		    "Count a program's user-mode instructions, stop it after exactly N,\n"
+		    "and run its threads in the same order every time.\n\n");
 	for (size_t i = 0; commands[i]; i++)
 		report_printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
 	report_text("\n\"detpmu COMMAND --help\" lists a command's options.\n\n"
-		    "The exit status is the program's own (128+N after signal N), or 125 if\n"
-		    "detpmu failed, 126 if the program cannot be run, 127 if it is missing.\n");
+		    "The exit status is the program's own (128+N after signal N), or 124 for a\n"
+		    "deadlock, 125 if detpmu failed, 126 if the program cannot be run, 127 if it\n"
+		    "is missing.\n");
 }
 
 /*
