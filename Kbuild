@@ -2,7 +2,8 @@
 obj-m := detpmu.o
 
 core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
-	  events.o backend.o group.o values.o sample.o ring.o
+	  events.o backend.o group.o values.o sample.o ring.o tasks.o activity.o call.o \
+	  signal.o inspect.o
 core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
 
 pmu-y := none.o shared.o
@@ -27,8 +28,8 @@ ifneq ($(filter %/Makefile.build,$(MAKEFILE_LIST)),)
 probe = $(shell $(CC) $(KBUILD_CPPFLAGS) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CFLAGS) \
 	  -DMODULE -DKBUILD_MODNAME='"probe"' -Werror=implicit-function-declaration \
 	  -fsyntax-only $(src)/module/probes/$(1).c 2>/dev/null && echo -DHAVE_$(1))
-features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP,\
-	      $(call probe,$(name)))
+features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP \
+	      TASK_IS_RUNNABLE,$(call probe,$(name)))
 # Newer kernels still declare it, but export it to KVM alone.
 features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
 	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)

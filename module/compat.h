@@ -41,6 +41,11 @@
 })
 #endif
 
+/* Removable with Linux 6.12, where a task that sleeps can stay on its run queue. */
+#ifndef HAVE_TASK_IS_RUNNABLE
+#define task_is_runnable(task)	READ_ONCE((task)->on_rq)
+#endif
+
 /* Always true from Linux 6.7. */
 #ifdef HAVE_TYPESAFE_FILES
 #define DETPMU_FILES_ARE_RECYCLED	true

@@ -95,13 +95,27 @@ void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
 
 /* At a system call's entry: whether it is exit or exit_group. */
 bool detpmu_arch_syscall_exits(long nr);
-/* On the way out of the kernel: the error of the system call being left, else zero. */
-long detpmu_arch_syscall_error(struct pt_regs *regs);
+/* Whether it is numbered for another word size. */
+bool detpmu_arch_syscall_is_foreign(long nr);
+/* Have the kernel pass over it. */
+void detpmu_arch_syscall_skip(struct pt_regs *regs);
+/* At the exit of that call: set the thread back to its instruction. */
+void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr);
+/* From there: leave @regs as the call would have, had it given @result. */
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result);
+/* In a park: make @call the thread's next instruction. */
+void detpmu_arch_syscall_load(struct pt_regs *regs, const struct detpmu_call *call);
+/* On the way out of the kernel: the value or negative error of the call being left, else zero. */
+long detpmu_arch_syscall_result(struct pt_regs *regs);
 
 /* These run in the thread itself, and IRQs may be on. */
 void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out);
 void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in);
-/* Take into @regs what a controller may change, or return -EINVAL. Any task. */
+/* In a park, after the last change to its signal state: all its registers have changed. */
+void detpmu_arch_reload_regs(void);
+/* These two are for any task. */
+bool detpmu_arch_is_user_pc(u64 address);
+/* Take into @regs what a controller may change, or return -EINVAL. */
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted);
 
 #endif /* DETPMU_ARCH_H */

@@ -153,7 +153,7 @@ bool detpmu_proceed(struct detpmu_thread *t)
 
 static bool is_nameable(const struct detpmu_thread *t)
 {
-	return !t->inside && !t->restarting && !t->dormant &&
+	return !t->inside && !t->restarting && !t->dormant && t->call.phase == DETPMU_CALL_NONE &&
 	       (t->clock.position.since != DETPMU_SINCE_UNKNOWN || t->cost.steps >= BLIND_STEPS);
 }
 
@@ -168,6 +168,10 @@ u32 detpmu_decide(struct detpmu_thread *t)
 	struct detpmu_point target = t->target.at;
 
 	if (!is_nameable(t))
+		return DETPMU_EXIT_NONE;
+	/* An exact run to this position would end before the handler's frame was made. */
+	if (is_at(t->clock.position, t->revisited) &&
+	    (detpmu_before(t->clock.position, target) || (t->target.flags & DETPMU_RUN_INEXACT)))
 		return DETPMU_EXIT_NONE;
 
 	if (is_at(detpmu_after(t, t->clock.position, 1), target) &&

@@ -69,7 +69,8 @@ void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *stat
 
 static bool has_stop(const struct detpmu_thread *t)
 {
-	return READ_ONCE(t->phase) != DETPMU_RUNNING || READ_ONCE(t->end.reason);
+	return READ_ONCE(t->phase) != DETPMU_RUNNING || READ_ONCE(t->end.reason) ||
+	       test_bit(DETPMU_SIGN_BLOCKED, &t->signs);
 }
 
 /* Give the child of a CLONED stop a descriptor, which then owns it. */
@@ -100,11 +101,21 @@ static void describe_end(const struct detpmu_thread *t, struct detpmu_state *sta
 	state->doubts = t->end.doubts;
 	state->position = detpmu_export(t, t->end.position);
 	state->values = t->end.values;
+	state->digest = t->call.digest;
 	state->cost = t->end.cost;
 	if (t->end.reason == DETPMU_EXIT_EXITED)
 		state->u.exited.status = t->end.code;
 	else
 		state->u.detached.error = t->end.code;
+}
+
+static void show(struct detpmu_thread *t, const struct detpmu_state *stop)
+{
+	*t->page = *stop;
+	detpmu_name_thread(t, t->page);
+	if (test_bit(DETPMU_SIGN_WOKE, &t->signs) &&
+	    test_and_clear_bit(DETPMU_SIGN_WOKE, &t->signs))
+		t->page->flags |= DETPMU_STATE_WOKE;
 }
 
 /* Returns the reason, or DETPMU_EXIT_NONE if another controller has resumed the thread. */
@@ -125,8 +136,7 @@ static int collect(struct detpmu_thread *t)
 	}
 
 	if (t->phase == DETPMU_STOPPED) {
-		*t->page = t->report;
-		detpmu_name_thread(t, t->page);
+		show(t, &t->report);
 		WRITE_ONCE(t->phase, DETPMU_COLLECTED);
 	} else if (t->end.reason && t->phase != DETPMU_FINISHED) {
 		describe_end(t, t->page);
@@ -134,18 +144,28 @@ static int collect(struct detpmu_thread *t)
 		WRITE_ONCE(t->phase, DETPMU_FINISHED);
 	}
 	ret = t->phase == DETPMU_RUNNING ? DETPMU_EXIT_NONE : t->page->reason;
+	if (!ret && test_and_clear_bit(DETPMU_SIGN_BLOCKED, &t->signs)) {
+		show(t, &t->sleep.report);
+		ret = DETPMU_EXIT_BLOCKED;
+	}
 	spin_unlock(&t->lock);
 	return ret;
 }
 
-static int control_wait(struct detpmu_thread *t)
+/* A @timeout of KTIME_MAX is none. */
+static int control_wait(struct detpmu_thread *t, ktime_t timeout)
 {
 	int ret;
 
 	do {
+		if (timeout == KTIME_MAX)
+			ret = wait_event_interruptible(t->stopped, has_stop(t));
+		else
+			ret = wait_event_interruptible_hrtimeout(t->stopped, has_stop(t), timeout);
+		if (ret == -ETIME)
+			return ret;
 		/* Never restarted: DETPMU_RUN would find the thread running. */
-		if (wait_event_interruptible(t->stopped, has_stop(t)) ||
-		    mutex_lock_killable(&t->mutex))
+		if (ret || mutex_lock_killable(&t->mutex))
 			return -EINTR;
 		ret = collect(t);
 		mutex_unlock(&t->mutex);
@@ -153,63 +173,109 @@ static int control_wait(struct detpmu_thread *t)
 	return ret;
 }
 
-static int resume(struct detpmu_thread *t, struct detpmu_target *target)
+/* Whether @command suits the stop at which the thread stands. Completes it. */
+static int place_command(const struct detpmu_thread *t, struct detpmu_command *command)
 {
-	struct detpmu_point here;
+	const struct detpmu_state *stop = &t->report;
+	struct detpmu_point here = { stop->position.count, stop->position.since };
+	bool parked = stop->flags & DETPMU_STATE_PARKED;
+
+	if (t->phase != DETPMU_COLLECTED)
+		return t->phase == DETPMU_FINISHED ? -ESRCH : -EBUSY;
+	if (command->detour) {
+		if (!parked || t->at_restart)
+			return -EBUSY;
+		if (t->at_call == !!command->call.address)
+			return -EINVAL;
+		command->call.address = command->call.address ?: stop->regs.pc;
+		return detpmu_arch_is_user_pc(command->call.address) ? 0 : -EINVAL;
+	}
+	if (command->skip && !(parked && (t->at_call || t->at_fault)))
+		return -EINVAL;
+	/* A thread that is not parked has a system call to finish. */
+	return detpmu_place_target(&command->target, here, !parked || t->at_call || command->skip);
+}
+
+static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool waits)
+{
 	int err;
 
+	if (mutex_lock_killable(&t->mutex))
+		return -EINTR;
 	spin_lock(&t->lock);
-	if (t->phase == DETPMU_COLLECTED) {
-		/* A thread that is not parked has a system call to finish. */
-		here = (struct detpmu_point){ t->report.position.count, t->report.position.since };
-		err = detpmu_place_target(target, here, !(t->report.flags & DETPMU_STATE_PARKED));
-	} else {
-		err = t->phase == DETPMU_FINISHED ? -ESRCH : -EBUSY;
-	}
+	err = place_command(t, command);
 	if (!err) {
-		t->command = *target;
+		t->command = *command;
 		WRITE_ONCE(t->phase, DETPMU_RUNNING);
 	}
 	spin_unlock(&t->lock);
+	mutex_unlock(&t->mutex);
+
+	if (!err && waits)
+		__wake_up_sync_key(&t->resumed, TASK_NORMAL, NULL);
+	else if (!err)
+		wake_up(&t->resumed);
 	return err;
 }
 
 static int control_run(struct detpmu_thread *t, const void __user *argp)
 {
-	struct detpmu_target target;
+	struct detpmu_command command = {};
 	struct detpmu_run run;
+	bool waits;
 	int err;
 
 	err = detpmu_copy_in_grown(&run, DETPMU_RUN_FIRST_SIZE, sizeof(run), argp) ?:
-	      detpmu_parse_target(t, &target, run.flags & ~DETPMU_RUN_NOWAIT, &run.target,
+	      detpmu_parse_target(t, &command.target,
+				  run.flags & ~(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP), &run.target,
 				  run.margin);
 	if (err)
 		return err;
+	waits = !(run.flags & DETPMU_RUN_NOWAIT);
+	command.skip = run.flags & DETPMU_RUN_SKIP;
+	command.result = run.result;
+	if ((run.result && !command.skip) || (run.timeout_ns && !waits))
+		return -EINVAL;
 
-	if (mutex_lock_killable(&t->mutex))
-		return -EINTR;
-	err = resume(t, &target);
-	mutex_unlock(&t->mutex);
-	if (err)
+	err = resume(t, &command, waits);
+	if (err || !waits)
 		return err;
-
-	if (run.flags & DETPMU_RUN_NOWAIT) {
-		wake_up(&t->resumed);
-		return 0;
-	}
-	__wake_up_sync_key(&t->resumed, TASK_NORMAL, NULL);
-	return control_wait(t);
+	return control_wait(t, run.timeout_ns ? min_t(u64, run.timeout_ns, KTIME_MAX) : KTIME_MAX);
 }
 
-static int control_interrupt(struct detpmu_thread *t)
+static int control_call(struct detpmu_thread *t, const void __user *argp)
+{
+	struct detpmu_command command = { .target.at.count = DETPMU_FOREVER, .detour = true };
+	int err;
+
+	err = detpmu_copy_in(&command.call, sizeof(command.call), argp);
+	if (err)
+		return err;
+	if ((command.call.flags & ~DETPMU_CALL_NOBLOCK) || command.call.nr >= DETPMU_MAX_CALLS)
+		return -EINVAL;
+	return resume(t, &command, true) ?: control_wait(t, KTIME_MAX);
+}
+
+/* The requests that take no argument. */
+static int control_request(struct detpmu_thread *t, unsigned int cmd)
 {
 	if (READ_ONCE(t->end.reason))
 		return -ESRCH;
-	detpmu_thread_request(t, DETPMU_REQUEST_INTERRUPT);
+
+	if (cmd == DETPMU_INTERRUPT) {
+		detpmu_thread_request(t, DETPMU_REQUEST_INTERRUPT);
+	} else if (cmd == DETPMU_CANCEL) {
+		detpmu_call_cancel(t);
+	} else {
+		spin_lock(&t->lock);
+		t->spared = true;
+		spin_unlock(&t->lock);
+		detpmu_thread_release(t);
+	}
 	return 0;
 }
 
-static int check_parked(const struct detpmu_thread *t)
+int detpmu_check_parked(const struct detpmu_thread *t)
 {
 	lockdep_assert_held(&t->mutex);
 	lockdep_assert_held(&t->lock);
@@ -235,76 +301,16 @@ static int control_set_regs(struct detpmu_thread *t, const void __user *argp)
 	if (mutex_lock_killable(&t->mutex))
 		return -EINTR;
 	spin_lock(&t->lock);
-	err = check_parked(t) ?: detpmu_arch_merge_regs(&t->report.regs, &request.regs);
+	err = detpmu_check_parked(t) ?: detpmu_arch_merge_regs(&t->report.regs, &request.regs);
 	if (!err) {
+		/* A thread that is sent elsewhere no longer stands before its call. */
+		t->at_call &= t->report.regs.pc == t->page->regs.pc;
 		t->page->regs = t->report.regs;
 		t->regs_changed = true;
 	}
 	spin_unlock(&t->lock);
 	mutex_unlock(&t->mutex);
 	return err;
-}
-
-static int transfer(struct task_struct *task, const struct detpmu_memory *request, bool write,
-		    void *bounce)
-{
-	u32 length = min_t(u64, request->length, DETPMU_MAX_TRANSFER);
-	char __user *buffer = u64_to_user_ptr(request->buffer);
-	unsigned long address = request->address;
-	u32 done = 0;
-
-	if (request->buffer != (unsigned long)request->buffer)
-		return -EFAULT;
-	if (request->address != address)
-		return -EIO;
-
-	while (done < length && !fatal_signal_pending(current)) {
-		u32 chunk = min_t(u32, length - done, PAGE_SIZE);
-		u32 moved;
-
-		if (write && copy_from_user(bounce, buffer + done, chunk))
-			return done ? (int)done : -EFAULT;
-		moved = access_process_vm(task, address + done, bounce, chunk,
-					  write ? FOLL_WRITE : 0);
-		if (!write && copy_to_user(buffer + done, bounce, moved))
-			return done ? (int)done : -EFAULT;
-		done += moved;
-		if (moved < chunk)
-			return done ? (int)done : -EIO;
-		cond_resched();
-	}
-	return done;
-}
-
-static int control_memory(struct detpmu_thread *t, const void __user *argp, bool write)
-{
-	struct detpmu_memory request;
-	struct task_struct *task;
-	unsigned long bounce;
-	int ret;
-
-	ret = detpmu_copy_in(&request, sizeof(request), argp);
-	if (ret)
-		return ret;
-	if (request.flags)
-		return -EINVAL;
-
-	/* While this is held the thread cannot run, so it cannot exec its way to privilege. */
-	if (mutex_lock_killable(&t->mutex))
-		return -EINTR;
-	spin_lock(&t->lock);
-	ret = check_parked(t);
-	task = ret ? NULL : get_task_struct(t->task);
-	spin_unlock(&t->lock);
-
-	if (task) {
-		bounce = __get_free_page(GFP_KERNEL);
-		ret = bounce ? transfer(task, &request, write, (void *)bounce) : -ENOMEM;
-		free_page(bounce);
-		put_task_struct(task);
-	}
-	mutex_unlock(&t->mutex);
-	return ret;
 }
 
 static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
@@ -317,14 +323,21 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 	case DETPMU_RUN:
 		return self ? -EOPNOTSUPP : control_run(t, argp);
 	case DETPMU_WAIT:
-		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_wait(t);
+		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_wait(t, KTIME_MAX);
+	case DETPMU_CALL:
+		return self ? -EOPNOTSUPP : control_call(t, argp);
 	case DETPMU_INTERRUPT:
-		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_interrupt(t);
+	case DETPMU_CANCEL:
+	case DETPMU_DETACH:
+		return self ? -EOPNOTSUPP : arg ? -EINVAL : control_request(t, cmd);
+	case DETPMU_GET_FILE:
+		return self ? -EOPNOTSUPP : detpmu_inspect_file(t, argp);
 	case DETPMU_SET_REGS:
 		return self ? -EOPNOTSUPP : control_set_regs(t, argp);
 	case DETPMU_READ_MEMORY:
 	case DETPMU_WRITE_MEMORY:
-		return self ? -EOPNOTSUPP : control_memory(t, argp, cmd == DETPMU_WRITE_MEMORY);
+		return self ? -EOPNOTSUPP : detpmu_inspect_memory(t, argp,
+								  cmd == DETPMU_WRITE_MEMORY);
 	case DETPMU_ARM:
 		return self ? detpmu_self_arm(t, argp) : -EOPNOTSUPP;
 	case DETPMU_GET_COUNTS:

@@ -11,6 +11,8 @@
 #include <linux/percpu.h>
 #include <linux/sched.h>
 #include <linux/sched/task_stack.h>
+#include <linux/signal_types.h>
+#include <linux/siphash.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -28,11 +30,13 @@
  * @profile: the weights
  * @plan: the clock and the group, on the counters
  * @ring: the session's, if the thread is sampled
+ * @exits: DETPMU_EXITS_*
  */
 struct detpmu_recipe {
 	struct detpmu_profile profile;
 	struct detpmu_plan plan;
 	struct detpmu_ring_buffer *ring;
+	u32 exits;
 };
 
 /**
@@ -48,6 +52,11 @@ struct detpmu_recipe {
  * @next_id: where the search for a free id starts
  * @sampled: readers of the ring wait here
  * @tokens: for its threads to park with
+ * @calls: the set of system calls that stop its threads; read without a lock
+ * @chooses_calls: that set is not empty
+ * @active: threads with DETPMU_EXITS_BLOCKING that are not parked, blocked or gone
+ * @settled: for waiting until there are none
+ * @file_key: hides the addresses behind the ids of files
  */
 struct detpmu_session {
 	struct kref ref;
@@ -61,6 +70,11 @@ struct detpmu_session {
 	u32 next_id;
 	wait_queue_head_t sampled;
 	struct detpmu_token_pool tokens;
+	u32 calls[DETPMU_MAX_CALLS / 32];
+	bool chooses_calls;
+	atomic_t active;
+	wait_queue_head_t settled;
+	siphash_key_t file_key;
 };
 
 /* A position on a clock that is understood. */
@@ -147,6 +161,84 @@ struct detpmu_sampler {
 	s32 own_pid;
 };
 
+enum detpmu_call_phase {
+	DETPMU_CALL_NONE,
+	DETPMU_CALL_CAUGHT,	/* being skipped, or set back to the instruction */
+	DETPMU_CALL_REPEAT,	/* on its way to make that call after all */
+	DETPMU_CALL_OUTBOUND,	/* on its way to make the controller's */
+	DETPMU_CALL_DETOUR,	/* in that */
+};
+
+/**
+ * struct detpmu_caller - a thread's system calls
+ * @phase: how far it is with one that stopped it, or with DETPMU_CALL
+ * @nr: of the last that it entered
+ * @caught: of the last that stopped it
+ * @digest: of all that it has completed
+ * @blocked: its signal mask, while it is on its way with all signals held
+ * @home: where it comes back to from a detour
+ * @home_phase: likewise
+ * @noblock: the detour has DETPMU_CALL_NOBLOCK
+ */
+struct detpmu_caller {
+	enum detpmu_call_phase phase;
+	long nr;
+	long caught;
+	u64 digest;
+	sigset_t blocked;
+	struct detpmu_regs home;
+	enum detpmu_call_phase home_phase;
+	bool noblock;
+};
+
+/**
+ * struct detpmu_sleep - a thread that blocks
+ * @began: it has blocked since its last stop
+ * @asleep: it is switched out, blocked
+ * @by_member: its last waker was a thread of its session
+ * @report: the BLOCKED stop; constant while @began
+ * @work: announces it
+ */
+struct detpmu_sleep {
+	bool began;
+	bool asleep;
+	bool by_member;
+	struct detpmu_state report;
+	struct irq_work work;
+};
+
+#define DETPMU_FAULT_SIGNALS	4
+
+/**
+ * struct detpmu_fault - what it takes to undo a fault
+ * @raised: one has been reported, and the thread has not run since
+ * @index: its place in @handlers
+ * @blocked: the signal mask before it
+ * @handlers: those of the signals that a fault can raise, likewise
+ */
+struct detpmu_fault {
+	bool raised;
+	unsigned int index;
+	sigset_t blocked;
+	__sighandler_t handlers[DETPMU_FAULT_SIGNALS];
+};
+
+/**
+ * struct detpmu_command - how a stopped thread is to go on
+ * @target: where to
+ * @skip: DETPMU_RUN_SKIP
+ * @result: for that
+ * @detour: it is to make @call and come back
+ * @call: as from DETPMU_CALL, with the address filled in
+ */
+struct detpmu_command {
+	struct detpmu_target target;
+	bool skip;
+	long result;
+	bool detour;
+	struct detpmu_call call;
+};
+
 enum detpmu_phase {
 	DETPMU_RUNNING,		/* or not attached yet */
 	DETPMU_STOPPED,		/* the stop is in @report */
@@ -158,6 +250,14 @@ enum detpmu_phase {
 enum {
 	DETPMU_REQUEST_INTERRUPT,
 	DETPMU_REQUEST_DETACH,
+};
+
+/* Bits of detpmu_thread.signs. */
+enum {
+	DETPMU_SIGN_IDLE,	/* parked or blocked */
+	DETPMU_SIGN_SLEPT,	/* its block has been announced */
+	DETPMU_SIGN_BLOCKED,	/* and that stop is yet to be collected */
+	DETPMU_SIGN_WOKE,	/* it has woken another, and no stop has said so */
 };
 
 struct detpmu_thread {
@@ -177,6 +277,12 @@ struct detpmu_thread {
 	struct detpmu_sampler sampler;
 	struct detpmu_arch arch;
 	struct detpmu_link link;
+	struct hlist_node node;		/* in the table of tasks */
+	struct detpmu_caller call;
+	struct detpmu_sleep sleep;
+	struct detpmu_fault fault;
+	struct detpmu_state due;	/* the reason, flags and details of a stop to report */
+	struct detpmu_point revisited;	/* where a handler began: one position, two states */
 	struct detpmu_cost cost;	/* since the last stop */
 	u64 interrupts;			/* until the last stop */
 	u64 traps;			/* likewise */
@@ -193,6 +299,7 @@ struct detpmu_thread {
 	bool in_syscall;
 	bool restarting;		/* a signal decides whether that call is over */
 	bool exiting;			/* that call is an exit */
+	bool cloning;			/* that call has made a child */
 	bool stepping;
 	bool stepped;			/* at least once, since @stepping was set */
 	bool inside;			/* an indivisible instruction or sequence */
@@ -203,9 +310,11 @@ struct detpmu_thread {
 	int exit_code;
 	struct irq_work died;
 	struct work_struct reap;
+	struct rcu_head rcu;
 
 	/* Set by anyone, atomically. */
 	unsigned long requests;
+	unsigned long signs;
 
 	/* Serialises controllers, so that a parked thread stays parked. */
 	struct mutex mutex;
@@ -218,9 +327,13 @@ struct detpmu_thread {
 	struct task_struct *task;	/* while attached */
 	struct pid *tid, *pid;
 	struct detpmu_state report;
-	struct detpmu_target command;	/* of the last DETPMU_RUN */
+	struct detpmu_command command;
 	struct detpmu_thread *child;	/* of an uncollected CLONED stop */
 	bool regs_changed;
+	bool at_call;			/* the stop is before a caught call */
+	bool at_fault;			/* or at a fault that can be dropped */
+	bool at_restart;		/* or in a call that a signal may restart */
+	bool spared;			/* by DETPMU_DETACH, from DETPMU_THREAD_KILL_ON_CLOSE */
 	bool closed;
 	struct {
 		u32 reason;		/* EXITED or DETACHED, once the thread has gone */
@@ -296,6 +409,44 @@ int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u
 			const struct detpmu_position *position, u64 margin);
 int detpmu_place_target(struct detpmu_target *target, struct detpmu_point here, bool passed);
 void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *state);
+int detpmu_check_parked(const struct detpmu_thread *t);
+
+/* inspect.c */
+int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool write);
+int detpmu_inspect_file(struct detpmu_thread *t, void __user *argp);
+
+/* tasks.c */
+void detpmu_tasks_add(struct detpmu_thread *t);
+void detpmu_tasks_remove(struct detpmu_thread *t);
+struct detpmu_thread *detpmu_tasks_find(const struct task_struct *task);
+
+/* activity.c */
+void detpmu_activity_init(struct detpmu_thread *t);
+void detpmu_activity_begin(struct detpmu_thread *t);
+void detpmu_activity_end(struct detpmu_thread *t);
+void detpmu_activity_in(struct detpmu_thread *t);
+void detpmu_activity_out(struct detpmu_thread *t);
+void detpmu_activity_waking(struct task_struct *task);
+u32 detpmu_activity_report(struct detpmu_thread *t);
+int detpmu_activity_settle(struct detpmu_session *session);
+bool detpmu_activate(struct detpmu_thread *t);
+void detpmu_rest(struct detpmu_thread *t);
+
+/* call.c */
+void detpmu_call_enter(struct detpmu_thread *t, long nr);
+void detpmu_call_exit(struct detpmu_thread *t);
+u32 detpmu_call_describe(const struct detpmu_thread *t, struct detpmu_state *state);
+void detpmu_call_detour(struct detpmu_thread *t, const struct detpmu_call *request);
+void detpmu_call_repeat(struct detpmu_thread *t);
+void detpmu_call_skip(struct detpmu_thread *t, long result);
+void detpmu_call_abandon(struct detpmu_thread *t);
+void detpmu_call_cancel(struct detpmu_thread *t);
+
+/* signal.c */
+void detpmu_signal_note(struct detpmu_thread *t);
+void detpmu_signal_generated(struct detpmu_thread *t, const struct kernel_siginfo *info);
+void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginfo *info);
+void detpmu_signal_drop_fault(struct detpmu_thread *t);
 
 /* self.c */
 int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp);
@@ -311,11 +462,13 @@ int detpmu_thread_attach(struct detpmu_thread *t);
 void detpmu_thread_adopt(struct detpmu_thread *t, struct task_struct *task);
 void detpmu_thread_rename(struct detpmu_thread *t);
 void detpmu_thread_request(struct detpmu_thread *t, int request);
+void detpmu_thread_release(struct detpmu_thread *t);
 void detpmu_thread_abandon(struct detpmu_thread *t);
 void detpmu_thread_close(struct detpmu_thread *t);
 void detpmu_thread_detach(struct detpmu_thread *t);
 
 /* park.c */
+void detpmu_stop_due(struct detpmu_thread *t, u32 reason);
 void detpmu_park_soon(struct detpmu_thread *t);
 void detpmu_report_clone(struct detpmu_thread *t, struct detpmu_thread *child);
 void detpmu_take_cost(struct detpmu_thread *t, struct detpmu_cost *cost);

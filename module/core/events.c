@@ -15,6 +15,7 @@ void detpmu_switched_in(struct detpmu_thread *t)
 {
 	t->cost.switches++;
 	__this_cpu_write(detpmu_running, t);
+	detpmu_activity_in(t);
 	detpmu_clock_load(t);
 	detpmu_sampler_load(t);
 	detpmu_poke(t);
@@ -40,18 +41,22 @@ void detpmu_switched_out(struct detpmu_thread *t)
 		if (t->in_syscall && t->exiting)
 			detpmu_count_one(t);
 		t->exit_code = current->exit_code;
+	} else {
+		detpmu_activity_out(t);
 	}
 	detpmu_unload(t);
 	if (dead)
 		irq_work_queue(&t->died);
 }
 
-static void enter_syscall(struct detpmu_thread *t)
+static void enter_syscall(struct detpmu_thread *t, long nr)
 {
 	t->in_syscall = true;
 	t->restarting = false;
+	t->exiting = detpmu_arch_syscall_exits(nr);
 	t->clock.expected += t->clock.recipe.profile.syscall_weight;
 	detpmu_settle(t);
+	detpmu_call_enter(t, nr);
 }
 
 static void on_sys_enter(void *data, struct pt_regs *regs, long nr)
@@ -62,15 +67,8 @@ static void on_sys_enter(void *data, struct pt_regs *regs, long nr)
 	if (!t)
 		return;
 	local_irq_save(flags);
-	enter_syscall(t);
-	t->exiting = detpmu_arch_syscall_exits(nr);
+	enter_syscall(t, nr);
 	local_irq_restore(flags);
-}
-
-static bool is_restart(long error)
-{
-	return error == -ERESTARTSYS || error == -ERESTARTNOINTR || error == -ERESTARTNOHAND ||
-	       error == -ERESTART_RESTARTBLOCK;
 }
 
 static void be_born(struct detpmu_thread *t)
@@ -82,6 +80,8 @@ static void be_born(struct detpmu_thread *t)
 	detpmu_values_start(t);
 	detpmu_sampler_start(t);
 	detpmu_set_target(t, &nowhere);
+	t->call.phase = DETPMU_CALL_NONE;
+	t->revisited = nowhere.at;
 	detpmu_park_soon(t);
 }
 
@@ -89,25 +89,25 @@ static void on_sys_exit(void *data, struct pt_regs *regs, long result)
 {
 	struct detpmu_thread *t = this_cpu_read(detpmu_running);
 	unsigned long flags;
-	long error;
 
 	if (!t)
 		return;
 	local_irq_save(flags);
 	/* A call that seccomp or a debugger rejected has no entry tracepoint. */
 	if (!t->in_syscall)
-		enter_syscall(t);
+		enter_syscall(t, -1);
 	t->in_syscall = false;
+	t->cloning = false;
 
 	if (t->birth) {
 		be_born(t);
 	} else {
-		error = detpmu_arch_syscall_error(regs);
-		if (is_restart(error))
-			t->restarting = true;
-		else if (error != -EINTR || !fatal_signal_pending(current))
-			detpmu_count_one(t);
-		detpmu_proceed_or_park(t);
+		detpmu_call_exit(t);
+		detpmu_signal_note(t);
+		if (t->due.reason)
+			detpmu_park_soon(t);
+		else
+			detpmu_proceed_or_park(t);
 	}
 	local_irq_restore(flags);
 }
@@ -132,10 +132,30 @@ static void on_signal_deliver(void *data, int signal, struct kernel_siginfo *inf
 
 	/* Keep the trace flag out of the frame, and take up again in the handler. */
 	detpmu_settle(t);
-	if (t->restarting && ends_call(detpmu_arch_syscall_error(detpmu_regs_of(t)), action))
+	if (t->restarting && ends_call(detpmu_arch_syscall_result(detpmu_regs_of(t)), action))
 		detpmu_count_one(t);
 	t->restarting = false;
+	detpmu_signal_delivered(t, info);
 	detpmu_park_soon(t);
+}
+
+static void on_signal_generate(void *data, int signal, struct kernel_siginfo *info,
+			       struct task_struct *task, int group, int result)
+{
+	struct detpmu_thread *t = this_cpu_read(detpmu_running);
+
+	if (t && task == current && !group && in_task() && info > SEND_SIG_PRIV &&
+	    !(current->flags & PF_EXITING))
+		detpmu_signal_generated(t, info);
+}
+
+static void on_waking(void *data, struct task_struct *task)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	detpmu_activity_waking(task);
+	local_irq_restore(flags);
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *task)
@@ -151,6 +171,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	if (WARN_ON_ONCE(!child))
 		return;
 	t->spare = NULL;
+	t->cloning = true;
 	detpmu_thread_adopt(child, task);
 	detpmu_report_clone(t, child);
 }
@@ -182,6 +203,8 @@ static struct detpmu_probe probes[] = {
 	DETPMU_PROBE(sys_enter, on_sys_enter),
 	DETPMU_PROBE(sys_exit, on_sys_exit),
 	DETPMU_PROBE(signal_deliver, on_signal_deliver),
+	DETPMU_PROBE(signal_generate, on_signal_generate),
+	DETPMU_PROBE(sched_waking, on_waking),
 	DETPMU_PROBE(sched_process_fork, on_fork),
 	DETPMU_PROBE(sched_process_exec, on_exec),
 };
@@ -192,6 +215,8 @@ int detpmu_events_register(void)
 	check_trace_callback_type_sys_enter(on_sys_enter);
 	check_trace_callback_type_sys_exit(on_sys_exit);
 	check_trace_callback_type_signal_deliver(on_signal_deliver);
+	check_trace_callback_type_signal_generate(on_signal_generate);
+	check_trace_callback_type_sched_waking(on_waking);
 	check_trace_callback_type_sched_process_fork(on_fork);
 	check_trace_callback_type_sched_process_exec(on_exec);
 	return detpmu_probes_register(probes, ARRAY_SIZE(probes));

@@ -34,6 +34,7 @@ static void describe_stop(struct detpmu_thread *t, u32 reason, u32 flags)
 	report->flags = flags;
 	report->doubts = t->clock.doubts;
 	report->position = detpmu_export(t, t->clock.position);
+	report->digest = t->call.digest;
 	detpmu_values_get(t, &report->values, 0);
 	memset(&report->u, 0, sizeof(report->u));
 	detpmu_take_cost(t, &report->cost);
@@ -54,7 +55,11 @@ static void describe_park(struct detpmu_thread *t, u32 reason)
 		t->report.u.exec.doubts = t->previous_doubts;
 	} else if (reason == DETPMU_EXIT_INTERRUPTED) {
 		clear_bit(DETPMU_REQUEST_INTERRUPT, &t->requests);
+	} else if (reason == t->due.reason) {
+		t->report.flags |= t->due.flags;
+		t->report.u = t->due.u;
 	}
+	t->due.reason = DETPMU_EXIT_NONE;
 }
 
 /* Returns false if the descriptor is closed, so that nobody will take @child. */
@@ -63,7 +68,11 @@ static bool publish(struct detpmu_thread *t, struct detpmu_thread *child)
 	bool open;
 
 	t->held = true;
+	t->report.flags |= detpmu_activity_report(t);
 	spin_lock(&t->lock);
+	t->at_call = t->call.phase == DETPMU_CALL_CAUGHT;
+	t->at_fault = t->fault.raised;
+	t->at_restart = t->restarting;
 	open = !t->closed;
 	if (open)
 		t->child = child;
@@ -100,32 +109,70 @@ static bool must_detach(const struct detpmu_thread *t)
 	return t->error || test_bit(DETPMU_REQUEST_DETACH, &t->requests);
 }
 
+/* Returns false if the thread was killed instead. */
+static bool sleep_until_resumed(struct detpmu_thread *t)
+{
+	DEFINE_WAIT(wait);
+	bool killed;
+
+	for (;;) {
+		prepare_to_wait(&t->resumed, &wait, TASK_PARKED_HERE);
+		killed = fatal_signal_pending(current);
+		if (killed || READ_ONCE(t->phase) == DETPMU_RUNNING || must_detach(t))
+			break;
+		detpmu_rest(t);
+		schedule();
+	}
+	finish_wait(&t->resumed, &wait);
+	detpmu_activate(t);
+	return !killed || must_detach(t);
+}
+
+static void obey(struct detpmu_thread *t, const struct detpmu_command *command)
+{
+	if (command->detour) {
+		detpmu_call_detour(t, &command->call);
+		return;
+	}
+	if (t->call.phase == DETPMU_CALL_CAUGHT && command->skip)
+		detpmu_call_skip(t, command->result);
+	else if (t->call.phase == DETPMU_CALL_CAUGHT)
+		detpmu_call_repeat(t);
+	else if (t->fault.raised && command->skip)
+		detpmu_signal_drop_fault(t);
+	t->fault.raised = false;
+}
+
 /* Returns false if the thread was killed or let go instead. */
 static bool wait_for_run(struct detpmu_thread *t)
 {
-	struct detpmu_target target;
-	bool regs_changed;
-	int err;
+	struct detpmu_command command;
+	bool regs_changed, commanded;
 
-	err = wait_event_state(t->resumed, READ_ONCE(t->phase) == DETPMU_RUNNING || must_detach(t),
-			       TASK_PARKED_HERE);
-	if (err)
+	if (!sleep_until_resumed(t))
 		return false;
 
 	spin_lock(&t->lock);
-	target = t->command;
+	command = t->command;
+	commanded = t->phase == DETPMU_RUNNING;
 	regs_changed = t->regs_changed;
 	t->regs_changed = false;
+	if (t->call.phase == DETPMU_CALL_CAUGHT && !t->at_call)
+		t->call.phase = DETPMU_CALL_NONE;
 	spin_unlock(&t->lock);
 
-	/* A thread that is let go keeps the registers that it was given. */
+	/* A thread that is let go keeps the registers and the result that it was given. */
 	if (regs_changed)
 		detpmu_arch_set_regs(detpmu_regs_of(t), &t->report.regs);
+	if (commanded)
+		obey(t, &command);
+	if (regs_changed)
+		detpmu_arch_reload_regs();
 	if (must_detach(t))
 		return false;
 
 	local_irq_disable();
-	detpmu_set_target(t, &target);
+	detpmu_set_target(t, &command.target);
 	t->held = false;
 	local_irq_enable();
 	return true;
@@ -153,12 +200,38 @@ static void prepare_counters(struct detpmu_thread *t)
 	t->error = -t->clock.pmu->prepare(&t->clock.counters);
 }
 
+/* The park is to report this. The caller adds any details. */
+void detpmu_stop_due(struct detpmu_thread *t, u32 reason)
+{
+	t->due.reason = reason;
+	t->due.flags = 0;
+	memset(&t->due.u, 0, sizeof(t->due.u));
+}
+
+/* Whether the thread must stop for something other than its position. */
+static bool event_is_due(struct detpmu_thread *t)
+{
+	if (t->due.reason)
+		return true;
+	if (t->call.phase != DETPMU_CALL_NONE || t->dormant)
+		return false;
+	if (t->sleep.began)
+		detpmu_stop_due(t, DETPMU_EXIT_WOKEN);
+	else if (test_bit(DETPMU_SIGN_WOKE, &t->signs))
+		detpmu_stop_due(t, DETPMU_EXIT_RETURNED);
+	return t->due.reason;
+}
+
 /* With IRQs off. Returns the stop to report, or DETPMU_EXIT_NONE if the thread is to go on. */
 static u32 next_stop(struct detpmu_thread *t)
 {
 	u32 reason = t->dormant || detpmu_is_self(t) ? DETPMU_EXIT_NONE : t->birth;
 
 	t->birth = DETPMU_EXIT_NONE;
+	if (!reason && event_is_due(t)) {
+		detpmu_settle(t);
+		return t->due.reason;
+	}
 	reason = reason ?: detpmu_decide(t);
 	while (reason) {
 		detpmu_settle(t);
@@ -192,6 +265,7 @@ static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
 		if (reason) {
 			describe_park(t, reason);
 		} else if (detpmu_proceed(t)) {
+			detpmu_signal_note(t);
 			t->token = token;
 			detpmu_trace(t);
 			local_irq_enable();

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "core.h"
@@ -225,6 +226,27 @@ static int session_set_profile(struct detpmu_session *session, const void __user
 	return err;
 }
 
+static int session_set_exits(struct detpmu_session *session, const void __user *argp)
+{
+	struct detpmu_exits exits;
+	unsigned int i;
+	int err;
+
+	err = detpmu_copy_in(&exits, sizeof(exits), argp);
+	if (err)
+		return err;
+	if (exits.flags & ~(DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS))
+		return -EINVAL;
+
+	mutex_lock(&session->mutex);
+	session->recipe.exits = exits.flags;
+	for (i = 0; i < ARRAY_SIZE(exits.calls); i++)
+		WRITE_ONCE(session->calls[i], exits.calls[i]);
+	WRITE_ONCE(session->chooses_calls, !!memchr_inv(exits.calls, 0, sizeof(exits.calls)));
+	mutex_unlock(&session->mutex);
+	return 0;
+}
+
 static bool thread_flags_valid(u32 flags)
 {
 	if (flags & ~THREAD_FLAGS)
@@ -346,6 +368,10 @@ static long session_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return session_set_group(session, argp);
 	case DETPMU_SET_SAMPLING:
 		return session_set_sampling(session, argp);
+	case DETPMU_SET_EXITS:
+		return session_set_exits(session, argp);
+	case DETPMU_SETTLE:
+		return arg ? -EINVAL : detpmu_activity_settle(session);
 	default:
 		return -ENOTTY;
 	}
@@ -383,6 +409,8 @@ static int session_open(struct inode *inode, struct file *file)
 	kref_init(&session->ref);
 	mutex_init(&session->mutex);
 	init_waitqueue_head(&session->sampled);
+	init_waitqueue_head(&session->settled);
+	get_random_bytes(&session->file_key, sizeof(session->file_key));
 	xa_init_flags(&session->vacant, XA_FLAGS_ALLOC1);
 	detpmu_token_pool_init(&session->tokens);
 	/* Attached threads outlive every file. */

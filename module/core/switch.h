@@ -13,9 +13,6 @@ struct detpmu_link {
 	struct task_struct *task;
 #ifdef CONFIG_PREEMPT_NOTIFIERS
 	struct preempt_notifier notifier;
-#else
-	struct hlist_node node;
-	struct rcu_head rcu;
 #endif
 };
 
@@ -26,8 +23,6 @@ void detpmu_switch_unregister(void);
 void detpmu_switch_link(struct detpmu_thread *t);
 /* It is the caller, with IRQs off, or dead. */
 void detpmu_switch_unlink(struct detpmu_thread *t);
-/* Free a thread once no switch can be looking at it. */
-void detpmu_switch_free(struct detpmu_thread *t);
 
 /* In events.c. Both run with IRQs off, and maybe under the run-queue lock. */
 void detpmu_switched_in(struct detpmu_thread *t);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Context switches from preempt notifiers, which cost other tasks nothing. */
-#include <linux/slab.h>
-
 #include "core.h"
 
 static void sched_in(struct preempt_notifier *notifier, int cpu)
@@ -44,9 +42,4 @@ void detpmu_switch_link(struct detpmu_thread *t)
 void detpmu_switch_unlink(struct detpmu_thread *t)
 {
 	preempt_notifier_unregister(&t->link.notifier);
-}
-
-void detpmu_switch_free(struct detpmu_thread *t)
-{
-	kfree(t);
 }

@@ -31,7 +31,8 @@ static void thread_free(struct kref *ref)
 	put_pid(t->tid);
 	put_pid(t->pid);
 	mutex_destroy(&t->mutex);
-	detpmu_switch_free(t);
+	/* A probe may still be looking at it. */
+	kfree_rcu(t, rcu);
 	detpmu_session_put(session);
 }
 
@@ -64,6 +65,7 @@ static void finish(struct detpmu_thread *t, u32 reason, s32 code)
 	WRITE_ONCE(t->end.reason, reason);
 	spin_unlock(&t->lock);
 	wake_up_poll(&t->stopped, EPOLLIN | EPOLLRDNORM);
+	detpmu_activity_end(t);
 
 	put_task_struct(task);
 	detpmu_thread_put(t);
@@ -74,7 +76,7 @@ static void reap(struct work_struct *work)
 	struct detpmu_thread *t = container_of(work, struct detpmu_thread, reap);
 
 	irq_work_sync(&t->died);
-	detpmu_switch_unlink(t);
+	detpmu_tasks_remove(t);
 	finish(t, DETPMU_EXIT_EXITED, t->exit_code);
 }
 
@@ -89,9 +91,10 @@ void detpmu_thread_detach(struct detpmu_thread *t)
 {
 	local_irq_disable();
 	detpmu_settle(t);
+	detpmu_call_abandon(t);
 	detpmu_clock_audit(&t->clock);
 	detpmu_unload(t);
-	detpmu_switch_unlink(t);
+	detpmu_tasks_remove(t);
 	local_irq_enable();
 
 	finish(t, DETPMU_EXIT_DETACHED, t->error);
@@ -121,7 +124,10 @@ struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 fl
 	t->clock.recipe = *recipe;
 	t->clock.counters.layout = &t->clock.recipe.plan.layout;
 	t->target.at.count = DETPMU_FOREVER;
+	if (flags & DETPMU_THREAD_SELF)
+		t->clock.recipe.exits = 0;
 	detpmu_sampler_init(t);
+	detpmu_activity_init(t);
 	/* Calibration is about the hardware, and only the hardware counts for a group or perf. */
 	t->shortcuts = !(flags & (DETPMU_THREAD_PROBE | DETPMU_THREAD_READABLE)) &&
 		       !recipe->plan.counts_more && session->backend != DETPMU_BACKEND_SHARED;
@@ -152,6 +158,7 @@ static bool bind(struct detpmu_thread *t, struct task_struct *task)
 		t->link.task = task;
 		t->tid = get_pid(task_pid(task));
 		t->pid = get_pid(task_tgid(task));
+		detpmu_activity_begin(t);
 	}
 	spin_unlock(&t->lock);
 	return open;
@@ -164,7 +171,7 @@ int detpmu_thread_attach(struct detpmu_thread *t)
 
 	local_irq_disable();
 	detpmu_values_hide(t);
-	detpmu_switch_link(t);
+	detpmu_tasks_add(t);
 	detpmu_switched_in(t);
 	local_irq_enable();
 	return 0;
@@ -174,7 +181,7 @@ int detpmu_thread_attach(struct detpmu_thread *t)
 void detpmu_thread_adopt(struct detpmu_thread *t, struct task_struct *task)
 {
 	bind(t, task);
-	detpmu_switch_link(t);
+	detpmu_tasks_add(t);
 }
 
 /* A thread that execs takes over its leader's id. */
@@ -206,6 +213,14 @@ void detpmu_thread_request(struct detpmu_thread *t, int request)
 		smp_call_function_single(cpu, detpmu_poke_running, NULL, 1);
 }
 
+/* Have the thread let go of itself, as soon as it is in no call of its own. */
+void detpmu_thread_release(struct detpmu_thread *t)
+{
+	detpmu_thread_request(t, DETPMU_REQUEST_DETACH);
+	if (READ_ONCE(t->call.phase) == DETPMU_CALL_DETOUR)
+		detpmu_call_cancel(t);
+}
+
 /* Kill the thread or let it go. Returns the child of an uncollected stop. */
 static struct detpmu_thread *disown(struct detpmu_thread *t)
 {
@@ -215,11 +230,11 @@ static struct detpmu_thread *disown(struct detpmu_thread *t)
 	t->closed = true;
 	child = t->child;
 	t->child = NULL;
-	if (t->task && (t->flags & DETPMU_THREAD_KILL_ON_CLOSE))
+	if (t->task && (t->flags & DETPMU_THREAD_KILL_ON_CLOSE) && !t->spared)
 		send_sig(SIGKILL, t->task, 1);
 	spin_unlock(&t->lock);
 
-	detpmu_thread_request(t, DETPMU_REQUEST_DETACH);
+	detpmu_thread_release(t);
 	return child;
 }
 

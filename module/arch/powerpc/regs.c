@@ -7,6 +7,7 @@
 #include "powerpc.h"
 
 #define NR_GPRS		32
+#define CR0_SO		0x10000000UL
 
 void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 {
@@ -21,11 +22,16 @@ void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 	out->r[DETPMU_PPC_CR] = (u32)regs->ccr;
 }
 
+bool detpmu_arch_is_user_pc(u64 address)
+{
+	return address < TASK_SIZE_MAX && IS_ALIGNED(address, INSN_SIZE);
+}
+
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted)
 {
 	unsigned int i;
 
-	if (wanted->pc >= TASK_SIZE_MAX || !IS_ALIGNED(wanted->pc, INSN_SIZE))
+	if (!detpmu_arch_is_user_pc(wanted->pc))
 		return -EINVAL;
 	regs->pc = wanted->pc;
 	for (i = 0; i < DETPMU_PPC_NR_REGS; i++)
@@ -47,6 +53,11 @@ void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
 	regs->ccr = in->r[DETPMU_PPC_CR];
 	/* Any call is over: the new r3 must not be taken for a restart code. */
 	set_trap_norestart(regs);
+}
+
+/* A traced system call's exit reloads them all anyway. */
+void detpmu_arch_reload_regs(void)
+{
 	ppc_reload_all_registers();
 }
 
@@ -55,10 +66,56 @@ bool detpmu_arch_syscall_exits(long nr)
 	return nr == __NR_exit || nr == __NR_exit_group;
 }
 
-long detpmu_arch_syscall_error(struct pt_regs *regs)
+bool detpmu_arch_syscall_is_foreign(long nr)
+{
+	return IS_ENABLED(CONFIG_PPC64) && is_32bit_task();
+}
+
+void detpmu_arch_syscall_skip(struct pt_regs *regs)
+{
+	regs->gpr[0] = -1;
+}
+
+void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
+{
+	regs_add_return_ip(regs, -INSN_SIZE);
+	regs->gpr[0] = nr;
+	regs->gpr[3] = regs->orig_gpr3;
+	if (!trap_is_scv(regs))
+		regs->ccr &= ~CR0_SO;
+	set_trap_norestart(regs);
+}
+
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)
+{
+	int error = IS_ERR_VALUE(result) ? result : 0;
+
+	regs_add_return_ip(regs, INSN_SIZE);
+	/* Take back set_trap_norestart(). */
+	regs->trap = TRAP(regs);
+	regs->orig_gpr3 = regs->gpr[3];
+	regs->result = result;
+	/* sc gives a positive error, and scv a negative one. */
+	regs->gpr[3] = error && !trap_is_scv(regs) ? -error : result;
+	if (!trap_is_scv(regs))
+		regs->ccr = error ? regs->ccr | CR0_SO : regs->ccr & ~CR0_SO;
+}
+
+void detpmu_arch_syscall_load(struct pt_regs *regs, const struct detpmu_call *call)
+{
+	unsigned int i;
+
+	regs_set_return_ip(regs, call->address);
+	regs->gpr[0] = call->nr;
+	for (i = 0; i < ARRAY_SIZE(call->args); i++)
+		regs->gpr[3 + i] = call->args[i];
+	set_trap_norestart(regs);
+}
+
+long detpmu_arch_syscall_result(struct pt_regs *regs)
 {
 	/* sigreturn forbids a restart, since the r3 that it restores is no result. */
 	if (!trap_is_syscall(regs) || trap_norestart(regs))
 		return 0;
-	return syscall_get_error(current, regs);
+	return syscall_get_error(current, regs) ?: syscall_get_return_value(current, regs);
 }

@@ -18,6 +18,9 @@
 #define IA32_NR_EXIT		1
 #define IA32_NR_EXIT_GROUP	252
 
+/* Of SYSCALL, and of the INT 0x80 to which the other ways in return. */
+#define SYSCALL_SIZE		2
+
 #define AT(name)	offsetof(struct pt_regs, name)
 
 const u8 detpmu_x86_offsets[NR_GPRS] = {
@@ -38,11 +41,16 @@ void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 	rdmsrq(MSR_KERNEL_GS_BASE, out->r[DETPMU_X86_GS_BASE]);
 }
 
+bool detpmu_arch_is_user_pc(u64 address)
+{
+	return address < TASK_SIZE_MAX;
+}
+
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted)
 {
 	u64 *flags = &regs->r[DETPMU_X86_RFLAGS];
 
-	if (wanted->pc >= TASK_SIZE_MAX)
+	if (!detpmu_arch_is_user_pc(wanted->pc))
 		return -EINVAL;
 	regs->pc = wanted->pc;
 	memcpy(regs->r, wanted->r, NR_GPRS * sizeof(*regs->r));
@@ -62,6 +70,10 @@ void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
 	regs->orig_ax = -1;
 }
 
+void detpmu_arch_reload_regs(void)
+{
+}
+
 bool detpmu_arch_syscall_exits(long nr)
 {
 	if (in_ia32_syscall())
@@ -70,8 +82,46 @@ bool detpmu_arch_syscall_exits(long nr)
 	return nr == __NR_exit || nr == __NR_exit_group;
 }
 
-long detpmu_arch_syscall_error(struct pt_regs *regs)
+bool detpmu_arch_syscall_is_foreign(long nr)
+{
+	return in_32bit_syscall();
+}
+
+void detpmu_arch_syscall_skip(struct pt_regs *regs)
+{
+	regs->orig_ax = -1;
+}
+
+void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
+{
+	regs->ip -= SYSCALL_SIZE;
+	regs->ax = nr;
+}
+
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)
+{
+	regs->ip += SYSCALL_SIZE;
+	regs->orig_ax = nr;
+	regs->ax = result;
+}
+
+void detpmu_arch_syscall_load(struct pt_regs *regs, const struct detpmu_call *call)
+{
+	regs->ip = call->address;
+	regs->orig_ax = -1;
+	regs->ax = call->nr;
+	regs->di = call->args[0];
+	regs->si = call->args[1];
+	regs->dx = call->args[2];
+	regs->r10 = call->args[3];
+	regs->r8 = call->args[4];
+	regs->r9 = call->args[5];
+}
+
+long detpmu_arch_syscall_result(struct pt_regs *regs)
 {
 	/* sigreturn leaves no number, since the rax that it restores is no result. */
-	return syscall_get_nr(current, regs) == -1 ? 0 : syscall_get_error(current, regs);
+	if (syscall_get_nr(current, regs) == -1)
+		return 0;
+	return syscall_get_error(current, regs) ?: syscall_get_return_value(current, regs);
 }

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stopping before a system call, and making calls for the controller.
+ *
+ * A tracepoint is no place to park. So a chosen call is skipped, and the thread is
+ * set back to its instruction and parked there. Every call that it then makes, its
+ * own or a detour, starts from user mode again, and so passes through seccomp.
+ */
+#include <linux/hash.h>
+#include <linux/nospec.h>
+#include <linux/sched/signal.h>
+#include <asm/syscall.h>
+
+#include "core.h"
+
+static_assert(DETPMU_RESTART_SYS == ERESTARTSYS && DETPMU_RESTART_ALWAYS == ERESTARTNOINTR &&
+	      DETPMU_RESTART_NO_HANDLER == ERESTARTNOHAND &&
+	      DETPMU_RESTART_BLOCK == ERESTART_RESTARTBLOCK);
+
+static bool is_restart(long error)
+{
+	return error == -ERESTARTSYS || error == -ERESTARTNOINTR || error == -ERESTARTNOHAND ||
+	       error == -ERESTART_RESTARTBLOCK;
+}
+
+/* The call has begun as far as the program knows, so no handler may run before it. */
+static void hold_signals(struct detpmu_caller *call)
+{
+	spin_lock_irq(&current->sighand->siglock);
+	call->blocked = test_and_clear_restore_sigmask() ? current->saved_sigmask :
+							   current->blocked;
+	siginitsetinv(&current->blocked, sigmask(SIGKILL) | sigmask(SIGSTOP));
+	recalc_sigpending();
+	spin_unlock_irq(&current->sighand->siglock);
+}
+
+static void release_signals(const struct detpmu_caller *call)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&current->sighand->siglock, flags);
+	current->blocked = call->blocked;
+	recalc_sigpending();
+	spin_unlock_irqrestore(&current->sighand->siglock, flags);
+}
+
+static bool is_chosen(const struct detpmu_thread *t, long nr)
+{
+	const struct detpmu_session *session = t->session;
+
+	if (!READ_ONCE(session->chooses_calls) || t->dormant || detpmu_is_self(t))
+		return false;
+	if (detpmu_arch_syscall_is_foreign(nr))
+		return true;
+	return nr >= 0 && nr < DETPMU_MAX_CALLS &&
+	       (READ_ONCE(session->calls[array_index_nospec(nr, DETPMU_MAX_CALLS) / 32]) &
+		BIT(nr % 32));
+}
+
+/* In a call. Returns DETPMU_STATE_*. */
+u32 detpmu_call_describe(const struct detpmu_thread *t, struct detpmu_state *state)
+{
+	unsigned long args[ARRAY_SIZE(state->u.call.args)];
+	unsigned int i;
+
+	syscall_get_arguments(current, detpmu_regs_of(t), args);
+	state->u.call.nr = t->call.nr;
+	for (i = 0; i < ARRAY_SIZE(args); i++)
+		state->u.call.args[i] = args[i];
+	return detpmu_arch_syscall_is_foreign(t->call.nr) ? DETPMU_STATE_FOREIGN : 0;
+}
+
+/* At a call's entry, with IRQs off; @nr is -1 if the kernel has rejected it. */
+void detpmu_call_enter(struct detpmu_thread *t, long nr)
+{
+	struct detpmu_caller *call = &t->call;
+
+	call->nr = nr;
+	if (call->phase == DETPMU_CALL_REPEAT) {
+		release_signals(call);
+		call->phase = DETPMU_CALL_NONE;
+	} else if (call->phase == DETPMU_CALL_OUTBOUND) {
+		release_signals(call);
+		/* Pairs with the barrier in detpmu_thread_request(). */
+		smp_store_mb(call->phase, DETPMU_CALL_DETOUR);
+		if (call->noblock || test_bit(DETPMU_REQUEST_DETACH, &t->requests))
+			set_thread_flag(TIF_NOTIFY_SIGNAL);
+	} else if (nr != -1 && is_chosen(t, nr)) {
+		detpmu_stop_due(t, DETPMU_EXIT_SYSCALL);
+		t->due.flags = detpmu_call_describe(t, &t->due);
+		detpmu_arch_syscall_skip(detpmu_regs_of(t));
+		call->phase = DETPMU_CALL_CAUGHT;
+		t->exiting = false;
+	}
+}
+
+static void complete_call(struct detpmu_thread *t, long result)
+{
+	struct detpmu_caller *call = &t->call;
+
+	if (is_restart(result)) {
+		t->restarting = true;
+	} else if (result != -EINTR || !fatal_signal_pending(current)) {
+		detpmu_count_one(t);
+		call->digest = (rol64(call->digest, 23) ^ call->nr ^ rol64(result, 10)) *
+			       GOLDEN_RATIO_64;
+	}
+}
+
+static void report_return(struct detpmu_thread *t, long result)
+{
+	detpmu_stop_due(t, t->sleep.began ? DETPMU_EXIT_WOKEN : DETPMU_EXIT_RETURNED);
+	t->due.flags = task_sigpending(current) ? DETPMU_STATE_SIGNALLED : 0;
+	t->due.u.call.nr = t->call.nr;
+	t->due.u.call.result = result;
+}
+
+/* At its exit, likewise. */
+void detpmu_call_exit(struct detpmu_thread *t)
+{
+	struct pt_regs *regs = detpmu_regs_of(t);
+	struct detpmu_caller *call = &t->call;
+	long result = detpmu_arch_syscall_result(regs);
+
+	if (call->phase == DETPMU_CALL_CAUGHT) {
+		detpmu_arch_syscall_rewind(regs, call->nr);
+		call->caught = call->nr;
+	} else if (call->phase == DETPMU_CALL_DETOUR) {
+		report_return(t, result);
+		detpmu_arch_set_regs(regs, &call->home);
+		WRITE_ONCE(call->phase, call->home_phase);
+	} else {
+		complete_call(t, result);
+		if (t->sleep.began || test_bit(DETPMU_SIGN_WOKE, &t->signs))
+			report_return(t, result);
+	}
+}
+
+/* The rest are for the park. The thread's registers are those of t->report. */
+void detpmu_call_detour(struct detpmu_thread *t, const struct detpmu_call *request)
+{
+	struct detpmu_caller *call = &t->call;
+
+	call->home = t->report.regs;
+	call->home_phase = call->phase;
+	call->noblock = request->flags & DETPMU_CALL_NOBLOCK;
+	call->phase = DETPMU_CALL_OUTBOUND;
+	hold_signals(call);
+	detpmu_arch_syscall_load(detpmu_regs_of(t), request);
+}
+
+void detpmu_call_repeat(struct detpmu_thread *t)
+{
+	t->call.phase = DETPMU_CALL_REPEAT;
+	hold_signals(&t->call);
+}
+
+void detpmu_call_skip(struct detpmu_thread *t, long result)
+{
+	struct detpmu_caller *call = &t->call;
+
+	local_irq_disable();
+	call->nr = call->caught;
+	call->phase = DETPMU_CALL_NONE;
+	detpmu_arch_syscall_finish(detpmu_regs_of(t), call->nr, result);
+	complete_call(t, result);
+	local_irq_enable();
+	/* It is the signal code that restarts a call. */
+	if (t->restarting)
+		set_thread_flag(TIF_NOTIFY_SIGNAL);
+}
+
+/* The thread is being let go. */
+void detpmu_call_abandon(struct detpmu_thread *t)
+{
+	struct detpmu_caller *call = &t->call;
+
+	if (call->phase == DETPMU_CALL_REPEAT || call->phase == DETPMU_CALL_OUTBOUND)
+		release_signals(call);
+	if (call->phase == DETPMU_CALL_OUTBOUND)
+		detpmu_arch_set_regs(detpmu_regs_of(t), &call->home);
+	call->phase = DETPMU_CALL_NONE;
+}
+
+/* From any task: end an interruptible sleep. The flag is cleared on the way to user mode. */
+void detpmu_call_cancel(struct detpmu_thread *t)
+{
+	spin_lock(&t->lock);
+	if (t->task && READ_ONCE(t->in_syscall)) {
+		set_tsk_thread_flag(t->task, TIF_NOTIFY_SIGNAL);
+		wake_up_process(t->task);
+	}
+	spin_unlock(&t->lock);
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A parked thread's memory and files. */
+#include <linux/fdtable.h>
+#include <linux/kdev_t.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+
+/* Until let_go() the thread cannot run, so it cannot exec its way to privilege. */
+static struct task_struct *hold(struct detpmu_thread *t)
+{
+	struct task_struct *task;
+	int err;
+
+	if (mutex_lock_killable(&t->mutex))
+		return ERR_PTR(-EINTR);
+	spin_lock(&t->lock);
+	err = detpmu_check_parked(t);
+	task = err ? ERR_PTR(err) : get_task_struct(t->task);
+	spin_unlock(&t->lock);
+	if (err)
+		mutex_unlock(&t->mutex);
+	return task;
+}
+
+static void let_go(struct detpmu_thread *t, struct task_struct *task)
+{
+	put_task_struct(task);
+	mutex_unlock(&t->mutex);
+}
+
+static int transfer(struct task_struct *task, const struct detpmu_memory *request, bool write,
+		    void *bounce)
+{
+	u32 length = min_t(u64, request->length, DETPMU_MAX_TRANSFER);
+	char __user *buffer = u64_to_user_ptr(request->buffer);
+	unsigned long address = request->address;
+	unsigned int access = write ? FOLL_WRITE : 0;
+	u32 done = 0;
+
+	if (request->buffer != (unsigned long)request->buffer)
+		return -EFAULT;
+	if (request->address != address)
+		return -EIO;
+	if (request->flags & DETPMU_MEMORY_FORCE)
+		access |= FOLL_FORCE;
+
+	while (done < length && !fatal_signal_pending(current)) {
+		u32 chunk = min_t(u32, length - done, PAGE_SIZE);
+		u32 moved;
+
+		if (write && copy_from_user(bounce, buffer + done, chunk))
+			return done ? (int)done : -EFAULT;
+		moved = access_process_vm(task, address + done, bounce, chunk, access);
+		if (!write && copy_to_user(buffer + done, bounce, moved))
+			return done ? (int)done : -EFAULT;
+		done += moved;
+		if (moved < chunk)
+			return done ? (int)done : -EIO;
+		cond_resched();
+	}
+	return done;
+}
+
+int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool write)
+{
+	struct detpmu_memory request;
+	struct task_struct *task;
+	unsigned long bounce;
+	int ret;
+
+	ret = detpmu_copy_in(&request, sizeof(request), argp);
+	if (ret)
+		return ret;
+	if (request.flags & ~DETPMU_MEMORY_FORCE)
+		return -EINVAL;
+
+	task = hold(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	bounce = __get_free_page(GFP_KERNEL);
+	ret = bounce ? transfer(task, &request, write, (void *)bounce) : -ENOMEM;
+	free_page(bounce);
+	let_go(t, task);
+	return ret;
+}
+
+struct file_search {
+	struct detpmu_file *out;
+	const siphash_key_t *key;
+};
+
+/* Called for the first open descriptor that is no lower than the one sought. */
+static int describe_file(const void *data, struct file *file, unsigned int fd)
+{
+	const struct file_search *search = data;
+	const struct inode *inode = file_inode(file);
+	struct detpmu_file *out = search->out;
+
+	if (fd != out->fd)
+		return -EBADF;
+	out->id = siphash_1u64((unsigned long)file, search->key);
+	out->inode = inode->i_ino;
+	out->device = new_encode_dev(inode->i_sb->s_dev);
+	out->rdev = new_encode_dev(inode->i_rdev);
+	out->mode = inode->i_mode;
+	out->flags = file->f_flags;
+	out->magic = inode->i_sb->s_magic;
+	return 1;
+}
+
+int detpmu_inspect_file(struct detpmu_thread *t, void __user *argp)
+{
+	struct detpmu_file request;
+	struct file_search search = { &request, &t->session->file_key };
+	struct task_struct *task;
+	int ret;
+
+	ret = detpmu_copy_in(&request, sizeof(request), argp);
+	if (ret)
+		return ret;
+	if (request.reserved)
+		return -EINVAL;
+	if (request.fd < 0)
+		return -EBADF;
+
+	task = hold(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	task_lock(task);
+	ret = iterate_fd(task->files, request.fd, describe_file, &search);
+	task_unlock(task);
+	let_go(t, task);
+	return ret > 0 ? detpmu_copy_out(argp, &request, sizeof(request)) : -EBADF;
+}

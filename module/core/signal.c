@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stopping at faults and in handlers, and taking a fault's signal back. */
+#include <linux/sched/signal.h>
+
+#include "core.h"
+
+static const int fault_signals[DETPMU_FAULT_SIGNALS] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE };
+
+static bool is_watched(const struct detpmu_thread *t)
+{
+	return (t->clock.recipe.exits & DETPMU_EXITS_SIGNALS) && !t->dormant;
+}
+
+static struct sigaction *action_of(int signal)
+{
+	return &current->sighand->action[signal - 1].sa;
+}
+
+/*
+ * A fault unblocks its signal and resets its handler before any tracepoint. So this
+ * notes them whenever they may have changed: after each call, and in each park.
+ */
+void detpmu_signal_note(struct detpmu_thread *t)
+{
+	unsigned int i;
+
+	if (!is_watched(t) || t->fault.raised)
+		return;
+	t->fault.blocked = current->blocked;
+	for (i = 0; i < DETPMU_FAULT_SIGNALS; i++)
+		t->fault.handlers[i] = READ_ONCE(action_of(fault_signals[i])->sa_handler);
+}
+
+static void report(struct detpmu_thread *t, u32 reason, const struct kernel_siginfo *info)
+{
+	detpmu_stop_due(t, reason);
+	t->due.u.signal.number = info->si_signo;
+	t->due.u.signal.code = info->si_code;
+	if (reason == DETPMU_EXIT_FAULT)
+		t->due.u.signal.address = (unsigned long)info->si_addr;
+	else if (info->si_code == SI_USER || info->si_code == SI_QUEUE ||
+		 info->si_code == SI_TKILL || info->si_signo == SIGCHLD)
+		t->due.u.signal.sender = info->si_pid;
+	detpmu_park_soon(t);
+}
+
+/* The calling thread has sent itself a signal. Under the signal lock. */
+void detpmu_signal_generated(struct detpmu_thread *t, const struct kernel_siginfo *info)
+{
+	unsigned int i;
+
+	if (!is_watched(t) || t->in_syscall || info->si_code <= 0)
+		return;
+	for (i = 0; i < DETPMU_FAULT_SIGNALS; i++) {
+		if (fault_signals[i] == info->si_signo) {
+			t->fault.raised = true;
+			t->fault.index = i;
+			report(t, DETPMU_EXIT_FAULT, info);
+		}
+	}
+}
+
+/* Its handler is about to run. Likewise. */
+void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginfo *info)
+{
+	if (!is_watched(t))
+		return;
+	t->revisited = t->clock.position;
+	report(t, DETPMU_EXIT_SIGNAL, info);
+}
+
+/* In the park: undo the fault, whose instruction the controller has done. */
+void detpmu_signal_drop_fault(struct detpmu_thread *t)
+{
+	__sighandler_t handler = t->fault.handlers[t->fault.index];
+	int signal = fault_signals[t->fault.index];
+	bool was_blocked = sigismember(&t->fault.blocked, signal);
+	spinlock_t *siglock = &current->sighand->siglock;
+	sigset_t blocked = current->blocked;
+
+	spin_lock_irq(siglock);
+	siginitsetinv(&current->blocked, sigmask(signal));
+	spin_unlock_irq(siglock);
+	kernel_dequeue_signal();
+
+	if (was_blocked)
+		sigaddset(&blocked, signal);
+	spin_lock_irq(siglock);
+	current->blocked = blocked;
+	if ((was_blocked || handler == SIG_IGN) && action_of(signal)->sa_handler == SIG_DFL)
+		action_of(signal)->sa_handler = handler;
+	recalc_sigpending();
+	detpmu_count_one(t);
+	spin_unlock_irq(siglock);
+}
