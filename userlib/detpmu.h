@@ -155,7 +155,7 @@ int detpmu_thread_attach(struct detpmu_thread *thread);
 /* Detach the thread, or kill it, as its flags say. Takes NULL. */
 void detpmu_thread_close(struct detpmu_thread *thread);
 
-/* Readable when detpmu_thread_wait() would not block. */
+/* Readable when detpmu_thread_wait() would not block; POLLPRI if it would give a new stop. */
 int detpmu_thread_fd(const struct detpmu_thread *thread);
 
 /* The last stop. The pointer is good until the handle is closed. */

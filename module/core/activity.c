@@ -85,7 +85,7 @@ static void announce_block(struct irq_work *work)
 	if (!become_idle(t, true))
 		return;
 	if (test_bit(DETPMU_SIGN_BLOCKED, &t->signs))
-		wake_up_poll(&t->stopped, EPOLLIN | EPOLLRDNORM);
+		wake_up_poll(&t->stopped, DETPMU_POLL_NEWS);
 	one_fewer(t->session);
 }
 

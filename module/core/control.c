@@ -352,9 +352,15 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 static __poll_t control_poll(struct file *file, poll_table *table)
 {
 	struct detpmu_thread *t = file->private_data;
+	enum detpmu_phase phase;
 
 	poll_wait(file, &t->stopped, table);
-	return has_stop(t) ? EPOLLIN | EPOLLRDNORM : 0;
+	if (!has_stop(t))
+		return 0;
+	phase = READ_ONCE(t->phase);
+	if (phase == DETPMU_FINISHED || (phase == DETPMU_COLLECTED && !READ_ONCE(t->end.reason)))
+		return DETPMU_POLL_STOP;
+	return DETPMU_POLL_NEWS;
 }
 
 static int control_mmap(struct file *file, struct vm_area_struct *vma)

@@ -239,6 +239,10 @@ struct detpmu_command {
 	struct detpmu_call call;
 };
 
+/* How a thread descriptor polls while it has a stop, and while that is yet to be collected. */
+#define DETPMU_POLL_STOP	(EPOLLIN | EPOLLRDNORM)
+#define DETPMU_POLL_NEWS	(DETPMU_POLL_STOP | EPOLLPRI)
+
 enum detpmu_phase {
 	DETPMU_RUNNING,		/* or not attached yet */
 	DETPMU_STOPPED,		/* the stop is in @report */

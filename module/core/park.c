@@ -81,9 +81,9 @@ static bool publish(struct detpmu_thread *t, struct detpmu_thread *child)
 
 	/* A parked thread is about to sleep, so the controller may as well have this CPU. */
 	if (child)
-		wake_up_poll(&t->stopped, EPOLLIN | EPOLLRDNORM);
+		wake_up_poll(&t->stopped, DETPMU_POLL_NEWS);
 	else
-		__wake_up_sync_key(&t->stopped, TASK_NORMAL, poll_to_key(EPOLLIN | EPOLLRDNORM));
+		__wake_up_sync_key(&t->stopped, TASK_NORMAL, poll_to_key(DETPMU_POLL_NEWS));
 	return open;
 }
 

@@ -64,7 +64,7 @@ static void finish(struct detpmu_thread *t, u32 reason, s32 code)
 	detpmu_take_cost(t, &t->end.cost);
 	WRITE_ONCE(t->end.reason, reason);
 	spin_unlock(&t->lock);
-	wake_up_poll(&t->stopped, EPOLLIN | EPOLLRDNORM);
+	wake_up_poll(&t->stopped, DETPMU_POLL_NEWS);
 	detpmu_activity_end(t);
 
 	put_task_struct(task);
