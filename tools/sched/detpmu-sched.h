@@ -21,7 +21,7 @@ struct detpmu_sched;
 
 /* End the turn wherever the interrupt lands after @until. Cheap, but not repeatable. */
 #define DETPMU_TURN_INEXACT		(1U << 0)
-/* Step the thread, and call the policy's step(). The session needs a ring of steps. */
+/* Step the thread, and call the policy's step(). The session needs a ring of 4,096 steps. */
 #define DETPMU_TURN_TRACE		(1U << 1)
 
 /* Who runs, and how far. A turn also ends when its thread blocks, yields, execs or exits. */
@@ -97,7 +97,7 @@ struct detpmu_sched_config {
 	int stdio[3];
 	/* Optional. Names a thing that can differ between runs, once. */
 	void (*warn)(const char *text);
-	/* Optional. Runs in the child, last before the exec. */
+	/* Optional. Runs in the child, before it is pinned. */
 	void (*prepare)(void);
 };
 
@@ -145,6 +145,7 @@ struct detpmu_summary {
 	int status;		/* as from wait(2) */
 	uint32_t doubts;	/* DETPMU_DOUBT_* */
 	uint32_t threads;	/* made so far */
+	uint32_t last_thread;	/* of the last switch */
 	uint64_t switches;
 	uint64_t by_reason[16];	/* by enum detpmu_reason */
 	uint64_t ticks;		/* of all threads */

@@ -34,6 +34,7 @@ struct process {
 	uint64_t ticks;			/* of all its threads, past and present */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
+	bool stopped;			/* for a hand-over */
 };
 
 /* A system call that a thread stands before. */
@@ -60,6 +61,9 @@ struct rule {
 };
 
 #define RULE(call, handler)	{ .nr = SYS_##call, .name = #call, .handle = (handler) }
+
+/* A call that is never caught, but ends the turn when it blocks. */
+#define BLOCKING(call)		{ .nr = SYS_##call, .name = #call, .on_demand = true }
 
 static inline enum verdict sched_done(struct call *call, long result)
 {

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* How far, and for how long, the thread in its turn may run before it is seen again. */
+#include <sys/param.h>
+
+#include "turn.h"
+
+/* How far past the end of a recorded turn a replay lets a thread get before it looks. */
+#define GUARD_TICKS	1000
+/* A traced run logs no more steps than this on the instruction clock. */
+#define TRACE_TICKS	4096
+/* How often a thread is checked for a loop that has no branch to count. */
+#define STALL_NS	(250 * NS_PER_MS)
+
+static bool counts_branches(const struct detpmu_sched *sched)
+{
+	return sched->setting.clock == DETPMU_CLOCK_BRANCHES;
+}
+
+/* The thread's count at which the next timer is due. */
+static uint64_t deadline_count(const struct thread *thread)
+{
+	const struct detpmu_sched *sched = thread->sched;
+	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
+
+	if (deadline == DETPMU_FOREVER)
+		return DETPMU_FOREVER;
+	return thread->info.count +
+	       (deadline > now ? howmany(deadline - now, sched_ticks_to_ns(sched, 1)) : 0);
+}
+
+uint64_t sched_turn_end(const struct course *course)
+{
+	const struct detpmu_sched *sched = course->thread->sched;
+	const struct detpmu_switch *expected = &sched->expected;
+
+	if (sched->replaying)
+		return expected->count + (expected->reason == DETPMU_PREEMPTED ? 0 : GUARD_TICKS);
+	if (course->wants_end)
+		return course->thread->info.count;
+	return MIN(course->turn->until, deadline_count(course->thread));
+}
+
+uint64_t sched_halt_count(const struct thread *thread)
+{
+	return thread->id == thread->sched->halt_thread ? thread->sched->halt_count : DETPMU_FOREVER;
+}
+
+/* The first count at which the thread could be stopped the same way again. */
+static uint64_t soonest(const struct thread *thread)
+{
+	return thread->info.count + (thread->inside || thread->state->position.since);
+}
+
+static bool can_reach(const struct thread *thread, const struct detpmu_switch *change)
+{
+	uint64_t since = thread->state->position.since;
+
+	if (change->count != thread->info.count)
+		return change->count > thread->info.count;
+	return thread->inside ? change->since > since : change->since >= since;
+}
+
+static void aim(struct course *course, struct detpmu_run *run)
+{
+	const struct thread *thread = course->thread;
+	const struct detpmu_sched *sched = thread->sched;
+	const struct detpmu_switch *expected = &sched->expected;
+	uint64_t end = sched_turn_end(course), target = MIN(end, sched_halt_count(thread));
+	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED;
+
+	if (course->turn->flags & DETPMU_TURN_TRACE) {
+		target = MIN(target, thread->info.count + TRACE_TICKS);
+		run->flags |= DETPMU_RUN_TRACE;
+	}
+	course->exact = target != end || end <= soonest(thread) || (run->flags & DETPMU_RUN_TRACE) ||
+			(sched->replaying ? replays : !(course->turn->flags & DETPMU_TURN_INEXACT));
+
+	if (replays && target == end && can_reach(thread, expected))
+		run->target.since = expected->since;
+	else
+		target = MAX(target, soonest(thread));
+	if (replays && target == end && (expected->has & DETPMU_HAS_PC))
+		run->pc = expected->pc;
+
+	course->target = target;
+	run->target.count = target > DETPMU_MAX_COUNT ? DETPMU_FOREVER : target - thread->base;
+	if (!course->exact) {
+		run->flags |= DETPMU_RUN_INEXACT;
+	} else if (sched->config.flags & DETPMU_SCHED_MARGIN) {
+		run->flags |= DETPMU_RUN_MARGIN;
+		run->margin = sched->config.margin;
+	}
+}
+
+/* How much real time the next run may take, or zero for any. */
+static uint64_t patience(struct course *course)
+{
+	const struct detpmu_sched *sched = course->thread->sched;
+	uint64_t now;
+
+	if (course->turn->real_ns && !course->wants_end) {
+		now = sched_real_now();
+		course->real_deadline = course->real_deadline ?: now + course->turn->real_ns;
+		if (now < course->real_deadline)
+			return course->real_deadline - now;
+		course->wants_end = true;
+	}
+	return counts_branches(sched) && sched_turn_end(course) != DETPMU_FOREVER ? STALL_NS : 0;
+}
+
+int sched_resume(struct course *course)
+{
+	struct thread *thread = course->thread;
+	struct detpmu_run run = {
+		.size = sizeof(run),
+		.target.clock = thread->sched->setting.clock,
+		.timeout_ns = patience(course),
+	};
+
+	aim(course, &run);
+	if (thread->skips) {
+		run.flags |= DETPMU_RUN_SKIP;
+		run.result = thread->in_call ? thread->call.result : 0;
+	}
+	thread->skips = false;
+	thread->in_call = false;
+	return sched_await(thread, detpmu_thread_run(thread->info.handle, &run));
+}
+
+/* After -ETIME. */
+int sched_interrupt(struct course *course)
+{
+	struct detpmu_thread *handle = course->thread->info.handle;
+
+	course->wants_end |= course->real_deadline && sched_real_now() >= course->real_deadline;
+	detpmu_thread_interrupt(handle);
+	return sched_await(course->thread, detpmu_thread_wait(handle));
+}

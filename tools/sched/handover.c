@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+/* Letting a program go, stopped where it stands. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core.h"
+
+#define STOP_POLL_US	1000
+#define STOP_POLLS	5000
+
+static bool has_stopped(const struct detpmu_state *state)
+{
+	char path[64], line[512] = "";
+	const char *name_end;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", state->pid, state->tid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	name_end = fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
+	fclose(file);
+	return name_end && name_end[1] && name_end[2] == 'T';
+}
+
+/*
+ * The first thread to take the signal stops its whole process. The others must not
+ * be free before that, and a signal each would leave more for the debugger to see.
+ */
+static int stop_process(struct thread *thread)
+{
+	int err = detpmu_thread_signal(thread->info.handle, SIGSTOP) ?:
+		  detpmu_thread_detach(thread->info.handle);
+
+	for (int polls = 0; !err && !has_stopped(thread->state); polls++) {
+		if (polls == STOP_POLLS)
+			return -ETIME;
+		usleep(STOP_POLL_US);
+	}
+	thread->process->stopped = true;
+	return err;
+}
+
+/* Such a thread takes no signal until its child has exec'd. */
+static bool is_in_vfork(const struct thread *thread)
+{
+	return thread->info.standing == DETPMU_WAITING && (thread->clone_flags & CLONE_VFORK);
+}
+
+int detpmu_sched_hand_over(struct detpmu_sched *sched)
+{
+	struct thread **threads = (struct thread **)sched->threads.items;
+	size_t count = sched->threads.count;
+	int err = 0;
+
+	if (!sched->outcome || sched->handed_over)
+		return -EINVAL;
+	if (!sched->alive)
+		return -ESRCH;
+	sched->halting = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (threads[i]->state && (threads[i]->state->flags & DETPMU_STATE_PARKED))
+			sched_unpin(threads[i]);
+	}
+	for (size_t i = 0; i < count && !err; i++) {
+		if (threads[i]->process && !threads[i]->process->stopped &&
+		    !is_in_vfork(threads[i]))
+			err = stop_process(threads[i]);
+	}
+	if (err)
+		return err;
+	for (size_t i = 0; i < count; i++) {
+		if (!threads[i]->process)
+			continue;
+		if (!threads[i]->process->stopped)
+			detpmu_thread_signal(threads[i]->info.handle, SIGSTOP);
+		detpmu_thread_detach(threads[i]->info.handle);
+	}
+	while (detpmu_session_settle(sched->config.session) == -EINTR)
+		;
+	sched->handed_over = true;
+	return 0;
+}

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: MIT
+/* poll, select and epoll. */
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "wait.h"
+
+#define NR_SETS		3
+#define BITS_PER_WORD	(CHAR_BIT * sizeof(long))
+/* More descriptors than this are left to the kernel to refuse. */
+#define MAX_FDS		(1 << 20)
+
+enum unit {
+	MILLISECONDS,	/* in the argument itself */
+	TIMESPEC,
+	TIMEVAL,
+};
+
+enum family {
+	POLL,
+	SELECT,
+	EPOLL,
+};
+
+struct poller {
+	long nr;
+	enum family family;
+	unsigned int timeout;	/* the argument that holds it */
+	enum unit unit;
+	unsigned int mask;	/* epoll: the one that holds the signal mask, or zero */
+};
+
+static const struct poller pollers[] = {
+	{ SYS_poll, POLL, 2, MILLISECONDS, 0 },
+	{ SYS_ppoll, POLL, 2, TIMESPEC, 0 },
+	{ SYS_pselect6, SELECT, 4, TIMESPEC, 0 },
+#ifdef SYS__newselect
+	{ SYS__newselect, SELECT, 4, TIMEVAL, 0 },
+#else
+	{ SYS_select, SELECT, 4, TIMEVAL, 0 },
+#endif
+#ifdef SYS_ppoll_time64
+	{ SYS_ppoll_time64, POLL, 2, TIMESPEC, 0 },
+	{ SYS_pselect6_time64, SELECT, 4, TIMESPEC, 0 },
+#endif
+	{ SYS_epoll_wait, EPOLL, 3, MILLISECONDS, 0 },
+	{ SYS_epoll_pwait, EPOLL, 3, MILLISECONDS, 4 },
+	{ SYS_epoll_pwait2, EPOLL, 3, TIMESPEC, 4 },
+};
+
+static const struct poller *poller_of(const struct call *call)
+{
+	const struct poller *poller = pollers;
+
+	while (poller->nr != call->nr)
+		poller++;
+	return poller;
+}
+
+static int read_timeout(struct thread *thread, const struct call *call, uint64_t *ns)
+{
+	const struct poller *poller = poller_of(call);
+	unsigned long argument = call->args[poller->timeout];
+
+	*ns = DETPMU_FOREVER;
+	if (poller->unit != MILLISECONDS)
+		return argument ? sched_read_time(thread, call->nr, argument,
+						  poller->unit == TIMEVAL, ns) : 0;
+	if ((int)argument >= 0)
+		*ns = (int)argument * (NS_PER_SECOND / 1000);
+	return 0;
+}
+
+static struct call without_timeout(const struct call *call)
+{
+	const struct poller *poller = poller_of(call);
+	struct call endless = *call;
+
+	endless.args[poller->timeout] = poller->unit == MILLISECONDS ? -1UL : 0;
+	return endless;
+}
+
+/* The size of a poll's array, or of each of a select's sets. */
+static size_t request_size(const struct call *call)
+{
+	if (poller_of(call)->family == POLL)
+		return (unsigned int)call->args[1] * sizeof(struct pollfd);
+	return howmany((unsigned int)call->args[0], BITS_PER_WORD) * sizeof(long);
+}
+
+static void consider(struct thread *thread, int fd, bool reads)
+{
+	struct wait *wait = sched_wait(thread);
+	struct detpmu_file file;
+	enum reach reach = sched_file(thread, fd, &file) ? REACH_NONE : sched_reach(thread, &file);
+
+	wait->outside |= reach >= REACH_EITHER;
+	wait->input |= reach == REACH_OUTSIDE && reads;
+}
+
+static int save_array(struct thread *thread, const struct call *call, struct pollfd *fds)
+{
+	if (sched_read(thread, call->args[0], fds, request_size(call)))
+		return -EFAULT;
+	for (size_t i = 0; i < request_size(call) / sizeof(*fds); i++) {
+		consider(thread, fds[i].fd, fds[i].events & POLLIN);
+		fds[i].revents = 0;
+	}
+	return 0;
+}
+
+static int save_sets(struct thread *thread, const struct call *call, unsigned long *words)
+{
+	size_t size = request_size(call);
+
+	for (int set = 0; set < NR_SETS; set++, words += size / sizeof(*words)) {
+		if (call->args[1 + set] && sched_read(thread, call->args[1 + set], words, size))
+			return -EFAULT;
+		for (int fd = 0; fd < (int)call->args[0]; fd++) {
+			if (words[fd / BITS_PER_WORD] >> (fd % BITS_PER_WORD) & 1)
+				consider(thread, fd, !set);
+		}
+	}
+	return 0;
+}
+
+/* Keep what the call asks for, which a sleep in it overwrites, and see where that leads. */
+static int save_request(struct thread *thread, const struct call *call)
+{
+	enum family family = poller_of(call)->family;
+	struct wait *wait = sched_wait(thread);
+
+	if (family == EPOLL) {
+		wait->outside = sched_epolls_reach_outside(sched_of(thread));
+		return 0;
+	}
+	if ((unsigned int)call->args[family == POLL] > MAX_FDS)
+		return -EINVAL;
+	wait->saved = sched_alloc(sched_of(thread), NR_SETS * request_size(call) + 1);
+	if (!wait->saved)
+		return -ENOMEM;
+	return family == POLL ? save_array(thread, call, wait->saved) :
+				save_sets(thread, call, wait->saved);
+}
+
+/* Put the request back, or with @empty the answer that nothing is ready. */
+static void restore_request(struct thread *thread, const struct call *call, bool empty)
+{
+	enum family family = poller_of(call)->family;
+	char *saved = sched_wait(thread)->saved;
+
+	if (family == POLL && empty)
+		sched_write(thread, call->args[0], saved, request_size(call));
+	for (int set = 0; family == SELECT && set < NR_SETS; set++, saved += request_size(call)) {
+		if (empty)
+			memset(saved, 0, request_size(call));
+		if (call->args[1 + set])
+			sched_write(thread, call->args[1 + set], saved, request_size(call));
+	}
+}
+
+static enum verdict finish(struct thread *thread, struct call *call, long result)
+{
+	const struct poller *poller = poller_of(call);
+	unsigned long timeout = call->args[poller->timeout];
+
+	if (poller->family != EPOLL && poller->unit != MILLISECONDS && timeout &&
+	    sched_wait(thread)->deadline != DETPMU_FOREVER)
+		sched_write_time(thread, call->nr, timeout, poller->unit == TIMEVAL,
+				 sched_time_left(thread));
+	return sched_done(call, sched_restarts(result) ? -DETPMU_RESTART_NO_HANDLER : result);
+}
+
+static enum verdict resume(struct thread *thread, struct call *call);
+
+static enum verdict sleep_on_all(struct thread *thread, const struct call *call)
+{
+	const struct poller *poller = poller_of(call);
+	struct call endless = without_timeout(call);
+
+	if (poller->family != EPOLL)
+		return sched_sleep_in(thread, &endless, resume);
+	return sched_sleep_on(thread, (int)call->args[0], POLLIN,
+			      poller->mask ? call->args[poller->mask] : 0, resume);
+}
+
+static enum verdict attempt(struct thread *thread, struct call *call)
+{
+	struct call endless = without_timeout(call);
+	long result = sched_attempt(thread, endless.nr, endless.args);
+
+	if (sched_was_cut_short(result) && !sched_wait(thread)->signalled)
+		return sleep_on_all(thread, call);
+	return finish(thread, call, result);
+}
+
+static enum verdict resume(struct thread *thread, struct call *call)
+{
+	bool timed_out = sched_wait(thread)->timed_out;
+
+	restore_request(thread, call, timed_out);
+	return timed_out ? finish(thread, call, 0) : attempt(thread, call);
+}
+
+static enum verdict on_poll(struct thread *thread, struct call *call)
+{
+	struct wait *wait = sched_wait(thread);
+	uint64_t ns;
+	int err = read_timeout(thread, call, &ns) ?: save_request(thread, call);
+
+	if (err)
+		return sched_done(call, err);
+	if (wait->input)
+		sched_warn(sched_of(thread), "the program polls its input, so runs may differ");
+	if (!ns)
+		return sched_perform(thread, call) ? CALL_DONE : CALL_YIELD;
+	sched_set_timeout(thread, ns);
+	return wait->input ? sleep_on_all(thread, call) : attempt(thread, call);
+}
+
+const struct rule sched_poll_rules[] = {
+	RULE(poll, on_poll),
+	RULE(ppoll, on_poll),
+	RULE(pselect6, on_poll),
+#ifdef SYS__newselect
+	RULE(_newselect, on_poll),
+#else
+	RULE(select, on_poll),
+#endif
+#ifdef SYS_ppoll_time64
+	RULE(ppoll_time64, on_poll),
+	RULE(pselect6_time64, on_poll),
+#endif
+	RULE(epoll_wait, on_poll),
+	RULE(epoll_pwait, on_poll),
+	RULE(epoll_pwait2, on_poll),
+	{ 0 },
+};
