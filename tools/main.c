@@ -14,6 +14,9 @@ static const struct command *const commands[] = {
 	&stat_command,
 	&stop_command,
 	&sample_command,
+	&run_command,
+	&record_command,
+	&replay_command,
 	&show_command,
 	NULL,
 };

@@ -15,6 +15,9 @@ struct detpmu_session *scheduled_session(const struct options *options, uint32_t
 /* The program, the CPUs that it sees, and its environment, which is never freed. */
 void scheduled_setting(const struct options *options, struct detpmu_setting *setting);
 
+/* Whether @entry of an environment is that of the variable @name. */
+bool scheduled_defines(const char *entry, const char *name);
+
 /* All but what is run and under which policy. Warnings go to stderr. */
 void scheduled_config(const struct options *options, struct detpmu_session *session,
 		      struct detpmu_sched_config *config);

@@ -13,7 +13,8 @@ static const int taken[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCHLD, SIGPIPE,
 static struct sigaction original_actions[ARRAY_SIZE(taken)];
 static sigset_t original_mask, taken_mask;
 static int events[2];
-static _Atomic bool told_to_end;
+static _Atomic int told_to_end;
+static void (*_Atomic end_hook)(void);
 
 static void queue_event(int number, siginfo_t *info, void *context)
 {
@@ -25,8 +26,11 @@ static void queue_event(int number, siginfo_t *info, void *context)
 	int saved = errno;
 
 	(void)context;
-	if (number != SIGCHLD)
-		told_to_end = true;
+	if (number != SIGCHLD && !told_to_end) {
+		told_to_end = number;
+		if (end_hook)
+			end_hook();
+	}
 	/* A full pipe wakes the loop just as well. */
 	if (write(events[1], &event, sizeof(event)) < 0)
 		errno = saved;
@@ -71,7 +75,12 @@ void signals_unblock(void)
 	sigprocmask(SIG_UNBLOCK, &taken_mask, NULL);
 }
 
-bool signals_told_to_end(void)
+void signals_on_end(void (*hook)(void))
+{
+	end_hook = hook;
+}
+
+int signals_told_to_end(void)
 {
 	return told_to_end;
 }

@@ -23,8 +23,11 @@ int signals_catch(void);
 void signals_unblock(void);
 bool signals_next(struct signal_event *event);
 
-/* We have had SIGINT, SIGTERM or the like. */
-bool signals_told_to_end(void);
+/* Zero, or the first of SIGINT, SIGTERM and the like that we have had. */
+int signals_told_to_end(void);
+
+/* Call @hook, which may be NULL, from the handler of that first signal. */
+void signals_on_end(void (*hook)(void));
 
 /* In the child: put back the dispositions and the mask that the CLI was given. */
 void signals_restore(void);

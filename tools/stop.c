@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "doubts.h"
+#include "gdb.h"
 #include "overshoots.h"
 #include "report.h"
 #include "session.h"
@@ -25,8 +26,10 @@ struct stop {
 	struct options options;
 	struct targets targets;
 	bool inexact;
+	bool debugs;
 	uint32_t clock;
 	struct detpmu_session *session;
+	struct tree *tree;
 
 	uint64_t reached;	/* how many of the targets some thread got to */
 	uint64_t longest;	/* the latest end of any thread's clock */
@@ -79,15 +82,18 @@ static void settle(struct stop *stop, struct tree_thread *thread, struct stop_re
 static void arrive(void *data, struct tree_thread *thread)
 {
 	const struct detpmu_state *state = thread->state;
+	struct stop *stop = data;
 	struct stop_record record = {
-		.outcome = outcome_of(data, state),
+		.outcome = outcome_of(stop, state),
 		.count = state->position.count,
 		.since = state->position.since,
 		.doubts = state->doubts,
 		.regs = &state->regs,
 	};
 
-	settle(data, thread, &record, record.count + 1);
+	settle(stop, thread, &record, record.count + 1);
+	if (stop->debugs && thread->target == DETPMU_FOREVER && record.outcome != OUTCOME_OVERSHOOT)
+		stop->tree->for_gdb = thread;
 }
 
 static void miss(void *data, struct tree_thread *thread, const struct detpmu_position *position,
@@ -160,13 +166,17 @@ static void parse(struct stop *stop, int argc, char **argv)
 			stop->clock = options_clock(optarg);
 			break;
 		default:
-			die("--gdb is not built yet; without it, each stop reports the registers");
+			stop->debugs = true;
 		}
 	}
 	if (!targets->list == !targets->period)
 		die("say where to stop with either --at N,... or --every N");
 	if (targets->limit && !targets->period)
 		die("--count goes with --every; with --at, list only the positions you want");
+	if (stop->debugs && targets->period && !targets->limit)
+		die("--gdb starts at the last position; with --every, give --count too");
+	if (stop->debugs)
+		gdb_require();
 }
 
 static int stop_main(int argc, char **argv)
@@ -183,6 +193,7 @@ static int stop_main(int argc, char **argv)
 	int status;
 
 	parse(&stop, argc, argv);
+	stop.tree = &tree;
 	tree.run_flags = stop.inexact ? DETPMU_RUN_INEXACT : 0;
 	stop.session = session_open(stop.options.backend, stop.clock, NULL, NULL);
 	tree.session = stop.session;
@@ -195,6 +206,10 @@ static int stop_main(int argc, char **argv)
 	report_not_reached(&stop, &tree);
 	report_close();
 
+	if (stop.debugs && !tree.for_gdb) {
+		message("no thread stopped at the last position, so gdb was not started");
+		status = STATUS_FAILED;
+	}
 	if (doubts_explain(tree.doubts) || tree.failed)
 		status = STATUS_FAILED;
 	if (overshoots_explain(&stop.overshoots, "stops", tree.session))
@@ -223,6 +238,7 @@ const struct command stop_command = {
 	"      --every N       stop at N, 2N, 3N...\n"
 	"      --count K       with --every: only at the first K of them\n"
 	"      --inexact       stop wherever the interrupt lands, and report its skid\n"
+	"      --gdb           at the last position, stop all threads and start gdb\n"
 	OPTIONS_CLOCK_HELP,
 	.options = own_options,
 	.runs_program = true,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "doubts.h"
+#include "gdb.h"
 #include "program.h"
 #include "signals.h"
 #include "tree.h"
@@ -181,6 +183,8 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 	case DETPMU_EXIT_OVERSHOOT:
 		tree->arrive(tree->data, thread);
 		thread->cost = (struct detpmu_cost){ 0 };
+		if (tree->for_gdb)
+			return;
 		break;
 	case DETPMU_EXIT_CLONED:
 		error = detpmu_thread_child(thread->handle, &child);
@@ -246,6 +250,33 @@ static int limit_stragglers(struct loop *loop)
 	return -1;
 }
 
+/* Let go of a thread, but with a signal that stops it before its next instruction. */
+static void release(struct loop *loop, struct tree_thread *thread)
+{
+	struct pollfd stop = { .fd = detpmu_thread_fd(thread->handle), .events = POLLIN };
+	struct detpmu_thread *child;
+
+	/* A new thread's first stop, which gives its ids, is on its way. */
+	if ((!thread->state->pid || poll(&stop, 1, 0) > 0) &&
+	    detpmu_thread_wait(thread->handle) == DETPMU_EXIT_CLONED &&
+	    detpmu_thread_child(thread->handle, &child) >= 0)
+		follow(loop, child);
+
+	gdb_adopt(thread->state->pid);
+	detpmu_thread_signal(thread->handle, SIGSTOP);
+	detpmu_thread_detach(thread->handle);
+	forget(loop, thread);
+}
+
+static int debug(struct loop *loop)
+{
+	pid_t pid = loop->tree->for_gdb->state->pid, tid = loop->tree->for_gdb->state->tid;
+
+	while (loop->live)
+		release(loop, LIST_FIRST(&loop->threads));
+	return gdb_run(pid, tid);
+}
+
 int tree_run(struct tree *tree)
 {
 	struct loop loop = { .tree = tree };
@@ -263,14 +294,14 @@ int tree_run(struct tree *tree)
 		watch(&loop, detpmu_session_fd(tree->session), tree->session);
 	serve(&loop, follow(&loop, first));
 
-	while (loop.live || !loop.program.ended) {
+	while ((loop.live || !loop.program.ended) && !tree->for_gdb) {
 		struct epoll_event events[64];
 		int ready = epoll_wait(loop.epoll, events, ARRAY_SIZE(events),
 				       limit_stragglers(&loop));
 
 		if (ready < 0 && errno != EINTR)
 			die("cannot wait for the program: %s", strerror(errno));
-		for (int i = 0; i < ready; i++) {
+		for (int i = 0; i < ready && !tree->for_gdb; i++) {
 			void *owner = events[i].data.ptr;
 
 			if (owner == &loop.program)
@@ -281,6 +312,8 @@ int tree_run(struct tree *tree)
 				collect(&loop, owner);
 		}
 	}
+	if (tree->for_gdb)
+		loop.program.status = debug(&loop);
 	close(loop.epoll);
 	setrlimit(RLIMIT_NOFILE, &given);
 	return loop.program.status;

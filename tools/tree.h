@@ -40,13 +40,16 @@ struct tree {
 	/* For a session that samples: its ring has reached the watermark. */
 	void (*drain)(void *data);
 
+	/* If arrive() sets this, the run ends there: the program goes to gdb. */
+	const struct tree_thread *for_gdb;
+
 	/* Results. */
 	uint64_t threads;		/* how many there were in all */
 	uint32_t doubts;		/* about any of them: see doubts.h */
 	bool failed;			/* the module ran out of resources */
 };
 
-/* Returns the program's exit status. */
+/* Returns the program's exit status, or gdb's. */
 int tree_run(struct tree *tree);
 
 #endif /* TREE_H */

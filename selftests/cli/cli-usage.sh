@@ -53,7 +53,7 @@ bad_numbers() {
 }
 
 not_built_yet() {
-	refused "--gdb is not built yet" stop --at 1 --gdb -- echo ran
+	refused "give --count too" stop --every 1 --gdb -- echo ran
 }
 
 program_missing() {

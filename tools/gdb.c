@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "gdb.h"
+#include "message.h"
+#include "signals.h"
+
+/* Held by descriptor: one that ends under gdb may have its id reused. */
+struct adopted {
+	pid_t pid;
+	int fd;
+};
+
+static char program[PATH_MAX];
+static struct adopted *adopted;
+static size_t nr_adopted;
+
+void gdb_require(void)
+{
+	const char *path = getenv("PATH") ?: "/usr/bin:/bin";
+	struct stat file;
+
+	do {
+		int length = (int)strcspn(path, ":");
+
+		snprintf(program, sizeof(program), "%.*s/gdb", length ?: 1, length ? path : ".");
+		if (!stat(program, &file) && S_ISREG(file.st_mode) && !access(program, X_OK))
+			return;
+		path += length;
+	} while (*path++);
+	die("--gdb needs gdb, which is not in PATH; install it");
+}
+
+void gdb_adopt(pid_t pid)
+{
+	for (size_t i = 0; i < nr_adopted; i++) {
+		if (adopted[i].pid == pid)
+			return;
+	}
+	adopted = allocated(reallocarray(adopted, nr_adopted + 1, sizeof(*adopted)));
+	adopted[nr_adopted++] = (struct adopted){ pid, (int)syscall(SYS_pidfd_open, pid, 0) };
+}
+
+static void kill_adopted(void)
+{
+	for (size_t i = 0; i < nr_adopted; i++)
+		syscall(SYS_pidfd_send_signal, adopted[i].fd, SIGKILL, NULL, 0);
+	while (nr_adopted) {
+		struct pollfd end = { .fd = adopted[--nr_adopted].fd, .events = POLLIN };
+
+		if (end.fd < 0)
+			continue;
+		while (poll(&end, 1, SIGNALS_GRACE_MS) < 0 && errno == EINTR)
+			;
+		close(end.fd);
+	}
+}
+
+/* gdb numbers the threads that it attaches to in the order of this directory. */
+static unsigned int gdb_number(pid_t pid, pid_t tid)
+{
+	unsigned int number = 0;
+	struct dirent *entry;
+	char path[32];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	if (!tasks)
+		return 1;
+	while ((entry = readdir(tasks))) {
+		number += entry->d_name[0] != '.';
+		if (strtol(entry->d_name, NULL, 10) == tid)
+			break;
+	}
+	closedir(tasks);
+	return number;
+}
+
+static _Noreturn void become_gdb(pid_t pid, pid_t tid)
+{
+	char process[16], select[32];
+
+	snprintf(process, sizeof(process), "%d", pid);
+	snprintf(select, sizeof(select), "thread %u", gdb_number(pid, tid));
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signals_restore();
+	execl(program, "gdb", "-q",
+	      /* The program's mounts are ours, and entering its namespace would take root. */
+	      "-iex", "set sysroot /",
+	      /* This signal is what holds the threads. */
+	      "-ex", "handle SIGSTOP nostop noprint nopass",
+	      "-p", process, "-ex", select, NULL);
+	message("cannot run %s: %s", program, strerror(errno));
+	_exit(STATUS_FAILED);
+}
+
+/* Ctrl-C is gdb's. Any other request to end ends gdb too. */
+static int await_gdb(pid_t gdb, int signal_fd)
+{
+	struct pollfd signals = { .fd = signal_fd, .events = POLLIN };
+	struct signal_event event;
+	int status = 0, ended_by = 0;
+
+	while (!waitpid(gdb, &status, WNOHANG)) {
+		poll(&signals, 1, -1);
+		while (signals_next(&event)) {
+			if (event.number == SIGCHLD || event.from_keyboard)
+				continue;
+			ended_by = event.number;
+			kill(gdb, SIGTERM);
+		}
+	}
+	return ended_by ? STATUS_SIGNAL_BASE + ended_by : exit_status(status);
+}
+
+int gdb_run(pid_t pid, pid_t tid)
+{
+	int signal_fd = signals_catch(), status = STATUS_FAILED;
+	pid_t gdb = fork();
+
+	if (!gdb)
+		become_gdb(pid, tid);
+	signals_unblock();
+	if (gdb < 0)
+		message("cannot start gdb: %s", strerror(errno));
+	else
+		status = await_gdb(gdb, signal_fd);
+	kill_adopted();
+	return status;
+}
