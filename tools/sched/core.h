@@ -22,7 +22,7 @@ struct thread {
 	uint64_t base;			/* its count at its last exec */
 	uint64_t digest;
 	uint64_t pc;			/* of the stop that its next switch will name */
-	uint64_t regs_digest;		/* likewise */
+	uint64_t regs_digest;		/* likewise, or zero for no digest */
 
 	struct call call;		/* the last that was caught */
 	enum verdict verdict;		/* on that */
@@ -152,6 +152,9 @@ int sched_detour(struct thread *thread, long nr, const unsigned long args[6], ui
 /* digest.c */
 void sched_mark(struct thread *thread);
 uint32_t sched_digest_of(const struct thread *thread);
+
+/* handover.c */
+void sched_kill(struct thread *thread);
 
 /* replay.c */
 void sched_replay_begin(struct detpmu_sched *sched);

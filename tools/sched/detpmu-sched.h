@@ -125,7 +125,7 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 /* Returns an enum detpmu_outcome. The threads that are left are held as they stand. */
 uint32_t detpmu_sched_run(struct detpmu_sched *sched);
 
-/* Kill what is left of the program, unless it was handed over, and wait for that. Takes NULL. */
+/* Kill what is left of the program, even after a hand-over, and wait for that. Takes NULL. */
 void detpmu_sched_close(struct detpmu_sched *sched);
 
 /* Why the outcome is not ENDED, in one or more lines. */

@@ -97,11 +97,11 @@ static enum verdict open_file(struct thread *thread, struct call *call, int at, 
 	if (names_terminal(thread, call->args[at + 1]))
 		return sched_open_terminal(thread, call, flags);
 	if ((!nameless && !(flags & (O_CREAT | O_TRUNC))) || (flags & O_PATH))
-		return CALL_MAY_BLOCK;
+		return sched_may_block_on_anyone(thread);
 	locate_argument(thread, call, at, at + 1, &path);
 	existed = !nameless && !stat(path.text, &before);
 	if (existed && !S_ISREG(before.st_mode))
-		return CALL_MAY_BLOCK;
+		return sched_may_block_on_anyone(thread);
 	node = sched_perform(thread, call) < 0 ? NULL : node_of(thread, (int)call->result);
 	if (!node)
 		return CALL_DONE;

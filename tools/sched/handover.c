@@ -24,21 +24,29 @@ static bool has_stopped(const struct detpmu_state *state)
 	return name_end && name_end[1] && name_end[2] == 'T';
 }
 
+static int note_stopped(struct thread *thread)
+{
+	int pidfd = (int)syscall(SYS_pidfd_open, thread->process->pid, 0);
+
+	if (pidfd < 0)
+		return -errno;
+	thread->process->stopped = pidfd + 1;
+	return detpmu_thread_signal(thread->info.handle, SIGSTOP);
+}
+
 /*
  * The first thread to take the signal stops its whole process. The others must not
  * be free before that, and a signal each would leave more for the debugger to see.
  */
 static int stop_process(struct thread *thread)
 {
-	int err = detpmu_thread_signal(thread->info.handle, SIGSTOP) ?:
-		  detpmu_thread_detach(thread->info.handle);
+	int err = note_stopped(thread) ?: detpmu_thread_detach(thread->info.handle);
 
 	for (int polls = 0; !err && !has_stopped(thread->state); polls++) {
 		if (polls == STOP_POLLS)
 			return -ETIME;
 		usleep(STOP_POLL_US);
 	}
-	thread->process->stopped = true;
 	return err;
 }
 
@@ -75,11 +83,27 @@ int detpmu_sched_hand_over(struct detpmu_sched *sched)
 		if (!threads[i]->process)
 			continue;
 		if (!threads[i]->process->stopped)
-			detpmu_thread_signal(threads[i]->info.handle, SIGSTOP);
+			note_stopped(threads[i]);
 		detpmu_thread_detach(threads[i]->info.handle);
 	}
 	while (detpmu_session_settle(sched->config.session) == -EINTR)
 		;
 	sched->handed_over = true;
 	return 0;
+}
+
+void sched_kill(struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	if (!process)
+		return;
+	if (!thread->sched->handed_over)
+		detpmu_thread_signal(thread->info.handle, SIGKILL);
+	if (process->stopped) {
+		/* Its pid may be another's by now. */
+		syscall(SYS_pidfd_send_signal, process->stopped - 1, SIGKILL, NULL, 0);
+		close(process->stopped - 1);
+		process->stopped = 0;
+	}
 }

@@ -51,6 +51,14 @@ static enum verdict on_wait(struct thread *thread, struct call *call)
 	return call->result || call->nr == SYS_waitid ? CALL_DONE : CALL_YIELD;
 }
 
+/* Caught so that a policy can act while the thread is still there. */
+static enum verdict on_exit_call(struct thread *thread, struct call *call)
+{
+	(void)thread;
+	(void)call;
+	return CALL_PROCEED;
+}
+
 static enum verdict send_signal(struct thread *thread, struct call *call, int number)
 {
 	sched_perform(thread, call);
@@ -79,6 +87,7 @@ const struct rule sched_process_rules[] = {
 	RULE(clone3, on_clone),
 	RULE(fork, on_clone),
 	RULE(vfork, on_clone),
+	RULE(exit_group, on_exit_call),
 	RULE(wait4, on_wait),
 	RULE(waitid, on_wait),
 #ifdef SYS_waitpid

@@ -89,8 +89,7 @@ static enum verdict on_connect(struct thread *thread, struct call *call)
 			return CALL_DONE;
 	}
 	open_up(thread, "connects a socket");
-	sched_wait(thread)->outside = true;
-	return family == AF_UNIX && !call->result ? CALL_DONE : CALL_MAY_BLOCK;
+	return family == AF_UNIX && !call->result ? CALL_DONE : sched_may_block_on_anyone(thread);
 }
 
 static enum verdict on_bind(struct thread *thread, struct call *call)

@@ -169,7 +169,8 @@ static void finish(struct detpmu_sched *sched)
 	if (ending != DETPMU_ENDING_FINISHED && ending != DETPMU_ENDING_DEADLOCK) {
 		if (sched->alive)
 			sched_end(sched, DETPMU_RAN_OUT,
-				  "the schedule ends after switch %" PRIu64 ", before the program does",
+				  "the recording was %s after switch %" PRIu64 ", so the replay ends there",
+				  ending == DETPMU_ENDING_CUT_OFF ? "cut off" : "stopped",
 				  sched->summary.switches);
 		return;
 	}

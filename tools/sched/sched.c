@@ -224,15 +224,11 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	if (!sched)
 		return;
 	/* All at once, so that none runs on because another has gone. */
-	for (size_t i = 0; i < sched->threads.count && !sched->handed_over; i++) {
-		const struct thread *thread = sched->threads.items[i];
-
-		if (thread->info.handle)
-			detpmu_thread_signal(thread->info.handle, SIGKILL);
-	}
+	for (size_t i = 0; i < sched->threads.count; i++)
+		sched_kill(sched->threads.items[i]);
 	for (size_t i = 0; i < sched->threads.count; i++)
 		sched_bury(sched->threads.items[i]);
-	if (sched->child > 0 && !sched->handed_over) {
+	if (sched->child > 0) {
 		while (waitpid(sched->child, NULL, 0) < 0 && errno == EINTR)
 			;
 		while (detpmu_session_settle(sched->config.session) == -EINTR)

@@ -34,7 +34,7 @@ struct process {
 	uint64_t ticks;			/* of all its threads, past and present */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
-	bool stopped;			/* for a hand-over */
+	int stopped;			/* after a hand-over: its pidfd, plus one */
 };
 
 /* A system call that a thread stands before. */
@@ -70,6 +70,9 @@ static inline enum verdict sched_done(struct call *call, long result)
 	call->result = result;
 	return CALL_DONE;
 }
+
+/* CALL_MAY_BLOCK, for a call that the outside can end too, so that it is never a deadlock. */
+enum verdict sched_may_block_on_anyone(struct thread *thread);
 
 struct detpmu_sched *sched_of(const struct thread *thread);
 struct process *sched_process(const struct thread *thread);

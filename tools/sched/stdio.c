@@ -91,7 +91,7 @@ enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call)
 	const int none = 0;
 
 	if (!is_stream(kind))
-		return CALL_MAY_BLOCK;
+		return sched_may_block_on_anyone(thread);
 	switch ((unsigned int)call->args[1]) {
 	case FIOCLEX:
 	case FIONCLEX:
@@ -135,7 +135,7 @@ enum verdict sched_stdio_fcntl(struct thread *thread, struct call *call)
 	    command == F_SETPIPE_SZ)
 		index = sched_stdio_index(thread, fd);
 	if (index < 0)
-		return CALL_MAY_BLOCK;
+		return sched_may_block_on_anyone(thread);
 	if (command == F_GETFL)
 		return sched_done(call, shown_flags(thread, fd, index));
 	if (command == F_SETFL)

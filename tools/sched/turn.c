@@ -34,7 +34,8 @@ void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *
 	if (reason != DETPMU_STALLED) {
 		change->pc = thread->pc;
 		change->digest = sched_digest_of(thread);
-		change->has |= DETPMU_HAS_DIGEST | (thread->pc ? DETPMU_HAS_PC : 0);
+		change->has |= thread->pc ? DETPMU_HAS_PC : 0;
+		change->has |= thread->regs_digest ? DETPMU_HAS_DIGEST : 0;
 	}
 	if (sched->replaying)
 		sched_replay_check(sched, change);
@@ -149,10 +150,29 @@ static void read_call(struct thread *thread)
 	sched_mark(thread);
 }
 
+/* Leave the thread as if it had been stopped just before its call, if a replay can do that. */
+static bool step_back(struct course *course)
+{
+	struct thread *thread = course->thread;
+	struct detpmu_regs regs = thread->state->regs, elsewhere = { .pc = 0 };
+
+	if (thread->sched->setting.clock != DETPMU_CLOCK_INSTRUCTIONS ||
+	    thread->info.count == course->first_count ||
+	    detpmu_thread_set_regs(thread->info.handle, &elsewhere) ||
+	    detpmu_thread_set_regs(thread->info.handle, &regs))
+		return false;
+	thread->in_call = false;
+	thread->inside = false;
+	/* Entering the kernel has overwritten some of its registers. */
+	thread->regs_digest = 0;
+	return true;
+}
+
 static void on_syscall(struct course *course)
 {
 	struct thread *thread = course->thread;
 	struct detpmu_sched *sched = thread->sched;
+	uint64_t until;
 
 	if (thread->state->flags & DETPMU_STATE_FOREIGN) {
 		sched_end(sched, DETPMU_FAILED,
@@ -163,8 +183,14 @@ static void on_syscall(struct course *course)
 	read_call(thread);
 	thread->in_call = true;
 	sched->summary.calls++;
+	until = course->turn->until;
 	revise(course, DETPMU_CALLING);
-	if (!sched_is_over(sched))
+	if (sched_is_over(sched))
+		return;
+	if (course->turn->until != until && course->turn->until <= thread->info.count &&
+	    step_back(course))
+		end_turn(course, DETPMU_PREEMPTED, NULL);
+	else
 		serve(course, sched->rules[thread->call.nr]->handle(thread, &thread->call));
 }
 
@@ -205,8 +231,7 @@ static bool on_blocked(struct course *course)
 		if ((!rule || rule->handle) && stops_within(thread, GRACE_MS))
 			return false;
 		read_call(thread);
-		thread->verdict = CALL_MAY_BLOCK;
-		thread->wait.outside = true;
+		thread->verdict = sched_may_block_on_anyone(thread);
 	}
 	block(course, rule ? rule->name : "a system call");
 	return true;
@@ -275,7 +300,7 @@ static void on_gone(struct course *course)
 	}
 	sched_settle(sched);
 	thread->pc = 0;
-	thread->regs_digest = state->digest + status;
+	thread->regs_digest = (state->digest + status) ?: 1;
 	snprintf(note, sizeof(note), WIFSIGNALED(status) ? "signal %d" : "status %d",
 		 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 	end_turn(course, DETPMU_EXITED, note);
@@ -449,6 +474,7 @@ void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
 	sched->current = thread;
 	sched->company = false;
 	thread->woken = false;
+	sched_pin_turn(thread);
 	if (woken && thread->verdict == CALL_WAITS)
 		serve(&course, resume_call(thread));
 	else if (woken)

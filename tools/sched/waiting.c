@@ -22,6 +22,12 @@ struct wait *sched_wait(struct thread *thread)
 	return &thread->wait;
 }
 
+enum verdict sched_may_block_on_anyone(struct thread *thread)
+{
+	thread->wait.outside = true;
+	return CALL_MAY_BLOCK;
+}
+
 static void time_out(struct detpmu_sched *sched, struct timer *timer)
 {
 	struct thread *thread = container_of(timer, struct thread, timer);
