@@ -30,7 +30,8 @@ green_threads_repeat() {
 
 demo_agrees() {
 	run 0 /usr/libexec/detpmu/demo
-	has "$out" emulated "identical in all three runs" "run 3: margin"
+	has "$out" emulated "identical in all three runs" "run 3: margin" \
+		"the same total every time"
 	lacks "$out" differs
 }
 
