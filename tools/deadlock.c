@@ -38,6 +38,11 @@ struct waiter {
 	char object[PATH_MAX];
 };
 
+/* How the calls begin whose first argument is a descriptor. */
+static const char *const descriptor_calls[] = {
+	"read", "write", "recv", "send", "accept", "connect", "epoll", "flock", "fcntl",
+};
+
 static const struct detpmu_state *state_of(const struct detpmu_thread_info *info)
 {
 	return detpmu_thread_state(info->handle);
@@ -73,13 +78,12 @@ static void examine_futex(const struct detpmu_sched *sched, struct image *image,
 	if (!image_read(image, waiter->futex, &head, sizeof(head)))
 		return;
 
-	/* A robust mutex, and one that lends priority, has its owner in the futex itself. */
-	if (head.lock & FUTEX_WAITERS && (head.lock & FUTEX_TID_MASK) == head.owner)
-		waiter->owner = thread_called(sched, waiter, head.owner);
-	else if (operation == FUTEX_WAIT && awaited == MUTEX_CONTENDED)
+	/* A robust mutex, and one that lends priority, has its owner in the futex too. */
+	if ((operation == FUTEX_WAIT && awaited == MUTEX_CONTENDED) ||
+	    (head.lock & FUTEX_WAITERS && (head.lock & FUTEX_TID_MASK) == head.owner))
 		waiter->owner = thread_called(sched, waiter, head.owner);
 	/* The kernel clears a thread's id when it ends, and that wake is never private. */
-	else if (!(args[1] & FUTEX_PRIVATE_FLAG) && awaited == head.lock && !waiter->variable)
+	else if (!(args[1] & FUTEX_PRIVATE_FLAG) && awaited == head.lock)
 		waiter->joins = thread_called(sched, waiter, awaited);
 
 	if (waiter->owner)
@@ -94,17 +98,14 @@ static bool begins(const char *text, const char *start)
 
 static void examine_descriptor(struct waiter *waiter)
 {
-	static const char *const calls[] = {
-		"read", "write", "recv", "send", "accept", "connect", "epoll", "flock", "fcntl",
-	};
 	char link[48];
+	ssize_t length = 0;
 
 	snprintf(link, sizeof(link), "/proc/%d/fd/%d", state_of(waiter->info)->tid,
 		 (int)waiter->info->args[0]);
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		if (begins(waiter->info->call, calls[i]) &&
-		    readlink(link, waiter->object, sizeof(waiter->object) - 1) > 0)
-			return;
+	for (size_t i = 0; i < ARRAY_SIZE(descriptor_calls) && !length; i++) {
+		if (begins(waiter->info->call, descriptor_calls[i]))
+			length = readlink(link, waiter->object, sizeof(waiter->object) - 1);
 	}
 }
 
@@ -125,7 +126,7 @@ static void for_each_waiter(const struct detpmu_sched *sched, void (*show)(const
 			space = info->space;
 		}
 		stack_unwind(&waiter.stack, image, &state_of(info)->regs);
-		if (info->call && begins(info->call, "futex") && strcmp(info->call, "futex_waitv"))
+		if (info->call && begins(info->call, "futex") && !begins(info->call, "futex_waitv"))
 			examine_futex(sched, image, &waiter);
 		else if (info->call)
 			examine_descriptor(&waiter);

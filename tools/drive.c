@@ -26,7 +26,7 @@ static void give_up(int number)
 static void halt(void)
 {
 	detpmu_sched_halt(running);
-	signal(SIGALRM, give_up);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
 	alarm(HALT_SECONDS);
 }
 

@@ -117,7 +117,7 @@ uint64_t options_number(const char *option, const char *text, uint64_t minimum)
 static void add_variable(struct options *options, char *name)
 {
 	if (!*name || strchr(name, '='))
-		die("--env needs a variable's name alone, as in \"NAME=value detpmu ... --env NAME\"");
+		die("--env needs a variable's name alone; export the variable with its value first");
 	options->variables = allocated(reallocarray(options->variables, options->nr_variables + 1,
 						    sizeof(name)));
 	options->variables[options->nr_variables++] = name;
@@ -158,7 +158,7 @@ uint64_t options_nanoseconds(const char *option, const char *text)
 	die("%s needs a time in ns, us, ms or s, such as 50us, not \"%s\"", option, text);
 }
 
-static _Noreturn void unexpected(const struct command *command, const char *word)
+static _Noreturn void refuse_operand(const struct command *command, const char *word)
 {
 	die("unexpected argument \"%s\"; usage: detpmu %s %s", word, command->name, command->usage);
 }
@@ -174,7 +174,7 @@ static void take_operands(const struct command *command, char **operands, struct
 	if (command->runs_program && !*operands)
 		die("no program to run; usage: detpmu %s %s", command->name, command->usage);
 	if (!command->runs_program && *operands)
-		unexpected(command, *operands);
+		refuse_operand(command, *operands);
 	options->program = operands;
 }
 
@@ -220,7 +220,7 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 			return 0;
 		case 1:
 			if (options->schedule)
-				unexpected(command, word);
+				refuse_operand(command, word);
 			options->schedule = word;
 			break;
 		case '?':

@@ -19,9 +19,9 @@ struct marks {
 
 static const struct view *parse_format(const char *text)
 {
-	static const struct view *const views[] = { &text_view, &trace_view, &svg_view };
+	static const struct view *const views[] = { &text_view, &trace_view, &svg_view, NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+	for (size_t i = 0; views[i]; i++) {
 		if (!strcmp(text, views[i]->name))
 			return views[i];
 	}

@@ -301,12 +301,13 @@ static void follow_chain(struct stack *stack, struct image *image, const struct 
 		add(stack, image, chain.link, true);
 
 	for (unsigned int depth = 0; read_word(NULL, frame, &next, image); depth++) {
-		bool is_first = depth == chain.skip;
+		bool is_new;
 
 		if (!read_word(NULL, frame + chain.slot * sizeof(long), &address, image))
 			return;
+		is_new = depth != chain.skip || address != chain.link;
 		if (depth >= chain.skip && maps_find(&image->maps, address)) {
-			if (!(is_first && address == chain.link) && !add(stack, image, address, true))
+			if (is_new && !add(stack, image, address, true))
 				return;
 		} else if (depth > chain.skip) {
 			return;

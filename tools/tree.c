@@ -265,15 +265,21 @@ static void release(struct loop *loop, struct tree_thread *thread)
 	gdb_adopt(thread->state->pid);
 	detpmu_thread_signal(thread->handle, SIGSTOP);
 	detpmu_thread_detach(thread->handle);
-	forget(loop, thread);
 }
 
 static int debug(struct loop *loop)
 {
 	pid_t pid = loop->tree->for_gdb->state->pid, tid = loop->tree->for_gdb->state->tid;
+	struct tree_thread *thread, *next;
 
-	while (loop->live)
-		release(loop, LIST_FIRST(&loop->threads));
+	/* A child that comes to light in one round is released in the next. */
+	while (loop->live) {
+		for (thread = LIST_FIRST(&loop->threads); thread; thread = next) {
+			next = LIST_NEXT(thread, link);
+			release(loop, thread);
+			forget(loop, thread);
+		}
+	}
 	return gdb_run(pid, tid);
 }
 

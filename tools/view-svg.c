@@ -165,8 +165,8 @@ static void line(double x1, int y1, double x2, int y2, const char *colour, bool 
 
 static void bar(double x, int middle, double width, double opacity)
 {
-	report_printf("<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='" RUN "' opacity='%.2f'/>",
-		      x, middle - BAR / 2, width, BAR, opacity);
+	report_printf("<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='%s' opacity='%.2f'/>",
+		      x, middle - BAR / 2, width, BAR, RUN, opacity);
 }
 
 /* It points down at the top of a bar. */

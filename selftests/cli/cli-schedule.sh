@@ -12,7 +12,8 @@ version_1_opens() {
 	run 0 detpmu show $FIXTURE
 	has "$out" "./race 2 'two words' '' \$'\"\\\\\\x09\\x0a\\x1b\\xff'" LANG=café \
 		0123456789abcdef "clock     branches" "GenuineIntel 6 85 4" "cpus      8" private \
-		"      1      2          100            100  executed   0x7ffff7fe4b20  /bin/a b 0123" \
+		"      1      2          100            100  executed   0x7ffff7fe4b20" \
+		"/bin/a b 0123" \
 		"      2      2         1000           1100  blocked    0x401005        read" \
 		"      3      3   5000000000   5000000000+3  preempted  0x401010" \
 		"      4      4            7              7  yielded    -" \
@@ -48,7 +49,7 @@ bad_headers() {
 	bad 1 "not a schedule" 'hello\n'
 	bad 1 UTF-8 '\377\376d\0e\0\n'
 	bad 1 "version 2" 'detpmu schedule 2\nanything\n'
-	bad 2 '"command"' 'detpmu schedule 1\n2 1 exited\n'
+	bad 2 "command line" 'detpmu schedule 1\n2 1 exited\n'
 	bad 2 "still open" 'detpmu schedule 1\ncommand "a\n'
 	bad 2 "escape" 'detpmu schedule 1\ncommand "\\x00"\n'
 	bad 3 "a second" "$HEAD"'command false\n'

@@ -23,7 +23,10 @@ stacks() {
 # gdb reads no symbols here: that would take most of this script's time.
 debugs() {
 	mkdir bin
-	printf '#!/bin/sh\nexec /usr/bin/gdb -readnever -iex "set auto-solib-add off" "$@"\n' >bin/gdb
+	cat >bin/gdb <<-'END'
+		#!/bin/sh
+		exec /usr/bin/gdb -readnever -iex "set auto-solib-add off" "$@"
+	END
 	chmod +x bin/gdb
 	PATH=$PWD/bin:$PATH
 }
@@ -46,7 +49,7 @@ at_a_switch() {
 	# The pid namespace's name for the thread is the last on that line.
 	cat >commands <<-'END'
 		printf "pc=%#lx of %d\n", $pc, $_inferior_thread_count
-		pipe thread | sed -n 's,.*\(LWP\|process\) \([0-9]*\).*,/proc/\2/status,p' | xargs grep NSpid
+		pipe thread | grep NSpid /proc/$(sed 's/.* \([0-9]*\)).*/\1/')/status
 		quit 7
 	END
 	run 7 detpmu replay file --gdb "$value" <commands

@@ -62,7 +62,7 @@ static char *any_string(struct sample *sample)
 	char *string = sample->strings[sample->nr_strings++];
 
 	for (size_t i = draw(sizeof(*sample->strings)); i--;)
-		string[i] = (char)(draw(2) ? (uint64_t)awkward[draw(strlen(awkward))] : 1 + draw(255));
+		string[i] = (char)(draw(2) ? awkward[draw(strlen(awkward))] : 1 + (int)draw(255));
 	return string;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* stuck WAY: come to a deadlock, whatever the schedule. The tests know some lines by their marks. */
+/* stuck WAY: come to a deadlock, whatever the schedule. Tests find lines by their marks. */
 #include <err.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -211,7 +211,7 @@ static int advance(struct detpmu_schedule *s)
 		if (c == '\\' && quoted)
 			c = unescape(&from);
 		if (!c)
-			return bad(s, "an escape is unknown; write \\\\, \\\", \\n, \\t, or \\x01 to \\xff");
+			return bad(s, "an escape is unknown; write \\n, \\t, \\x01 to \\xff, or a backslash before itself or a quote");
 		*to++ = c;
 	}
 	if (quoted)
@@ -487,7 +487,7 @@ static int take_detail(struct detpmu_schedule *s, struct detpmu_switch *change)
 		part = HAS_NOTE;
 		change->note = after(s, "note=");
 	} else {
-		return expected(s, "pc=HEX, digest=HEX (8 digits), time=NUMBER, length=NUMBER or note=\"TEXT\", or begin a comment with #");
+		return expected(s, "pc=HEX, digest=HEX (8 digits), time=NUMBER, length=NUMBER or note=TEXT, or begin a comment with #");
 	}
 	if (change->has & part)
 		return bad(s, "\"%s\" repeats an earlier part of the line; remove one", excerpt(s));
@@ -562,7 +562,7 @@ static int take_ending(struct detpmu_schedule *s)
 	s->ending = ending;
 	ret = next_line(s);
 	if (ret > 0)
-		return bad(s, "the schedule has already ended; move its \"end\" line to the bottom");
+		return bad(s, "the schedule has already ended; move its end line to the bottom");
 	return ret;
 }
 
@@ -596,7 +596,7 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 
 	s->failure = take_version(s) ?: take_header(s);
 	if (!s->failure && !s->argv.count)
-		s->failure = bad(s, "the header has no whole \"command\" line; add one with the program and its arguments");
+		s->failure = bad(s, "the header has no whole command line; add one with the program and its arguments");
 	s->setting.argv = s->argv.items;
 	s->setting.envp = s->envp.count ? s->envp.items : no_variables;
 	s->setting.build_id = s->build_id;
