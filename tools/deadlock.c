@@ -109,7 +109,7 @@ static void examine_descriptor(struct waiter *waiter)
 	}
 }
 
-static void for_each_waiter(const struct detpmu_sched *sched, void (*show)(const struct waiter *))
+static void show_waiters(const struct detpmu_sched *sched, void (*show)(const struct waiter *))
 {
 	const struct detpmu_thread_info *info;
 	struct image *image = NULL;
@@ -195,12 +195,12 @@ static void waiter_json(const struct waiter *waiter)
 
 void deadlock_text(const struct detpmu_sched *sched)
 {
-	for_each_waiter(sched, waiter_text);
+	show_waiters(sched, waiter_text);
 }
 
 void deadlock_json(const struct detpmu_sched *sched)
 {
 	json_array("waiting");
-	for_each_waiter(sched, waiter_json);
+	show_waiters(sched, waiter_json);
 	json_array_end();
 }

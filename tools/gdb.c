@@ -43,14 +43,53 @@ void gdb_require(void)
 	die("--gdb needs gdb, which is not in PATH; install it");
 }
 
-void gdb_adopt(pid_t pid)
+/* Returns false if it was known. */
+static bool adopt(pid_t pid)
 {
 	for (size_t i = 0; i < nr_adopted; i++) {
 		if (adopted[i].pid == pid)
-			return;
+			return false;
 	}
 	adopted = allocated(reallocarray(adopted, nr_adopted + 1, sizeof(*adopted)));
 	adopted[nr_adopted++] = (struct adopted){ pid, (int)syscall(SYS_pidfd_open, pid, 0) };
+	return true;
+}
+
+/* Zero if it has none. */
+static pid_t parent_of(pid_t pid)
+{
+	char path[32], line[256];
+	pid_t parent = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	while (!parent && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, "PPid:", strlen("PPid:")))
+			parent = (pid_t)strtol(line + strlen("PPid:"), NULL, 10);
+	}
+	fclose(file);
+	return parent;
+}
+
+/*
+ * Between us and the program is its namespace's init, whose end takes along any
+ * process that is made under gdb. Only our own descendants are adopted for that.
+ */
+void gdb_adopt(pid_t pid)
+{
+	pid_t self = getpid(), up = pid;
+
+	if (!adopt(pid))
+		return;
+	while (up && up != self)
+		up = parent_of(up);
+	if (!up)
+		return;
+	for (up = parent_of(pid); up && up != self && adopt(up);)
+		up = parent_of(up);
 }
 
 static void kill_adopted(void)
@@ -126,18 +165,38 @@ static int await_gdb(pid_t gdb, int signal_fd)
 	return ended_by ? STATUS_SIGNAL_BASE + ended_by : exit_status(status);
 }
 
+/* The module has let go of the program, so if we are killed, this child must end it. */
+static _Noreturn void become_keeper(pid_t parent)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGHUP);
+	while (getppid() == parent)
+		sigwaitinfo(&all, NULL);
+	kill_adopted();
+	_exit(EXIT_SUCCESS);
+}
+
 int gdb_run(pid_t pid, pid_t tid)
 {
 	int signal_fd = signals_catch(), status = STATUS_FAILED;
-	pid_t gdb = fork();
+	pid_t self = getpid(), keeper = fork(), gdb;
 
+	if (!keeper)
+		become_keeper(self);
+	gdb = keeper < 0 ? keeper : fork();
 	if (!gdb)
 		become_gdb(pid, tid);
-	signals_unblock();
 	if (gdb < 0)
 		message("cannot start gdb: %s", strerror(errno));
-	else
+	signals_unblock();
+	if (gdb > 0)
 		status = await_gdb(gdb, signal_fd);
+
 	kill_adopted();
+	if (keeper > 0 && !kill(keeper, SIGKILL))
+		waitpid(keeper, NULL, 0);
 	return status;
 }

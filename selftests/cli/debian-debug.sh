@@ -87,4 +87,17 @@ at_a_position() {
 	await module_idle
 }
 
-run_tests stacks at_a_switch at_a_position
+# A stand-in for gdb waits to be killed.
+killed_under_gdb() {
+	printf '#!/bin/sh\n: >started\nexec sleep 600\n' >gdb
+	chmod +x gdb
+	run 0 detpmu record -o file -- loop 1000
+	PATH=$PWD:$PATH detpmu replay file --gdb 0 &
+	await test -e started
+	running loop || fail "the program is not there"
+	kill -KILL $!
+	await gone "loop|sleep|detpmu"
+	await module_idle
+}
+
+run_tests stacks at_a_switch at_a_position killed_under_gdb
