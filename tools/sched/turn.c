@@ -422,7 +422,7 @@ static void on_stop(struct course *course, int reason)
 		return;
 
 	thread->inside = reason == DETPMU_EXIT_SYSCALL || reason == DETPMU_EXIT_CLONED ||
-			 reason == DETPMU_EXIT_FAULT;
+			 reason == DETPMU_EXIT_FAULT || reason == DETPMU_EXIT_SIGNAL;
 	if (reason != DETPMU_EXIT_CLONED && reason != DETPMU_EXIT_SYSCALL)
 		thread->verdict = CALL_PROCEED;
 
