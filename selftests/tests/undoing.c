@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Faults that are taken back, and threads that are let go at any stop. */
+#include "../lib/proc.h"
+#include "../lib/puppet.h"
+
+#define NOT_MAPPED	8
+#define SIGSEGV_BIT	(1UL << (SIGSEGV - 1))
+
+BACKEND_FIXTURE(fault);
+PLAIN_FIXTURE(let_go);
+
+static void send_to(TEST_ARGS, const struct subject *puppet, uint64_t pc)
+{
+	struct detpmu_regs regs = puppet->state->regs;
+
+	regs.pc = pc;
+	ASSERT_EQ(0, detpmu_thread_set_regs(puppet->thread, &regs));
+}
+
+static void raise_fault(TEST_ARGS, const struct subject *puppet)
+{
+	uint64_t position = here(puppet) + PUPPET(past_fault_at) - PUPPET(faulty_at) - 1;
+
+	send_to(_metadata, puppet, PUPPET(faulty));
+	go_on(puppet);
+	expect_event(_metadata, puppet, DETPMU_EXIT_FAULT, position, DETPMU_STATE_PARKED);
+	EXPECT_EQ(SIGSEGV, puppet->state->u.signal.number);
+	EXPECT_EQ(SEGV_MAPERR, puppet->state->u.signal.code);
+	EXPECT_EQ(NOT_MAPPED, puppet->state->u.signal.address);
+}
+
+/* The kernel unblocks a fault's signal and resets its action; a skip puts both back. */
+static void skip_fault(TEST_ARGS, const struct subject *puppet, uint64_t blocked, uint64_t ignored,
+		       uint64_t caught)
+{
+	uint64_t position;
+
+	raise_fault(_metadata, puppet);
+	position = here(puppet);
+	EXPECT_EQ(puppet->pid, detour(_metadata, puppet, SYS(getpid)));
+	send_to(_metadata, puppet, PUPPET(past_fault));
+	skip_to(puppet, DETPMU_FOREVER, 0);
+	/* The load, the jump, and the round up to its call. */
+	expect_stop(_metadata, puppet, DETPMU_EXIT_SYSCALL,
+		    position + 2 + PUPPET(returned_at) - 1 - PUPPET(round_at));
+	EXPECT_EQ(0, proc_status(puppet->pid, "SigPnd"));
+	EXPECT_EQ(blocked, proc_status(puppet->pid, "SigBlk"));
+	EXPECT_EQ(ignored, proc_status(puppet->pid, "SigIgn") & SIGSEGV_BIT);
+	EXPECT_EQ(caught, proc_status(puppet->pid, "SigCgt"));
+}
+
+static void mask_sigsegv(TEST_ARGS, const struct subject *puppet, int how)
+{
+	static const unsigned long set[2] = { SIGSEGV_BIT };
+	uint64_t address = put(_metadata, puppet, 0, set, sizeof(set));
+
+	ASSERT_EQ(0, detour(_metadata, puppet, SYS(rt_sigprocmask, how, address, 0, SIGSET_SIZE)));
+}
+
+BACKEND_TEST(fault, skipped_or_delivered)
+{
+	const unsigned long ignore[5] = { (unsigned long)SIG_IGN };
+	struct subject puppet = { 0 };
+	uint64_t position;
+
+	start_puppet(_metadata, context, &puppet, DETPMU_EXITS_SIGNALS);
+	skip_fault(_metadata, &puppet, 0, 0, 0);
+	install(_metadata, &puppet, SIGSEGV, put(_metadata, &puppet, 0, ignore, sizeof(ignore)));
+	skip_fault(_metadata, &puppet, 0, SIGSEGV_BIT, 0);
+	install(_metadata, &puppet, SIGSEGV, PUPPET(leave_action));
+	skip_fault(_metadata, &puppet, 0, 0, SIGSEGV_BIT);
+	mask_sigsegv(_metadata, &puppet, SIG_BLOCK);
+	skip_fault(_metadata, &puppet, SIGSEGV_BIT, 0, SIGSEGV_BIT);
+	mask_sigsegv(_metadata, &puppet, SIG_UNBLOCK);
+
+	raise_fault(_metadata, &puppet);
+	position = here(&puppet);
+	go_on(&puppet);
+	expect_event(_metadata, &puppet, DETPMU_EXIT_SIGNAL, position, DETPMU_STATE_PARKED);
+	EXPECT_EQ(SIGSEGV, puppet.state->u.signal.number);
+	finish(_metadata, &puppet, position + PUPPET(leave_cost));
+}
+
+/* By DETPMU_DETACH, which overrides DETPMU_THREAD_KILL_ON_CLOSE, or else by closing. */
+static void let_go(TEST_ARGS, struct subject *subject)
+{
+	int reason = DETPMU_EXIT_NONE;
+
+	if (!subject->survives) {
+		ASSERT_EQ(0, detpmu_thread_detach(subject->thread));
+		while (reason != DETPMU_EXIT_DETACHED && reason != DETPMU_EXIT_EXITED) {
+			reason = detpmu_thread_wait(subject->thread);
+			ASSERT_LT(0, reason);
+			sched_yield();
+		}
+	}
+	detpmu_thread_close(subject->thread);
+	ASSERT_EQ(0, reap(_metadata, subject->pid));
+}
+
+/* Returns false if the workload, which checks its own results, has fewer stops. */
+static bool let_go_at(TEST_ARGS, const struct context *context, const char *name, int stop)
+{
+	struct subject subject = { .survives = stop % 2 };
+	int reason = DETPMU_EXIT_EXEC;
+
+	start(_metadata, context, &subject, name, 1);
+	for (int passed = 0; passed < stop && reason != DETPMU_EXIT_EXITED; passed++)
+		reason = reason == DETPMU_EXIT_BLOCKED ? detpmu_thread_wait(subject.thread) :
+							 go_on(&subject);
+	if (reason == DETPMU_EXIT_EXITED)
+		expect_exit(_metadata, &subject, workload_count(name, "main", 1));
+	else
+		let_go(_metadata, &subject);
+	return reason != DETPMU_EXIT_EXITED;
+}
+
+STEPPED_TEST(let_go, at_each_stop)
+{
+	static const char *const names[] = { "eintr", "restart", "naps" };
+
+	choose_exits(_metadata, context, ALL_EXITS, EVERY_CALL);
+	for (size_t index = 0; index < ARRAY_SIZE(names); index++) {
+		int stop = 1;
+
+		while (let_go_at(_metadata, context, names[index], stop))
+			stop++;
+		EXPECT_LT(2, stop);
+	}
+}
+
+STEPPED_TEST(let_go, at_a_fault)
+{
+	struct subject puppet = { 0 };
+
+	start_puppet(_metadata, context, &puppet, ALL_EXITS);
+	install(_metadata, &puppet, SIGSEGV, PUPPET(leave_action));
+	raise_fault(_metadata, &puppet);
+	let_go(_metadata, &puppet);
+}
+
+/* The reader checks that its own call gives it a byte. */
+STEPPED_TEST(let_go, in_a_detour)
+{
+	struct detpmu_call call = SYS(pause);
+	int ends[2];
+
+	ASSERT_EQ(0, pipe2(ends, O_CLOEXEC));
+	choose_exits(_metadata, context, ALL_EXITS, __NR_read);
+	for (int survives = 0; survives < 2; survives++) {
+		struct subject reader = { .input = ends[0], .survives = survives };
+
+		ASSERT_EQ(1, write(ends[1], "x", 1));
+		start(_metadata, context, &reader, "reader", 1);
+		ASSERT_EQ(DETPMU_EXIT_SYSCALL, go_on(&reader));
+		ASSERT_EQ(DETPMU_EXIT_BLOCKED, detpmu_thread_call(reader.thread, &call));
+		let_go(_metadata, &reader);
+	}
+}
+
+/* It may be running another program by then, with privileges. */
+STEPPED_TEST(let_go, ends_all_access)
+{
+	struct detpmu_call call = SYS(getpid);
+	struct subject puppet = { 0 };
+	char byte = 0;
+
+	start_puppet(_metadata, context, &puppet, ALL_EXITS);
+	ASSERT_EQ(0, detpmu_thread_detach(puppet.thread));
+	EXPECT_EQ(-ESRCH, detpmu_thread_patch(puppet.thread, PUPPET(scratch), &byte, 1));
+	EXPECT_EQ(-ESRCH, detpmu_thread_call(puppet.thread, &call));
+	EXPECT_EQ(-ESRCH, go_on(&puppet));
+	EXPECT_EQ(DETPMU_EXIT_DETACHED, detpmu_thread_wait(puppet.thread));
+	EXPECT_EQ(0, puppet.state->u.detached.error);
+	EXPECT_EQ(0, detpmu_session_settle(context->session));
+	detpmu_thread_close(puppet.thread);
+	EXPECT_EQ(0, reap(_metadata, puppet.pid));
+}
+
+TEST_HARNESS_MAIN
