@@ -9,7 +9,7 @@
 #include <linux/detpmu.h>
 #include <linux/types.h>
 
-/* Defines struct detpmu_arch, the state for one thread, and DETPMU_ARCH_TICK_EVENT. */
+/* Defines struct detpmu_arch, the state for one thread, and the DETPMU_ARCH_* constants. */
 #include "state.h"
 
 struct k_sigaction;
@@ -99,8 +99,8 @@ bool detpmu_arch_syscall_exits(long nr);
 bool detpmu_arch_syscall_is_foreign(long nr);
 /* Have the kernel pass over it. */
 void detpmu_arch_syscall_skip(struct pt_regs *regs);
-/* At the exit of that call: set the thread back to its instruction. */
-void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr);
+/* At the exit of that call: set the thread back to its instruction, unless the call was made. */
+bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr);
 /* From there: leave @regs as the call would have, had it given @result. */
 void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result);
 /* In a park: make @call the thread's next instruction. */
@@ -113,8 +113,9 @@ void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out);
 void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in);
 /* In a park, after the last change to its signal state: all its registers have changed. */
 void detpmu_arch_reload_regs(void);
-/* These two are for any task. */
+/* The rest are for any task. */
 bool detpmu_arch_is_user_pc(u64 address);
+bool detpmu_arch_is_syscall(const u8 code[DETPMU_ARCH_SYSCALL_SIZE]);
 /* Take into @regs what a controller may change, or return -EINVAL. */
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted);
 

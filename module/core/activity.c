@@ -136,7 +136,8 @@ void detpmu_activity_out(struct detpmu_thread *t)
 
 void detpmu_activity_in(struct detpmu_thread *t)
 {
-	if (!is_watched(t))
+	/* One that was preempted on its way to sleep in its park is idle still. */
+	if (!t->sleep.asleep)
 		return;
 	WRITE_ONCE(t->sleep.asleep, false);
 	/* Pairs with the barrier in become_idle(). */
@@ -174,8 +175,11 @@ void detpmu_activity_waking(struct task_struct *task)
 		WRITE_ONCE(t->sleep.by_member, member);
 		if (detpmu_activate(t) && member) {
 			set_bit(DETPMU_SIGN_WOKE, &waker->signs);
-			/* As in the last close of a file, which comes after the call's exit. */
-			if (!waker->in_syscall && !(current->flags & PF_EXITING))
+			/*
+			 * As in the last close of a file, which comes after the call's exit.
+			 * With softirqs off, fput() would hand the token to a worker.
+			 */
+			if (!waker->in_syscall && !(current->flags & PF_EXITING) && !in_interrupt())
 				detpmu_park_soon(waker);
 		}
 	}

@@ -123,8 +123,11 @@ void detpmu_call_exit(struct detpmu_thread *t)
 	long result = detpmu_arch_syscall_result(regs);
 
 	if (call->phase == DETPMU_CALL_CAUGHT) {
-		detpmu_arch_syscall_rewind(regs, call->nr);
 		call->caught = call->nr;
+		if (!detpmu_arch_syscall_rewind(regs, call->nr)) {
+			pr_warn_once("this kernel cannot skip a system call from a tracepoint\n");
+			t->error = ENOSYS;
+		}
 	} else if (call->phase == DETPMU_CALL_DETOUR) {
 		report_return(t, result);
 		detpmu_arch_set_regs(regs, &call->home);
@@ -179,6 +182,8 @@ void detpmu_call_abandon(struct detpmu_thread *t)
 		release_signals(call);
 	if (call->phase == DETPMU_CALL_OUTBOUND)
 		detpmu_arch_set_regs(detpmu_regs_of(t), &call->home);
+	if (call->phase != DETPMU_CALL_NONE)
+		detpmu_arch_reload_regs();
 	call->phase = DETPMU_CALL_NONE;
 }
 

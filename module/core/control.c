@@ -67,9 +67,17 @@ void detpmu_name_thread(const struct detpmu_thread *t, struct detpmu_state *stat
 	state->own_pid = pid_nr_ns(t->pid, ns_of_pid(t->pid));
 }
 
+/* A thread that was let go has left the stop that was collected. */
+static bool is_under_way(const struct detpmu_thread *t)
+{
+	enum detpmu_phase phase = READ_ONCE(t->phase);
+
+	return phase == DETPMU_RUNNING || (phase == DETPMU_COLLECTED && READ_ONCE(t->spared));
+}
+
 static bool has_stop(const struct detpmu_thread *t)
 {
-	return READ_ONCE(t->phase) != DETPMU_RUNNING || READ_ONCE(t->end.reason) ||
+	return !is_under_way(t) || READ_ONCE(t->end.reason) ||
 	       test_bit(DETPMU_SIGN_BLOCKED, &t->signs);
 }
 
@@ -109,13 +117,18 @@ static void describe_end(const struct detpmu_thread *t, struct detpmu_state *sta
 		state->u.detached.error = t->end.code;
 }
 
-static void show(struct detpmu_thread *t, const struct detpmu_state *stop)
+/* Copy @stop, or with NULL the thread's end, into the state page. Returns the reason. */
+static int show(struct detpmu_thread *t, const struct detpmu_state *stop)
 {
-	*t->page = *stop;
+	if (stop)
+		*t->page = *stop;
+	else
+		describe_end(t, t->page);
 	detpmu_name_thread(t, t->page);
 	if (test_bit(DETPMU_SIGN_WOKE, &t->signs) &&
 	    test_and_clear_bit(DETPMU_SIGN_WOKE, &t->signs))
 		t->page->flags |= DETPMU_STATE_WOKE;
+	return t->page->reason;
 }
 
 /* Returns the reason, or DETPMU_EXIT_NONE if another controller has resumed the thread. */
@@ -136,17 +149,17 @@ static int collect(struct detpmu_thread *t)
 	}
 
 	if (t->phase == DETPMU_STOPPED) {
-		show(t, &t->report);
+		ret = show(t, &t->report);
 		WRITE_ONCE(t->phase, DETPMU_COLLECTED);
 	} else if (t->end.reason && t->phase != DETPMU_FINISHED) {
-		describe_end(t, t->page);
-		detpmu_name_thread(t, t->page);
+		ret = show(t, NULL);
 		WRITE_ONCE(t->phase, DETPMU_FINISHED);
-	}
-	ret = t->phase == DETPMU_RUNNING ? DETPMU_EXIT_NONE : t->page->reason;
-	if (!ret && test_and_clear_bit(DETPMU_SIGN_BLOCKED, &t->signs)) {
-		show(t, &t->sleep.report);
-		ret = DETPMU_EXIT_BLOCKED;
+	} else if (!is_under_way(t)) {
+		ret = t->page->reason;
+	} else if (test_and_clear_bit(DETPMU_SIGN_BLOCKED, &t->signs)) {
+		ret = show(t, &t->sleep.report);
+	} else {
+		ret = DETPMU_EXIT_NONE;
 	}
 	spin_unlock(&t->lock);
 	return ret;
@@ -180,15 +193,17 @@ static int place_command(const struct detpmu_thread *t, struct detpmu_command *c
 	struct detpmu_point here = { stop->position.count, stop->position.since };
 	bool parked = stop->flags & DETPMU_STATE_PARKED;
 
+	if (t->phase == DETPMU_FINISHED || t->spared)
+		return -ESRCH;
 	if (t->phase != DETPMU_COLLECTED)
-		return t->phase == DETPMU_FINISHED ? -ESRCH : -EBUSY;
+		return -EBUSY;
 	if (command->detour) {
 		if (!parked || t->at_restart)
 			return -EBUSY;
 		if (t->at_call == !!command->call.address)
 			return -EINVAL;
 		command->call.address = command->call.address ?: stop->regs.pc;
-		return detpmu_arch_is_user_pc(command->call.address) ? 0 : -EINVAL;
+		return stop->flags & DETPMU_STATE_FOREIGN ? -EOPNOTSUPP : 0;
 	}
 	if (command->skip && !(parked && (t->at_call || t->at_fault)))
 		return -EINVAL;
@@ -253,7 +268,23 @@ static int control_call(struct detpmu_thread *t, const void __user *argp)
 		return err;
 	if ((command.call.flags & ~DETPMU_CALL_NOBLOCK) || command.call.nr >= DETPMU_MAX_CALLS)
 		return -EINVAL;
-	return resume(t, &command, true) ?: control_wait(t, KTIME_MAX);
+	if (command.call.address)
+		err = detpmu_inspect_call_site(t, command.call.address);
+	return err ?: resume(t, &command, true) ?: control_wait(t, KTIME_MAX);
+}
+
+/* The mutex keeps the thread parked until any transfer is over, and @spared bars the next. */
+static int control_detach(struct detpmu_thread *t)
+{
+	if (mutex_lock_killable(&t->mutex))
+		return -EINTR;
+	spin_lock(&t->lock);
+	WRITE_ONCE(t->spared, true);
+	spin_unlock(&t->lock);
+	mutex_unlock(&t->mutex);
+
+	detpmu_thread_release(t);
+	return 0;
 }
 
 /* The requests that take no argument. */
@@ -261,17 +292,13 @@ static int control_request(struct detpmu_thread *t, unsigned int cmd)
 {
 	if (READ_ONCE(t->end.reason))
 		return -ESRCH;
+	if (cmd == DETPMU_DETACH)
+		return control_detach(t);
 
-	if (cmd == DETPMU_INTERRUPT) {
+	if (cmd == DETPMU_INTERRUPT)
 		detpmu_thread_request(t, DETPMU_REQUEST_INTERRUPT);
-	} else if (cmd == DETPMU_CANCEL) {
+	else
 		detpmu_call_cancel(t);
-	} else {
-		spin_lock(&t->lock);
-		t->spared = true;
-		spin_unlock(&t->lock);
-		detpmu_thread_release(t);
-	}
 	return 0;
 }
 
@@ -280,7 +307,7 @@ int detpmu_check_parked(const struct detpmu_thread *t)
 	lockdep_assert_held(&t->mutex);
 	lockdep_assert_held(&t->lock);
 
-	if (t->end.reason)
+	if (t->end.reason || t->spared)
 		return -ESRCH;
 	if (t->phase != DETPMU_COLLECTED || !(t->report.flags & DETPMU_STATE_PARKED))
 		return -EBUSY;

@@ -417,6 +417,7 @@ int detpmu_check_parked(const struct detpmu_thread *t);
 
 /* inspect.c */
 int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool write);
+int detpmu_inspect_call_site(struct detpmu_thread *t, u64 address);
 int detpmu_inspect_file(struct detpmu_thread *t, void __user *argp);
 
 /* tasks.c */

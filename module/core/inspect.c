@@ -88,6 +88,23 @@ int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool
 	return ret;
 }
 
+/* Anywhere else, a thread that was sent on a detour would run wild with its signals held. */
+int detpmu_inspect_call_site(struct detpmu_thread *t, u64 address)
+{
+	u8 code[DETPMU_ARCH_SYSCALL_SIZE];
+	struct task_struct *task;
+	int moved;
+
+	if (!detpmu_arch_is_user_pc(address))
+		return -EINVAL;
+	task = hold(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	moved = access_process_vm(task, address, code, sizeof(code), FOLL_FORCE);
+	let_go(t, task);
+	return moved == sizeof(code) && detpmu_arch_is_syscall(code) ? 0 : -EINVAL;
+}
+
 struct file_search {
 	struct detpmu_file *out;
 	const siphash_key_t *key;

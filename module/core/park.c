@@ -211,6 +211,9 @@ void detpmu_stop_due(struct detpmu_thread *t, u32 reason)
 /* Whether the thread must stop for something other than its position. */
 static bool event_is_due(struct detpmu_thread *t)
 {
+	/* One that is being killed would not stay parked. Its end says enough. */
+	if (fatal_signal_pending(current))
+		return false;
 	if (t->due.reason)
 		return true;
 	if (t->call.phase != DETPMU_CALL_NONE || t->dormant)

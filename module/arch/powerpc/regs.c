@@ -8,6 +8,8 @@
 
 #define NR_GPRS		32
 #define CR0_SO		0x10000000UL
+#define INSN_SC		0x44000002
+#define INSN_SCV	0x44000001
 
 void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 {
@@ -25,6 +27,14 @@ void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 bool detpmu_arch_is_user_pc(u64 address)
 {
 	return address < TASK_SIZE_MAX && IS_ALIGNED(address, INSN_SIZE);
+}
+
+bool detpmu_arch_is_syscall(const u8 code[DETPMU_ARCH_SYSCALL_SIZE])
+{
+	u32 word;
+
+	memcpy(&word, code, sizeof(word));
+	return word == INSN_SC || word == INSN_SCV;
 }
 
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted)
@@ -76,7 +86,7 @@ void detpmu_arch_syscall_skip(struct pt_regs *regs)
 	regs->gpr[0] = -1;
 }
 
-void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
+bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
 {
 	regs_add_return_ip(regs, -INSN_SIZE);
 	regs->gpr[0] = nr;
@@ -84,6 +94,7 @@ void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
 	if (!trap_is_scv(regs))
 		regs->ccr &= ~CR0_SO;
 	set_trap_norestart(regs);
+	return true;
 }
 
 void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)

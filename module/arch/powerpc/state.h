@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES
+#define DETPMU_ARCH_SYSCALL_SIZE 4
 
 /**
  * struct ppc_reservation - what a stepped load-and-reserve would have left

@@ -18,9 +18,6 @@
 #define IA32_NR_EXIT		1
 #define IA32_NR_EXIT_GROUP	252
 
-/* Of SYSCALL, and of the INT 0x80 to which the other ways in return. */
-#define SYSCALL_SIZE		2
-
 #define AT(name)	offsetof(struct pt_regs, name)
 
 const u8 detpmu_x86_offsets[NR_GPRS] = {
@@ -46,6 +43,11 @@ bool detpmu_arch_is_user_pc(u64 address)
 	return address < TASK_SIZE_MAX;
 }
 
+bool detpmu_arch_is_syscall(const u8 code[DETPMU_ARCH_SYSCALL_SIZE])
+{
+	return code[0] == 0x0f && code[1] == 0x05;
+}
+
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted)
 {
 	u64 *flags = &regs->r[DETPMU_X86_RFLAGS];
@@ -60,12 +62,14 @@ int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *w
 
 void detpmu_arch_set_regs(struct pt_regs *regs, const struct detpmu_regs *in)
 {
+	/* After an exec, the bit that is always set is clear. */
+	const unsigned long mask = USER_FLAGS | X86_EFLAGS_FIXED;
 	unsigned int i;
 
 	regs->ip = in->pc;
 	for (i = 0; i < NR_GPRS; i++)
 		*detpmu_x86_register(regs, i) = in->r[i];
-	regs->flags = (regs->flags & ~USER_FLAGS) | (in->r[DETPMU_X86_RFLAGS] & USER_FLAGS);
+	regs->flags = (regs->flags & ~mask) | (in->r[DETPMU_X86_RFLAGS] & mask);
 	/* Any call is over: the new rax must not be taken for a restart code. */
 	regs->orig_ax = -1;
 }
@@ -92,15 +96,21 @@ void detpmu_arch_syscall_skip(struct pt_regs *regs)
 	regs->orig_ax = -1;
 }
 
-void detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
+/* Some kernels before Linux 6.9 do not read the number again after the tracepoint. */
+bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
 {
-	regs->ip -= SYSCALL_SIZE;
+	if (regs->ax != -ENOSYS) {
+		regs->orig_ax = nr;
+		return false;
+	}
+	regs->ip -= DETPMU_ARCH_SYSCALL_SIZE;
 	regs->ax = nr;
+	return true;
 }
 
 void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)
 {
-	regs->ip += SYSCALL_SIZE;
+	regs->ip += DETPMU_ARCH_SYSCALL_SIZE;
 	regs->orig_ax = nr;
 	regs->ax = result;
 }

@@ -5,6 +5,8 @@
 #include <linux/types.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES_CONDITIONAL
+/* Of SYSCALL, and of the INT 0x80 to which the other ways in return. */
+#define DETPMU_ARCH_SYSCALL_SIZE 2
 
 /**
  * struct detpmu_arch - stepping one thread on x86
