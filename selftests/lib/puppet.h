@@ -20,8 +20,12 @@
 #define PUPPET(symbol)	workload_symbol("puppet", #symbol)
 
 /* A system call and its arguments. */
-#define SYS(name, ...)	\
-	((struct detpmu_call){ sizeof(struct detpmu_call), 0, __NR_##name, { __VA_ARGS__ } })
+#define SYS(name, ...)						\
+	((struct detpmu_call){					\
+		.size = sizeof(struct detpmu_call),		\
+		.nr = __NR_##name,				\
+		.args = { __VA_ARGS__ },			\
+	})
 
 /* In a PLAIN_FIXTURE: for what no counter has a part in, since calibration takes time. */
 #define STEPPED_TEST(fixture, test)							\
@@ -165,9 +169,9 @@ static inline void make_pipe(TEST_ARGS, const struct subject *puppet, int ends[2
 /* Whether detpmu_thread_wait() would return at once. */
 static inline bool has_stop(const struct subject *subject)
 {
-	struct pollfd request = { .fd = detpmu_thread_fd(subject->thread), .events = POLLIN };
+	struct pollfd stop = { .fd = detpmu_thread_fd(subject->thread), .events = POLLIN };
 
-	return poll(&request, 1, 0) == 1;
+	return poll(&stop, 1, 0) == 1;
 }
 
 #endif /* SELFTESTS_PUPPET_H */

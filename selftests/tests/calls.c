@@ -186,7 +186,7 @@ BACKEND_TEST(caught, detours_leave_no_trace)
 }
 
 /* One branch comes before the puppet's loop, and one ends each round. */
-COUNTING_TEST(caught_branches, counts_stay_exact, BRANCHES)
+COUNTING_TEST(caught_branches, ticks_stay_exact, BRANCHES)
 {
 	struct subject puppet;
 
@@ -353,6 +353,7 @@ STEPPED_TEST(call, foreign_calls_are_caught)
 	}
 	expect_event(_metadata, &puppet, DETPMU_EXIT_SYSCALL, PUPPET(returned_at) - 1,
 		     DETPMU_STATE_PARKED | DETPMU_STATE_FOREIGN);
+	EXPECT_EQ(-EOPNOTSUPP, begin_detour(&puppet, SYS(getpid), 0));
 	skip_to(&puppet, DETPMU_FOREVER, -ENOSYS);
 	expect_exit(_metadata, &puppet, workload_count("puppet", "main", 1));
 }

@@ -4,8 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../lib/fixture.h"
 #include "../lib/proc.h"
+#include "../lib/puppet.h"
 
 BACKEND_FIXTURE(orphan);
 
@@ -31,6 +31,21 @@ static void blocked(TEST_ARGS, const struct context *context, struct subject *su
 	proc_wait_until_blocked(subject->pid);
 }
 
+static void at_syscall(TEST_ARGS, const struct context *context, struct subject *subject)
+{
+	choose_exits(_metadata, context, ALL_EXITS, __NR_read);
+	start(_metadata, context, subject, "reader", 1);
+	ASSERT_EQ(DETPMU_EXIT_SYSCALL, go_on(subject));
+}
+
+static void in_a_detour(TEST_ARGS, const struct context *context, struct subject *subject)
+{
+	struct detpmu_call call = SYS(pause);
+
+	at_syscall(_metadata, context, subject);
+	ASSERT_EQ(DETPMU_EXIT_BLOCKED, detpmu_thread_call(subject->thread, &call));
+}
+
 static void stop_not_collected(TEST_ARGS, const struct context *context, struct subject *subject)
 {
 	start(_metadata, context, subject, "reader", 1);
@@ -45,12 +60,12 @@ static void cloned(TEST_ARGS, const struct context *context, struct subject *sub
 
 static void clone_not_collected(TEST_ARGS, const struct context *context, struct subject *subject)
 {
-	struct pollfd request = { .events = POLLIN };
+	struct pollfd stop = { .events = POLLIN };
 
 	start(_metadata, context, subject, "fork", 10);
-	request.fd = detpmu_thread_fd(subject->thread);
+	stop.fd = detpmu_thread_fd(subject->thread);
 	ASSERT_EQ(0, run_with(subject, DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
-	ASSERT_EQ(1, poll(&request, 1, -1));
+	ASSERT_EQ(1, poll(&stop, 1, -1));
 }
 
 static void two_threads(TEST_ARGS, const struct context *context, struct subject *subject)
@@ -132,6 +147,8 @@ static void kill_controller(TEST_ARGS, const struct context *context, scene_t *s
 ORPHAN_TEST(at_exec, 1)
 ORPHAN_TEST(parked, 1)
 ORPHAN_TEST(blocked, 1)
+ORPHAN_TEST(at_syscall, 1)
+ORPHAN_TEST(in_a_detour, 1)
 ORPHAN_TEST(stop_not_collected, 1)
 ORPHAN_TEST(cloned, 1)
 ORPHAN_TEST(clone_not_collected, 1)

@@ -84,15 +84,12 @@ BACKEND_TEST(fault, skipped_or_delivered)
 /* By DETPMU_DETACH, which overrides DETPMU_THREAD_KILL_ON_CLOSE, or else by closing. */
 static void let_go(TEST_ARGS, struct subject *subject)
 {
-	int reason = DETPMU_EXIT_NONE;
-
 	if (!subject->survives) {
 		ASSERT_EQ(0, detpmu_thread_detach(subject->thread));
-		while (reason != DETPMU_EXIT_DETACHED && reason != DETPMU_EXIT_EXITED) {
-			reason = detpmu_thread_wait(subject->thread);
-			ASSERT_LT(0, reason);
-			sched_yield();
-		}
+		/* A thread that was blocked may have stopped again already. */
+		if (subject->state->reason == DETPMU_EXIT_BLOCKED)
+			ASSERT_LT(0, detpmu_thread_wait(subject->thread));
+		ASSERT_EQ(DETPMU_EXIT_DETACHED, detpmu_thread_wait(subject->thread));
 	}
 	detpmu_thread_close(subject->thread);
 	ASSERT_EQ(0, reap(_metadata, subject->pid));
