@@ -93,7 +93,9 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 /* An overflow interrupt came from user mode: make good what it did to the thread. */
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
 
-/* At a system call's entry: whether it is exit or exit_group. */
+/* At a system call's entry: give what the call clobbers the same value every time. */
+void detpmu_arch_syscall_entered(struct pt_regs *regs);
+/* Whether it is exit or exit_group. */
 bool detpmu_arch_syscall_exits(long nr);
 /* Whether it is numbered for another word size. */
 bool detpmu_arch_syscall_is_foreign(long nr);

@@ -56,6 +56,7 @@ static void enter_syscall(struct detpmu_thread *t, long nr)
 	t->exiting = detpmu_arch_syscall_exits(nr);
 	t->clock.expected += t->clock.recipe.profile.syscall_weight;
 	detpmu_settle(t);
+	detpmu_arch_syscall_entered(detpmu_regs_of(t));
 	detpmu_call_enter(t, nr);
 }
 

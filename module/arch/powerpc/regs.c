@@ -71,6 +71,16 @@ void detpmu_arch_reload_regs(void)
 	ppc_reload_all_registers();
 }
 
+/* A 32-bit kernel does not save these, so a traced call gives back the last interrupt's. */
+void detpmu_arch_syscall_entered(struct pt_regs *regs)
+{
+	if (IS_ENABLED(CONFIG_PPC64))
+		return;
+	memset(&regs->gpr[9], 0, 4 * sizeof(*regs->gpr));
+	regs->ctr = 0;
+	regs->xer = 0;
+}
+
 bool detpmu_arch_syscall_exits(long nr)
 {
 	return nr == __NR_exit || nr == __NR_exit_group;

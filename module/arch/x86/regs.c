@@ -78,6 +78,10 @@ void detpmu_arch_reload_regs(void)
 {
 }
 
+void detpmu_arch_syscall_entered(struct pt_regs *regs)
+{
+}
+
 bool detpmu_arch_syscall_exits(long nr)
 {
 	if (in_ia32_syscall())
