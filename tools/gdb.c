@@ -141,6 +141,7 @@ static _Noreturn void become_gdb(pid_t pid, pid_t tid)
 	      "-iex", "set sysroot /",
 	      /* This signal is what holds the threads. */
 	      "-ex", "handle SIGSTOP nostop noprint nopass",
+	      "-ex", "set scheduler-locking step",
 	      "-p", process, "-ex", select, NULL);
 	message("cannot run %s: %s", program, strerror(errno));
 	_exit(STATUS_FAILED);

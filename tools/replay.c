@@ -96,8 +96,20 @@ static void show_command_line(const struct detpmu_setting *setting)
 	/* Not as a message, which would cut a long one short. */
 	report_open(NULL);
 	report_printf("detpmu: replaying: %s\n", command);
-	report_flush();
 	free(command);
+
+	/* A variable such as LD_PRELOAD decides what runs as much as the command does. */
+	for (char *const *entry = setting->envp; *entry; entry++) {
+		char *name = allocated(strndup(*entry, strcspn(*entry, "=")));
+
+		if (!scheduled_is_usual(*entry)) {
+			report_text("detpmu: with the schedule's value of ");
+			text_report(name);
+			report_char('\n');
+		}
+		free(name);
+	}
+	report_flush();
 }
 
 static void switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change)

@@ -25,7 +25,7 @@ bool scheduled_defines(const char *entry, const char *name)
 	return !strncmp(entry, name, length) && entry[length] == '=';
 }
 
-static bool is_wanted(const struct options *options, const char *entry)
+bool scheduled_is_usual(const char *entry)
 {
 	/* Each by name: ssh passes any LC_* along, so people keep secrets in others. */
 	static const char *const always[] = {
@@ -38,11 +38,16 @@ static bool is_wanted(const struct options *options, const char *entry)
 		if (scheduled_defines(entry, always[i]))
 			return true;
 	}
+	return false;
+}
+
+static bool is_wanted(const struct options *options, const char *entry)
+{
 	for (size_t i = 0; i < options->nr_variables; i++) {
 		if (scheduled_defines(entry, options->variables[i]))
 			return true;
 	}
-	return false;
+	return scheduled_is_usual(entry);
 }
 
 static int compare_entries(const void *a, const void *b)

@@ -17,6 +17,8 @@ void scheduled_setting(const struct options *options, struct detpmu_setting *set
 
 /* Whether @entry of an environment is that of the variable @name. */
 bool scheduled_defines(const char *entry, const char *name);
+/* Whether it is one that needs no --env. */
+bool scheduled_is_usual(const char *entry);
 
 /* All but what is run and under which policy. Warnings go to stderr. */
 void scheduled_config(const struct options *options, struct detpmu_session *session,

@@ -74,6 +74,7 @@ environment() {
 	lacks "$text" SECRET
 	run 0 env WANTED=other HOME=/other detpmu replay file
 	same "$out" "$before"
+	has "$err" "value of WANTED"
 }
 
 summary() {
@@ -157,12 +158,12 @@ deadlock() {
 }
 
 gone() {
-	! running race
+	! running "$1"
 }
 
 # left_usable ENDING
 left_usable() {
-	await gone
+	await gone race
 	await module_idle
 	run 0 detpmu show file
 	has "$out" "$1"
@@ -198,6 +199,57 @@ own_policy() {
 	same "$out" "$record1"
 }
 
-run_tests bad_usage statuses old_schedule_outlasts_a_failed_start environment summary \
-	command_is_shown_and_meets_no_shell edits divergence cut_off full_disk deadlock signals \
-	own_policy
+# stand_in COMMAND: a gdb that runs it, with the process to attach to in $pid.
+stand_in() {
+	cat >gdb <<-END
+		#!/bin/sh
+		while [ "\$1" != -p ]; do shift; done
+		pid=\$2
+		$1
+	END
+	chmod +x gdb
+	PATH=$PWD:$PATH
+}
+
+# The kernel says where a stopped thread stands.
+# shellcheck disable=SC2016
+held_for_gdb() {
+	stand_in 'until grep -q "^State:.T" /proc/$pid/status; do :; done
+		cat /proc/$pid/syscall; exit 7'
+	symbol loop round_at
+	local position="$value" pc
+	symbol loop main_per_round
+	position=$((position + 700 * value + 1))
+	symbol loop phase1
+	pc=$(printf %#x "$value")
+
+	printf 'detpmu schedule 1\ncommand %s 1000\nend continue\n' "$PROGRAMS/loop" >file
+	run 7 detpmu replay file --gdb 2:$position
+	same "${out##* }" "$pc"
+	run 7 detpmu stop --at 5,$position --gdb -- loop 1000
+	same "${out##* }" "$pc"
+	has "$err" "stopped at 5 " "stopped at $position "
+	! running loop || fail "the program is left"
+
+	run 125 detpmu stop --at 1000000 --gdb -- loop 1
+	has "$err" "gdb was not started"
+}
+
+killed_under_gdb() {
+	stand_in ': >started; exec sleep 600'
+	detpmu stop --at 1000000 --gdb -o report -- race 4 50000000 &
+	await test -e started
+	running race || fail "the program is not there"
+	kill -KILL $!
+	await gone "race|sleep|detpmu"
+	await module_idle
+}
+
+# Only these depend on the architecture.
+set -- summary deadlock held_for_gdb own_policy
+if [ "$DETPMU_MACHINE" = intel ] || [ "${DETPMU_SOAK-}" = 1 ]; then
+	set -- "$@" bad_usage statuses old_schedule_outlasts_a_failed_start environment \
+		command_is_shown_and_meets_no_shell edits divergence cut_off full_disk signals \
+		killed_under_gdb
+fi
+run_tests "$@"

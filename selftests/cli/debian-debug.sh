@@ -31,10 +31,6 @@ debugs() {
 	PATH=$PWD/bin:$PATH
 }
 
-gone() {
-	! running "$1"
-}
-
 # shellcheck disable=SC2016
 at_a_switch() {
 	debugs
@@ -55,49 +51,27 @@ at_a_switch() {
 	run 7 detpmu replay file --gdb "$value" <commands
 	has "$out" "pc=$pc of 3" "	4
 "
-	gone race || fail "the program is left"
+	! running race || fail "the program is left"
 	await module_idle
 }
 
-# One command, and the end of gdb's input.
+# As an ordinary user, and with the end of gdb's input for its last command.
 # shellcheck disable=SC2016
-at_a_position() {
+goes_on_under_gdb() {
 	debugs
-	symbol loop round_at
-	local position="$value"
-	symbol loop main_per_round
-	position=$((position + 700 * value + 1))
-	symbol loop phase1
-	local wanted
-	wanted=$(printf 'pc=%#x' "$value")
-	printf '%s\n' 'printf "pc=%#lx\n", $pc' >commands
+	printf '%s\n' 'printf "threads=%d\n", $_inferior_thread_count' continue >commands
+	chmod 666 /dev/detpmu
+	trap 'chmod 600 /dev/detpmu' EXIT
+	run 0 with user detpmu stop --at 1000000 --gdb -- race 1 5000000 <commands
+	has "$out" threads=2 5000000 "exited normally"
 
-	run 0 detpmu record -o file -- loop 1000
-	run 0 detpmu replay file --gdb 2:$position <commands
-	has "$out" "$wanted"
-	gone loop || fail "the program is left"
-
-	echo continue >>commands
-	run 0 detpmu stop --at 5,$position --gdb -- loop 1000 <commands
-	has "$err" "stopped at 5 " "stopped at $position "
-	has "$out" "$wanted" "exited normally"
-
-	run 125 detpmu stop --at 1000000 --gdb -- loop 1
-	has "$err" "gdb was not started"
+	run 0 with user detpmu record -o file -- race 1 5000
+	run 0 with user detpmu replay file --gdb 0 <commands
+	has "$out" threads=1 5000 "exited normally"
 	await module_idle
 }
 
-# A stand-in for gdb waits to be killed.
-killed_under_gdb() {
-	printf '#!/bin/sh\n: >started\nexec sleep 600\n' >gdb
-	chmod +x gdb
-	run 0 detpmu record -o file -- loop 1000
-	PATH=$PWD:$PATH detpmu replay file --gdb 0 &
-	await test -e started
-	running loop || fail "the program is not there"
-	kill -KILL $!
-	await gone "loop|sleep|detpmu"
-	await module_idle
-}
-
-run_tests stacks at_a_switch at_a_position killed_under_gdb
+# gdb is slow to start in a guest.
+set -- stacks at_a_switch
+[ "${DETPMU_SOAK-}" != 1 ] || set -- "$@" goes_on_under_gdb
+run_tests "$@"
