@@ -6,6 +6,7 @@
  * set back to its instruction and parked there. Every call that it then makes, its
  * own or a detour, starts from user mode again, and so passes through seccomp.
  */
+#include <linux/freezer.h>
 #include <linux/hash.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
@@ -23,14 +24,16 @@ static bool is_restart(long error)
 	       error == -ERESTART_RESTARTBLOCK;
 }
 
-/* The call has begun as far as the program knows, so no handler may run before it. */
+/* The call has begun as far as the program knows, so no signal may act before it. */
 static void hold_signals(struct detpmu_caller *call)
 {
 	spin_lock_irq(&current->sighand->siglock);
 	call->blocked = test_and_clear_restore_sigmask() ? current->saved_sigmask :
 							   current->blocked;
-	siginitsetinv(&current->blocked, sigmask(SIGKILL) | sigmask(SIGSTOP));
-	recalc_sigpending();
+	siginitsetinv(&current->blocked, sigmask(SIGKILL));
+	/* This puts off a group stop too, which recalc_sigpending() would not. */
+	if (!fatal_signal_pending(current) && !freezing(current))
+		clear_thread_flag(TIF_SIGPENDING);
 	spin_unlock_irq(&current->sighand->siglock);
 }
 

@@ -42,7 +42,9 @@ uint64_t sched_turn_end(const struct course *course)
 
 uint64_t sched_halt_count(const struct thread *thread)
 {
-	return thread->id == thread->sched->halt_thread ? thread->sched->halt_count : DETPMU_FOREVER;
+	const struct detpmu_sched *sched = thread->sched;
+
+	return thread->id == sched->halt_thread ? sched->halt_count : DETPMU_FOREVER;
 }
 
 /* The first count at which the thread could be stopped the same way again. */
@@ -72,8 +74,8 @@ static void aim(struct course *course, struct detpmu_run *run)
 		target = MIN(target, thread->info.count + TRACE_TICKS);
 		run->flags |= DETPMU_RUN_TRACE;
 	}
-	course->exact = target != end || end <= soonest(thread) || (run->flags & DETPMU_RUN_TRACE) ||
-			(sched->replaying ? replays : !(course->turn->flags & DETPMU_TURN_INEXACT));
+	course->exact = sched->replaying ? replays : !(course->turn->flags & DETPMU_TURN_INEXACT);
+	course->exact |= target != end || end <= soonest(thread) || run->flags;
 
 	if (replays && target == end && can_reach(thread, expected))
 		run->target.since = expected->since;

@@ -117,19 +117,21 @@ enum verdict sched_sleep_on(struct thread *thread, int fd, short events, unsigne
 	unsigned long address = sched_scratch(thread, &wanted, sizeof(wanted));
 	struct call sleep = { .nr = SYS_ppoll, .args = { address, 1, 0, mask, MASK_SIZE } };
 
-	return address ? sched_sleep_in(thread, &sleep, resume) : sched_done(&thread->call, -ENOMEM);
+	if (!address)
+		return sched_done(&thread->call, -ENOMEM);
+	return sched_sleep_in(thread, &sleep, resume);
 }
 
 int sched_read(struct thread *thread, unsigned long address, void *buffer, size_t length)
 {
-	ssize_t moved = length ? detpmu_thread_read(thread->info.handle, address, buffer, length) : 0;
+	ssize_t moved = detpmu_thread_read(thread->info.handle, address, buffer, length);
 
 	return moved == (ssize_t)length ? 0 : -EFAULT;
 }
 
 int sched_write(struct thread *thread, unsigned long address, const void *buffer, size_t length)
 {
-	ssize_t moved = length ? detpmu_thread_write(thread->info.handle, address, buffer, length) : 0;
+	ssize_t moved = detpmu_thread_write(thread->info.handle, address, buffer, length);
 
 	return moved == (ssize_t)length ? 0 : -EFAULT;
 }

@@ -11,6 +11,8 @@
 #include "wait.h"
 
 #define NS_PER_MS	1000000ULL
+/* Timers that fire so often in a row and wake nobody are taken never to. */
+#define MAX_IDLE_JUMPS	10000
 
 struct thread {
 	struct detpmu_thread_info info;

@@ -143,8 +143,8 @@ static enum verdict await_peer(struct thread *thread, struct call *call, const s
 		read_socket_timeout(thread, call);
 	if (wait->futile >= MAX_FUTILE)
 		return sched_sleep_in(thread, next, resume_blocking);
-	return sched_sleep_on(thread, (int)call->args[0], transfer_of(call)->writes ? POLLOUT : POLLIN,
-			      0, pump);
+	return sched_sleep_on(thread, (int)call->args[0],
+			      transfer_of(call)->writes ? POLLOUT : POLLIN, 0, pump);
 }
 
 static enum verdict pump(struct thread *thread, struct call *call)

@@ -15,10 +15,12 @@ int sched_stdio(const struct detpmu_sched *sched, const struct detpmu_file *file
 	int found = -1;
 
 	/* Several can be one open file, and yet be shown as different kinds. */
-	for (size_t i = 0; i < sched->nr_inherited && sched->inherited[i].fd <= STDERR_FILENO; i++) {
-		if (sched->inherited[i].id == file->id &&
-		    (found < 0 || sched->inherited[i].fd == file->fd))
-			found = sched->inherited[i].fd;
+	for (size_t i = 0; i < sched->nr_inherited; i++) {
+		const struct detpmu_file *given = &sched->inherited[i];
+
+		if (given->fd <= STDERR_FILENO && given->id == file->id &&
+		    (found < 0 || given->fd == file->fd))
+			found = given->fd;
 	}
 	return found;
 }
@@ -29,7 +31,8 @@ static bool is_inherited(const struct detpmu_sched *sched, const struct detpmu_f
 	for (size_t i = 0; i < sched->nr_inherited; i++) {
 		const struct detpmu_file *given = &sched->inherited[i];
 
-		if (given->id == file->id || ((file->mode & S_IFMT) && given->inode == file->inode &&
+		if (given->id == file->id || (file->magic != ANON_INODE_FS_MAGIC &&
+					      given->inode == file->inode &&
 					      given->device == file->device))
 			return true;
 	}
@@ -41,8 +44,10 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 	const struct detpmu_sched *sched = thread->sched;
 	int stdio = sched_stdio(sched, file);
 
+	if (stdio >= 0 && sched->setting.stdio[stdio] != DETPMU_STDIO_FILE)
+		return REACH_OUTSIDE;
 	if (stdio >= 0)
-		return sched->setting.stdio[stdio] == DETPMU_STDIO_FILE ? REACH_NONE : REACH_OUTSIDE;
+		return REACH_NONE;
 	if (S_ISREG(file->mode) && file->magic != ANON_INODE_FS_MAGIC)
 		return REACH_NONE;
 	if (S_ISDIR(file->mode) || S_ISBLK(file->mode) ||

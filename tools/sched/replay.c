@@ -10,8 +10,6 @@
 /* How long a replay waits for input before it says so, and for anything else from outside. */
 #define INPUT_NOTICE_NS		(2 * NS_PER_SECOND)
 #define OUTSIDE_PATIENCE_NS	(10 * NS_PER_SECOND)
-/* As in sched_idle(). */
-#define MAX_IDLE_JUMPS		10000
 
 static void diverge(struct detpmu_sched *sched, const char *expected, const char *actual,
 		    const char *why)
@@ -137,8 +135,8 @@ static void replay_input(struct detpmu_sched *sched, struct thread *thread)
 
 static void pass_idle_time(struct detpmu_sched *sched)
 {
-	for (int jumps = 0; jumps < MAX_IDLE_JUMPS && !sched->queue.count && sched->alive; jumps++) {
-		if (sched_is_over(sched) || !sched_jump(sched, DETPMU_FOREVER))
+	for (int jumps = 0; jumps < MAX_IDLE_JUMPS && !sched->queue.count; jumps++) {
+		if (!sched->alive || sched_is_over(sched) || !sched_jump(sched, DETPMU_FOREVER))
 			return;
 	}
 }
@@ -169,9 +167,9 @@ static void finish(struct detpmu_sched *sched)
 	if (ending != DETPMU_ENDING_FINISHED && ending != DETPMU_ENDING_DEADLOCK) {
 		if (sched->alive)
 			sched_end(sched, DETPMU_RAN_OUT,
-				  "the recording was %s after switch %" PRIu64 ", so the replay ends there",
-				  ending == DETPMU_ENDING_CUT_OFF ? "cut off" : "stopped",
-				  sched->summary.switches);
+				  "replayed all %" PRIu64 " switches of a recording that was %s",
+				  sched->summary.switches,
+				  ending == DETPMU_ENDING_CUT_OFF ? "cut off" : "stopped");
 		return;
 	}
 

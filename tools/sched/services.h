@@ -87,7 +87,7 @@ void sched_catch(struct detpmu_sched *sched, long nr);
 /* Have a parked thread make a call. Returns its result, or a negative errno value. */
 long sched_call_as(struct thread *thread, long nr, const unsigned long args[6]);
 #define sched_call(thread, nr, ...) \
-	sched_call_as(thread, nr, (const unsigned long[6]){ __VA_ARGS__ })
+	sched_call_as(thread, nr, (const unsigned long[6]) { __VA_ARGS__ })
 
 /* Have it make the call that it stands before. */
 static inline long sched_perform(struct thread *thread, struct call *call)

@@ -41,7 +41,9 @@ static enum verdict resume_timed(struct thread *thread, struct call *call)
 	if (!wait->signalled)
 		return CALL_WAITS;
 	/* With a timeout, no such call is restarted after a handler. */
-	return sched_done(call, result == -DETPMU_RESTART_SYS ? -DETPMU_RESTART_NO_HANDLER : result);
+	if (result == -DETPMU_RESTART_SYS)
+		result = -DETPMU_RESTART_NO_HANDLER;
+	return sched_done(call, result);
 }
 
 static enum verdict timed(struct thread *thread, struct call *call, struct timeout timeout)

@@ -17,7 +17,21 @@ struct course {
 	bool over;
 };
 
-/* aim.c: both return as sched_await(). */
+/* turn.c */
+void sched_end_turn(struct course *course, uint32_t reason, const char *note);
+void sched_revise(struct course *course, uint32_t incident);
+
+/* serve.c */
+void sched_on_syscall(struct course *course);
+bool sched_on_blocked(struct course *course);
+void sched_on_woken(struct course *course);
+
+/* lifecycle.c */
+void sched_on_cloned(struct thread *thread);
+void sched_on_exec(struct course *course);
+void sched_on_gone(struct course *course);
+
+/* aim.c: the first two return as sched_await(). */
 int sched_resume(struct course *course);
 int sched_interrupt(struct course *course);
 /* The count at which the turn is to end as things stand, or DETPMU_FOREVER. */

@@ -14,8 +14,6 @@
 
 /* How long others may keep an arrival out, in virtual time. One of them may spin on it. */
 #define PATIENCE_NS		(50 * NS_PER_MS)
-/* Timers that fire so often in a row and wake nobody are taken never to. */
-#define MAX_IDLE_JUMPS		10000
 
 struct wait *sched_wait(struct thread *thread)
 {
@@ -208,7 +206,7 @@ void sched_admit_overdue(struct detpmu_sched *sched)
 	sched_listen(sched, 0);
 	for (thread = sched->arrivals; thread; thread = next) {
 		next = thread->next_arrival;
-		if (sched_now(sched) - thread->blocked_at >= PATIENCE_NS)
+		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS)
 			sched_admit(thread, NULL);
 	}
 }
