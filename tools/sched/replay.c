@@ -169,7 +169,8 @@ static void finish(struct detpmu_sched *sched)
 			sched_end(sched, DETPMU_RAN_OUT,
 				  "replayed all %" PRIu64 " switches of a recording that was %s",
 				  sched->summary.switches,
-				  ending == DETPMU_ENDING_CUT_OFF ? "cut off" : "stopped");
+				  ending == DETPMU_ENDING_CUT_OFF ? "cut off" :
+								     "stopped before its end");
 		return;
 	}
 
