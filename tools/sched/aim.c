@@ -16,11 +16,12 @@ static bool counts_branches(const struct detpmu_sched *sched)
 	return sched->setting.clock == DETPMU_CLOCK_BRANCHES;
 }
 
-/* The thread's count at which the next timer is due. */
+/* The thread's count at which a timer is due, or a look at what the outside has done. */
 static uint64_t deadline_count(const struct thread *thread)
 {
 	const struct detpmu_sched *sched = thread->sched;
-	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
+	uint64_t deadline = MIN(sched_next_deadline(sched), sched_next_listening(sched));
+	uint64_t now = sched_now(sched);
 
 	if (deadline == DETPMU_FOREVER)
 		return DETPMU_FOREVER;

@@ -135,6 +135,7 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded);
 bool sched_jump(struct detpmu_sched *sched, uint64_t limit);
 bool sched_hasten(struct thread *thread);
 void sched_idle(struct detpmu_sched *sched);
+uint64_t sched_next_listening(const struct detpmu_sched *sched);
 void sched_admit_overdue(struct detpmu_sched *sched);
 
 /* virtual-time.c */

@@ -70,9 +70,11 @@ static void on_signal(struct thread *thread)
 	int number = thread->state->u.signal.number, code = thread->state->u.signal.code;
 	bool from_terminal = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
 			     number == SIGTSTP || number == SIGWINCH;
+	/* We send these ourselves, and are outside the program's pid namespace too. */
+	bool from_timer = number == SIGALRM || number == SIGVTALRM || number == SIGPROF;
 
 	if ((code == SI_KERNEL && from_terminal) ||
-	    (code == SI_USER && !thread->state->u.signal.sender))
+	    (code == SI_USER && !thread->state->u.signal.sender && !from_timer))
 		sched_warn(thread->sched, "signal %d (%s) came from outside, and cannot be replayed",
 			   number, strsignal(number));
 }

@@ -48,7 +48,8 @@ void sched_block(struct thread *thread, const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(thread->info.args); i++)
 		thread->info.args[i] = thread->call.args[i];
 	thread->blocked_at = sched_now(sched);
-	sched->outside_waits += thread->wait.outside;
+	if (thread->wait.outside && !sched->outside_waits++)
+		sched->listened_at = thread->blocked_at;
 	thread->timer.fire = time_out;
 	sched_timer_start(sched, &thread->timer, thread->wait.deadline);
 	thread->info.deadline_ns = thread->timer.slot ? thread->wait.deadline : DETPMU_FOREVER;
@@ -194,6 +195,12 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 	if (thread->info.standing == DETPMU_WAITING)
 		sched_unblock(thread);
 	sched_switch(thread, DETPMU_INPUT, &change);
+}
+
+/* A turn must end by this time, even if its thread is the only one that can run. */
+uint64_t sched_next_listening(const struct detpmu_sched *sched)
+{
+	return sched->outside_waits ? sched->listened_at + PATIENCE_NS : DETPMU_FOREVER;
 }
 
 void sched_admit_overdue(struct detpmu_sched *sched)
