@@ -3,7 +3,7 @@ obj-m := detpmu.o
 
 core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
 	  events.o backend.o group.o values.o sample.o ring.o tasks.o activity.o call.o \
-	  signal.o inspect.o
+	  signal.o inspect.o hint.o
 core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
 
 pmu-y := none.o shared.o
@@ -12,7 +12,7 @@ pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
 pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
-arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/rep.o x86/shortcut.o x86/regs.o
+arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/breakpoint.o x86/shortcut.o x86/regs.o
 arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/sequence.o powerpc/store.o powerpc/watch.o \
 			     powerpc/shortcut.o powerpc/regs.o
 

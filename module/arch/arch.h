@@ -9,7 +9,10 @@
 #include <linux/detpmu.h>
 #include <linux/types.h>
 
-/* Defines struct detpmu_arch, the state for one thread, and the DETPMU_ARCH_* constants. */
+/*
+ * Defines struct detpmu_arch, the state for one thread, the DETPMU_ARCH_* constants,
+ * and detpmu_arch_has_hint().
+ */
 #include "state.h"
 
 struct k_sigaction;
@@ -43,6 +46,7 @@ struct detpmu_progress {
  * @stepped: a step trap was taken; not in interrupt context
  * @storing: after @progress, which is yet to be reported, a conditional store is
  *	about to be done in software; not in interrupt context
+ * @hinted: the next instruction is at the hint; not in interrupt context
  * @emulated: the kernel completed an instruction in place of the hardware; not
  *	in interrupt context
  * @undone: the thread was set back by @count instructions that it had completed,
@@ -56,6 +60,7 @@ struct detpmu_arch_hooks {
 	struct detpmu_arch *(*thread)(void);
 	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
 	void (*storing)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
+	void (*hinted)(struct detpmu_arch *arch);
 	void (*emulated)(struct detpmu_arch *arch);
 	void (*undone)(struct detpmu_arch *arch, u32 count, u32 branches);
 	bool (*breakpoint)(struct detpmu_arch *arch);
@@ -90,6 +95,12 @@ bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
  */
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
 			   struct detpmu_progress *progress);
+/*
+ * Ask for a trap before each run of the instruction at @pc; false if one might be
+ * missed. Both take effect in detpmu_arch_prepare(), which may yet clear the hint.
+ */
+bool detpmu_arch_set_hint(struct detpmu_arch *arch, struct pt_regs *regs, unsigned long pc);
+void detpmu_arch_clear_hint(struct detpmu_arch *arch);
 /* An overflow interrupt came from user mode: make good what it did to the thread. */
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs);
 

@@ -16,6 +16,8 @@
 #define BLIND_STEPS	65536
 /* The most instructions that are done in software in one trap, with IRQs off. */
 #define MAX_SHORTCUTS	64
+/* How far past the target the interrupt is aimed that ends the wait for a wrong hint. */
+#define BACKSTOP	256
 
 static struct detpmu_thread *thread_of(struct detpmu_arch *arch)
 {
@@ -63,6 +65,7 @@ void detpmu_retarget(struct detpmu_thread *t)
 	if (t->sampler.count != DETPMU_FOREVER && t->sampler.count <= t->wanted.at.count) {
 		t->target.at = (struct detpmu_point){ t->sampler.count };
 		t->target.flags &= DETPMU_RUN_MARGIN;
+		t->target.pc = 0;
 		if (!t->target.flags || (t->wanted.flags & DETPMU_RUN_INEXACT))
 			t->target.margin = atomic_read(&t->session->margin);
 	}
@@ -112,6 +115,8 @@ static u32 free_run(const struct detpmu_thread *t)
 		return 0;
 	if (t->target.at.count == DETPMU_FOREVER)
 		return DETPMU_MAX_PERIOD;
+	if (detpmu_arch_has_hint(&t->arch) && clock->position.count <= t->target.at.count)
+		return min_t(u64, left + BACKSTOP, DETPMU_MAX_PERIOD);
 	if (clock->position.count >= t->target.at.count)
 		return 0;
 	if (!(t->target.flags & DETPMU_RUN_INEXACT))
@@ -337,10 +342,26 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 	t->inside = progress->inside;
 	if (t->shortcuts && !progress->inside && !progress->prepare && !READ_ONCE(t->requests))
 		take_shortcuts(t);
-	if (progress->prepare || must_park(t))
+	if (progress->prepare || must_park(t) || (unlikely(t->target.pc) && detpmu_hint_weigh(t)))
 		detpmu_park_soon(t);
 	else
 		detpmu_trace(t);
+}
+
+static void on_hint(struct detpmu_arch *arch)
+{
+	struct detpmu_thread *t = thread_of(arch);
+
+	t->cost.traps++;
+	t->restarting = false;
+	if (!t->stepping) {
+		detpmu_clock_read(t);
+		detpmu_clock_follow(&t->clock);
+	}
+	if (must_park(t) || !detpmu_hint_pays(t)) {
+		detpmu_hint_drop(t);
+		detpmu_park_soon(t);
+	}
 }
 
 static void on_storing(struct detpmu_arch *arch, const struct detpmu_progress *progress)
@@ -405,6 +426,7 @@ const struct detpmu_arch_hooks detpmu_arch_hooks = {
 	.thread = on_lookup,
 	.stepped = on_step,
 	.storing = on_storing,
+	.hinted = on_hint,
 	.emulated = on_emulated,
 	.undone = on_undone,
 	.breakpoint = on_breakpoint,

@@ -28,8 +28,7 @@ int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u
 	if ((flags & DETPMU_RUN_TRACE) && !detpmu_ring_holds_steps(t->clock.recipe.ring))
 		return -ENXIO;
 
-	target->at = (struct detpmu_point){ position->count, position->since };
-	target->flags = flags;
+	*target = (struct detpmu_target){ { position->count, position->since }, .flags = flags };
 	if (flags & DETPMU_RUN_INEXACT)
 		target->margin = 0;
 	else if (flags & DETPMU_RUN_MARGIN)
@@ -233,6 +232,14 @@ static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool 
 	return err;
 }
 
+/* A hit is placed by the counter alone, and only an instruction counter can do that. */
+static bool takes_hint(const struct detpmu_thread *t, const struct detpmu_run *run)
+{
+	return t->clock.pmu->counts && !detpmu_ticks_on_branches(t) &&
+	       !(run->flags & (DETPMU_RUN_INEXACT | DETPMU_RUN_TRACE)) &&
+	       run->target.count != DETPMU_FOREVER && detpmu_arch_is_user_pc(run->pc);
+}
+
 static int control_run(struct detpmu_thread *t, const void __user *argp)
 {
 	struct detpmu_command command = {};
@@ -247,6 +254,7 @@ static int control_run(struct detpmu_thread *t, const void __user *argp)
 	if (err)
 		return err;
 	waits = !(run.flags & DETPMU_RUN_NOWAIT);
+	command.target.pc = takes_hint(t, &run) ? run.pc : 0;
 	command.skip = run.flags & DETPMU_RUN_SKIP;
 	command.result = run.result;
 	if ((run.result && !command.skip) || (run.timeout_ns && !waits))

@@ -134,11 +134,23 @@ struct detpmu_tally {
  * @at: the position; its count may be DETPMU_FOREVER
  * @margin: how far before it the interrupt is aimed
  * @flags: DETPMU_RUN_*
+ * @pc: the address of the instruction at @at, for as long as that is of use; or zero
  */
 struct detpmu_target {
 	struct detpmu_point at;
 	u64 margin;
 	u32 flags;
+	unsigned long pc;
+};
+
+/**
+ * struct detpmu_hint - what a breakpoint at the target has cost
+ * @stride: the instructions that one step trap would cover
+ * @even_at: the position to which stepping would have got for the price of its hits
+ */
+struct detpmu_hint {
+	u32 stride;
+	u64 even_at;
 };
 
 /**
@@ -278,6 +290,7 @@ struct detpmu_thread {
 	struct detpmu_tally tally;
 	struct detpmu_target wanted;	/* by the controller, or by the thread itself */
 	struct detpmu_target target;	/* that, or the next sample if it is no later */
+	struct detpmu_hint hint;
 	struct detpmu_sampler sampler;
 	struct detpmu_arch arch;
 	struct detpmu_link link;
@@ -503,6 +516,11 @@ void detpmu_sampler_save(struct detpmu_thread *t);
 bool detpmu_sampler_take(struct detpmu_thread *t, u32 reason);
 void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u32 ahead,
 			bool inside);
+
+/* hint.c: likewise */
+void detpmu_hint_drop(struct detpmu_thread *t);
+bool detpmu_hint_weigh(struct detpmu_thread *t);
+bool detpmu_hint_pays(struct detpmu_thread *t);
 
 /* approach.c: likewise */
 extern const struct detpmu_arch_hooks detpmu_arch_hooks;

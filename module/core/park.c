@@ -149,6 +149,13 @@ static bool wait_for_run(struct detpmu_thread *t)
 	struct detpmu_command command;
 	bool regs_changed, commanded;
 
+	/* The stop came before the breakpoint. */
+	if (detpmu_arch_has_hint(&t->arch)) {
+		local_irq_disable();
+		detpmu_hint_drop(t);
+		local_irq_enable();
+		t->error = -detpmu_arch_prepare(&t->arch);
+	}
 	if (!sleep_until_resumed(t))
 		return false;
 

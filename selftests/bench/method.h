@@ -17,6 +17,8 @@ struct method {
 };
 
 extern const struct method with_detpmu;
+/* Repeats the stops of the last run with_detpmu, whose addresses are its hints. */
+extern const struct method with_hints;
 extern const struct method with_perf_and_ptrace;
 
 /* The margin that calibration chooses for this machine. */

@@ -13,6 +13,7 @@
 #include "method.h"
 
 #define DISTANCE	100003ULL
+#define WORST_HINT	1.2
 
 static uint64_t guest_instructions(void)
 {
@@ -75,13 +76,18 @@ static double measure(const char *machine, const struct method *method, const ch
 
 static double compare(const char *machine, const char *workload, uint64_t margin)
 {
-	double ratio = measure(machine, &with_perf_and_ptrace, workload, margin);
+	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin);
+	double cost, hinted;
 
 	printf("\n");
-	ratio /= measure(machine, &with_detpmu, workload, margin);
-	printf(" %6.1f\n", ratio);
+	cost = measure(machine, &with_detpmu, workload, margin);
+	printf(" %6.1f\n", baseline / cost);
+	hinted = measure(machine, &with_hints, workload, margin);
+	printf(" %6.1f\n", baseline / hinted);
 	fflush(stdout);
-	return ratio;
+	if (hinted > WORST_HINT * cost)
+		errx(1, "on %s, hints make a stop in %s dearer", machine, workload);
+	return baseline / cost;
 }
 
 int main(int argc, char **argv)

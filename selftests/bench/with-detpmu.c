@@ -8,6 +8,8 @@
 
 static struct detpmu_session *session;
 static struct detpmu_thread *thread;
+static uint64_t seen[STOPS + 1];
+static unsigned int stops;
 
 static int check(int result, const char *what)
 {
@@ -41,12 +43,13 @@ static void start(const char *workload, const struct loop *loop)
 	};
 
 	open_session();
+	stops = 0;
 	workload_command(&command, workload, loop->rounds);
 	check(detpmu_launch(session, &launch, &thread), command.path);
 	check(detpmu_thread_run_to(thread, loop->first), "running");
 }
 
-static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
+static uint64_t run_to(uint64_t target, uint64_t margin, uint64_t pc, struct detpmu_regs *regs)
 {
 	const struct detpmu_state *state = detpmu_thread_state(thread);
 	struct detpmu_run run = {
@@ -54,6 +57,7 @@ static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
 		.flags = DETPMU_RUN_MARGIN,
 		.target.count = target,
 		.margin = margin,
+		.pc = pc,
 	};
 
 	check(detpmu_thread_run(thread, &run), "running");
@@ -61,6 +65,23 @@ static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
 		errx(1, "a run ended with reason %u and doubts %#x", state->reason, state->doubts);
 	*regs = state->regs;
 	return state->cost.traps + state->cost.interrupts;
+}
+
+static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
+{
+	uint64_t traps = run_to(target, margin, 0, regs);
+
+	seen[stops++] = regs->pc;
+	return traps;
+}
+
+static uint64_t stop_with_hint(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
+{
+	uint64_t traps = run_to(target, margin, seen[stops], regs);
+
+	if (regs->pc != seen[stops++])
+		errx(1, "a stop with a hint is not where it was without one");
+	return traps;
 }
 
 static void end(void)
@@ -71,3 +92,4 @@ static void end(void)
 }
 
 const struct method with_detpmu = { "detpmu", start, stop, end };
+const struct method with_hints = { "detpmu, hint", start, stop_with_hint, end };

@@ -47,4 +47,9 @@ struct detpmu_arch {
 	bool faulted;
 };
 
+static inline bool detpmu_arch_has_hint(const struct detpmu_arch *arch)
+{
+	return false;
+}
+
 #endif /* DETPMU_POWERPC_STATE_H */

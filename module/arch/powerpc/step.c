@@ -78,6 +78,16 @@ void detpmu_arch_conceal(const struct detpmu_arch *arch, struct detpmu_regs *cop
 {
 }
 
+/* Linux offers no instruction breakpoints here. */
+bool detpmu_arch_set_hint(struct detpmu_arch *arch, struct pt_regs *regs, unsigned long pc)
+{
+	return false;
+}
+
+void detpmu_arch_clear_hint(struct detpmu_arch *arch)
+{
+}
+
 /* The trap that brought the thread here has done all that isync does. */
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 {

@@ -15,8 +15,9 @@
  * @open_page: the page in which shortcuts may follow the last step, or zero
  * @plain_at: the instruction that ended them, if it needs no decoding after its step
  * @rep_end: the end of the REP instruction that runs unstepped, or zero
+ * @hint: the address that the core waits for, or zero
  * @breakpoint_at: where @breakpoint is enabled, or zero
- * @breakpoint: made for the thread's first long REP instruction
+ * @breakpoint: made for the thread's first long REP instruction or hint
  * @traced: the core is stepping the thread
  * @own_tf: the program has set the trace flag itself
  * @no_breakpoint: none was to be had, so every iteration is stepped
@@ -27,11 +28,17 @@ struct detpmu_arch {
 	unsigned long open_page;
 	unsigned long plain_at;
 	unsigned long rep_end;
+	unsigned long hint;
 	unsigned long breakpoint_at;
 	struct perf_event *breakpoint;
 	bool traced;
 	bool own_tf;
 	bool no_breakpoint;
 };
+
+static inline bool detpmu_arch_has_hint(const struct detpmu_arch *arch)
+{
+	return arch->hint;
+}
 
 #endif /* DETPMU_X86_STATE_H */

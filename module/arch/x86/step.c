@@ -18,11 +18,6 @@
 
 static const struct detpmu_arch_hooks *hooks;
 
-static bool debugger_steps(const struct detpmu_arch *arch)
-{
-	return test_tsk_thread_flag(arch->task, TIF_SINGLESTEP);
-}
-
 void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	arch->own_tf = (regs->flags & X86_EFLAGS_TF) &&
@@ -116,8 +111,7 @@ static bool hide_pushed_tf(struct pt_regs *regs)
 static __always_inline void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 					struct detpmu_progress *progress)
 {
-	/* A debugger must see every step, and its breakpoints every instruction. */
-	bool watched = arch->own_tf || debugger_steps(arch) || hw_breakpoint_active();
+	bool watched = detpmu_x86_is_debugged(arch);
 
 	arch->open_page = watched || !user_64bit_mode(regs) ? 0 : arch->ip & PAGE_MASK;
 	progress->counted = progress->completed;
@@ -132,6 +126,11 @@ void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs)
 
 	arch->rep_end = 0;
 	finish_step(arch, regs, &progress);
+}
+
+void detpmu_x86_at_hint(struct detpmu_arch *arch)
+{
+	hooks->hinted(arch);
 }
 
 static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)

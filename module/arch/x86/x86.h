@@ -2,7 +2,21 @@
 #ifndef DETPMU_ARCH_X86_H
 #define DETPMU_ARCH_X86_H
 
+#include <linux/sched.h>
+#include <asm/debugreg.h>
+
 #include "arch/arch.h"
+
+static inline bool debugger_steps(const struct detpmu_arch *arch)
+{
+	return test_tsk_thread_flag(arch->task, TIF_SINGLESTEP);
+}
+
+/* A debugger must see every step, and its breakpoints every instruction. */
+static __always_inline bool detpmu_x86_is_debugged(const struct detpmu_arch *arch)
+{
+	return arch->own_tf || debugger_steps(arch) || hw_breakpoint_active();
+}
 
 /* The instructions that stepping must tell from the rest. */
 enum x86_kind {
@@ -35,10 +49,11 @@ static inline unsigned long *detpmu_x86_register(const struct pt_regs *regs, uns
 	return (void *)regs + detpmu_x86_offsets[number];
 }
 
-/* rep.c: returns true if detpmu_arch_prepare() is to let the REP at arch->ip run to its end. */
+/* breakpoint.c: true if detpmu_arch_prepare() is to let the REP at arch->ip run to its end. */
 bool detpmu_x86_skip_rep(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int length);
 
-/* step.c: the REP that ran unstepped has completed. */
+/* step.c: the REP that ran unstepped has completed, or the thread has come to the hint. */
 void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs);
+void detpmu_x86_at_hint(struct detpmu_arch *arch);
 
 #endif /* DETPMU_ARCH_X86_H */
