@@ -267,7 +267,9 @@ static int sample_main(int argc, char **argv)
 				     "sample with fewer events");
 	error = detpmu_session_sample(tree->session, &sampler.sampling);
 	if (error)
-		die("cannot make the ring for samples: %s", strerror(-error));
+		die("cannot make the ring for samples: %s",
+		    error == -EDQUOT ? "this user has too many; end some, or raise ulimit -l" :
+				       strerror(-error));
 	report_open(sampler.options.output);
 	session_announce_fallback(tree->session);
 

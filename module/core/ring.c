@@ -1,13 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "ring.h"
 
 #define FIRST_PLACE	256
+
+/* Not in user->locked_vm, where an allowance of ours would use up that of perf and io_uring. */
+static LIST_HEAD(rings);
+static DEFINE_MUTEX(rings_mutex);
+
+static int charge(struct detpmu_ring_buffer *ring)
+{
+	u64 used = ring->config.ring_size;
+	struct detpmu_ring_buffer *other;
+	int err = 0;
+
+	ring->owner = current_uid();
+	mutex_lock(&rings_mutex);
+	list_for_each_entry(other, &rings, node)
+		used += uid_eq(other->owner, ring->owner) ? other->config.ring_size : 0;
+	if (used > DETPMU_RING_BYTES_PER_USER &&
+	    used - DETPMU_RING_BYTES_PER_USER > rlimit(RLIMIT_MEMLOCK) && !capable(CAP_IPC_LOCK))
+		err = -EDQUOT;
+	else
+		list_add(&ring->node, &rings);
+	mutex_unlock(&rings_mutex);
+	return err;
+}
 
 static int check_config(const struct detpmu_sampling *config)
 {
@@ -41,12 +66,17 @@ struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)
 		return ERR_PTR(-ENOMEM);
+	ring->config = *config;
+	err = charge(ring);
+	if (err) {
+		kfree(ring);
+		return ERR_PTR(err);
+	}
 	ring->shared = __vmalloc(config->ring_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	if (!ring->shared) {
-		kfree(ring);
+		detpmu_ring_free(ring);
 		return ERR_PTR(-ENOMEM);
 	}
-	ring->config = *config;
 	ring->stride = stride;
 	ring->readers = readers;
 	raw_spin_lock_init(&ring->lock);
@@ -58,8 +88,12 @@ struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 
 void detpmu_ring_free(struct detpmu_ring_buffer *ring)
 {
-	if (ring)
-		vfree(ring->shared);
+	if (!ring)
+		return;
+	mutex_lock(&rings_mutex);
+	list_del(&ring->node);
+	mutex_unlock(&rings_mutex);
+	vfree(ring->shared);
 	kfree(ring);
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/detpmu.h>
 #include <linux/spinlock.h>
+#include <linux/uidgid.h>
 #include <linux/wait.h>
 
 struct vm_area_struct;
@@ -12,6 +13,8 @@ struct vm_area_struct;
 /**
  * struct detpmu_ring_buffer - the kernel's side of a ring
  * @config: constant
+ * @owner: the user who is charged for it
+ * @node: in the list of all rings
  * @stride: the size of an entry
  * @shared: the mapping. The reader can write all of it, so only @tail is ever read.
  * @readers: woken at the watermark
@@ -21,6 +24,8 @@ struct vm_area_struct;
  */
 struct detpmu_ring_buffer {
 	struct detpmu_sampling config;
+	kuid_t owner;
+	struct list_head node;
 	u32 stride;
 	struct detpmu_ring *shared;
 	wait_queue_head_t *readers;

@@ -50,6 +50,25 @@ loads_again() {
 	insmod "$MODULE" && works
 }
 
+# A user comes and goes all the while, and must either work or find no module.
+cycles_beside_a_user() {
+	cycles=$((${DETPMU_SOAK:-0} ? 1000 : 5))
+	: >/tmp/cycling
+	while [ -e /tmp/cycling ]; do
+		detpmu stop --backend step --at 10 -- ../programs/loop 3 2>&1 |
+			grep -v 'stopped at 10 (exact\|^ \|not loaded\|cannot open' || true
+	done >/tmp/cycled &
+	while [ "$cycles" -gt 0 ]; do
+		rmmod detpmu 2>/dev/null || continue
+		insmod "$MODULE" || break
+		cycles=$((cycles - 1))
+	done
+	rm /tmp/cycling
+	wait
+	sed 's/^/# /' /tmp/cycled
+	[ "$cycles" = 0 ] && [ ! -s /tmp/cycled ] && works
+}
+
 cd "${0%/*}" || exit
 check unloads_after_the_tests
 if [ "$1" = --once ]; then
@@ -65,5 +84,6 @@ else
 	number=3
 fi
 check loads_again
+check cycles_beside_a_user
 echo "1..$number"
 exit $status

@@ -674,6 +674,8 @@ struct detpmu_readers {
 #define DETPMU_MIN_SAMPLE_INTERVAL_NS	10000
 #define DETPMU_MAX_SAMPLE_INTERVAL_NS	3600000000000ULL
 #define DETPMU_MAX_RING_CAPACITY	65536
+/* All the rings of a user without CAP_IPC_LOCK may take this much, and RLIMIT_MEMLOCK. */
+#define DETPMU_RING_BYTES_PER_USER	(128U << 20)
 
 /* With no period: the ring holds struct detpmu_step, from runs with DETPMU_RUN_TRACE. */
 #define DETPMU_SAMPLING_STEPS		(1U << 0)
