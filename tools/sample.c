@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* detpmu sample: where a program is, at exact positions or at intervals of time. */
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>

@@ -23,7 +23,7 @@ class Boot:
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
-              "branches", "steps", "calls", "blocking", "undoing", "hints")
+              "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints")
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh")
