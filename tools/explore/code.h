@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The instructions of a running program: what each does to memory, and whose it is. */
+#ifndef EXPLORE_CODE_H
+#define EXPLORE_CODE_H
+
+#include <detpmu-sched.h>
+
+#include "decode.h"
+
+enum owner {
+	OWNER_PROGRAM,		/* and its own libraries */
+	OWNER_RUNTIME,		/* the C and C++ libraries, and sanitizers */
+	OWNER_LOADER,
+};
+
+/* What has been read in one run. */
+struct code;
+
+struct code *code_open(void);
+void code_close(struct code *code);
+
+/* The instruction at @pc, in the memory of a thread that is stopped. */
+enum owner code_at(struct code *code, const struct detpmu_thread_info *thread, uint64_t pc,
+		   struct operand *operand);
+
+/* Read a stopped thread's memory. Returns how much could be read. */
+size_t code_read(const struct detpmu_thread_info *thread, uint64_t address, void *buffer,
+		 size_t length);
+
+#endif /* EXPLORE_CODE_H */

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an instruction does to memory. Each architecture has a file for this. */
+#ifndef EXPLORE_DECODE_H
+#define EXPLORE_DECODE_H
+
+#include <detpmu.h>
+#include <stdbool.h>
+
+#define CODE_BYTES	16
+#define NO_REGISTER	0xff
+
+enum touch {
+	TOUCH_NONE,		/* or only to push or pop */
+	TOUCH_READ,
+	TOUCH_WRITE,
+	TOUCH_UPDATE,		/* both, in one instruction */
+	TOUCH_ATOMIC,
+	TOUCH_SYSCALL,
+	TOUCH_CALL,
+};
+
+/* Its address is the sum of @offset and of the registers, with @index times @scale. */
+struct operand {
+	uint8_t touch;		/* enum touch */
+	uint8_t size;
+	uint8_t segment, base, index, scale;
+	uint64_t offset;
+};
+
+#define NO_OPERAND \
+	((struct operand){ .segment = NO_REGISTER, .base = NO_REGISTER, .index = NO_REGISTER })
+
+struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc);
+
+/* Before a system call. */
+long decode_call_number(const struct detpmu_regs *regs);
+
+/* On entering a function: where it was called. @last_call is the last TOUCH_CALL's address. */
+uint64_t decode_caller(const struct detpmu_regs *regs, uint64_t last_call);
+
+/* Where the C library keeps its own record of the thread, and about how long that is. */
+uint64_t decode_descriptor(const struct detpmu_regs *regs);
+#define DESCRIPTOR_SIZE	2304
+
+static inline uint64_t operand_address(const struct operand *operand,
+				       const struct detpmu_regs *regs)
+{
+	unsigned long address = operand->offset;
+
+	if (operand->segment != NO_REGISTER)
+		address += regs->r[operand->segment];
+	if (operand->base != NO_REGISTER)
+		address += regs->r[operand->base];
+	if (operand->index != NO_REGISTER)
+		address += regs->r[operand->index] * operand->scale;
+	return address;
+}
+
+#endif /* EXPLORE_DECODE_H */

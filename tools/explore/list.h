@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Arrays that grow: any structure with a pointer "at" and a size_t "count". All zeros is empty. */
+#ifndef EXPLORE_LIST_H
+#define EXPLORE_LIST_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "../message.h"
+
+/* Make room for item @count. Room is taken by doubling, so it need not be stored. */
+static inline void *list_grow(void *at, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return at;
+	return allocated(reallocarray(at, count ? 2 * count : 1, size));
+}
+
+/* The rest of the arguments initialise the new item. */
+#define list_add(list, ...) do {							\
+	typeof(*(list)->at) item_ = __VA_ARGS__;					\
+											\
+	(list)->at = list_grow((list)->at, (list)->count, sizeof(item_));		\
+	(list)->at[(list)->count++] = item_;						\
+} while (0)
+
+/* Add the first @n items of @from. */
+#define list_append(list, from, n) do {							\
+	for (size_t i_ = 0; i_ < (n); i_++)						\
+		list_add(list, (from)->at[i_]);						\
+} while (0)
+
+#define list_for_each(item, list) \
+	for (typeof((list)->at) item = (list)->at;					\
+	     item && item < (list)->at + (list)->count; item++)
+
+#define list_last(list)		(&(list)->at[(list)->count - 1])
+
+#define list_sort(list, compare) do {							\
+	if ((list)->count)								\
+		qsort((list)->at, (list)->count, sizeof(*(list)->at), compare);		\
+} while (0)
+
+#define list_free(list) do {								\
+	free((list)->at);								\
+	(list)->at = NULL;								\
+	(list)->count = 0;								\
+} while (0)
+
+/* For qsort(). */
+#define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
+
+#endif /* EXPLORE_LIST_H */

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
+#include "plan.h"
+
+size_t legs_preemptions(const struct legs *legs)
+{
+	size_t count = 0;
+
+	list_for_each(leg, legs)
+		count += leg_is_preempted(leg);
+	return count;
+}
+
+void plan_branch(struct plan *plan, const struct legs *legs, size_t last, uint64_t count,
+		 uint32_t rival)
+{
+	list_append(&plan->legs, legs, last);
+	list_add(&plan->legs, { .thread = legs->at[last].thread, .until = count });
+	if (rival)
+		list_add(&plan->legs, { .thread = rival, .until = DETPMU_FOREVER });
+}
+
+void plan_free(struct plan *plan)
+{
+	list_free(&plan->legs);
+	list_free(&plan->changes);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->from, b->from);
+}
+
+void spans_sort(struct spans *spans)
+{
+	list_sort(spans, compare_spans);
+}
+
+void spans_merge(struct spans *spans)
+{
+	size_t kept = 0;
+
+	spans_sort(spans);
+	list_for_each(span, spans) {
+		struct span *last = kept ? &spans->at[kept - 1] : NULL;
+
+		if (last && last->thread == span->thread && span->from <= last->to)
+			last->to = MAX(last->to, span->to);
+		else
+			spans->at[kept++] = *span;
+	}
+	spans->count = kept;
+}
+
+void spans_add_around(struct spans *spans, uint32_t thread, uint64_t count, uint64_t reach)
+{
+	list_add(spans, { thread, count - MIN(count, reach), count + reach });
+}
+
+const struct span *spans_next(const struct spans *spans, uint32_t thread, uint64_t count)
+{
+	size_t low = 0, high = spans->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct span *span = &spans->at[middle];
+
+		if (span->thread < thread ||
+		    (span->thread == thread && span->from < count && span->to <= count))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < spans->count && spans->at[low].thread == thread ? &spans->at[low] : NULL;
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One run of the program: what is to be watched in it, and what came of it. */
+#ifndef EXPLORE_RUN_H
+#define EXPLORE_RUN_H
+
+#include "plan.h"
+#include "trace.h"
+
+struct run;
+
+/* None of this changes the schedule. */
+struct watch {
+	struct spans windows;	/* to trace; merged */
+	uint64_t head;		/* trace this many ticks at the start of each leg too */
+	size_t first_leg;	/* trace nothing before it */
+	uint64_t most;		/* if not zero, trace no more ticks than this */
+	bool apart;		/* with @head: also in processes that have no threads */
+
+	struct spans visits;	/* positions; sorted */
+	void (*visit)(void *data, const struct span *where, const struct detpmu_thread_info *thread);
+	/* At a fault or an abort, and for each thread that is left in a deadlock or a hang. */
+	void (*trouble)(void *data, uint32_t number, const struct detpmu_thread_info *thread);
+	void *data;
+
+	struct detpmu_writer *record;
+};
+
+/* Part of a leg, with no system call inside it that the scheduler knows of. */
+struct stretch {
+	struct span span;
+	uint32_t leg;
+	uint32_t rivals;	/* how many others could have run */
+	bool threaded;		/* its process has had threads */
+};
+
+struct life {
+	uint32_t creator;	/* or zero */
+	uint64_t born;		/* the creator's count */
+	uint64_t descriptor;	/* see decode_descriptor() */
+	size_t last_leg;	/* in which it exited, or SIZE_MAX */
+};
+
+enum verdict {
+	VERDICT_VOID,		/* it was interrupted, or could not be run exactly */
+	VERDICT_PASS,
+	VERDICT_STATUS,		/* exited with one that is not zero */
+	VERDICT_SIGNAL,
+	VERDICT_DEADLOCK,
+	VERDICT_BUDGET,
+	VERDICT_OUTPUT,
+};
+
+struct run {
+	enum verdict verdict;
+	int code;		/* the status or the signal */
+	uint64_t ticks, switches;
+	uint64_t output;	/* a hash of stdout, where that is compared */
+	bool threaded;
+	struct manner manner;
+	struct legs legs;	/* as a plan's, they give this run again */
+	struct accesses accesses;
+	struct {
+		struct stretch *at;
+		size_t count;
+	} stretches;
+	struct {
+		struct life *at;	/* by thread number */
+		size_t count;
+	} lives;
+};
+
+static inline bool run_failed(const struct run *run)
+{
+	return run->verdict > VERDICT_PASS;
+}
+
+static inline bool runs_end_alike(const struct run *a, const struct run *b)
+{
+	return a->verdict == b->verdict && a->code == b->code;
+}
+
+static inline void run_free(struct run *run)
+{
+	list_free(&run->legs);
+	list_free(&run->accesses);
+	list_free(&run->stretches);
+	list_free(&run->lives);
+}
+
+#endif /* EXPLORE_RUN_H */

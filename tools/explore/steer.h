@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The scheduler's policy for a search: it follows a plan, and notes what happens. */
+#ifndef EXPLORE_STEER_H
+#define EXPLORE_STEER_H
+
+#include "run.h"
+
+struct limits {
+	uint64_t ticks, switches;	/* a run that takes more is halted */
+	uint64_t early_ns;		/* the longest sleep that may be cut short */
+};
+
+struct steer;
+
+/* Its data is from steer_open(). */
+extern const struct detpmu_policy steer_policy;
+
+/* Fills in @run as it goes, and sets its verdict if it is over its budget. */
+struct steer *steer_open(const struct plan *plan, const struct watch *watch,
+			 const struct limits *limits, struct run *run);
+void steer_close(struct steer *steer);
+
+#endif /* EXPLORE_STEER_H */

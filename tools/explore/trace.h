@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a run's steps to a list of its accesses to memory. */
+#ifndef EXPLORE_TRACE_H
+#define EXPLORE_TRACE_H
+
+#include "code.h"
+
+/* System calls that can matter to another thread count as writes to this. */
+#define KERNEL_ADDRESS	0
+
+enum role {
+	ROLE_PLAIN,		/* by the program, or by a library function that has no atomics */
+	ROLE_SYNC,		/* the first atomic in a call to the run-time support */
+	ROLE_INNER,		/* any other access in such a call */
+};
+
+struct access {
+	uint64_t count, pc, address;
+	uint64_t site;		/* a hash of @pc and, in the run-time support, of its caller */
+	uint32_t thread, space, leg;
+	uint8_t size;
+	uint8_t touch;		/* enum touch */
+	uint8_t role;		/* enum role */
+	bool contested;		/* another thread could have run instead */
+};
+
+struct accesses {
+	struct access *at;
+	size_t count;
+};
+
+/* What is remembered of one thread from step to step. */
+struct trail {
+	uint64_t last_call, caller;
+	size_t entered;		/* the first access of its call to the run-time support */
+	bool in_program;
+	bool unsynchronised;	/* it is in such a call, and has done no atomic there yet */
+};
+
+/* @access comes with its thread, space, leg and @contested. */
+void trace_step(struct accesses *accesses, struct trail *trail, struct access access,
+		const struct detpmu_step *step, const struct operand *operand, enum owner owner);
+
+static inline bool access_writes(const struct access *access)
+{
+	return access->touch != TOUCH_READ;
+}
+
+/* All processes share the kernel. */
+static inline uint32_t access_space(const struct access *access)
+{
+	return access->touch == TOUCH_SYSCALL ? 0 : access->space;
+}
+
+/* By two threads, to the same byte, and one is a write. */
+static inline bool accesses_conflict(const struct access *a, const struct access *b)
+{
+	return a->thread != b->thread && a->address < b->address + b->size &&
+	       b->address < a->address + a->size && access_space(a) == access_space(b) &&
+	       (access_writes(a) || access_writes(b));
+}
+
+#endif /* EXPLORE_TRACE_H */
