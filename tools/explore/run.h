@@ -6,23 +6,21 @@
 #include "plan.h"
 #include "trace.h"
 
-struct run;
-
 /* None of this changes the schedule. */
 struct watch {
 	struct spans windows;	/* to trace; merged */
 	uint64_t head;		/* trace this many ticks at the start of each leg too */
-	size_t first_leg;	/* trace nothing before it */
 	uint64_t most;		/* if not zero, trace no more ticks than this */
+	size_t fresh_leg;	/* and from this leg on, as many again */
 	bool apart;		/* with @head: also in processes that have no threads */
 
 	struct spans visits;	/* positions; sorted */
-	void (*visit)(void *data, const struct span *where, const struct detpmu_thread_info *thread);
-	/* At a fault or an abort, and for each thread that is left in a deadlock or a hang. */
+	void (*visit)(void *data, const struct span *at, const struct detpmu_thread_info *thread);
+	/* At a fault or an abort, and for the thread that uses up the budget. */
 	void (*trouble)(void *data, uint32_t number, const struct detpmu_thread_info *thread);
+	/* With the threads that are left as they stand. */
+	void (*deadlock)(void *data, const struct detpmu_sched *sched);
 	void *data;
-
-	struct detpmu_writer *record;
 };
 
 /* Part of a leg, with no system call inside it that the scheduler knows of. */
@@ -54,7 +52,7 @@ struct run {
 	enum verdict verdict;
 	int code;		/* the status or the signal */
 	uint64_t ticks, switches;
-	uint64_t output;	/* a hash of stdout, where that is compared */
+	uint64_t output;	/* a hash of stdout, if it passed */
 	bool threaded;
 	struct manner manner;
 	struct legs legs;	/* as a plan's, they give this run again */

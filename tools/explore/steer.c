@@ -108,8 +108,7 @@ static uint64_t set_tracing(struct steer *steer, uint64_t count)
 	if (steer->tracing)
 		steer->traced += count - steer->aimed_at;
 	steer->tracing = false;
-	if (steer->run->legs.count <= watch->first_leg ||
-	    (watch->most && steer->traced >= watch->most))
+	if (watch->most && steer->traced >= watch->most)
 		return DETPMU_FOREVER;
 
 	if (runner_of(steer)->threaded || watch->apart)
@@ -168,6 +167,8 @@ static void aim(struct steer *steer, struct detpmu_turn *turn)
 	uint64_t count = current(steer)->count, until;
 
 	if (summary->ticks >= steer->limits->ticks || summary->switches > steer->limits->switches) {
+		if (steer->watch->trouble)
+			steer->watch->trouble(steer->watch->data, steer->thread, current(steer));
 		steer->run->verdict = VERDICT_BUDGET;
 		detpmu_sched_halt(steer->field.sched);
 		return;
@@ -242,6 +243,8 @@ static void begin_leg(struct steer *steer, uint32_t fallback)
 	struct leg leg = take_planned(steer, last);
 	const struct detpmu_thread_info *info;
 
+	if (legs->count == steer->watch->fresh_leg)
+		steer->traced = 0;
 	steer->planned = leg.thread;
 	steer->thread = leg.thread ?: field_pick(&steer->field, last) ?: fallback;
 	info = current(steer);

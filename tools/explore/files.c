@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../message.h"
+#include "../signals.h"
+#include "files.h"
+#include "table.h"
+
+#define CHUNK		16384
+#define MOST_INPUT	(1 << 30)
+#define INPUT_WAIT_MS	2000
+#define MOST_NAMES	10000
+
+int file_in_memory(void)
+{
+	int fd = memfd_create("detpmu", MFD_CLOEXEC);
+
+	if (fd < 0)
+		die("cannot make a file in memory: %s", strerror(errno));
+	return fd;
+}
+
+void file_empty(int fd)
+{
+	if (ftruncate(fd, 0) || lseek(fd, 0, SEEK_SET))
+		die("cannot empty a file in memory: %s", strerror(errno));
+}
+
+int file_reopen(int fd, int flags)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	fd = open(path, flags | O_CLOEXEC);
+	if (fd < 0)
+		die("cannot open %s: %s; is /proc mounted?", path, strerror(errno));
+	return fd;
+}
+
+char *file_tail(int fd, size_t most, size_t *length, uint64_t *skipped)
+{
+	struct stat status = { 0 };
+	ssize_t got;
+	char *text;
+
+	fstat(fd, &status);
+	*length = MIN((uint64_t)status.st_size, most);
+	*skipped = status.st_size - *length;
+	text = allocated(calloc(*length + 1, 1));
+	got = pread(fd, text, *length, (off_t)*skipped);
+	*length = MAX(got, 0);
+	return text;
+}
+
+uint64_t file_hash(int fd)
+{
+	uint64_t words[CHUNK / sizeof(uint64_t) + 1], hash = 0;
+	ssize_t got;
+
+	for (off_t at = 0; (got = pread(fd, words, CHUNK, at)) > 0; at += got) {
+		memset((char *)words + got, 0, sizeof(*words));
+		for (size_t i = 0; i < howmany((size_t)got, sizeof(*words)); i++)
+			hash = mix(hash, words[i]);
+		hash = mix(hash, got);
+	}
+	return hash;
+}
+
+int file_of_stdin(void)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	int fd = file_in_memory(), error;
+	bool announced = false;
+	char buffer[CHUNK];
+	ssize_t got = 1;
+	size_t size = 0;
+
+	while (got && !isatty(STDIN_FILENO)) {
+		if (!poll(&input, 1, announced ? -1 : INPUT_WAIT_MS)) {
+			/* Job runners often hand down a pipe that nobody writes to or closes. */
+			if (!size) {
+				message("nothing has come on stdin, so the program gets none; if it needs input, redirect a file");
+				break;
+			}
+			message("waiting for the end of stdin, since each run gets a copy");
+			announced = true;
+			continue;
+		}
+		got = read(STDIN_FILENO, buffer, sizeof(buffer));
+		if (got < 0 && errno == EBADF)
+			break;
+		if (got < 0 && errno != EINTR && errno != EAGAIN)
+			die("cannot read stdin: %s; redirect a file or /dev/null", strerror(errno));
+		size += MAX(got, 0);
+		if (size > MOST_INPUT)
+			die("stdin has more than 1 GiB, and each run gets a copy; have the program open the file");
+		error = signals_write(fd, buffer, MAX(got, 0));
+		if (error)
+			die("cannot keep a copy of stdin: %s", strerror(-error));
+	}
+	if (size)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+void file_check_writable(const char *path)
+{
+	char *copy = allocated(strdup(path));
+	struct stat status;
+	int error = 0;
+
+	if (!stat(path, &status))
+		error = S_ISDIR(status.st_mode) ? EISDIR : access(path, W_OK) ? errno : 0;
+	else if (errno != ENOENT || !*path || path[strlen(path) - 1] == '/' ||
+		 access(dirname(copy), W_OK | X_OK))
+		error = errno;
+	if (error)
+		die("cannot write \"%s\": %s; give -o another file", path, strerror(error));
+	free(copy);
+}
+
+static char *claim_in(const char *directory, const char *name)
+{
+	for (int number = 1; number <= MOST_NAMES; number++) {
+		char suffix[16] = "", *path;
+		int fd;
+
+		if (number > 1)
+			snprintf(suffix, sizeof(suffix), ".%d", number);
+		if (asprintf(&path, "%s%.200s%s.schedule", directory, name, suffix) < 0)
+			return NULL;
+		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (fd >= 0) {
+			close(fd);
+			return path;
+		}
+		free(path);
+		if (errno != EEXIST)
+			break;
+	}
+	return NULL;
+}
+
+char *file_claim_name(const char *program)
+{
+	const char *slash = strrchr(program, '/'), *name = slash ? slash + 1 : program;
+
+	return claim_in(*name == '-' ? "./" : "", name) ?: claim_in("/tmp/", name);
+}
+
+bool file_save(int fd, const char *path)
+{
+	int out = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	int error = out < 0 ? -errno : 0;
+	char buffer[CHUNK];
+	ssize_t got;
+
+	for (off_t at = 0; !error && (got = pread(fd, buffer, sizeof(buffer), at)); at += got)
+		error = got < 0 ? -errno : signals_write(out, buffer, got);
+	if (out >= 0 && close(out) && !error)
+		error = -errno;
+	if (error)
+		message("cannot write \"%s\": %s", path, strerror(-error));
+	return !error;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A search's files: the program's input and output, and the schedule that is saved. */
+#ifndef EXPLORE_FILES_H
+#define EXPLORE_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An empty file in memory. These two die if they fail. */
+int file_in_memory(void);
+void file_empty(int fd);
+
+/* The same file, with an offset of its own. */
+int file_reopen(int fd, int flags);
+
+/* Its last @most bytes and a NUL, for the caller to free. @skipped is how many come before. */
+char *file_tail(int fd, size_t most, size_t *length, uint64_t *skipped);
+uint64_t file_hash(int fd);
+
+/* A copy of all of stdin, or -1 if that is empty or a terminal. */
+int file_of_stdin(void);
+
+/* Die now if @path could not be written later. It is not touched. */
+void file_check_writable(const char *path);
+
+/* Make a file that is named after @program, and replaces none. Returns its name, or NULL. */
+char *file_claim_name(const char *program);
+
+/* Copy all of @fd to @path. Returns false, after a message, if that fails. */
+bool file_save(int fd, const char *path);
+
+#endif /* EXPLORE_FILES_H */

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
+#include "ordering.h"
+#include "points.h"
+#include "table.h"
+
+#define GRANULE		8
+#define MOST_LATER	16	/* accesses that are remembered for a granule */
+#define SITE_THREADS	2	/* of those, at one site */
+#define MOST_RIVALS	4	/* for one access */
+#define LANDMARK_REACH	384
+/* A first call goes through the loader, whose steps show nothing. */
+#define LONGEST_CALL	2048
+
+/* In struct finder's @granules: the one thread that has touched it, or else these. */
+#define SHARED		(1ULL << 32)
+#define WRITTEN		(1ULL << 33)
+
+/* The nearest accesses to one granule that are still to come, as we go back through the run. */
+struct later {
+	const struct access *access[MOST_LATER];
+	size_t count;
+};
+
+struct finder {
+	struct ordering ordering;
+	struct table granules;
+	struct table index;	/* of @laters, from 1 */
+	struct {
+		struct later *at;
+		size_t count;
+	} laters;
+	bool *races;		/* for each access */
+	struct points *points;
+};
+
+#define for_each_granule(granule, access) \
+	for (uint64_t granule = (access)->address / GRANULE;				\
+	     granule <= ((access)->address + (access)->size - 1) / GRANULE; granule++)
+
+static bool is_internal(const struct finder *finder, const struct access *access)
+{
+	return ordering_guard(&finder->ordering, access)->internal;
+}
+
+static void find_shared(struct finder *finder, const struct accesses *accesses)
+{
+	list_for_each(access, accesses) {
+		for_each_granule(granule, access) {
+			uint64_t *state = table_at(&finder->granules,
+						   mix(access_space(access), granule));
+
+			if (!*state)
+				*state = access->thread;
+			if ((uint32_t)*state != access->thread)
+				*state |= SHARED;
+			if (access_writes(access))
+				*state |= WRITTEN;
+		}
+	}
+}
+
+static struct later *later_of(struct finder *finder, const struct access *access, uint64_t granule)
+{
+	uint64_t key = mix(access_space(access), granule), *number;
+
+	if (~table_get(&finder->granules, key) & (SHARED | WRITTEN))
+		return NULL;
+	number = table_at(&finder->index, key);
+	if (!*number) {
+		list_add(&finder->laters, { 0 });
+		*number = finder->laters.count;
+	}
+	return &finder->laters.at[*number - 1];
+}
+
+/* Put it first, in place of its thread's last at that site, or of the furthest that is alike. */
+static void remember(struct later *later, const struct access *access)
+{
+	size_t victim = MIN(later->count, MOST_LATER - 1), alike = 0;
+
+	for (size_t i = 0; i < later->count; i++) {
+		if (later->access[i]->site == access->site &&
+		    (later->access[i]->thread == access->thread || ++alike == SITE_THREADS)) {
+			victim = i;
+			break;
+		}
+	}
+	later->count = MAX(later->count, victim + 1);
+	for (; victim; victim--)
+		later->access[victim] = later->access[victim - 1];
+	later->access[0] = access;
+}
+
+static enum doubt doubt_of(const struct finder *finder, const struct access *access,
+			   const struct access *other)
+{
+	const struct guard *guard = ordering_guard(&finder->ordering, access);
+
+	if (access->role == ROLE_INNER && access->touch != TOUCH_SYSCALL)
+		return DOUBT_INNER;
+	if (guard->releases || guard->locks & ordering_guard(&finder->ordering, other)->locks)
+		return DOUBT_GUARDED;
+	if (access->touch == TOUCH_SYSCALL || other->role == ROLE_INNER ||
+	    ordering_guard(&finder->ordering, other)->releases)
+		return DOUBT_CALL;
+	return DOUBT_RACE;
+}
+
+/* The points from @first on are this access's. Each rival gets one. */
+static void add_point(struct points *points, size_t first, const struct access *access,
+		      struct point point)
+{
+	point.thread = access->thread;
+	point.leg = access->leg;
+	point.count += access->count;
+	point.site = access->site;
+	point.pair = mix(access->site, point.pair);
+	for (size_t i = first; i < points->count; i++) {
+		if (points->at[i].rival == point.rival) {
+			if (point.doubt < points->at[i].doubt)
+				points->at[i] = point;
+			return;
+		}
+	}
+	if (points->count - first < MOST_RIVALS || point.doubt == DOUBT_RACE)
+		list_add(points, point);
+}
+
+static void find_races(struct finder *finder, const struct access *access, bool wanted)
+{
+	const struct access *start = finder->ordering.run->accesses.at;
+	struct points *points = finder->points;
+	size_t first = points->count;
+
+	for_each_granule(granule, access) {
+		struct later *later = later_of(finder, access, granule);
+
+		for (size_t i = 0; later && i < later->count; i++) {
+			const struct access *other = later->access[i];
+
+			if (!accesses_conflict(access, other) ||
+			    ordering_is_fixed(&finder->ordering, access, other))
+				continue;
+			finder->races[access - start] = true;
+			finder->races[other - start] = true;
+			if (wanted)
+				add_point(points, first, access, (struct point){
+					.rival = other->thread,
+					.pair = other->site,
+					.doubt = doubt_of(finder, access, other),
+				});
+		}
+		if (later)
+			remember(later, access);
+	}
+
+	/* What it races with may not have been traced, or not run at all. */
+	if (wanted && first == points->count && access->role == ROLE_SYNC &&
+	    !ordering_guard(&finder->ordering, access)->releases)
+		add_point(points, first, access,
+			  (struct point){ .rival = ANY_RIVAL(0), .doubt = DOUBT_CALL });
+	else if (first < points->count && access->role == ROLE_PLAIN &&
+		 points->at[first].doubt == DOUBT_RACE)
+		add_point(points, points->count, access, (struct point){
+			.count = 1,
+			.rival = points->at[first].rival,
+			.doubt = DOUBT_GUARDED,
+		});
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+	const struct point *a = left, *b = right;
+
+	return COMPARE(a->cost, b->cost) ?: COMPARE(a->thread, b->thread) ?:
+	       COMPARE(a->count, b->count) ?: COMPARE(a->rival, b->rival);
+}
+
+/* Of each pair of sites: the first occurrence, the last, and the rest with the early favoured. */
+static void rank(struct points *points, uint64_t seed)
+{
+	struct table seen = { 0 }, occurrences = { 0 }, last_counts = { 0 };
+
+	/* They were found last first. */
+	for (size_t i = points->count; i--;) {
+		struct point *point = &points->at[i];
+		uint64_t key = mix(point->thread, point->site);
+		uint64_t *last_count = table_at(&last_counts, key);
+
+		if (*last_count + 1 < point->count)
+			++*table_at(&occurrences, key);
+		*last_count = point->count;
+		point->occurrence = table_get(&occurrences, key) - 1;
+		point->cost = (*table_at(&seen, point->pair))++;
+	}
+	list_for_each(point, points) {
+		if (point->cost && point->cost == table_get(&seen, point->pair) - 1)
+			point->cost = 1;
+		else if (point->cost)
+			point->cost = 2 + mix(seed, point - points->at) % (2 * point->cost);
+	}
+	table_free(&seen);
+	list_sort(points, compare_costs);
+	list_for_each(point, points) {
+		uint64_t place = ++*table_at(&seen, point->pair);
+
+		point->cost = (place * point->doubt << 8) + mix(seed, point->pair) % 256;
+	}
+	list_sort(points, compare_costs);
+	table_free(&seen);
+	table_free(&occurrences);
+	table_free(&last_counts);
+}
+
+static void add_landmarks(const struct finder *finder, const struct accesses *accesses,
+			  struct spans *landmarks)
+{
+	const struct access *plain = NULL;
+
+	list_for_each(access, accesses) {
+		if (access->role != ROLE_INNER && finder->races[access - accesses->at]) {
+			spans_add_around(landmarks, access->thread, access->count, LANDMARK_REACH);
+			if (plain && plain->thread == access->thread &&
+			    access->count - plain->count < LONGEST_CALL)
+				list_add(landmarks, { access->thread, plain->count, access->count });
+		}
+		if (access->role == ROLE_PLAIN)
+			plain = access;
+	}
+	spans_merge(landmarks);
+}
+
+void points_find(const struct run *run, size_t skipped, uint64_t seed, struct points *points,
+		 struct spans *landmarks)
+{
+	const struct accesses *accesses = &run->accesses;
+	struct finder finder = {
+		.races = allocated(calloc(accesses->count + 1, sizeof(bool))),
+		.points = points,
+	};
+
+	ordering_find(&finder.ordering, run);
+	find_shared(&finder, accesses);
+	for (size_t i = accesses->count; i--;) {
+		const struct access *access = &accesses->at[i];
+
+		if (!is_internal(&finder, access))
+			find_races(&finder, access, access->contested && access->leg >= skipped &&
+						    access->leg < run->legs.count);
+	}
+	rank(points, seed);
+	add_landmarks(&finder, accesses, landmarks);
+
+	ordering_free(&finder.ordering);
+	table_free(&finder.granules);
+	table_free(&finder.index);
+	list_free(&finder.laters);
+	free(finder.races);
+}

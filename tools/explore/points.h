@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where in a traced run a preemption can matter: before an access that a later one races with. */
+#ifndef EXPLORE_POINTS_H
+#define EXPLORE_POINTS_H
+
+#include "run.h"
+
+/* How much less likely each kind is to matter than the first. */
+enum doubt {
+	DOUBT_RACE = 1,		/* between the program's accesses, or for a lock */
+	DOUBT_CALL = 4,		/* a system call, or another use of the run-time support */
+	DOUBT_GUARDED = 16,	/* under a lock, or just after a race */
+	DOUBT_INNER = 48,	/* within the run-time support */
+};
+
+struct point {
+	uint32_t thread, leg;
+	uint64_t count;
+	uint32_t rival;		/* the thread that has the later access, or ANY_RIVAL(0) */
+	uint32_t occurrence;	/* of @site in this thread */
+	uint64_t site;
+	uint64_t pair;		/* a hash of both sites */
+	enum doubt doubt;
+	uint64_t cost;		/* each pair's best occurrence comes before any second */
+};
+
+struct points {
+	struct point *at;
+	size_t count;
+};
+
+/*
+ * Find those that come after @run's first @skipped legs, cheapest first; @seed breaks ties.
+ * Add to @landmarks the windows that hold the races, for tracing other schedules.
+ */
+void points_find(const struct run *run, size_t skipped, uint64_t seed, struct points *points,
+		 struct spans *landmarks);
+
+#endif /* EXPLORE_POINTS_H */

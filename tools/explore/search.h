@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A search is a numbered sequence of runs, fixed by its seed. It falls into batches that
+ * depend only on the base runs, so that any process can take any batch.
+ */
+#ifndef EXPLORE_SEARCH_H
+#define EXPLORE_SEARCH_H
+
+#include "profile.h"
+
+#define NR_BASES	4
+
+enum strategy {
+	STRATEGY_BASE,		/* no preemption, in one of a few orders */
+	STRATEGY_RACES,		/* one preemption, at each point of each base in turn */
+	STRATEGY_POSITIONS,	/* one preemption, at each position of the first base in turn */
+	STRATEGY_PCT,
+	STRATEGY_CONVOY,	/* each thread is preempted at the same site */
+	STRATEGY_WALK,		/* a random switch at some of the points */
+	STRATEGY_QUANTA,
+	STRATEGY_GUIDED,
+	NR_STRATEGIES,
+};
+
+struct base_point {
+	const struct profile *base;
+	const struct point *point;
+	uint64_t key;		/* what its list is sorted by */
+};
+
+struct base_points {
+	struct base_point *at;
+	size_t count;
+};
+
+struct search {
+	struct subject *subject;
+	uint64_t seed;
+	struct profile bases[NR_BASES];	/* one that is the same as an earlier has no points */
+	struct base_points races;	/* cheapest first */
+	struct base_points by_site;	/* the likelier of those */
+	uint64_t sites;
+	uint64_t contested;		/* ticks of the first base at which another could run */
+	uint64_t positions;		/* the same, times the number of others */
+};
+
+struct batch {
+	uint64_t number;
+	uint64_t first, runs;
+};
+
+/* Each run is handed to this, which may take its legs. Returns whether to go on. */
+typedef bool search_sink(void *data, uint64_t index, enum strategy strategy, struct run *run);
+
+const char *strategy_name(enum strategy strategy);
+
+/* Run base number @index. They are the search's first runs, and each process needs them all. */
+void search_run_base(struct search *search, unsigned int index);
+/* Trace the bases, none of which has failed. */
+void search_prepare(struct search *search);
+void search_free(struct search *search);
+
+struct batch search_batch(uint64_t number);
+/* Which of @shards, from 0, has @batch. */
+uint64_t search_shard_of(const struct batch *batch, uint64_t shards);
+void search_run_batch(const struct search *search, const struct batch *batch, search_sink *sink,
+		      void *data);
+
+#endif /* EXPLORE_SEARCH_H */

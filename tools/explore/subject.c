@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../scheduled.h"
+#include "../session.h"
+#include "files.h"
+#include "quit.h"
+#include "subject.h"
+#include "table.h"
+
+#define RING_STEPS	4096
+#define TRIES		4
+#define LEAST_MARGIN	256
+
+void subject_open(struct subject *subject)
+{
+	struct detpmu_sampling sampling = {
+		.size = sizeof(sampling),
+		.flags = DETPMU_SAMPLING_STEPS,
+		.capacity = RING_STEPS,
+	};
+	const struct options *options = subject->options;
+	int error;
+
+	if (subject->session) {
+		uint32_t backend = detpmu_session_backend(subject->session);
+		uint32_t clock = detpmu_session_clock(subject->session);
+
+		subject->session = session_open(backend, clock, NULL, NULL);
+	} else {
+		subject->session = scheduled_session(options, options->clock);
+	}
+	error = detpmu_session_sample(subject->session, &sampling);
+	if (error)
+		die("cannot make a ring for steps: %s; is the module as new as this program?",
+		    strerror(-error));
+	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
+		subject->outputs[i] = file_in_memory();
+	subject->runs = 0;
+	subject->inexact = 0;
+}
+
+void subject_close(struct subject *subject)
+{
+	detpmu_session_close(subject->session);
+	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
+		close(subject->outputs[i]);
+}
+
+static bool is_first_time(const char *text)
+{
+	static struct table said;
+	uint64_t hash = 0;
+
+	for (; *text; text++)
+		hash = mix(hash, (unsigned char)*text);
+	return !(*table_at(&said, hash))++;
+}
+
+static void warn_once(const char *text)
+{
+	if (is_first_time(text))
+		message("warning: %s", text);
+}
+
+static void configure(const struct subject *subject, struct detpmu_sched_config *config)
+{
+	scheduled_config(subject->options, subject->session, config);
+	config->flags |= DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
+	config->warn = warn_once;
+	config->stdio[1] = subject->outputs[0];
+	config->stdio[2] = subject->outputs[1];
+}
+
+static void judge(const struct subject *subject, uint32_t outcome, int status, struct run *run)
+{
+	if (outcome == DETPMU_DEADLOCKED) {
+		run->verdict = VERDICT_DEADLOCK;
+	} else if (WIFSIGNALED(status)) {
+		run->verdict = VERDICT_SIGNAL;
+		run->code = WTERMSIG(status);
+	} else if (WEXITSTATUS(status)) {
+		run->verdict = VERDICT_STATUS;
+		run->code = WEXITSTATUS(status);
+	} else {
+		run->output = file_hash(subject->outputs[0]);
+		run->verdict = subject->compares && run->output != subject->expected ?
+			       VERDICT_OUTPUT : VERDICT_PASS;
+	}
+}
+
+/* Returns whether another try may do better. */
+static bool run_once(struct subject *subject, struct detpmu_sched_config *config,
+		     const struct watch *watch, struct run *run)
+{
+	const struct detpmu_summary *summary;
+	struct detpmu_sched *sched;
+	uint32_t outcome;
+	int error;
+
+	file_empty(subject->outputs[0]);
+	file_empty(subject->outputs[1]);
+	config->stdio[0] = subject->input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) :
+						file_reopen(subject->input, O_RDONLY);
+	error = detpmu_sched_open(config, &sched);
+	if (error)
+		die("cannot start a run: %s", strerror(-error));
+	quit_set_run(sched);
+	outcome = detpmu_sched_run(sched);
+	quit_set_run(NULL);
+	subject->runs++;
+
+	summary = detpmu_sched_summary(sched);
+	run->ticks = summary->ticks;
+	run->switches = summary->switches;
+	/* Ctrl-C reaches the program too, and that is no finding. */
+	if (quit_wanted())
+		run->verdict = VERDICT_VOID;
+	else if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED)
+		judge(subject, outcome, summary->status, run);
+	else if (outcome == DETPMU_NOT_STARTED || outcome == DETPMU_FAILED)
+		exit(scheduled_explain(sched, outcome));
+	else if (outcome == DETPMU_RAN_OUT)
+		run->verdict = VERDICT_BUDGET;
+	else if (outcome != DETPMU_HALTED && is_first_time(scheduled_outcome_name(outcome)))
+		scheduled_explain(sched, outcome);
+	if (run->verdict == VERDICT_DEADLOCK && watch->deadlock)
+		watch->deadlock(watch->data, sched);
+	detpmu_sched_close(sched);
+	close(config->stdio[0]);
+	return !quit_wanted() && (outcome == DETPMU_OVERSHOT || outcome == DETPMU_IN_DOUBT);
+}
+
+/* A margin that was asked for is used as given. The session's own has grown by itself. */
+static void widen_margin(const struct subject *subject, struct detpmu_sched_config *config, int try)
+{
+	if (subject->options->has_margin || try < 2)
+		return;
+	config->flags |= DETPMU_SCHED_MARGIN;
+	config->margin = (uint64_t)LEAST_MARGIN << (3 * try);
+}
+
+static void run_plan(struct subject *subject, const struct plan *plan, const struct watch *watch,
+		     int record, struct run *run)
+{
+	struct detpmu_sched_config config;
+	bool again = true;
+
+	configure(subject, &config);
+	config.setting = &subject->setting;
+	config.policy = &steer_policy;
+	*run = (struct run){ 0 };
+	for (int try = 0; again && try < TRIES && !quit_wanted(); try++) {
+		run_free(run);
+		widen_margin(subject, &config, try);
+		if (record >= 0) {
+			file_empty(record);
+			if (detpmu_writer_open(record, &config.record))
+				die("out of memory");
+		}
+		config.data = steer_open(plan, watch, &subject->limits, run);
+		again = run_once(subject, &config, watch, run);
+		steer_close(config.data);
+		detpmu_writer_close(config.record);
+	}
+	subject->inexact += again && !quit_wanted();
+}
+
+static const struct watch unwatched;
+
+void subject_run(struct subject *subject, const struct plan *plan, const struct watch *watch,
+		 struct run *run)
+{
+	run_plan(subject, plan, watch ?: &unwatched, -1, run);
+}
+
+/* The legs have all that the manner did, so it must do nothing more. */
+static struct plan plan_of(const struct run *run)
+{
+	return (struct plan){ .legs = run->legs };
+}
+
+void subject_repeat(struct subject *subject, const struct run *earlier, const struct watch *watch,
+		    struct run *run)
+{
+	struct plan plan = plan_of(earlier);
+
+	subject_run(subject, &plan, watch, run);
+}
+
+static bool replays(struct subject *subject, const struct run *earlier, int fd)
+{
+	struct detpmu_sched_config config;
+	struct run run = { 0 };
+	bool again = true;
+
+	configure(subject, &config);
+	for (int try = 0; again && try < TRIES; try++) {
+		widen_margin(subject, &config, try);
+		again = !lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &config.replay) &&
+			run_once(subject, &config, &unwatched, &run);
+		detpmu_schedule_close(config.replay);
+	}
+	return runs_end_alike(&run, earlier);
+}
+
+bool subject_record(struct subject *subject, const struct run *earlier, int fd)
+{
+	struct plan plan = plan_of(earlier);
+	struct run run;
+
+	run_plan(subject, &plan, &unwatched, fd, &run);
+	run_free(&run);
+	return runs_end_alike(&run, earlier) && replays(subject, earlier, fd);
+}
