@@ -131,7 +131,7 @@ static void parse(const char *mnemonic, const char *operands, uint64_t next_pc,
 	while (start > operands && start[-1] != ',')
 		start--;
 	width = starts_with(start + (*start == ' '), "byte word dword qword xmm ymm zmm");
-	operand->size = width ? 1 << (width - 1) : sizeof(long);
+	operand->size = width ? 1U << (width - 1) : sizeof(long);
 	if (starts_with(mnemonic, "rep"))
 		operand->size = STRING_SIZE;
 	if (bracket - start > 3 && starts_with(bracket - 3, "fs: gs:"))

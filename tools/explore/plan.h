@@ -21,7 +21,6 @@ struct leg {
 	/* The rest is known once it has been run. */
 	uint64_t from, to;
 	uint64_t pc;		/* at its end */
-	uint64_t switches;	/* of the run, up to and with the one that ends it */
 	bool early;		/* its thread's sleep was cut short */
 };
 

@@ -54,6 +54,7 @@ struct run {
 	uint64_t ticks, switches;
 	uint64_t output;	/* a hash of stdout, if it passed */
 	bool threaded;
+	bool contested;		/* at some time, two threads could run or were asleep */
 	struct manner manner;
 	struct legs legs;	/* as a plan's, they give this run again */
 	struct accesses accesses;

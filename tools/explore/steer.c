@@ -70,6 +70,7 @@ static void turn_stretch(struct steer *steer, uint64_t count)
 {
 	struct stretch *stretch = &steer->stretch;
 
+	steer->run->contested |= rivals_of(steer) || steer->field.sleepers;
 	stretch->span.to = count;
 	if (stretch->span.thread && count > stretch->span.from &&
 	    steer->run->stretches.count < MOST_STRETCHES)
@@ -371,13 +372,13 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 	struct steer *steer = data;
 	struct leg *leg;
 
+	(void)sched;
 	if (change->thread != steer->thread || change->reason == DETPMU_INPUT)
 		return;
 	field_update(&steer->field, steer->thread);
 	leg = leg_of(steer);
 	leg->to = change->count;
 	leg->pc = change->pc;
-	leg->switches = detpmu_sched_summary(sched)->switches;
 	turn_stretch(steer, change->count);
 	if (steer->tracing)
 		steer->traced += change->count - steer->aimed_at;

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cause.h"
+#include "profile.h"
+#include "progress.h"
+#include "race.h"
+
+#define MOST_CAUSES	12
+#define REACH		3072	/* ticks that are traced on either side of a preemption */
+
+/* Moments that are to get their stacks from one run. */
+struct wanted {
+	struct moment **at;
+	size_t count;
+	struct moment *trouble;
+};
+
+static void moment_free(struct moment *moment)
+{
+	if (moment->stack.count)
+		stack_free(&moment->stack);
+	free(moment->variable);
+}
+
+static void describe(struct moment *moment, const struct detpmu_thread_info *thread)
+{
+	const struct detpmu_state *state = detpmu_thread_state(thread->handle);
+	struct image *image = image_open(state->tid);
+
+	/* A run that has to be tried again comes here twice. */
+	moment_free(moment);
+	stack_unwind(&moment->stack, image, &state->regs);
+	moment->variable = moment->touch && moment->touch != TOUCH_SYSCALL ?
+			   image_variable(image, moment->address) : NULL;
+	image_close(image);
+}
+
+static void visit(void *data, const struct span *at, const struct detpmu_thread_info *thread)
+{
+	struct wanted *wanted = data;
+
+	list_for_each(moment, wanted) {
+		if ((*moment)->thread == at->thread && (*moment)->count == at->from)
+			describe(*moment, thread);
+	}
+}
+
+static void note_trouble(void *data, uint32_t number, const struct detpmu_thread_info *thread)
+{
+	struct wanted *wanted = data;
+
+	wanted->trouble->thread = number;
+	wanted->trouble->count = thread->count;
+	describe(wanted->trouble, thread);
+}
+
+static void get_stacks(struct subject *subject, const struct run *run, struct wanted *wanted)
+{
+	struct watch watch = {
+		.visit = visit,
+		.trouble = wanted->trouble ? note_trouble : NULL,
+		.data = wanted,
+	};
+	struct run again;
+
+	if (!wanted->count && !wanted->trouble)
+		return;
+	list_for_each(moment, wanted)
+		list_add(&watch.visits, { .thread = (*moment)->thread, .from = (*moment)->count });
+	spans_sort(&watch.visits);
+	subject_repeat(subject, run, &watch, &again);
+	run_free(&again);
+	list_free(&watch.visits);
+	list_free(wanted);
+}
+
+static void want(struct wanted *wanted, struct moment *moment, const struct access *access)
+{
+	if (!access)
+		return;
+	*moment = (struct moment){
+		.thread = access->thread,
+		.count = access->count,
+		.touch = access->touch,
+		.synchronises = access->role == ROLE_SYNC,
+		.address = access->address,
+	};
+	list_add(wanted, moment);
+}
+
+static void trace(struct subject *subject, const struct run *run, const struct legs *around,
+		  struct run *traced)
+{
+	struct spans windows = { 0 };
+
+	list_for_each(leg, around) {
+		if (leg_is_preempted(leg) && windows.count < MOST_CAUSES)
+			spans_add_around(&windows, leg->thread, leg->to, REACH);
+	}
+	profile_trace(subject, run, &windows, traced);
+}
+
+/* The same schedule, but that leg @leg runs on and is the last that is laid down. */
+static void trace_unpreempted(struct subject *subject, const struct run *failing, size_t leg,
+			      struct run *traced)
+{
+	const struct leg *cut = &failing->legs.at[leg];
+	struct watch watch = { 0 };
+	struct plan plan = { 0 };
+
+	plan_branch(&plan, &failing->legs, leg, DETPMU_FOREVER, 0);
+	spans_add_around(&watch.windows, cut->thread, cut->to, REACH);
+	subject_run(subject, &plan, &watch, traced);
+	/* What it had yet to do may come after a long computation. */
+	if (!race_after(failing, leg, traced).second && leg < traced->legs.count &&
+	    traced->legs.at[leg].to > cut->to + REACH) {
+		struct run first = *traced;
+
+		profile_trace(subject, &first, &watch.windows, traced);
+		run_free(&first);
+	}
+	list_free(&watch.windows);
+	plan_free(&plan);
+}
+
+static void explain_preemption(struct subject *subject, const struct run *failing, size_t leg,
+			       struct cause *cause, struct wanted *wanted)
+{
+	struct race before = race_before(failing, leg), after;
+	const struct leg *cut = &failing->legs.at[leg];
+	struct moment *moments = cause->moments;
+	struct wanted elsewhere = { 0 };
+	struct run unpreempted;
+
+	cause->next = leg + 1 < failing->legs.count ? cut[1].thread : 0;
+	moments[MOMENT_PREEMPTED] = (struct moment){ .thread = cut->thread, .count = cut->to };
+	list_add(wanted, &moments[MOMENT_PREEMPTED]);
+	want(wanted, &moments[MOMENT_HAD_DONE], before.first);
+	want(wanted, &moments[MOMENT_ANSWER], before.second);
+
+	trace_unpreempted(subject, failing, leg, &unpreempted);
+	after = race_after(failing, leg, &unpreempted);
+	if (after.first != before.second)
+		want(wanted, &moments[MOMENT_MEANWHILE], after.first);
+	want(&elsewhere, &moments[MOMENT_YET_TO_DO], after.second);
+	get_stacks(subject, &unpreempted, &elsewhere);
+	run_free(&unpreempted);
+}
+
+static void explain_order(struct subject *subject, const struct run *failing,
+			  const struct run *passing, struct causes *causes, struct wanted *wanted)
+{
+	struct wanted elsewhere = { 0 };
+	struct moment *moments;
+	struct run traced;
+	struct race race;
+	uint32_t culprit = 0;
+
+	/* The threads that die with the culprit have no legs to show for it. */
+	if (failing->legs.count && failing->verdict != VERDICT_DEADLOCK)
+		culprit = list_last(&failing->legs)->thread;
+	trace(subject, passing, &failing->legs, &traced);
+	race = race_reversed(failing, &traced, culprit);
+	if (race.first) {
+		moments = causes->at[causes->count++].moments;
+		want(wanted, &moments[MOMENT_HAD_DONE], race.first);
+		if (race.second_run == failing)
+			want(wanted, &moments[MOMENT_ANSWER], race.second);
+		else
+			want(&elsewhere, &moments[MOMENT_YET_TO_DO], race.second);
+		get_stacks(subject, &traced, &elsewhere);
+	}
+	run_free(&traced);
+}
+
+void causes_find(struct subject *subject, const struct run *failing, const struct run *passing,
+		 struct causes *causes)
+{
+	struct wanted wanted = { .trouble = &causes->trouble };
+	struct run traced = { 0 };
+
+	progress("detpmu: looking for the cause of a failure");
+	*causes = (struct causes){ .at = allocated(calloc(MOST_CAUSES, sizeof(struct cause))) };
+	if (passing || legs_preemptions(&failing->legs))
+		trace(subject, failing, &failing->legs, &traced);
+	for (size_t i = 0; run_failed(&traced) && i < traced.legs.count; i++) {
+		if (leg_is_preempted(&traced.legs.at[i]) && causes->count < MOST_CAUSES)
+			explain_preemption(subject, &traced, i, &causes->at[causes->count++],
+					   &wanted);
+	}
+	if (run_failed(&traced) && !causes->count && passing)
+		explain_order(subject, &traced, passing, causes, &wanted);
+	get_stacks(subject, failing, &wanted);
+	run_free(&traced);
+}
+
+void causes_free(struct causes *causes)
+{
+	list_for_each(cause, causes) {
+		for (size_t i = 0; i < NR_MOMENTS; i++)
+			moment_free(&cause->moments[i]);
+	}
+	moment_free(&causes->trouble);
+	list_free(causes);
+}

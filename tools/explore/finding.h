@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a run that failed to a finding: confirmed, saved, shrunk and explained. */
+#ifndef EXPLORE_FINDING_H
+#define EXPLORE_FINDING_H
+
+#include "outcome.h"
+
+/* Run @outcome's failure alone, and replay it. If it fails again, save it and set @found. */
+bool finding_confirm(struct outcome *outcome);
+
+/* Shrink it, save it anew, and look for its cause, for as long as nobody interrupts. */
+void finding_pursue(struct outcome *outcome);
+
+void finding_free(struct outcome *outcome);
+
+#endif /* EXPLORE_FINDING_H */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a search came to, and the two ways to tell it. */
+#ifndef EXPLORE_OUTCOME_H
+#define EXPLORE_OUTCOME_H
+
+#include "cause.h"
+#include "crew.h"
+
+/* The end of what the failing run wrote to one descriptor. */
+struct output {
+	char *text;
+	size_t length;
+	uint64_t skipped;
+};
+
+struct outcome {
+	struct search *search;
+	const struct share *share;
+	struct tally tally;
+	uint64_t runs;		/* of our share, up to the one that failed */
+	uint64_t unrepeatable;	/* failures that did not come again */
+	uint64_t search_ns;
+	bool sequential;	/* no two threads could ever run, so there is only one schedule */
+
+	bool found;
+	struct failure failure;
+	size_t first_preemptions;
+	bool shrunk;		/* all the way */
+	unsigned int always;	/* if no schedule passed: how many were tried */
+	struct causes causes;
+	struct output outputs[2];
+	char *schedule;		/* the file, or NULL if it could not be saved */
+	char *replay, *debug, *show;	/* commands */
+};
+
+/* What the sweeps have covered. With shards, each has its part of the whole. */
+struct coverage {
+	uint64_t races, races_passed;
+	uint64_t positions, positions_passed;
+	bool whole;		/* the bases were traced without a gap */
+};
+
+struct coverage outcome_coverage(const struct outcome *outcome);
+/* The frame that a person wants first: the innermost of the program's own. Or NULL. */
+const struct frame *moment_frame(const struct moment *moment);
+
+/* These may repeat the failing run, to show a deadlock. */
+void outcome_text(const struct outcome *outcome);
+void outcome_json(const struct outcome *outcome);
+void outcome_show_deadlock(const struct outcome *outcome,
+			   void (*show)(void *data, const struct detpmu_sched *sched));
+
+#endif /* EXPLORE_OUTCOME_H */

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
+#include "progress.h"
+#include "quit.h"
+#include "shrink.h"
+
+#define MOST_RUNS	2000
+/* For a failure that takes a whole budget to show. */
+#define MOST_DEAR_RUNS	60
+#define FEW		12	/* preemptions: worth more runs each */
+#define DRIFT		2048	/* ticks by which a position may move when others are taken out */
+#define MOST_ANCHORS	6
+#define MOST_PASSES	3
+
+/* Ways to be rid of a preemption. */
+enum removal {
+	RUN_ON,			/* the thread does now what it did later */
+	PUT_OFF,		/* it does later what it did now */
+	NR_REMOVALS,
+};
+
+struct shrinker {
+	struct subject *subject;
+	struct run *best;
+	uint64_t last_run;	/* of the subject, that we may use */
+};
+
+static bool may_go_on(const struct shrinker *shrinker)
+{
+	return !quit_wanted() && shrinker->subject->runs < shrinker->last_run;
+}
+
+static void run_plan(struct shrinker *shrinker, const struct plan *plan, const struct watch *watch,
+		     struct run *run)
+{
+	progress("detpmu: shrinking a failure; preemptions: %zu",
+		 legs_preemptions(&shrinker->best->legs));
+	*run = (struct run){ 0 };
+	if (may_go_on(shrinker))
+		subject_run(shrinker->subject, plan, watch, run);
+}
+
+/* If @run fails alike with at most @most preemptions, it changes places with the best. */
+static bool adopt(struct shrinker *shrinker, struct run *run, size_t most)
+{
+	struct run old = *shrinker->best;
+
+	if (!runs_end_alike(run, &old) || legs_preemptions(&run->legs) > most)
+		return false;
+	*shrinker->best = *run;
+	*run = old;
+	return true;
+}
+
+/* The first of @plan's preemptions that did not fall on its old instruction in @run. */
+static struct leg *find_drifted(const struct plan *plan, const struct run *run)
+{
+	list_for_each(leg, &plan->legs) {
+		bool hit = !leg_is_preempted(leg);
+
+		list_for_each(ran, &run->legs)
+			hit |= ran->thread == leg->thread && ran->to == leg->until &&
+			       ran->pc == leg->pc;
+		if (!hit)
+			return leg;
+	}
+	return NULL;
+}
+
+/*
+ * A thread takes more or fewer instructions to get somewhere when a lock is contended, or
+ * when it is the first to call a function. Move @leg back onto its instruction, and that
+ * thread's later preemptions along with it.
+ */
+static bool anchor(struct shrinker *shrinker, struct plan *plan, struct leg *leg)
+{
+	int64_t shift = INT64_MAX;
+	struct watch watch = { 0 };
+	uint64_t until = leg->until;
+	struct plan ahead = { 0 };
+	struct run run;
+
+	spans_add_around(&watch.windows, leg->thread, until, DRIFT);
+	plan_branch(&ahead, &plan->legs, leg - plan->legs.at, until + DRIFT, 0);
+	run_plan(shrinker, &ahead, &watch, &run);
+	list_for_each(access, &run.accesses) {
+		int64_t distance = (int64_t)(access->count - until);
+
+		if (access->pc == leg->pc && llabs(distance) < llabs(shift))
+			shift = distance;
+	}
+	run_free(&run);
+	plan_free(&ahead);
+	list_free(&watch.windows);
+	if (!shift || shift == INT64_MAX)
+		return false;
+	for (struct leg *later = leg; later <= list_last(&plan->legs); later++) {
+		if (later->thread == leg->thread && leg_is_preempted(later))
+			later->until += shift;
+	}
+	return true;
+}
+
+/* Take out @count preemptions, from the @first. */
+static bool try_without(struct shrinker *shrinker, size_t first, size_t count, enum removal how,
+			bool anchors)
+{
+	size_t preemptions = 0;
+	struct plan plan = { 0 };
+	bool better = false;
+
+	list_for_each(leg, &shrinker->best->legs) {
+		if (!leg_is_preempted(leg) || preemptions++ - first >= count)
+			list_add(&plan.legs, *leg);
+		else if (how == RUN_ON)
+			list_add(&plan.legs, { .thread = leg->thread, .until = DETPMU_FOREVER });
+	}
+	for (int tries = anchors ? MOST_ANCHORS : 1; tries--;) {
+		struct leg *drifted;
+		struct run run;
+
+		run_plan(shrinker, &plan, NULL, &run);
+		better = adopt(shrinker, &run, preemptions - 1);
+		drifted = !better && tries ? find_drifted(&plan, &run) : NULL;
+		run_free(&run);
+		if (!drifted || !anchor(shrinker, &plan, drifted))
+			break;
+	}
+	plan_free(&plan);
+	return better;
+}
+
+/* Try each run of @size preemptions that begins at a multiple of @step, the last first. */
+static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, bool anchors)
+{
+	bool progressed = false;
+
+	for (size_t group = howmany(legs_preemptions(&shrinker->best->legs), step);
+	     group-- && may_go_on(shrinker);) {
+		for (enum removal how = 0; how < NR_REMOVALS; how++) {
+			size_t left = legs_preemptions(&shrinker->best->legs);
+
+			if (group * step + (step == 1 ? size : 1) <= left &&
+			    try_without(shrinker, group * step, size, how, anchors)) {
+				progressed = true;
+				break;
+			}
+		}
+	}
+	return progressed;
+}
+
+static void remove_preemptions(struct shrinker *shrinker)
+{
+	for (size_t size = legs_preemptions(&shrinker->best->legs); size > 1; size = howmany(size, 2))
+		remove_groups(shrinker, size, size, false);
+	while (remove_groups(shrinker, 1, 1, legs_preemptions(&shrinker->best->legs) <= FEW) ||
+	       (legs_preemptions(&shrinker->best->legs) <= FEW &&
+		remove_groups(shrinker, 2, 1, true)))
+		continue;
+}
+
+static struct leg *nth_preemption(const struct legs *legs, size_t n)
+{
+	list_for_each(leg, legs) {
+		if (leg_is_preempted(leg) && !n--)
+			return leg;
+	}
+	return NULL;
+}
+
+/* Gallop back from the @n'th preemption until the failure goes, and then bisect. */
+static bool move_back(struct shrinker *shrinker, size_t n)
+{
+	size_t preemptions = legs_preemptions(&shrinker->best->legs);
+	uint64_t passes, fails, step = 1, at_first;
+	struct plan plan = { 0 };
+	struct leg *leg;
+
+	list_append(&plan.legs, &shrinker->best->legs, shrinker->best->legs.count);
+	leg = nth_preemption(&plan.legs, n);
+	passes = leg->from;
+	fails = leg->until;
+	at_first = fails;
+	while (fails - passes > 1 && may_go_on(shrinker)) {
+		struct run run;
+
+		leg->until = fails - MIN(step, (fails - passes) / 2);
+		run_plan(shrinker, &plan, NULL, &run);
+		if (adopt(shrinker, &run, preemptions))
+			fails = leg->until;
+		else
+			passes = leg->until;
+		step = MIN(2 * step, fails);
+		run_free(&run);
+	}
+	plan_free(&plan);
+	leg = nth_preemption(&shrinker->best->legs, n);
+	return !leg || leg->until != at_first;
+}
+
+static bool move_all_back(struct shrinker *shrinker)
+{
+	bool moved = false;
+
+	for (size_t n = 0; n < legs_preemptions(&shrinker->best->legs) && may_go_on(shrinker); n++)
+		moved |= move_back(shrinker, n);
+	return moved;
+}
+
+bool shrink(struct subject *subject, struct run *run)
+{
+	struct shrinker shrinker = {
+		.subject = subject,
+		.best = run,
+		.last_run = subject->runs +
+			    (run->verdict == VERDICT_BUDGET ? MOST_DEAR_RUNS : MOST_RUNS),
+	};
+
+	remove_preemptions(&shrinker);
+	/* Moving one can make another needless, or free it to move. */
+	for (int pass = 0; pass < MOST_PASSES; pass++) {
+		if (!move_all_back(&shrinker) || legs_preemptions(&run->legs) < 2)
+			break;
+		remove_preemptions(&shrinker);
+	}
+	return may_go_on(&shrinker);
+}
