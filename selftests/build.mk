@@ -71,3 +71,4 @@ $(call stage,$(PROGRAMS_DIR)/pattern,usr/libexec/detpmu/programs)
 
 -include selftests/cli/build.mk
 -include selftests/subjects/build.mk
+-include selftests/explore/build.mk

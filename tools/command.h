@@ -21,6 +21,7 @@ struct command {
 };
 
 extern const struct command check_command;
+extern const struct command explore_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command replay_command;

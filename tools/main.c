@@ -18,6 +18,7 @@ static const struct command *const commands[] = {
 	&record_command,
 	&replay_command,
 	&show_command,
+	&explore_command,
 	NULL,
 };
 

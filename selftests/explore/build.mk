@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# The lab's 32-bit machines have no shared libraries, and a static corpus would fill every guest.
+ifndef STATIC
+EXPLORE := $(O)/selftests/explore
+CORPUS_SOURCES := $(wildcard selftests/explore/corpus/*.c)
+CORPUS := $(CORPUS_SOURCES:%.c=$(O)/%)
+NEED_LIBRARIES := $(EXPLORE)/sanitized $(EXPLORE)/std-thread
+
+$(CORPUS:=.o): OBJECT_FLAGS := -O1 -g
+$(EXPLORE)/sanitized.o: OBJECT_FLAGS := -O1 -g -fsanitize=address
+
+$(CORPUS) $(EXPLORE)/quirky: %: %.o
+	$(LINK) -pthread
+
+$(EXPLORE)/sanitized: %: %.o
+	$(LINK) -pthread -fsanitize=address
+
+$(EXPLORE)/std-thread: selftests/explore/std-thread.cc
+	@mkdir -p $(@D)
+	$(CROSS_COMPILE)g++ -Wall -O0 -g -pthread -o $@ $<
+
+# A line for each program: its name, its fewest preemptions, and the lines of its race.
+$(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c std-thread.cc)
+	@mkdir -p $(@D)
+	awk 'FNR == 1 { name = FILENAME; gsub(".*/|\\.cc?$$", "", name) } \
+	     /Preemptions:/ { printf "%s%s %d", newline, name, $$(NF - 1); newline = "\n" } \
+	     /\/\* race \*\// { printf " %d", FNR } END { print "" }' $^ >$@
+
+$(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
+	     selftests/explore/lib.sh,usr/libexec/detpmu/explore)
+$(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests)
+endif
