@@ -61,8 +61,9 @@ def few_traces(backend: str, *more: str) -> tuple[str, ...]:
 # The rest of the exactness tests on the shared back end are in a soak.
 SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_under_load",
           "skid.shared.beyond_*", "hotplug.shared.*", "self_armed.shared.postponed_*",
-          "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error)"
-          ".shared.*")
+          "caught.shared.counts_*", "step_log.shared.covers_*", "hint.shared.at_awkward_*",
+          "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error"
+          "|caught*|block|own_fault|step_log|hint).shared.*")
 
 
 def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
@@ -122,7 +123,7 @@ BOOTS = (
     with_debian("intel", "debian-*"),
     other_power("power10", "*.@(direct|step).prefixed"),
     other_power("power8"),
-    Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences"),
+    Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
          few_traces("step", "cas")),
     exact("intel", "hybrid", shared=True, cpus=2),
     exact("amd-v2", "speclockmap", shared=True),

@@ -39,6 +39,8 @@ static uint32_t first_size(unsigned long request, uint32_t size)
 		return offsetof(struct detpmu_profile, exact_events);
 	case DETPMU_GET_COUNTS:
 		return offsetof(struct detpmu_counts, values);
+	case DETPMU_RUN:
+		return DETPMU_RUN_FIRST_SIZE;
 	default:
 		return size;
 	}
@@ -321,7 +323,7 @@ BACKEND_TEST(thread_error, memory)
 	for (size_t index = 0; index < ARRAY_SIZE(requests); index++) {
 		unsigned long request = requests[index];
 
-		EXPECT_REFUSED(EINVAL, fd, request, memory, flags, 1);
+		EXPECT_REFUSED(EINVAL, fd, request, memory, flags, UNKNOWN_FLAG);
 		EXPECT_REFUSED(EIO, fd, request, memory, address, 0);
 		EXPECT_REFUSED(EIO, fd, request, memory, address, ULONG_MAX - 0xfff);
 		/* On 32 bits, the upper half must not be dropped. */

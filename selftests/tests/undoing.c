@@ -6,7 +6,7 @@
 #define NOT_MAPPED	8
 #define SIGSEGV_BIT	(1UL << (SIGSEGV - 1))
 
-BACKEND_FIXTURE(fault);
+BACKEND_FIXTURE(own_fault);
 PLAIN_FIXTURE(let_go);
 
 static void send_to(TEST_ARGS, const struct subject *puppet, uint64_t pc)
@@ -57,7 +57,7 @@ static void mask_sigsegv(TEST_ARGS, const struct subject *puppet, int how)
 	ASSERT_EQ(0, detour(_metadata, puppet, SYS(rt_sigprocmask, how, address, 0, SIGSET_SIZE)));
 }
 
-BACKEND_TEST(fault, skipped_or_delivered)
+BACKEND_TEST(own_fault, skipped_or_delivered)
 {
 	const unsigned long ignore[5] = { (unsigned long)SIG_IGN };
 	struct subject puppet = { 0 };
