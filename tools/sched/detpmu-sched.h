@@ -12,6 +12,7 @@
 #define DETPMU_SCHED_H
 
 #include <detpmu-schedule.h>
+#include <detpmu.h>
 
 #ifdef __cplusplus
 extern "C" {

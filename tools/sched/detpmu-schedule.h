@@ -8,7 +8,9 @@
 #ifndef DETPMU_SCHEDULE_H
 #define DETPMU_SCHEDULE_H
 
-#include <detpmu.h>
+#include <linux/detpmu.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
