@@ -4,7 +4,7 @@
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
 #   make test       every test at a small size, in the lab
 #   make soak       the same tests at full size
-#   make bench      the cost of a stop beside perf_event and ptrace
+#   make bench      the cost of a stop beside perf_event and ptrace, and of a replay beside rr
 #   make lint       checkpatch, sparse, clang-tidy, shellcheck, mypy, flake8
 #
 # KDIR names the kernel to build for, O the output directory. ARCH,
@@ -68,7 +68,7 @@ test soak:
 	@selftests/run $(if $(filter soak,$@),--soak)
 
 bench:
-	@selftests/bench/run
+	@status=0; selftests/bench/run || status=1; echo; selftests/bench/scheduler && exit $$status
 
 lint:
 	@selftests/lint

@@ -9,4 +9,8 @@ $(BENCH)/stop-cost: $(addprefix $(BENCH)/,stop-cost.o with-detpmu.o with-perf.o)
 $(SMALL_BENCHMARKS): %: %.o $(TEST_LIB) $(LIBDETPMU)
 	$(LINK)
 
-$(call stage,$(BENCH)/stop-cost $(SMALL_BENCHMARKS),usr/libexec/detpmu/bench)
+$(BENCH)/switch-cost: %: %.o $(LIBSCHED) $(LIBDETPMU)
+	$(LINK)
+
+$(call stage,$(BENCH)/stop-cost $(BENCH)/switch-cost $(SMALL_BENCHMARKS) \
+	selftests/bench/beside-rr.sh,usr/libexec/detpmu/bench)

@@ -105,6 +105,8 @@ python_threads() {
 		    lock.acquire()
 		print("".join(order), hash("seeded"), id(order), file=open("result", "w"), flush=True)
 	END
+	# The first start leaves compiled modules, which would make the next run another.
+	/usr/bin/python3 -Sc pass
 	holds 4 /usr/bin/python3 -BS script.py
 	slurp result.first
 	has "${text%% *}" a b c
