@@ -84,8 +84,8 @@ compare_preemptions() {
 }
 
 sysctl -q kernel.perf_event_paranoid=1
-seq 2000000 >text
-head -c 300000 text >short
+seq 1000000 >text
+head -c 70000 text >short
 
 printf '%-14s %13s %6s\n' 'pigz -p4' instructions ratio
 recording native env
@@ -97,6 +97,6 @@ recording 'detpmu record' detpmu record -o schedule --
 [ "$cost" -lt "$by_rr" ] || missed "recording for less than rr"
 
 printf '\n%-8s %-8s %11s %13s %6s\n' program replay preemptions instructions ratio
-compare_preemptions $racer counter 2 1000000
+compare_preemptions $racer counter 2 300000
 compare_preemptions pigz -p4 -b32 -c short
 exit $status

@@ -90,12 +90,12 @@ static void allow_many_files(void)
 
 int main(int argc, char **argv)
 {
-	char *command[] = { "/usr/libexec/detpmu/cli/racer", NULL, NULL, "4000000000", NULL };
-	char *environment[] = { NULL };
+	char *command[5] = { "/usr/libexec/detpmu/cli/racer", NULL, NULL, "4000000000", NULL };
+	char *no_variable = NULL;
 	struct detpmu_setting setting = {
 		.size = sizeof(setting),
 		.argv = command,
-		.envp = environment,
+		.envp = &no_variable,
 		.cpus = 4,
 	};
 	struct detpmu_policy policy = detpmu_policy_round_robin;

@@ -103,7 +103,8 @@ python_threads() {
 		    _thread.start_new_thread(work, (name, lock))
 		for lock in locks:
 		    lock.acquire()
-		print("".join(order), hash("seeded"), id(order), file=open("result", "w"), flush=True)
+		with open("result", "w") as result:
+		    print("".join(order), hash("seeded"), id(order), file=result)
 	END
 	# The first start leaves compiled modules, which would make the next run another.
 	/usr/bin/python3 -Sc pass

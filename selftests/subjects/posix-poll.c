@@ -29,7 +29,9 @@ static int bits(int count, bool first, bool second)
 
 static int by_poll(const int fds[2], int64_t ns, const sigset_t *mask)
 {
-	struct pollfd set[] = { { fds[0], POLLIN, -1 }, { -1, POLLIN, -1 }, { fds[1], POLLIN, -1 } };
+	struct pollfd set[] = {
+		{ fds[0], POLLIN, -1 }, { -1, POLLIN, -1 }, { fds[1], POLLIN, -1 },
+	};
 	struct timespec time = to_timespec(ns);
 	int count = mask ? ppoll(set, 3, ns == FOR_EVER ? NULL : &time, mask) :
 			   poll(set, 3, milliseconds(ns));

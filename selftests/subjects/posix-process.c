@@ -97,7 +97,7 @@ MODE(process_vfork)
 
 MODE(process_spawn)
 {
-	char *arguments[] = { "posix", "--exit", "5", NULL };
+	char **arguments = (char *[]){ "posix", "--exit", "5", NULL };
 	pid_t child;
 
 	CHECK(!posix_spawnp(&child, program_invocation_name, NULL, NULL, arguments, environ));

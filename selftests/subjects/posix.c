@@ -13,9 +13,6 @@
 /* Not 0, which a mode could exit with before its last check. */
 #define PASSED		42
 
-extern const struct mode first_mode[] __asm__("__start_modes");
-extern const struct mode end_of_modes[] __asm__("__stop_modes");
-
 static struct {
 	atomic_uint length;
 	char letters[256];
@@ -197,7 +194,7 @@ int main(int argc, char **argv)
 	while (*++argv) {
 		bool matched = false;
 
-		for (const struct mode *mode = first_mode; mode < end_of_modes; mode++) {
+		for (const struct mode *mode = __start_modes; mode < __stop_modes; mode++) {
 			if (fnmatch(*argv, mode->name, 0))
 				continue;
 			matched = true;

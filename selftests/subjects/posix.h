@@ -19,6 +19,9 @@ struct mode {
 	void (*run)(void);
 };
 
+/* The linker gathers the modes between these. */
+extern const struct mode __start_modes[], __stop_modes[];
+
 #define MODE(function)							\
 	static void function(void);					\
 	static const struct mode mode_##function			\

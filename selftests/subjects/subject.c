@@ -15,7 +15,7 @@ unsigned long number(const char *text)
 	unsigned long value = strtoul(text, &end, 10);
 
 	if (end == text || *end)
-		errx(2, "%s is not a number", text);
+		errx(2, "%s is not an integer", text);
 	return value;
 }
 

@@ -250,7 +250,8 @@ static void make_up(unsigned long seed)
 		CHECK(!sem_init(&step->posted, 0, 0));
 		channel = channels[step->threads[0]][step->threads[1]];
 		if (step->kind->parts[0] == send_message && !channel[1])
-			CHECK(draw(3) ? !pipe(channel) : !socketpair(AF_UNIX, SOCK_STREAM, 0, channel));
+			CHECK(draw(3) ? !pipe(channel) :
+					!socketpair(AF_UNIX, SOCK_STREAM, 0, channel));
 	}
 }
 
