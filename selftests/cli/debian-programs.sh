@@ -14,7 +14,7 @@ holds() {
 	shift
 	rm -f result
 	seeded "${DETPMU_SEED-1}" first "$@"
-	at_least threads "$threads"
+	has_threads "$threads"
 	at_least preempted 1
 	mv result result.first
 	seeded "${DETPMU_SEED-1}" again "$@"

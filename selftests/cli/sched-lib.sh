@@ -93,3 +93,8 @@ at_least() {
 	field "$err" "$1"
 	[ "$value" -ge "$2" ] || fail "$1 is below $2 in: $err"
 }
+
+# has_threads NUMBER: at least so many, in the last summary. They are numbered from 2.
+has_threads() {
+	has "$err" "{\"thread\":$(($1 + 1)),"
+}

@@ -119,7 +119,7 @@ many_threads() {
 	threads=$value
 	repeats_and_replays 1 racer atomic "$threads" 2
 	same "${out#* }" $((2 * threads))
-	at_least threads $((threads + 1))
+	has_threads $((threads + 1))
 }
 
 random_programs() {
