@@ -21,15 +21,6 @@ as_root() {
 	has "$out" "pid=2 proc=2 uid=0 gid=0"
 }
 
-# The user gets a node of its own, so that the real one stays closed.
-lend_device() {
-	local numbers
-	read -r numbers </sys/class/misc/detpmu/dev
-	mknod -m 666 node c "${numbers%:*}" "${numbers#*:}"
-	mount --bind node /dev/detpmu || fail "cannot lend the device"
-	trap 'umount /dev/detpmu' EXIT
-}
-
 as_user() {
 	lend_device
 	repeats with user

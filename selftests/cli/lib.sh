@@ -137,6 +137,15 @@ running() {
 	grep -qsxE "$1" /proc/[0-9]*/comm
 }
 
+# The user gets a node of its own, so that the real one stays closed.
+lend_device() {
+	local numbers
+	read -r numbers </sys/class/misc/detpmu/dev
+	mknod -m 666 node c "${numbers%:*}" "${numbers#*:}"
+	mount --bind node /dev/detpmu || fail "cannot lend the device"
+	trap 'umount /dev/detpmu' EXIT
+}
+
 # No session and no controlled thread is left.
 module_idle() {
 	local users

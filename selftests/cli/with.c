@@ -84,6 +84,25 @@ static void ctrl_c(void)
 	exit(WEXITSTATUS(status));
 }
 
+/* Returns in a child on a terminal. The parent copies what it prints, as it was printed. */
+static void on_terminal(void)
+{
+	int terminal, status;
+	pid_t child = forkpty(&terminal, NULL, NULL, NULL);
+	char bytes[256];
+	ssize_t length;
+
+	if (!child)
+		return;
+	while (child > 0 && (length = read(terminal, bytes, sizeof(bytes))) > 0)
+		for (ssize_t i = 0; i < length; i++)
+			if (bytes[i] != '\r')
+				putchar(bytes[i]);
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		err(EXIT_FAILURE, "cannot drive a terminal");
+	exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
+}
+
 static const struct {
 	const char *name;
 	void (*set_up)(void);
@@ -94,6 +113,7 @@ static const struct {
 	{ "perf", hold_pmu },
 	{ "full-pipe", fill_pipe },
 	{ "ctrl-c", ctrl_c },
+	{ "terminal", on_terminal },
 };
 
 int main(int argc, char **argv)

@@ -13,3 +13,17 @@ $(call stage,$(SUBJECTS),usr/libexec/detpmu/cli)
 $(call stage,selftests/cli/sched-lib.sh,usr/libexec/detpmu/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
 	debian-programs.sh),usr/libexec/detpmu/tests)
+
+# More modes for posix.c to run, linked both ways where the machine has a loader.
+PINNED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/pinned-*.c))) \
+		  $(SUBJECTS_DIR)/posix.o $(SUBJECTS_DIR)/subject.o
+
+$(SUBJECTS_DIR)/pinned: $(PINNED_OBJECTS)
+	$(LINK) -static -pthread
+$(SUBJECTS_DIR)/pinned-dynamic: $(PINNED_OBJECTS)
+	$(LINK) -pthread
+$(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/tools/sched/leaves-x86.o
+	$(LINK)
+
+$(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic \
+	$(if $(filter x86,$(USER_ARCH)),leaves-x86)),usr/libexec/detpmu/cli)

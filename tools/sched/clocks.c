@@ -224,7 +224,7 @@ static long read_discipline(struct thread *thread, long nr, unsigned long addres
 	static const char zeros[TIMEX_SIZE(sizeof(uint64_t))];
 	const uint32_t tick = NS_PER_CLOCK_TICK / 1000;
 	size_t word = sched_time_size(nr) / 2;
-	size_t low = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? word - sizeof(tick) : 0;
+	size_t low = LOW_PART(word, sizeof(tick));
 	unsigned int modes;
 
 	if (sched_read(thread, address, &modes, sizeof(modes)))

@@ -78,8 +78,9 @@ static long scatter(struct thread *thread, const struct call *call, struct sourc
 		return -EINVAL;
 	for (size_t i = 0; i < call->args[2]; i++) {
 		struct iovec part;
-		long given = sched_read(thread, call->args[1] + i * sizeof(part), &part, sizeof(part));
+		long given;
 
+		given = sched_read(thread, call->args[1] + i * sizeof(part), &part, sizeof(part));
 		if (!given)
 			given = give(thread, source, (unsigned long)part.iov_base, part.iov_len);
 		if (given < 0)
@@ -165,7 +166,8 @@ bool sched_pin_read(struct thread *thread, struct call *call, const struct detpm
 		return true;
 	}
 
-	snprintf(link, sizeof(link), "/proc/%d/fd/%d", sched_state(thread)->tid, (int)call->args[0]);
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", sched_state(thread)->tid,
+		 (int)call->args[0]);
 	length = readlink(link, path, sizeof(path) - 1);
 	path[length < 0 ? 0 : length] = 0;
 	if (matches(cpu_lists, path)) {

@@ -45,7 +45,7 @@ static uint32_t hash_features(void)
 	uint32_t hash = FNV_BASIS;
 
 	for (size_t i = 0; i < sizeof(words); i++)
-		hash = (hash ^ ((const uint8_t *)words)[i]) * FNV_PRIME;
+		hash = (hash ^ (uint8_t)(words[i / 4] >> i % 4 * 8)) * FNV_PRIME;
 	return hash;
 }
 

@@ -4,7 +4,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "files.h"
@@ -80,22 +79,24 @@ static void touch_parent(struct thread *thread, struct path *path)
 		touch(thread, node_at(thread, dirname(path->text), 0));
 }
 
-static bool names_terminal(struct thread *thread, unsigned long address)
+/* To open it again would give what it really is, and might empty a file. */
+static long reopen(struct thread *thread, int fd, int flags)
 {
-	char name[sizeof("/dev/tty")];
-
-	return !sched_read_string(thread, address, name, sizeof(name)) && !strcmp(name, "/dev/tty");
+	if (fd < 0)
+		return fd;
+	return sched_call(thread, SYS_fcntl, fd, flags & O_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD, 0);
 }
 
 static enum verdict open_file(struct thread *thread, struct call *call, int at, int flags)
 {
 	bool nameless = (flags & O_TMPFILE) == O_TMPFILE, existed;
+	int standard = sched_stdio_named(thread, call->args[at + 1]);
 	struct stat before;
 	struct node *node;
 	struct path path;
 
-	if (names_terminal(thread, call->args[at + 1]))
-		return sched_open_terminal(thread, call, flags);
+	if (standard != -ENOENT && !(flags & (O_PATH | O_DIRECTORY | O_EXCL | O_NOFOLLOW)))
+		return sched_done(call, reopen(thread, standard, flags));
 	if ((!nameless && !(flags & (O_CREAT | O_TRUNC))) || (flags & O_PATH))
 		return sched_may_block_on_anyone(thread);
 	locate_argument(thread, call, at, at + 1, &path);
@@ -348,7 +349,7 @@ const struct rule sched_file_rules[] = {
 #endif
 #ifdef SYS_stat64
 	RULE(stat64, sched_stat),
-	RULE(lstat64, sched_stat),
+	RULE(lstat64, sched_lstat),
 	RULE(fstat64, sched_fstat),
 	RULE(fstatat64, sched_fstatat),
 	RULE(truncate64, resize_named),
@@ -358,7 +359,7 @@ const struct rule sched_file_rules[] = {
 	RULE(fadvise64_64, sched_stdio_advise),
 #else
 	RULE(stat, sched_stat),
-	RULE(lstat, sched_stat),
+	RULE(lstat, sched_lstat),
 	RULE(fstat, sched_fstat),
 	RULE(newfstatat, sched_fstatat),
 #endif

@@ -33,6 +33,7 @@ void sched_note_mounts(struct thread *thread);
 
 /* status.c */
 enum verdict sched_stat(struct thread *thread, struct call *call);
+enum verdict sched_lstat(struct thread *thread, struct call *call);
 enum verdict sched_fstat(struct thread *thread, struct call *call);
 enum verdict sched_fstatat(struct thread *thread, struct call *call);
 enum verdict sched_statx(struct thread *thread, struct call *call);
@@ -42,8 +43,9 @@ enum verdict sched_getdents(struct thread *thread, struct call *call);
 void sched_note_stdio(struct thread *thread);
 /* Which standard descriptor the program was given @fd as, or -1. */
 int sched_stdio_index(struct thread *thread, int fd);
+/* The pipe or terminal among them that @path names; -ENOENT, or -ENXIO for a missing terminal. */
+int sched_stdio_named(struct thread *thread, unsigned long path);
 void sched_stdio_status(struct thread *thread, int index, struct statx *status);
-enum verdict sched_open_terminal(struct thread *thread, struct call *call, int flags);
 enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call);
 enum verdict sched_stdio_fcntl(struct thread *thread, struct call *call);
 enum verdict sched_stdio_seek(struct thread *thread, struct call *call);

@@ -35,9 +35,7 @@ static const char *namespace_fix(int error)
 		return "the kernel needs CONFIG_PID_NS and CONFIG_USER_NS";
 	if (error == ENOSPC)
 		return "raise the user.max_*_namespaces sysctls";
-	return "run as root, or allow unprivileged user namespaces (sysctl "
-	       "kernel.unprivileged_userns_clone=1, or "
-	       "kernel.apparmor_restrict_unprivileged_userns=0)";
+	return "run as root, or allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or kernel.apparmor_restrict_unprivileged_userns=0)";
 }
 
 bool sched_isolate(const struct isolation *isolation)

@@ -3,12 +3,17 @@
 #ifndef SCHED_PINS_H
 #define SCHED_PINS_H
 
+#include <endian.h>
+
 #include "pinned.h"
 #include "startup.h"
 
 /* When a run begins: later than any real file was made, and within a signed 32-bit time_t. */
 #define EPOCH_NS	(2000000000 * NS_PER_SECOND)
 #define UPTIME_NS	(1000 * NS_PER_SECOND)
+
+/* Where, in an integer of @size bytes, its lowest @part bytes are. */
+#define LOW_PART(size, part)	(htobe16(1) == 1 ? (size) - (part) : 0)
 
 struct pinned {
 	struct detpmu_sched *sched;

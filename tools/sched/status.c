@@ -89,14 +89,18 @@ static int descriptor_meant(struct thread *thread, const struct call *call, unsi
 {
 	char first = 0;
 
-	if (!(flags & AT_EMPTY_PATH))
-		return -1;
-	if (call->args[1] && sched_read(thread, call->args[1], &first, sizeof(first)))
-		return -1;
-	return first ? -1 : (int)call->args[0];
+	if ((flags & AT_EMPTY_PATH) &&
+	    (!call->args[1] || (!sched_read(thread, call->args[1], &first, 1) && !first)))
+		return (int)call->args[0];
+	return flags & AT_SYMLINK_NOFOLLOW ? -1 : sched_stdio_named(thread, call->args[1]);
 }
 
 enum verdict sched_stat(struct thread *thread, struct call *call)
+{
+	return old_status(thread, call, sched_stdio_named(thread, call->args[0]), call->args[1]);
+}
+
+enum verdict sched_lstat(struct thread *thread, struct call *call)
 {
 	return old_status(thread, call, -1, call->args[1]);
 }
@@ -129,7 +133,7 @@ enum verdict sched_statx(struct thread *thread, struct call *call)
 /* An entry begins with its inode and an offset, each of @word bytes, and then its length. */
 static void renumber(struct pinned *pinned, uint64_t device, char *entry, size_t left, size_t word)
 {
-	size_t low = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint64_t) - word : 0;
+	size_t low = LOW_PART(sizeof(uint64_t), word);
 	uint16_t length;
 
 	for (; left >= 2 * word + sizeof(length); entry += length, left -= length) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The standard descriptors look like their kind in the setting, whatever they really are. */
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,15 +75,34 @@ void sched_stdio_status(struct thread *thread, int index, struct statx *status)
 	}
 }
 
-/* Whether we have a controlling terminal is no part of the setting, and bash asks at its start. */
-enum verdict sched_open_terminal(struct thread *thread, struct call *call, int flags)
+static int any_terminal(struct thread *thread)
 {
-	int duplicate = flags & O_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD;
-
 	for (int fd = STDERR_FILENO; fd >= 0; fd--)
 		if (kind_at(thread, sched_stdio_index(thread, fd)) == DETPMU_STDIO_TERMINAL)
-			return sched_done(call, sched_call(thread, SYS_fcntl, fd, duplicate, 0));
-	return sched_done(call, -ENXIO);
+			return fd;
+	return -ENXIO;
+}
+
+int sched_stdio_named(struct thread *thread, unsigned long path)
+{
+	static const char *const names[][3] = {
+		{ "/dev/stdin", "/dev/stdout", "/dev/stderr" },
+		{ "/dev/fd/0", "/dev/fd/1", "/dev/fd/2" },
+		{ "/proc/self/fd/0", "/proc/self/fd/1", "/proc/self/fd/2" },
+	};
+	char name[sizeof("/proc/self/fd/0")];
+
+	if (sched_read_string(thread, path, name, sizeof(name)))
+		return -ENOENT;
+	/* Whether we have a controlling terminal is no part of the setting, and bash asks. */
+	if (!strcmp(name, "/dev/tty"))
+		return any_terminal(thread);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			if (!strcmp(name, names[i][fd]) &&
+			    is_stream(kind_at(thread, sched_stdio_index(thread, fd))))
+				return fd;
+	return -ENOENT;
 }
 
 enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call)

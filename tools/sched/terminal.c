@@ -91,7 +91,7 @@ long sched_terminal_ioctl(struct thread *thread, const struct call *call)
 		return set_modes(thread, call, sizeof(struct termios));
 #ifdef TCGETS2
 	case TCGETS2:
-		return sched_write(thread, call->args[2], &terminal->modes, sizeof(struct termios2));
+		return sched_write(thread, call->args[2], &terminal->modes, sizeof(*terminal));
 	case TCSETS2:
 	case TCSETSW2:
 	case TCSETSF2:

@@ -57,7 +57,9 @@ static struct signal_timer *add_timer(struct process *process, int id)
 	struct signal_timer *timer = timers ? sched_alloc(process->sched, sizeof(*timer)) : NULL;
 
 	if (timer) {
-		*timer = (struct signal_timer){ .next = timers->list, .process = process, .id = id };
+		timer->process = process;
+		timer->id = id;
+		timer->next = timers->list;
 		timers->list = timer;
 	}
 	return timer;

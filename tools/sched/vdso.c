@@ -9,7 +9,11 @@
 
 #include "pins.h"
 
-static void patch(struct thread *thread, const char *name, unsigned long address)
+#define Elf_Ehdr	ElfW(Ehdr)
+#define Elf_Shdr	ElfW(Shdr)
+#define Elf_Sym		ElfW(Sym)
+
+static void replace_entry(struct thread *thread, const char *name, unsigned long address)
 {
 	const struct vdso_entry *entry = sched_vdso_entries;
 	uint8_t code[VDSO_STUB_SIZE];
@@ -27,21 +31,21 @@ static void patch(struct thread *thread, const char *name, unsigned long address
 }
 
 static void patch_symbols(struct thread *thread, const char *image, unsigned long base,
-			  const ElfW(Shdr) * sections, const ElfW(Shdr) * table)
+			  const Elf_Shdr *sections, const Elf_Shdr *table)
 {
-	const ElfW(Sym) *symbols = (const void *)(image + table->sh_offset);
+	const Elf_Sym *symbols = (const void *)(image + table->sh_offset);
 	const char *names = image + sections[table->sh_link].sh_offset;
 	unsigned long bias = base + table->sh_offset - table->sh_addr;
 
 	for (size_t i = 0; i < table->sh_size / sizeof(*symbols); i++)
-		patch(thread, names + symbols[i].st_name, bias + symbols[i].st_value);
+		replace_entry(thread, names + symbols[i].st_name, bias + symbols[i].st_value);
 }
 
 void sched_pin_vdso(struct thread *thread, unsigned long base)
 {
 	const char *image = (const char *)getauxval(AT_SYSINFO_EHDR);
-	const ElfW(Ehdr) *header = (const void *)image;
-	const ElfW(Shdr) *sections = NULL;
+	const Elf_Ehdr *header = (const void *)image;
+	const Elf_Shdr *sections;
 
 	if (!base)
 		return;

@@ -1,0 +1,148 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# What the scheduler pins. The subject makes its own checks, and prints whatever could vary.
+# shellcheck source=selftests/cli/sched-lib.sh
+. /usr/libexec/detpmu/cli/sched-lib.sh
+
+slices 100000
+
+# pinned_down PROGRAM...: it repeats and replays, with no warning.
+pinned_down() {
+	repeats_and_replays 1 "$@"
+	records stderr 1
+}
+
+clocks() {
+	pinned_down pinned time_is_one_clock time_of_cpu time_refuses
+	pinned_down pinned-dynamic time_is_one_clock
+}
+
+spinning_on_a_clock() {
+	pinned_down pinned time_passes_in_a_spin
+}
+
+a_sleep_takes_no_real_time() {
+	seeded 1 first sleep 100000
+	at_least virtual_ns 100000000000000
+}
+
+time_stamp_counter() {
+	pinned_down pinned time_stamp_counter time_leaves_other_faults
+}
+
+cpuid() {
+	run 0 leaves-x86
+	grep -qw cpuid_fault /proc/cpuinfo || skip "cpuid cannot fault here"
+	pinned_down pinned cpuid_is_filtered
+}
+
+timers() {
+	pinned_down pinned 'timer_*'
+}
+
+files() {
+	local real
+	touch -d @1500000000 input
+	pinned_down pinned 'file_*'
+	has "$out" ,1500000000000000000,1500000000000000000,1500000000000000000
+	real=$(stat -c %Y output)
+	[ "$real" -le "$(date +%s)" ] || fail "a real file was left in the future, at $real"
+}
+
+# Neither the seed nor what the caller has changed about itself makes a difference.
+machine() {
+	local before
+	pinned_down pinned-dynamic 'self_*'
+	has "$out" "parent=2 " "cpus=4 list=0-3 "
+	before=$out
+	ulimit -S -s 1000
+	run 0 with odd-signals detpmu run --seed 2 -- pinned-dynamic 'self_*'
+	same "$out" "$before"
+	run 0 detpmu run --seed 1 --cpus 1 -- pinned self_cpus
+	has "$out" "cpus=1 list=0 "
+	run 0 detpmu run --seed 1 --cpus 100 -- pinned self_cpus
+	has "$out" "cpus=100 list=0-99 "
+}
+
+warns_of_what_varies() {
+	run 0 detpmu run --seed 1 -- cat /proc/uptime /proc/self/stat /proc/uptime \
+		/proc/filesystems /proc/self/maps
+	has "$err" /proc/uptime /proc/PID/stat
+	lacks "${err#*/proc/uptime}" /proc/uptime
+	lacks "$err" filesystems
+	lacks "$err" maps
+}
+
+as_user() {
+	local before
+	lend_device
+	touch input
+	run 0 with user detpmu run --seed 1 -o first -- pinned 'self_*' file_times 'timer_desc*'
+	has "$out" "parent=2 "
+	lacks "$err" cannot
+	before=$out
+	run 0 with user detpmu replay first
+	same "$out" "$before"
+}
+
+without_user_namespaces() {
+	local limit=/proc/sys/user/max_user_namespaces before
+	lend_device
+	read -r before <$limit
+	# shellcheck disable=SC2064 # the values are local
+	trap "echo $before >$limit; umount /dev/detpmu" EXIT
+	echo 0 >$limit
+	run 0 with user detpmu run --seed 1 -- pinned time_of_cpu timer_for_a_thread
+	has "$err" "cannot pin process ids" "user.max_"
+}
+
+# The command and the current directory are both under /tmp, and must stay in reach.
+private_tmp() {
+	local other hidden
+	lend_device
+	other=$(mktemp -d)
+	hidden=$(mktemp)
+	echo "cat here \$1; echo made >$hidden; ls /tmp" >script
+	echo seen >here
+	echo named >"$other/file"
+	chmod 755 "$other"
+	seeded 1 first sh script "$other/file"
+	: >"$hidden"
+	sed '/^[0-9]/d; s/^end .*/private-tmp\nend continue/' first >private
+	run 0 with user detpmu replay private
+	has "$out" seen named "${other#/tmp/}"
+	[ ! -s "$hidden" ] || fail "the program wrote to the real /tmp"
+	rm -r "$other" "$hidden"
+}
+
+# The summary and the program share the terminal, and the program's is the first line.
+terminal_and_file() {
+	local before
+	run 0 with terminal detpmu run --seed 1 -o first -- pinned stdio_facts
+	before=${out%%stdio_facts*}
+	has "$before" "tty=1 80x24"
+	lacks "$before" tty=0
+	run 0 detpmu replay first
+	same "${out%%stdio_facts*}" "$before"
+
+	run 0 detpmu run --seed 1 -o again -- pinned stdio_facts
+	before=${out%%stdio_facts*}
+	lacks "$before" tty=1
+	run 0 with terminal detpmu replay again
+	same "${out%%stdio_facts*}" "$before"
+}
+
+modes_reach_the_terminal() {
+	run 0 with terminal sh -c 'stty erase x &&
+		detpmu run --seed 1 -- pinned terminal_echo_off && stty -a'
+	has "$out" "-echo " "erase = x"
+}
+
+case $DETPMU_MACHINE in
+power* | g4*) set -- ;;
+*) set -- time_stamp_counter cpuid ;;
+esac
+run_tests clocks spinning_on_a_clock a_sleep_takes_no_real_time timers files machine \
+	warns_of_what_varies as_user without_user_namespaces private_tmp terminal_and_file \
+	modes_reach_the_terminal "$@"
