@@ -7,28 +7,21 @@
 
 slices 100000
 
-# pinned_down PROGRAM...: it repeats and replays, with no warning.
+# pinned_down PROGRAM...: it gets no warning, and prints the same in replay. A soak repeats it too.
 pinned_down() {
-	repeats_and_replays 1 "$@"
+	seeded 1 first "$@"
 	records stderr 1
+	replays first "$out"
+	[ "${DETPMU_SOAK-}" != 1 ] || repeats_and_replays 1 "$@"
 }
 
 clocks() {
-	pinned_down pinned time_is_one_clock time_of_cpu time_refuses
-	pinned_down pinned-dynamic time_is_one_clock
-}
-
-spinning_on_a_clock() {
-	pinned_down pinned time_passes_in_a_spin
+	pinned_down pinned 'time_*'
 }
 
 a_sleep_takes_no_real_time() {
 	seeded 1 first sleep 100000
 	at_least virtual_ns 100000000000000
-}
-
-time_stamp_counter() {
-	pinned_down pinned time_stamp_counter time_leaves_other_faults
 }
 
 cpuid() {
@@ -53,16 +46,14 @@ files() {
 # Neither the seed nor what the caller has changed about itself makes a difference.
 machine() {
 	local before
-	pinned_down pinned-dynamic 'self_*'
+	pinned_down pinned-dynamic 'self_*' time_is_one_clock
 	has "$out" "parent=2 " "cpus=4 list=0-3 "
 	before=$out
 	ulimit -S -s 1000
-	run 0 with odd-signals detpmu run --seed 2 -- pinned-dynamic 'self_*'
+	run 0 with odd-signals detpmu run --seed 2 -- pinned-dynamic 'self_*' time_is_one_clock
 	same "$out" "$before"
 	run 0 detpmu run --seed 1 --cpus 1 -- pinned self_cpus
 	has "$out" "cpus=1 list=0 "
-	run 0 detpmu run --seed 1 --cpus 100 -- pinned self_cpus
-	has "$out" "cpus=100 list=0-99 "
 }
 
 warns_of_what_varies() {
@@ -78,8 +69,9 @@ as_user() {
 	local before
 	lend_device
 	touch input
-	run 0 with user detpmu run --seed 1 -o first -- pinned 'self_*' file_times 'timer_desc*'
-	has "$out" "parent=2 "
+	run 0 with user detpmu run --seed 1 --cpus 100 -o first -- pinned 'self_*' file_times \
+		timer_descriptor
+	has "$out" "parent=2 " "cpus=100 list=0-99 "
 	lacks "$err" cannot
 	before=$out
 	run 0 with user detpmu replay first
@@ -141,8 +133,8 @@ modes_reach_the_terminal() {
 
 case $DETPMU_MACHINE in
 power* | g4*) set -- ;;
-*) set -- time_stamp_counter cpuid ;;
+*) set -- cpuid ;;
 esac
-run_tests clocks spinning_on_a_clock a_sleep_takes_no_real_time timers files machine \
+run_tests clocks a_sleep_takes_no_real_time timers files machine \
 	warns_of_what_varies as_user without_user_namespaces private_tmp terminal_and_file \
 	modes_reach_the_terminal "$@"

@@ -40,7 +40,6 @@ enum verdict sched_statx(struct thread *thread, struct call *call);
 enum verdict sched_getdents(struct thread *thread, struct call *call);
 
 /* stdio.c */
-void sched_note_stdio(struct thread *thread);
 /* Which standard descriptor the program was given @fd as, or -1. */
 int sched_stdio_index(struct thread *thread, int fd);
 /* The pipe or terminal among them that @path names; -ENOENT, or -ENXIO for a missing terminal. */

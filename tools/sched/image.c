@@ -97,9 +97,7 @@ void sched_pin_exec(struct thread *thread, struct image *image)
 	read_build_id(process->pid, image);
 	sched_pin_vdso(thread, auxv.value[AT_SYSINFO_EHDR]);
 	sched_pin_cpu(thread, &auxv);
-	if (!pinned->started) {
+	if (!pinned->started)
 		sched_note_mounts(thread);
-		sched_note_stdio(thread);
-	}
 	pinned->started = true;
 }

@@ -2,8 +2,11 @@
 /* What a scheduled program inherits from whoever starts it. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "pinned.h"
@@ -12,6 +15,9 @@
 /* The kernel places mappings by the first, and programs size their tables by the second. */
 #define STACK_LIMIT	(8UL << 20)
 #define FILE_LIMIT	4096
+
+/* To open this again makes another terminal. */
+#define PTY_MASTER	makedev(5, 2)
 
 static void pin_limit(const struct isolation *isolation, int resource, rlim_t value, char option)
 {
@@ -37,6 +43,42 @@ static void default_signals(void)
 		syscall(SYS_rt_sigaction, number, action, NULL, (size_t)NSIG / 8);
 }
 
+static void open_again(int fd)
+{
+	int flags = fcntl(fd, F_GETFL), copy;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	copy = open(path, (flags & O_ACCMODE) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (copy < 0)
+		return;
+	if (!fcntl(copy, F_SETFL, flags))
+		dup2(copy, fd);
+	close(copy);
+}
+
+/*
+ * One open file that is given as several may have to be shown as several kinds. So that its
+ * duplicates can be told apart, each gets its own, where there is no offset to be shared.
+ */
+static void separate_stdio(void)
+{
+	struct stat status[STDERR_FILENO + 1] = {};
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		struct stat *own = &status[fd];
+		bool shared = false;
+
+		if (fcntl(fd, F_GETFD) || fstat(fd, own))
+			continue;
+		for (const struct stat *other = status; other < own; other++)
+			shared |= other->st_dev == own->st_dev && other->st_ino == own->st_ino;
+		if (shared && (S_ISFIFO(own->st_mode) ||
+			       (S_ISCHR(own->st_mode) && own->st_rdev != PTY_MASTER)))
+			open_again(fd);
+	}
+}
+
 int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const char *text))
 {
 	const struct isolation isolation = {
@@ -51,6 +93,7 @@ int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const c
 	default_signals();
 	pin_limit(&isolation, RLIMIT_STACK, STACK_LIMIT, 's');
 	pin_limit(&isolation, RLIMIT_NOFILE, FILE_LIMIT, 'n');
+	separate_stdio();
 
 	isolated = sched_isolate(&isolation);
 	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP) {
@@ -62,9 +105,6 @@ int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const c
 					     strerror(error));
 	}
 
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (setting->stdio[fd] == DETPMU_STDIO_CLOSED)
-			fcntl(fd, F_SETFD, FD_CLOEXEC);
 	sigemptyset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
 	return 0;

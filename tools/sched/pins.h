@@ -29,7 +29,6 @@ struct pinned {
 	uint32_t nr_nodes, nr_devices;
 	uint64_t proc_device, sys_device;
 
-	uint64_t stdio_ids[3];
 	struct terminal *terminal;
 
 	bool cpuid_faults;

@@ -11,24 +11,11 @@
 #define PTS_MAJOR	136
 #define PIPE_BYTES	65536
 
-void sched_note_stdio(struct thread *thread)
-{
-	struct detpmu_file file;
-
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (!sched_file(thread, fd, &file))
-			sched_pins(thread)->stdio_ids[fd] = file.id;
-}
-
 int sched_stdio_index(struct thread *thread, int fd)
 {
 	struct detpmu_file file;
-	int index = sched_file(thread, fd, &file) ? -1 : sched_stdio(sched_of(thread), &file);
 
-	/* One file may have been given as several, each with its own kind. */
-	if (index >= 0 && fd <= STDERR_FILENO && sched_pins(thread)->stdio_ids[fd] == file.id)
-		return fd;
-	return index;
+	return sched_file(thread, fd, &file) ? -1 : sched_stdio(sched_of(thread), &file);
 }
 
 static uint32_t kind_at(struct thread *thread, int index)
