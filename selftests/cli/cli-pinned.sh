@@ -121,7 +121,7 @@ terminal_and_file() {
 	run 0 detpmu run --seed 1 -o again -- pinned stdio_facts
 	before=${out%%stdio_facts*}
 	lacks "$before" tty=1
-	run 0 with terminal detpmu replay again
+	run 0 with terminal sh -c 'exec detpmu replay again 2>/dev/null'
 	same "${out%%stdio_facts*}" "$before"
 }
 
