@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # The lab's 32-bit toolchain has neither C++ nor sanitizers.
-ifneq ($(findstring 64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))),)
+ifeq ($(shell echo __SIZEOF_LONG__ | $(CC) -E -P -),8)
 EXPLORE := $(O)/selftests/explore
 CORPUS_SOURCES := $(wildcard selftests/explore/corpus/*.c)
 CORPUS := $(CORPUS_SOURCES:%.c=$(O)/%)
