@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+#
+# For the tests of detpmu explore. What is right for each program is in the file "answers",
+# which the build takes from the comments in its source.
+
+# shellcheck source=selftests/cli/lib.sh
+. /usr/libexec/detpmu/cli/lib.sh
+
+CORPUS=/usr/libexec/detpmu/explore
+PATH=$PATH:$CORPUS
+NEWLINE='
+'
+
+# For figures that are worth seeing when a test passes.
+exec 3>&1
+
+# explore STATUS ARGUMENT...: leaves the last record in $summary.
+explore() {
+	local status="$1"
+	shift
+	run "$status" detpmu explore --json "$@"
+	summary=${out##*"$NEWLINE"}
+}
+
+# answer PROGRAM: sets $fewest and $lines.
+answer() {
+	local name
+	while read -r name fewest lines; do
+		[ "$name" != "$1" ] || return 0
+	done <$CORPUS/answers
+	fail "there is no answer for $1"
+}
+
+has_libdw() {
+	set -- /usr/lib/*/libdw.so.1
+	[ -e "$1" ]
+}
+
+# replays TIMES: the file "schedule" fails as $summary says, each time.
+replays() {
+	local status left="$1"
+	field "$summary" failure
+	case $value in
+	deadlock) status=124 ;;
+	signal) field "$summary" signal && status=$((128 + value)) ;;
+	*) field "$summary" status && status=$value ;;
+	esac
+	while [ $((left -= 1)) -ge 0 ]; do
+		run "$status" detpmu replay schedule
+	done
+}
+
+# finds PROGRAM REPLAYS [COMMAND...]: by default settings, shrunk, and with the right lines.
+finds() {
+	local name="$1" times="$2" line causes
+	shift 2
+	[ $# != 0 ] || set -- "$name"
+	answer "$name"
+	explore 1 -o schedule -- "$@"
+	echo "# $name: ${summary%%,\"shrunk\"*}}" >&3
+	is "$summary" found=true preemptions="$fewest" shrunk=true always_fails=false inexact=0
+	causes=${out#*\"type\":\"cause\"}
+	if has_libdw; then
+		for line in $lines; do
+			case $causes in
+			*"/$name.c:$line\""* | *"/$name.cc:$line\""*) ;;
+			*) fail "line $line is not named in: $(grep -o '"where":[^,]*' stdout)" ;;
+			esac
+		done
+	fi
+	replays "$times"
+}
+
+# passes RUNS COMMAND...
+passes() {
+	local runs="$1"
+	shift
+	explore 0 --runs "$runs" -- "$@"
+	is "$summary" found=false runs="$runs" preemptions=0 unrepeatable=0 inexact=0
+}

@@ -12,6 +12,9 @@ struct wanted {
 	struct moment **at;
 	size_t count;
 	struct moment *trouble;
+	struct image *image;	/* kept while it serves, since it is slow to open */
+	pid_t pid;
+	uint32_t space;
 };
 
 static void moment_free(struct moment *moment)
@@ -21,17 +24,24 @@ static void moment_free(struct moment *moment)
 	free(moment->variable);
 }
 
-static void describe(struct moment *moment, const struct detpmu_thread_info *thread)
+static void describe(struct wanted *wanted, struct moment *moment,
+		     const struct detpmu_thread_info *thread)
 {
 	const struct detpmu_state *state = detpmu_thread_state(thread->handle);
-	struct image *image = image_open(state->tid);
+	char byte;
 
+	if (state->pid != wanted->pid || thread->space != wanted->space ||
+	    !image_read(wanted->image, state->regs.pc, &byte, sizeof(byte))) {
+		image_close(wanted->image);
+		wanted->image = image_open(state->tid);
+		wanted->pid = state->pid;
+		wanted->space = thread->space;
+	}
 	/* A run that has to be tried again comes here twice. */
 	moment_free(moment);
-	stack_unwind(&moment->stack, image, &state->regs);
+	stack_unwind(&moment->stack, wanted->image, &state->regs);
 	moment->variable = moment->touch && moment->touch != TOUCH_SYSCALL ?
-			   image_variable(image, moment->address) : NULL;
-	image_close(image);
+			   image_variable(wanted->image, moment->address) : NULL;
 }
 
 static void visit(void *data, const struct span *at, const struct detpmu_thread_info *thread)
@@ -40,7 +50,7 @@ static void visit(void *data, const struct span *at, const struct detpmu_thread_
 
 	list_for_each(moment, wanted) {
 		if ((*moment)->thread == at->thread && (*moment)->count == at->from)
-			describe(*moment, thread);
+			describe(wanted, *moment, thread);
 	}
 }
 
@@ -50,7 +60,7 @@ static void note_trouble(void *data, uint32_t number, const struct detpmu_thread
 
 	wanted->trouble->thread = number;
 	wanted->trouble->count = thread->count;
-	describe(wanted->trouble, thread);
+	describe(wanted, wanted->trouble, thread);
 }
 
 static void get_stacks(struct subject *subject, const struct run *run, struct wanted *wanted)
@@ -69,6 +79,7 @@ static void get_stacks(struct subject *subject, const struct run *run, struct wa
 	spans_sort(&watch.visits);
 	subject_repeat(subject, run, &watch, &again);
 	run_free(&again);
+	image_close(wanted->image);
 	list_free(&watch.visits);
 	list_free(wanted);
 }

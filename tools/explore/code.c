@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "../maps.h"
 #include "code.h"
@@ -21,20 +24,35 @@ struct code {
 		struct block *at;
 		size_t count;
 	} blocks;
-	uint32_t space;		/* that @maps is of */
+
+	/* Of the thread that was entered last. */
+	pid_t tid;
+	uint32_t space;
+	int memory;
 	struct maps maps;
+	uint64_t runtime_from;
 };
 
 struct code *code_open(void)
 {
-	return allocated(calloc(1, sizeof(struct code)));
+	struct code *code = allocated(calloc(1, sizeof(*code)));
+
+	code->memory = -1;
+	return code;
+}
+
+static void leave(struct code *code)
+{
+	if (code->memory >= 0)
+		close(code->memory);
+	maps_free(&code->maps);
 }
 
 void code_close(struct code *code)
 {
 	table_free(&code->index);
 	list_free(&code->blocks);
-	maps_free(&code->maps);
+	leave(code);
 	free(code);
 }
 
@@ -48,24 +66,35 @@ size_t code_read(const struct detpmu_thread_info *thread, uint64_t address, void
 	return got < 0 ? 0 : got;
 }
 
-static void read_block(struct code *code, const struct detpmu_thread_info *thread,
-		       uint64_t address, struct block *block)
+void code_enter(struct code *code, const struct detpmu_thread_info *thread)
 {
-	pid_t tid = detpmu_thread_state(thread->handle)->tid;
+	char path[32];
+
+	code->tid = detpmu_thread_state(thread->handle)->tid;
+	if (code->memory >= 0 && code->space == thread->space)
+		return;
+	leave(code);
+	code->space = thread->space;
+	snprintf(path, sizeof(path), "/proc/%d/mem", code->tid);
+	code->memory = open(path, O_RDONLY | O_CLOEXEC);
+	maps_read(&code->maps, code->tid);
+	code->runtime_from = runtime_start(&code->maps, code->tid);
+}
+
+static void read_block(struct code *code, uint64_t address, struct block *block)
+{
 	const struct mapping *mapping;
 
-	code_read(thread, address, block->bytes, sizeof(block->bytes));
-	if (code->space != thread->space || !maps_find(&code->maps, address)) {
-		maps_free(&code->maps);
-		maps_read(&code->maps, tid);
-		code->space = thread->space;
-	}
+	if (pread(code->memory, block->bytes, sizeof(block->bytes), (off_t)address) <= 0)
+		return;
+	if (!maps_find(&code->maps, address))
+		maps_read(&code->maps, code->tid);
 	mapping = maps_find(&code->maps, address);
 	if (!mapping)
 		return;
 	block->owner = runtime_owner(mapping->file);
 	if (mapping->file == code->maps.program)
-		block->runtime_from = runtime_start(mapping, tid);
+		block->runtime_from = code->runtime_from;
 }
 
 /* Decoding is dear, so its results are kept from run to run. */
@@ -87,17 +116,15 @@ static struct operand decode_once(const uint8_t bytes[CODE_BYTES], uint64_t pc)
 	return operands.at[*number - 1];
 }
 
-enum owner code_at(struct code *code, const struct detpmu_thread_info *thread, uint64_t pc,
-		   struct operand *operand)
+enum owner code_at(struct code *code, uint64_t pc, struct operand *operand)
 {
-	uint64_t *number = table_at(&code->index, mix(thread->space, pc / BLOCK_SIZE));
+	uint64_t *number = table_at(&code->index, mix(code->space, pc / BLOCK_SIZE));
 	const struct block *block;
 
 	if (!*number) {
 		list_add(&code->blocks, { .runtime_from = UINT64_MAX });
 		*number = code->blocks.count;
-		if (thread->standing != DETPMU_GONE)
-			read_block(code, thread, pc - pc % BLOCK_SIZE, list_last(&code->blocks));
+		read_block(code, pc - pc % BLOCK_SIZE, list_last(&code->blocks));
 	}
 	block = &code->blocks.at[*number - 1];
 	*operand = decode_once(&block->bytes[pc % BLOCK_SIZE], pc);

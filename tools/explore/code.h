@@ -19,9 +19,11 @@ struct code;
 struct code *code_open(void);
 void code_close(struct code *code);
 
-/* The instruction at @pc, in the memory of a thread that is stopped. */
-enum owner code_at(struct code *code, const struct detpmu_thread_info *thread, uint64_t pc,
-		   struct operand *operand);
+/* Before @thread is traced, since it may be gone by the time that its steps are seen. */
+void code_enter(struct code *code, const struct detpmu_thread_info *thread);
+
+/* The instruction at @pc, for the thread that was entered last. */
+enum owner code_at(struct code *code, uint64_t pc, struct operand *operand);
 
 /* Read a stopped thread's memory. Returns how much could be read. */
 size_t code_read(const struct detpmu_thread_info *thread, uint64_t address, void *buffer,

@@ -80,12 +80,20 @@ static uint64_t look_up(const struct mapping *mapping, pid_t tid)
 	return address ?: UINT64_MAX;
 }
 
-uint64_t runtime_start(const struct mapping *mapping, pid_t tid)
+uint64_t runtime_start(const struct maps *maps, pid_t tid)
 {
 	static struct table known;
-	uint64_t *start = table_at(&known, mix((uintptr_t)mapping->file, mapping->base));
 
-	if (!*start)
-		*start = look_up(mapping, tid);
-	return *start;
+	for (const struct mapping *mapping = maps->list; mapping < maps->list + maps->count;
+	     mapping++) {
+		uint64_t *start;
+
+		if (mapping->file != maps->program)
+			continue;
+		start = table_at(&known, mix((uintptr_t)mapping->file, mapping->base));
+		if (!*start)
+			*start = look_up(mapping, tid);
+		return *start;
+	}
+	return UINT64_MAX;
 }

@@ -8,7 +8,7 @@
 
 enum owner runtime_owner(const char *path);
 
-/* In @mapping of the program that @tid runs: where a static C library begins, or UINT64_MAX. */
-uint64_t runtime_start(const struct mapping *mapping, pid_t tid);
+/* In the program that @tid runs: where a static C library begins, or UINT64_MAX. */
+uint64_t runtime_start(const struct maps *maps, pid_t tid);
 
 #endif /* EXPLORE_RUNTIME_H */

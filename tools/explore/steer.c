@@ -185,6 +185,8 @@ static void aim(struct steer *steer, struct detpmu_turn *turn)
 	turn->until = until > count ? look_for_spin(steer, count) : until;
 	turn->until = MIN(until, turn->until);
 	turn->flags = steer->tracing || steer->looking ? DETPMU_TURN_TRACE : 0;
+	if (turn->flags)
+		code_enter(steer->code, current(steer));
 	steer->aimed_at = count;
 }
 
@@ -411,7 +413,7 @@ static void step(void *data, struct detpmu_sched *sched, uint32_t thread,
 
 	if (thread != steer->thread || logged->flags & DETPMU_SAMPLE_MOVED)
 		return;
-	owner = code_at(steer->code, info, logged->regs.pc, &operand);
+	owner = code_at(steer->code, logged->regs.pc, &operand);
 	if (steer->looking)
 		spin_step(&steer->spin, &logged->regs, &operand);
 	if (steer->tracing) {
