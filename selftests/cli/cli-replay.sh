@@ -191,10 +191,10 @@ signals() {
 }
 
 own_policy() {
-	run 0 own-policy 1 file /usr/libexec/detpmu/examples/race 2 200000
+	run 0 own-policy 1 file /usr/libexec/detpmu/examples/race 2 2000000
 	records stdout 2
 	same "$record1" "$record2"
-	[ "$record1" -lt 400000 ] || fail "no update was lost"
+	[ "$record1" -lt 4000000 ] || fail "no update was lost"
 	run 0 detpmu replay file
 	same "$out" "$record1"
 }

@@ -38,6 +38,7 @@ bad_usage() {
 	refused "--at" stop -- echo ran
 	refused "either" stop --at 1 --every 2 -- echo ran
 	refused "--count goes with" stop --at 1 --count 2 -- echo ran
+	refused "give --count too" stop --every 1 --gdb -- echo ran
 }
 
 bad_numbers() {
@@ -50,10 +51,6 @@ bad_numbers() {
 	refused "too long" sample --interval 3601s -- echo ran
 	refused "--interval needs" sample --interval 50 -- echo ran
 	refused "--margin needs" stop --at 1 --margin "" -- echo ran
-}
-
-not_built_yet() {
-	refused "give --count too" stop --every 1 --gdb -- echo ran
 }
 
 program_missing() {
@@ -75,5 +72,4 @@ report_unwritable() {
 	refused "No space left" stat -o /dev/full -- loop 1
 }
 
-run_tests help_and_version bad_usage bad_numbers not_built_yet program_missing program_status \
-	report_unwritable
+run_tests help_and_version bad_usage bad_numbers program_missing program_status report_unwritable

@@ -60,8 +60,8 @@ at_a_switch() {
 goes_on_under_gdb() {
 	debugs
 	printf '%s\n' 'printf "threads=%d\n", $_inferior_thread_count' continue >commands
-	chmod 666 /dev/detpmu
-	trap 'chmod 600 /dev/detpmu' EXIT
+	trap 'chgrp 0 /dev/detpmu' EXIT
+	chgrp 1000 /dev/detpmu
 	run 0 with user detpmu stop --at 1000000 --gdb -- race 1 5000000 <commands
 	has "$out" threads=2 5000000 "exited normally"
 
