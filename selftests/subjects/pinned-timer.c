@@ -41,9 +41,11 @@ static void arm(timer_t timer, int flags, int64_t interval, int64_t first)
 	CHECK(!timer_settime(timer, flags, &period, NULL));
 }
 
+static volatile sig_atomic_t ticks;
+
 static void tick(int signal)
 {
-	mark('t');
+	ticks++;
 }
 
 MODE(timer_alarm)
@@ -53,7 +55,7 @@ MODE(timer_alarm)
 	handle(SIGALRM, tick, 0);
 	CHECK(!alarm(50) && alarm(1) == 50);
 	FAILS(pause(), EINTR);
-	CHECK(lasted(began, SECOND) && marks('t') == 1 && !alarm(0));
+	CHECK(lasted(began, SECOND) && ticks == 1 && !alarm(0));
 }
 
 MODE(timer_interval)
@@ -63,7 +65,7 @@ MODE(timer_interval)
 
 	handle(SIGALRM, tick, 0);
 	CHECK(!setitimer(ITIMER_REAL, &period, NULL));
-	while (marks('t') < 3)
+	while (ticks < 3)
 		pause();
 	CHECK(lasted(began, 3 * NAP) && !getitimer(ITIMER_REAL, &left));
 	CHECK(left.it_interval.tv_usec == NAP / 1000 && left.it_value.tv_usec <= NAP / 1000);
@@ -81,8 +83,8 @@ MODE(timer_of_cpu_time)
 	CHECK(!setitimer(ITIMER_VIRTUAL, &period, NULL));
 	arm(timer, 0, 0, MS);
 	nap();
-	CHECK(!marks('t'));
-	while (marks('t') < 2)
+	CHECK(!ticks);
+	while (ticks < 2)
 		work(1000);
 	CHECK(now_on(CLOCK_THREAD_CPUTIME_ID) >= MS);
 }
@@ -110,15 +112,16 @@ MODE(timer_shares_a_signal)
 {
 	sigset_t set = block(SIGRTMIN);
 	int64_t first = now() + NAP;
+	int seen[2] = {};
 	siginfo_t info;
 
-	arm(make_timer(CLOCK_MONOTONIC, SIGEV_SIGNAL, SIGRTMIN, 'a'), TIMER_ABSTIME, NAP, first);
-	arm(make_timer(CLOCK_MONOTONIC, SIGEV_SIGNAL, SIGRTMIN, 'b'), TIMER_ABSTIME, NAP, first);
+	arm(make_timer(CLOCK_MONOTONIC, SIGEV_SIGNAL, SIGRTMIN, 0), TIMER_ABSTIME, NAP, first);
+	arm(make_timer(CLOCK_MONOTONIC, SIGEV_SIGNAL, SIGRTMIN, 1), TIMER_ABSTIME, NAP, first);
 	for (int i = 0; i < 6; i++) {
 		CHECK(sigwaitinfo(&set, &info) == SIGRTMIN);
-		mark((char)info.si_int);
+		seen[info.si_int]++;
 	}
-	CHECK(marks('a') == 3 && marks('b') == 3);
+	CHECK(seen[0] == 3 && seen[1] == 3);
 }
 
 /* If this signal went to the process, the first thread would die of it. */
