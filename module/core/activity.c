@@ -21,6 +21,7 @@ static bool is_watched(const struct detpmu_thread *t)
 
 static void one_fewer(struct detpmu_session *session)
 {
+	/* The decrement is a full barrier, and pairs with that of prepare_to_wait(). */
 	if (atomic_dec_and_test(&session->active) && waitqueue_active(&session->settled))
 		wake_up(&session->settled);
 }
