@@ -84,5 +84,5 @@ int main(int argc, char **argv)
 			pthread_join(threads[i], NULL);
 		return 0;
 	}
-	return 2;
+	return argc == 1 ? 0 : 2;
 }

@@ -17,7 +17,8 @@ class Boot:
     @property
     def name(self) -> str:
         return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat,
-                         *["debian"] * bool(self.packages)])
+                         *["debian"] * bool(self.packages),
+                         *["explore"] * ("explore-*" in self.programs)])
 
 
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
@@ -39,6 +40,7 @@ ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
 DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "libdw1", "make", "pigz", "python3-minimal",
                    "xz-utils", "zstd")
+EXPLORE_PACKAGES = ("libasan8", "libcapstone4", "libdw1", "libstdc++6", "parallel")
 
 DIRECT = ("*.direct.*", "*.any.*")
 STEP = ("*.step.*", "*.any.*")
@@ -73,6 +75,10 @@ def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
 
 def beside_perf_stat(machine: str) -> Boot:
     return Boot(machine, EXACTNESS, ("*.shared.*",), soaks=True, cpus=2, under_perf_stat=True)
+
+
+def exploring(machine: str) -> Boot:
+    return Boot(machine, ("explore-*",), ("*",), soaks=True, cpus=2, packages=EXPLORE_PACKAGES)
 
 
 def with_debian(machine: str, *programs: str) -> Boot:
@@ -113,14 +119,14 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 BOOTS = (
     everything("intel", (*KSELFTESTS, "cli-*", *SCHEDULER, "sched-backends.sh"),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
-    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
+    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
                (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", *SCHEDULER),
                DIRECT),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh shared"),
                (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
     everything("nopmu", (*KSELFTESTS, *SOME_CLI), STEP, cpus=2),
-    with_debian("intel", "debian-*"),
+    with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh"),
     other_power("power10", "*.@(direct|step).prefixed"),
     other_power("power8"),
     Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
@@ -155,6 +161,8 @@ SOAK_BOOTS = (
     everything("g4-7400", KSELFTESTS, STEP),
     with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh shared"),
     with_debian("amd", "debian-programs.sh"),
+    exploring("intel"),
+    exploring("power9"),
     with_debian("power9", "debian-*"),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),

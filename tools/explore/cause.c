@@ -187,12 +187,15 @@ void causes_find(struct subject *subject, const struct run *failing, const struc
 		 struct causes *causes)
 {
 	struct wanted wanted = { .trouble = &causes->trouble };
-	struct run traced = { 0 };
+	struct run whole, traced = { 0 };
 
 	progress("detpmu: looking for the cause of a failure");
 	*causes = (struct causes){ .at = allocated(calloc(MOST_CAUSES, sizeof(struct cause))) };
-	if (passing || legs_preemptions(&failing->legs))
-		trace(subject, failing, &failing->legs, &traced);
+	if (passing || legs_preemptions(&failing->legs)) {
+		subject_repeat(subject, failing, NULL, &whole);
+		trace(subject, &whole, &failing->legs, &traced);
+		run_free(&whole);
+	}
 	for (size_t i = 0; run_failed(&traced) && i < traced.legs.count; i++) {
 		if (leg_is_preempted(&traced.legs.at[i]) && causes->count < MOST_CAUSES)
 			explain_preemption(subject, &traced, i, &causes->at[causes->count++],

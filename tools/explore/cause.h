@@ -38,7 +38,10 @@ struct causes {
 	struct moment trouble;	/* the fault or the abort, or where the budget ran out */
 };
 
-/* @passing is any run that passed, or NULL. Only the first few preemptions are gone into. */
+/*
+ * @failing needs only its legs. @passing is any run that passed, or NULL. Only the first
+ * few preemptions are gone into.
+ */
 void causes_find(struct subject *subject, const struct run *failing, const struct run *passing,
 		 struct causes *causes);
 void causes_free(struct causes *causes);

@@ -13,12 +13,12 @@
 #define MOST_ANCHORS	6
 #define MOST_PASSES	3
 
-/* Ways to be rid of a preemption. */
-enum removal {
-	RUN_ON,			/* the thread does now what it did later */
-	PUT_OFF,		/* it does later what it did now */
-	NR_REMOVALS,
-};
+/*
+ * To be rid of a preemption, its leg is run to its end after so many other legs: at once, or
+ * when its thread would have run next anyway, or somewhere in between.
+ */
+static const size_t delays[] = { 0, SIZE_MAX, 1, 2, 3, 4, 6, 9 };
+#define PLAIN_DELAYS	2
 
 struct shrinker {
 	struct subject *subject;
@@ -102,20 +102,34 @@ static bool anchor(struct shrinker *shrinker, struct plan *plan, struct leg *leg
 	return true;
 }
 
-/* Take out @count preemptions, from the @first. */
-static bool try_without(struct shrinker *shrinker, size_t first, size_t count, enum removal how,
+/* Take out @count preemptions, from the @first. A delay in between is for one alone. */
+static void plan_without(const struct legs *legs, size_t first, size_t count, size_t delay,
+			 struct plan *plan)
+{
+	struct leg delayed = { .until = DETPMU_FOREVER };
+	size_t preemptions = 0, wait = SIZE_MAX;
+
+	list_for_each(leg, legs) {
+		if (!leg_is_preempted(leg) || preemptions++ - first >= count) {
+			list_add(&plan->legs, *leg);
+			wait--;
+		} else {
+			delayed.thread = leg->thread;
+			wait = delay;
+		}
+		if (!wait)
+			list_add(&plan->legs, delayed);
+	}
+}
+
+static bool try_without(struct shrinker *shrinker, size_t first, size_t count, size_t delay,
 			bool anchors)
 {
-	size_t preemptions = 0;
+	size_t preemptions = legs_preemptions(&shrinker->best->legs);
 	struct plan plan = { 0 };
 	bool better = false;
 
-	list_for_each(leg, &shrinker->best->legs) {
-		if (!leg_is_preempted(leg) || preemptions++ - first >= count)
-			list_add(&plan.legs, *leg);
-		else if (how == RUN_ON)
-			list_add(&plan.legs, { .thread = leg->thread, .until = DETPMU_FOREVER });
-	}
+	plan_without(&shrinker->best->legs, first, count, delay, &plan);
 	for (int tries = anchors ? MOST_ANCHORS : 1; tries--;) {
 		struct leg *drifted;
 		struct run run;
@@ -138,11 +152,15 @@ static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, b
 
 	for (size_t group = howmany(legs_preemptions(&shrinker->best->legs), step);
 	     group-- && may_go_on(shrinker);) {
-		for (enum removal how = 0; how < NR_REMOVALS; how++) {
-			size_t left = legs_preemptions(&shrinker->best->legs);
+		const struct legs *legs = &shrinker->best->legs;
 
-			if (group * step + (step == 1 ? size : 1) <= left &&
-			    try_without(shrinker, group * step, size, how, anchors)) {
+		if (group * step + (step == 1 ? size : 1) > legs_preemptions(legs))
+			continue;
+		for (size_t i = 0; i < (anchors && size == 1 ? ARRAY_SIZE(delays) : PLAIN_DELAYS);
+		     i++) {
+			if (i >= PLAIN_DELAYS && delays[i] + 2 >= legs->count)
+				break;
+			if (try_without(shrinker, group * step, size, delays[i], anchors)) {
 				progressed = true;
 				break;
 			}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Five philosophers each take the left fork first. Preemptions: 4. */
+/* Five philosophers each take the left fork first. Preemptions: 1. */
 #include "corpus.h"
 
 #define SEATS	5

@@ -1,0 +1,31 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+#
+# GNU parallel spreads one search over shards. The guest needs Debian's package.
+
+# shellcheck source=selftests/explore/lib.sh
+. /usr/libexec/detpmu/explore/lib.sh
+
+# in_shards STATUS ARGUMENT...: parallel's status is the number of shards that found a failure.
+in_shards() {
+	local status="$1"
+	shift
+	run "$status" env HOME="$PWD" parallel --will-cite -j2 \
+		detpmu explore --json --jobs 1 --shard '{}/3' "$@" ::: 1 2 3
+}
+
+one_shard_has_the_failure() {
+	explore 1 -o whole -- ten-writers
+	field "$summary" run
+	in_shards 1 --runs "$value" -o part -- ten-writers
+	has "$out" "\"run\":$value,"
+	cmp whole part || fail "the schedules differ"
+}
+
+shards_add_up() {
+	in_shards 0 --runs 100 -- lost-update fixed
+	same "$(grep -o '"runs":[0-9]*' stdout | awk -F: '{ sum += $2 } END { print sum }')" 100
+}
+
+run_tests one_shard_has_the_failure shards_add_up

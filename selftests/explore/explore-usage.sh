@@ -1,0 +1,123 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash disable=SC2016 # commands for other shells
+#
+# detpmu explore: what counts as a failure, its files, its statuses, and bad input.
+
+# shellcheck source=selftests/explore/lib.sh
+. /usr/libexec/detpmu/explore/lib.sh
+
+refuses() {
+	local complaint="$1"
+	shift
+	run 125 detpmu explore "$@" -- lost-update
+	has "$err" "$complaint"
+	same "$out" ""
+}
+
+bad_input() {
+	refuses "--runs needs" --runs 0
+	refuses "--time needs" --time soon
+	refuses "--jobs needs" --jobs -1
+	refuses "--shard needs I/N" --shard 3
+	refuses "from 0 to 4" --shard 5/4
+	refuses "cannot write" -o missing/schedule
+	refuses "Is a directory" -o .
+	run 125 detpmu explore
+	run 127 detpmu explore -- ./missing
+	: >plain
+	run 126 detpmu explore -- ./plain
+}
+
+report_and_default_file() {
+	echo precious >publication.schedule
+	run 1 detpmu explore -- publication
+	has "$out" "That takes 1 preemption" "Thread 3 was preempted" "thread 4 then ran" \
+		"data == 42" "detpmu replay publication.2.schedule --gdb "
+	same "$err" ""
+	slurp publication.schedule
+	same "$text" precious
+	run 134 detpmu replay publication.2.schedule
+}
+
+single_thread() {
+	run 0 detpmu explore -- quirky
+	has "$out" "No failure in 1 run" "no other schedule"
+	explore 1 -- quirky nonsense
+	is "$summary" always_fails=true runs=1 preemptions=0 status=2
+}
+
+always_fails() {
+	run 1 detpmu explore -- sh -c 'lost-update fixed; exit 3'
+	has "$out" "It always fails" "status 3"
+}
+
+same_stdin_and_own_tmp() {
+	echo word >input
+	explore 0 --runs 6 -- sh -c 'read -r line && [ "$line" = word ] && mkdir /tmp/once &&
+		lost-update fixed' <input
+	is "$summary" runs=6
+	[ ! -e /tmp/once ] || fail "/tmp is shared"
+}
+
+compared_output() {
+	explore 0 --runs 3 -- quirky prints
+	lacks "$out" "flag 0"
+	explore 1 --compare-output -- quirky prints
+	is "$summary" failure=output preemptions=0
+	has "$out" '"stdout":"flag 1'
+}
+
+waiting_is_no_failure() {
+	passes 8 quirky spins
+	passes 8 quirky yields
+	passes 8 quirky watches
+}
+
+hang() {
+	explore 1 --budget 3000000 -- quirky hangs
+	is "$summary" failure=budget preemptions=0 always_fails=false
+}
+
+jobs_and_shards_agree() {
+	local alone index
+	explore 1 --jobs 1 -o one -- lost-wakeup
+	field "$summary" run
+	alone=$value
+	explore 1 --jobs 3 -o three -- lost-wakeup
+	is "$summary" run="$alone" runs="$alone"
+	cmp one three || fail "the schedules differ"
+	index=$(((alone - 1) % 2 + 1))
+	explore 1 --runs "$alone" --shard $index/2 -o part -- lost-wakeup
+	is "$summary" run="$alone" runs=$(((alone + 1) / 2))
+	explore 0 --runs "$alone" --shard $((3 - index))/2 -- lost-wakeup
+	is "$summary" runs=$((alone / 2))
+}
+
+ends_on_request() {
+	local pid
+	explore 0 --time 1s -- lost-update fixed
+	is "$summary" interrupted=false
+	detpmu explore --json --time 1h --jobs 2 -- lost-update fixed >report &
+	pid=$!
+	await running lost-update
+	kill $pid
+	wait $pid || fail "status $?"
+	slurp report
+	is "$text" found=false interrupted=true
+	await module_idle
+}
+
+shell_wrapper() {
+	finds lost-update 2 sh -c 'echo starting; lost-update; status=$?; echo done; exit $status'
+}
+
+coverage() {
+	run 0 detpmu explore --runs 200 -- lost-update fixed
+	has "$out" "No failure in 200 runs" "  all " "single preemptions at races and locks pass"
+}
+
+quick="bad_input report_and_default_file single_thread same_stdin_and_own_tmp compared_output
+	waiting_is_no_failure hang ends_on_request"
+# shellcheck disable=SC2086 # lists
+run_tests $quick ${DETPMU_SOAK:+always_fails jobs_and_shards_agree shell_wrapper coverage}
