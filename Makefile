@@ -68,7 +68,9 @@ test soak:
 	@selftests/run $(if $(filter soak,$@),--soak)
 
 bench:
-	@status=0; selftests/bench/run || status=1; echo; selftests/bench/scheduler && exit $$status
+	@status=0; for bench in run scheduler explore; do \
+		selftests/bench/$$bench || status=1; echo; \
+	done; exit $$status
 
 lint:
 	@selftests/lint

@@ -13,4 +13,4 @@ $(BENCH)/switch-cost: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK)
 
 $(call stage,$(BENCH)/stop-cost $(BENCH)/switch-cost $(SMALL_BENCHMARKS) \
-	selftests/bench/beside-rr.sh,usr/libexec/detpmu/bench)
+	$(wildcard selftests/bench/beside-*.sh),usr/libexec/detpmu/bench)
