@@ -29,4 +29,12 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
 	     selftests/explore/lib.sh,usr/libexec/detpmu/explore)
 $(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests)
+
+ifeq ($(USER_ARCH),x86)
+$(EXPLORE)/explore-decoders: $(EXPLORE)/decoders-x86.o $(addprefix $(O)/tools/,optional.o \
+			     message.o signals.o explore/decode-x86.o explore/capstone-x86.o)
+	$(LINK) -ldl
+
+$(call stage,$(EXPLORE)/explore-decoders,usr/libexec/detpmu/tests)
+endif
 endif

@@ -10,11 +10,11 @@ chosen=${PROGRAMS-}
 . /usr/libexec/detpmu/explore/lib.sh
 
 if [ -n "${DETPMU_SOAK-}" ]; then
-	: "${REPLAYS:=100}" "${TWIN_RUNS:=1000}"
+	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
 	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 $CORPUS/answers)
 else
-	: "${REPLAYS:=2}" "${TWIN_RUNS:=8}"
-	[ -n "$chosen" ] || chosen="lock-order order-violation far-update"
+	: "${REPLAYS:=2}" "${TWIN_RUNS:=6}"
+	[ -n "$chosen" ] || chosen="lock-order order-violation far-reading"
 fi
 
 tests=

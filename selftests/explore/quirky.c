@@ -61,13 +61,14 @@ static void *watchdog(void *unused)
 
 static const struct kind {
 	const char *name;
-	void *(*functions[2])(void *unused);
+	void *(*first)(void *unused);
+	void *(*second)(void *unused);
 } kinds[] = {
-	{ "spins", { spin, raise_flag_late } },
-	{ "yields", { yield, raise_flag } },
-	{ "hangs", { await_change, raise_flag } },
-	{ "prints", { print_flag, raise_flag } },
-	{ "watches", { watchdog, raise_flag } },
+	{ "spins", spin, raise_flag_late },
+	{ "yields", yield, raise_flag },
+	{ "hangs", await_change, raise_flag },
+	{ "prints", print_flag, raise_flag },
+	{ "watches", watchdog, raise_flag },
 	{ NULL },
 };
 
@@ -78,8 +79,8 @@ int main(int argc, char **argv)
 
 		if (strcmp(argv[1], kind->name) != 0)
 			continue;
-		for (int i = 0; i < 2; i++)
-			pthread_create(&threads[i], NULL, kind->functions[i], NULL);
+		pthread_create(&threads[0], NULL, kind->first, NULL);
+		pthread_create(&threads[1], NULL, kind->second, NULL);
 		for (int i = 0; i < 2; i++)
 			pthread_join(threads[i], NULL);
 		return 0;

@@ -14,6 +14,7 @@
 #define CS_ARCH_X86	3
 #define CS_MODE_64	(1 << 3)
 #define MNEMONIC_SIZE	32
+#define REGISTERS	"rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15"
 
 /* The start of cs_insn. The instruction's bytes follow, then its mnemonic and its operands. */
 struct cs_insn {
@@ -77,8 +78,7 @@ static unsigned int starts_with(const char *text, const char *words)
 static bool parse_address(const char *text, uint64_t next_pc, struct operand *operand)
 {
 	for (int sign = 1;; text += sizeof(" + ") - 1) {
-		unsigned int reg = starts_with(text, "rax rcx rdx rbx rsp rbp rsi rdi "
-						     "r8 r9 r10 r11 r12 r13 r14 r15");
+		unsigned int reg = starts_with(text, REGISTERS);
 		size_t length = strcspn(text, " ]");
 		bool scaled = length > 2 && text[length - 2] == '*';
 
@@ -106,8 +106,8 @@ static enum touch touch_of_first(const char *mnemonic)
 {
 	if (starts_with(mnemonic, "cmpxchg btc btr bts"))
 		return TOUCH_UPDATE;
-	if (starts_with(mnemonic, "fst fist fnst fxsave xsave mov vmov stos set stm vstm pextr "
-				  "vpextr extract vextract kmov"))
+	if (starts_with(mnemonic, "mov vmov kmov stos set pextr vpextr extract vextract") ||
+	    starts_with(mnemonic, "fst fist fnst fxsave xsave stm vstm"))
 		return TOUCH_WRITE;
 	if (starts_with(mnemonic, "cmp test bt push jmp mul imul div idiv f ldm vldm xrstor"))
 		return TOUCH_READ;

@@ -116,7 +116,10 @@ static void set_up(const struct request *request, struct subject *subject)
 {
 	*subject = (struct subject){
 		.options = &request->options,
-		.limits = { .ticks = request->budget ?: FIRST_TICKS, .early_ns = request->early_ns },
+		.limits = {
+			.ticks = request->budget ?: FIRST_TICKS,
+			.early_ns = request->early_ns,
+		},
 	};
 	subject->limits.switches = MAX(subject->limits.ticks / TICKS_PER_SWITCH, SPARE_SWITCHES);
 	scheduled_setting(&request->options, &subject->setting);

@@ -16,6 +16,7 @@
 #define MOST_OUTPUT	65536
 /* So many schedules have to fail before we say that all do. */
 #define ALWAYS		32
+#define MOST_SINGLES	64
 
 static PRINTF(1, 2) char *format(const char *pattern, ...)
 {
@@ -162,6 +163,34 @@ static const struct run *find_passing(struct outcome *outcome, struct run *spare
 	return NULL;
 }
 
+/* Shrinking can stick where one preemption would do, with the threads in quite another order. */
+static bool find_single(const struct search *search, struct run *best)
+{
+	unsigned int left = MOST_SINGLES;
+
+	list_for_each(race, &search->races) {
+		struct plan plan;
+		struct run run;
+
+		if (race->point->doubt > DOUBT_CALL)
+			continue;
+		if (!left-- || quit_wanted())
+			break;
+		progress("detpmu: looking for a failure with one preemption");
+		profile_branch(race->base, race->point, &plan);
+		subject_run(search->subject, &plan, NULL, &run);
+		plan_free(&plan);
+		if (runs_end_alike(&run, best) &&
+		    legs_preemptions(&run.legs) < legs_preemptions(&best->legs)) {
+			run_free(best);
+			*best = run;
+			return true;
+		}
+		run_free(&run);
+	}
+	return false;
+}
+
 static void shrink_and_save(struct outcome *outcome)
 {
 	struct run *run = &outcome->failure.run;
@@ -169,6 +198,8 @@ static void shrink_and_save(struct outcome *outcome)
 
 	list_append(&first.legs, &run->legs, run->legs.count);
 	outcome->shrunk = shrink(outcome->search->subject, run);
+	if (legs_preemptions(&run->legs) > 1 && find_single(outcome->search, run))
+		outcome->shrunk = shrink(outcome->search->subject, run);
 	if (finding_confirm(outcome)) {
 		run_free(&first);
 		return;

@@ -41,8 +41,8 @@ static uint64_t appraise(struct guided *guided, const struct run *run)
 	bool novel = false;
 
 	list_for_each(access, &run->accesses) {
-		uint64_t word = mix(access_space(access), access->address / 4), sight = access->site;
-		uint64_t number = table_get(&writers, word);
+		uint64_t word = mix(access_space(access), access->address / 4);
+		uint64_t number = table_get(&writers, word), sight = access->site;
 		const struct access *writer = number ? &run->accesses.at[number - 1] : NULL;
 
 		if (access->role == ROLE_INNER)
@@ -163,7 +163,7 @@ static void add_node(struct guided *guided, struct run *run, const struct point 
 }
 
 /* These two return whether to go on. */
-static bool try_new_root(struct guided *guided, uint64_t index, search_sink *sink, void *data)
+static bool try_new_root(struct guided *guided, uint64_t index, search_sink_t sink, void *data)
 {
 	struct plan plan = { .manner = chance_manner(&guided->seed) };
 	struct profile root = { 0 };
@@ -179,7 +179,7 @@ static bool try_new_root(struct guided *guided, uint64_t index, search_sink *sin
 	return more;
 }
 
-static bool try_branch(struct guided *guided, uint64_t index, search_sink *sink, void *data)
+static bool try_branch(struct guided *guided, uint64_t index, search_sink_t sink, void *data)
 {
 	enum strategy strategy = STRATEGY_GUIDED;
 	struct plan plan = { 0 };
@@ -204,7 +204,7 @@ static bool try_branch(struct guided *guided, uint64_t index, search_sink *sink,
 }
 
 void guided_search(const struct search *search, const struct batch *batch, uint64_t round,
-		   search_sink *sink, void *data)
+		   search_sink_t sink, void *data)
 {
 	struct guided guided = { .search = search, .seed = mix(~search->seed, round) };
 	bool more = true;

@@ -10,6 +10,6 @@
 
 /* After round 0 it starts from a base of its own, as well as the search's. */
 void guided_search(const struct search *search, const struct batch *batch, uint64_t round,
-		   search_sink *sink, void *data);
+		   search_sink_t sink, void *data);
 
 #endif /* EXPLORE_GUIDED_H */

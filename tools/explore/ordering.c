@@ -21,8 +21,9 @@ static void find_joins(struct ordering *ordering)
 		uint64_t start = run->lives.at[access->thread].descriptor, owner;
 
 		if (start && !(*table_at(&begun, access->thread))++) {
-			for (uint64_t at = start; at < start + DESCRIPTOR_SIZE; at += DESCRIPTOR_PART)
-				*table_at(&owners, part_of(access->space, at)) = access->thread;
+			for (size_t at = 0; at < DESCRIPTOR_SIZE; at += DESCRIPTOR_PART)
+				*table_at(&owners, part_of(access->space, start + at)) =
+					access->thread;
 		}
 		if (access->role == ROLE_PLAIN)
 			continue;

@@ -99,7 +99,7 @@ static void tell_access(const struct moment *moment, int role, bool with_stack)
 		[TOUCH_READ] = { "read", "read", "read" },
 		[TOUCH_WRITE] = { "written", "wrote", "write" },
 		[TOUCH_UPDATE] = { "updated", "updated", "update" },
-		[TOUCH_ATOMIC] = { "atomically updated", "atomically updated", "atomically update" },
+		[TOUCH_ATOMIC] = { "used an atomic on", "used an atomic on", "use an atomic on" },
 		[TOUCH_SYSCALL] = { "made", "made", "make" },
 		[TOUCH_CALL] = { "synchronised on", "synchronised on", "synchronise on" },
 	};
@@ -244,7 +244,8 @@ static void tell_coverage(const struct outcome *outcome)
 	}
 	if (coverage.races)
 		tell_sweep(coverage.races_passed, coverage.races, coverage.whole ?
-			   "at races and locks" : "at races and locks in the parts that were traced");
+			   "at races and locks" :
+			   "at races and locks in the parts that were traced");
 	if (coverage.positions)
 		tell_sweep(coverage.positions_passed, coverage.positions,
 			   "at every position of the first run");

@@ -10,6 +10,7 @@
 #define SPLITS		8	/* of an interval, in each further run */
 #define MOST_ROUNDS	10
 #define NARROW		1024	/* ticks */
+#define REACH		1536	/* that are traced on either side */
 #define CLUES		4	/* that are followed, for each stretch */
 #define LOOP_SAMPLES	6	/* on either side, to tell one loop from another */
 
@@ -246,7 +247,7 @@ void phases_find(struct subject *subject, const struct run *run, struct spans *s
 	}
 	list_for_each(clue, &phases.followed) {
 		if (!is_wide(clue))
-			spans_add_around(windows, clue->span.thread, clue->span.from, 3 * NARROW / 2);
+			spans_add_around(windows, clue->span.thread, clue->span.from, REACH);
 	}
 	list_free(&phases.followed);
 }

@@ -224,7 +224,8 @@ static void add_landmarks(const struct finder *finder, const struct accesses *ac
 			spans_add_around(landmarks, access->thread, access->count, LANDMARK_REACH);
 			if (plain && plain->thread == access->thread &&
 			    access->count - plain->count < LONGEST_CALL)
-				list_add(landmarks, { access->thread, plain->count, access->count });
+				list_add(landmarks,
+					 { access->thread, plain->count, access->count });
 		}
 		if (access->role == ROLE_PLAIN)
 			plain = access;

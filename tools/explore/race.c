@@ -29,7 +29,8 @@ static void find_gap(struct gap *gap, const struct run *run, size_t leg)
 	const struct access *end = run->accesses.at + run->accesses.count;
 	size_t resumed = leg + 1;
 
-	while (resumed < run->legs.count && run->legs.at[resumed].thread != run->legs.at[leg].thread)
+	while (resumed < run->legs.count &&
+	       run->legs.at[resumed].thread != run->legs.at[leg].thread)
 		resumed++;
 	for (gap->start = run->accesses.at; gap->start < end && gap->start->leg <= leg;)
 		gap->start++;

@@ -11,6 +11,10 @@
 #include "runtime.h"
 #include "table.h"
 
+#define elf_header_t	ElfW(Ehdr)
+#define elf_section_t	ElfW(Shdr)
+#define elf_symbol_t	ElfW(Sym)
+
 /* The start-up code asks for this first, so the linker puts the rest of the library after it. */
 #define FIRST_FUNCTION	"__libc_start_main"
 
@@ -34,13 +38,13 @@ static bool fits(size_t size, uint64_t offset, uint64_t length)
 /* The address that FIRST_FUNCTION was linked at, or zero. */
 static uint64_t find_first_function(const char *file, size_t size)
 {
-	const ElfW(Ehdr) *header = (const void *)file;
-	const ElfW(Shdr) *sections = (const void *)(file + header->e_shoff);
+	const elf_header_t *header = (const void *)file;
+	const elf_section_t *sections = (const void *)(file + header->e_shoff);
 
 	if (!fits(size, header->e_shoff, header->e_shnum * sizeof(*sections)))
 		return 0;
-	for (const ElfW(Shdr) *table = sections; table < sections + header->e_shnum; table++) {
-		const ElfW(Sym) *symbol = (const void *)(file + table->sh_offset);
+	for (const elf_section_t *table = sections; table < sections + header->e_shnum; table++) {
+		const elf_symbol_t *symbol = (const void *)(file + table->sh_offset);
 
 		if (table->sh_type != SHT_SYMTAB || table->sh_link >= header->e_shnum ||
 		    !fits(size, table->sh_offset, table->sh_size))
@@ -67,11 +71,11 @@ static uint64_t look_up(const struct mapping *mapping, pid_t tid)
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return UINT64_MAX;
-	if (!fstat(fd, &status) && status.st_size >= (off_t)sizeof(ElfW(Ehdr))) {
+	if (!fstat(fd, &status) && status.st_size >= (off_t)sizeof(elf_header_t)) {
 		file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 		if (file != MAP_FAILED) {
 			address = find_first_function(file, status.st_size);
-			if (address && ((const ElfW(Ehdr) *)file)->e_type == ET_DYN)
+			if (address && ((const elf_header_t *)file)->e_type == ET_DYN)
 				address += mapping->base;
 			munmap(file, status.st_size);
 		}

@@ -177,7 +177,7 @@ static enum strategy plan_single(const struct search *search, uint64_t n, struct
 	return chance_plan(search, mix(search->seed, n), plan);
 }
 
-void search_run_batch(const struct search *search, const struct batch *batch, search_sink *sink,
+void search_run_batch(const struct search *search, const struct batch *batch, search_sink_t sink,
 		      void *data)
 {
 	uint64_t round = batch->number / (SINGLES + 1);

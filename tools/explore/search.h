@@ -49,8 +49,8 @@ struct batch {
 	uint64_t first, runs;
 };
 
-/* Each run is handed to this, which may take its legs. Returns whether to go on. */
-typedef bool search_sink(void *data, uint64_t index, enum strategy strategy, struct run *run);
+/* Each run is handed to this. Returns whether to go on. */
+typedef bool (*search_sink_t)(void *data, uint64_t index, enum strategy strategy, struct run *run);
 
 const char *strategy_name(enum strategy strategy);
 
@@ -63,7 +63,7 @@ void search_free(struct search *search);
 struct batch search_batch(uint64_t number);
 /* Which of @shards, from 0, has @batch. */
 uint64_t search_shard_of(const struct batch *batch, uint64_t shards);
-void search_run_batch(const struct search *search, const struct batch *batch, search_sink *sink,
+void search_run_batch(const struct search *search, const struct batch *batch, search_sink_t sink,
 		      void *data);
 
 #endif /* EXPLORE_SEARCH_H */

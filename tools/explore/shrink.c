@@ -171,11 +171,12 @@ static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, b
 
 static void remove_preemptions(struct shrinker *shrinker)
 {
-	for (size_t size = legs_preemptions(&shrinker->best->legs); size > 1; size = howmany(size, 2))
+	const struct legs *legs = &shrinker->best->legs;
+
+	for (size_t size = legs_preemptions(legs); size > 1; size = howmany(size, 2))
 		remove_groups(shrinker, size, size, false);
-	while (remove_groups(shrinker, 1, 1, legs_preemptions(&shrinker->best->legs) <= FEW) ||
-	       (legs_preemptions(&shrinker->best->legs) <= FEW &&
-		remove_groups(shrinker, 2, 1, true)))
+	while (remove_groups(shrinker, 1, 1, legs_preemptions(legs) <= FEW) ||
+	       (legs_preemptions(legs) <= FEW && remove_groups(shrinker, 2, 1, true)))
 		continue;
 }
 

@@ -15,8 +15,6 @@
 
 #define MOST_THREADS	10
 
-typedef void *thread_function(void *number);
-
 static bool fixed;
 static pthread_t threads[MOST_THREADS];
 static uintptr_t started, joined;
@@ -32,7 +30,7 @@ int main(int argc, char **argv)
 }
 
 /* Its argument is its number, from 0. */
-static inline void start(thread_function *function)
+static inline void start(void *(*function)(void *number))
 {
 	if (pthread_create(&threads[started], NULL, function, (void *)started))
 		abort();

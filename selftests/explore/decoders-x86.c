@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Both x86 decoders against operands that are worked out from the assembly. Prints TAP. */
+#include <stdio.h>
+
+#include "../../tools/explore/decode-x86.h"
+
+#define PC	0x400000
+/* Register n holds this. */
+#define R(n)	(0x10000ULL << (n))
+
+static const struct example {
+	const char *assembly;
+	uint8_t code[CODE_BYTES];
+	uint8_t touch, size;
+	uint64_t address;
+} examples[] = {
+	{ "mov 16(%rip),%eax", "\x8b\x05\x10", TOUCH_READ, 4, PC + 6 + 16 },
+	{ "movl $1,16(%rip)", "\xc7\x05\x10\0\0\0\x01", TOUCH_WRITE, 4, PC + 10 + 16 },
+	{ "cmpb $0,-1(%rip)", "\x80\x3d\xff\xff\xff\xff", TOUCH_READ, 1, PC + 7 - 1 },
+	{ "addq $1,-8(%rbp)", "\x48\x83\x45\xf8\x01", TOUCH_UPDATE, 8, R(5) - 8 },
+	{ "mov %ax,2(%r12,%r9,4)", "\x66\x43\x89\x44\x8c\x02", TOUCH_WRITE, 2,
+	  R(12) + 4 * R(9) + 2 },
+	{ "mov %fs:40,%rax", "\x64\x48\x8b\x04\x25\x28", TOUCH_READ, 8, R(17) + 40 },
+	{ "lock cmpxchg %edx,(%rdi)", "\xf0\x0f\xb1\x17", TOUCH_ATOMIC, 4, R(7) },
+	{ "xchg %eax,(%rdi)", "\x87\x07", TOUCH_ATOMIC, 4, R(7) },
+	{ "movzbl (%rsi),%eax", "\x0f\xb6\x06", TOUCH_READ, 1, R(6) },
+	{ "movups %xmm0,(%rbx)", "\x0f\x11\x03", TOUCH_WRITE, 16, R(3) },
+	{ "rep stosb", "\xf3\xaa", TOUCH_WRITE, STRING_SIZE, R(7) },
+	{ "lea 8(%rdi),%rax", "\x48\x8d\x47\x08", TOUCH_NONE, 0, 0 },
+	{ "nopl (%rax)", "\x0f\x1f\x00", TOUCH_NONE, 0, 0 },
+	{ "add %eax,%ebx", "\x01\xc3", TOUCH_NONE, 0, 0 },
+	{ "call *(%rax)", "\xff\x10", TOUCH_CALL, 0, 0 },
+	{ "syscall", "\x0f\x05", TOUCH_SYSCALL, 0, 0 },
+	{ 0 },
+};
+
+static bool knows_all(struct operand (*decoder)(const uint8_t *code, uint64_t pc))
+{
+	struct detpmu_regs regs;
+	bool right = true;
+
+	for (int n = 0; n < DETPMU_X86_NR_REGS; n++)
+		regs.r[n] = R(n);
+	for (const struct example *example = examples; example->assembly; example++) {
+		struct operand operand = decoder(example->code, PC);
+
+		if (operand.touch != example->touch || operand.size != example->size ||
+		    (example->size && operand_address(&operand, &regs) != example->address)) {
+			printf("# wrong: %s\n", example->assembly);
+			right = false;
+		}
+	}
+	return right;
+}
+
+int main(void)
+{
+	struct operand operand;
+	bool has_capstone = decode_by_capstone(examples->code, PC, &operand);
+	bool tables = knows_all(decode_common), capstone = knows_all(decode);
+
+	printf("TAP version 13\n1..2\n%sok 1 tables\n%sok 2 capstone%s\n", tables ? "" : "not ",
+	       capstone ? "" : "not ", has_capstone ? "" : " # SKIP it is not installed");
+	return !tables || !capstone;
+}
