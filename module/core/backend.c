@@ -7,6 +7,7 @@
 
 static DEFINE_MUTEX(backend_mutex);
 static unsigned int hook_users;
+static bool hooked;
 static unsigned int direct_users;
 static unsigned int shared_users;
 /* While there are direct users: the counters that firmware was running before them. */
@@ -16,7 +17,8 @@ static int hooks_get(void)
 {
 	int err;
 
-	if (hook_users++)
+	hook_users++;
+	if (hooked)
 		return 0;
 
 	err = detpmu_switch_register();
@@ -28,6 +30,7 @@ static int hooks_get(void)
 	err = detpmu_arch_register(&detpmu_arch_hooks);
 	if (err)
 		goto unregister_events;
+	hooked = true;
 	return 0;
 
 unregister_events:
@@ -39,13 +42,25 @@ fail:
 	return err;
 }
 
+static void unhook(struct work_struct *work)
+{
+	mutex_lock(&backend_mutex);
+	if (hooked && !hook_users) {
+		detpmu_arch_unregister();
+		detpmu_events_unregister();
+		detpmu_switch_unregister();
+		hooked = false;
+	}
+	mutex_unlock(&backend_mutex);
+}
+
+static DECLARE_WORK(unhook_work, unhook);
+
+/* Unhooking takes several RCU grace periods. Unloading waits for them, but a close need not. */
 static void hooks_put(void)
 {
-	if (--hook_users)
-		return;
-	detpmu_arch_unregister();
-	detpmu_events_unregister();
-	detpmu_switch_unregister();
+	if (!--hook_users)
+		queue_work(detpmu_workqueue, &unhook_work);
 }
 
 static void read_core_type(void *result)

@@ -62,30 +62,33 @@ replay_by_rr() {
 	cmp output recorded
 }
 
-# each_preemption TOOL PROGRAM...: what short turns add to a replay with long ones, in $each.
+# each_preemption TOOL TURN PROGRAM...: what such turns add to a replay with long ones, in $each.
 each_preemption() {
-	local tool="$1" base few
-	shift
+	local tool="$1" turn="$2" base few
+	shift 2
 	"replay_by_$tool" 1000000000 "$@"
 	base=$cost few=$preemptions
-	"replay_by_$tool" 100000 "$@"
+	"replay_by_$tool" "$turn" "$@"
 	each=$(((cost - base) / (preemptions - few)))
 	printf '%-8s %-8s %11d %13d' "${1##*/}" "$tool" $((preemptions - few)) $each
 }
 
 compare_preemptions() {
 	local theirs
-	each_preemption rr "$@"
+	each_preemption rr 100000 "$@"
 	theirs=$each
 	echo
-	each_preemption detpmu "$@"
+	# It takes more of these to stand out from the noise of starting and ending.
+	each_preemption detpmu 5000 "$@"
 	printf ' %6s\n' "$(ratio $theirs $each 1)"
-	[ $theirs -ge $((10 * each)) ] || missed "a tenth of rr's cost for a preemption of $1"
+	if [ $each -le 0 ] || [ $theirs -lt $((10 * each)) ]; then
+		missed "a tenth of rr's cost for a preemption of $1"
+	fi
 }
 
 sysctl -q kernel.perf_event_paranoid=1
 seq 1000000 >text
-head -c 70000 text >short
+head -c 40000 text >short
 
 printf '%-14s %13s %6s\n' 'pigz -p4' instructions ratio
 recording native env

@@ -72,17 +72,19 @@ shell_pipeline() {
 }
 
 make_in_parallel() {
-	cat >Makefile <<-'END'
+	# make lists its directory, so the schedules must be elsewhere.
+	mkdir project
+	cat >project/Makefile <<-'END'
 		.RECIPEPREFIX = >
 		parts = a b c d e
 		.PHONY: all $(parts)
 		all: $(parts)
-		> @echo all >>result
+		> @echo all >>../result
 		$(parts):
-		> @echo $@ >>result
+		> @echo $@ >>../result
 	END
 	slices 30000
-	holds 7 /usr/bin/make -rj4
+	holds 7 /usr/bin/make -rsj4 -C project
 	same "$(head -n 5 result | sort | tr -d '\n') $(tail -n 1 result)" "abcde all"
 }
 

@@ -59,6 +59,12 @@ stdin_from_a_slow_pipe() {
 	replays schedule "$out"
 }
 
+# The one thread that can run never stops by itself.
+stdin_beside_a_spin() {
+	recorded schedule racer await 2 16
+	replays schedule "$out"
+}
+
 changed_program_in_a_pipeline() {
 	local name
 	cp /usr/libexec/detpmu/cli/racer producer
@@ -79,4 +85,4 @@ changed_program_in_a_pipeline() {
 }
 
 run_tests processes locks_and_timeouts pipes_and_sockets polling signals stdin_from_a_file \
-	stdin_from_a_slow_pipe changed_program_in_a_pipeline
+	stdin_from_a_slow_pipe stdin_beside_a_spin changed_program_in_a_pipeline

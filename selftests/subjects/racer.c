@@ -8,6 +8,7 @@
  * yield	likewise, in a loop that yields
  * clock	each spins until the clock has advanced by AMOUNT milliseconds
  * input	they share stdin, and read up to AMOUNT bytes at a time
+ * await	the first reads it all, while the others spin
  */
 #include <err.h>
 #include <sched.h>
@@ -97,6 +98,19 @@ static unsigned long read_input(unsigned long self)
 	return sum;
 }
 
+static unsigned long await_input(unsigned long self)
+{
+	unsigned long rounds = 0;
+
+	if (!self) {
+		rounds = read_input(self);
+		counter = 1;
+	}
+	while (!counter)
+		rounds++;
+	return rounds;
+}
+
 static const struct mode {
 	const char *name;
 	unsigned long (*run)(unsigned long self);
@@ -107,6 +121,7 @@ static const struct mode {
 	{ "yield", yield },
 	{ "clock", watch_clock },
 	{ "input", read_input },
+	{ "await", await_input },
 }, *mode;
 
 static void *run(void *self)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The built-in policies. They use the public interface alone. */
 #include <detpmu-sched.h>
+#include <sys/param.h>
 
-/* About what the kernel's own scheduler gives. */
-#define REAL_SLICE_NS	4000000
+/* Real slices start short, so that a brief run has some, and grow to what the kernel gives. */
+#define FIRST_SLICE_NS		1000000
+#define SLICE_GROWTH_NS		100000
+#define LONGEST_SLICE_NS	16000000
 
 /* SplitMix64. */
 uint64_t detpmu_draw(uint64_t *seed, uint64_t limit)
@@ -66,6 +69,13 @@ static void choose_round_robin(void *data, struct detpmu_sched *sched, struct de
 		revise_round_robin(data, sched, DETPMU_COMPANY, turn);
 }
 
+static uint64_t real_slice(const struct detpmu_sched *sched)
+{
+	uint64_t preemptions = detpmu_sched_summary(sched)->by_reason[DETPMU_PREEMPTED];
+
+	return MIN(FIRST_SLICE_NS + preemptions * SLICE_GROWTH_NS, LONGEST_SLICE_NS);
+}
+
 static void revise_timed(void *data, struct detpmu_sched *sched, uint32_t incident,
 			 struct detpmu_turn *turn)
 {
@@ -74,7 +84,7 @@ static void revise_timed(void *data, struct detpmu_sched *sched, uint32_t incide
 	if (slices->quantum)
 		revise_round_robin(data, sched, incident, turn);
 	else if (incident == DETPMU_COMPANY)
-		turn->real_ns = REAL_SLICE_NS;
+		turn->real_ns = real_slice(sched);
 }
 
 static void choose_timed(void *data, struct detpmu_sched *sched, struct detpmu_turn *turn)
