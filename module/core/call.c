@@ -28,24 +28,24 @@ static bool is_restart(long error)
 /* The call has begun as far as the program knows, so no signal may act before it. */
 static void hold_signals(struct detpmu_caller *call)
 {
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(&detpmu_sighand()->siglock);
 	call->blocked = test_and_clear_restore_sigmask() ? current->saved_sigmask :
 							   current->blocked;
 	siginitsetinv(&current->blocked, sigmask(SIGKILL));
 	/* This puts off a group stop too, which recalc_sigpending() would not. */
 	if (!fatal_signal_pending(current) && !freezing(current))
 		clear_thread_flag(TIF_SIGPENDING);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(&detpmu_sighand()->siglock);
 }
 
 static void release_signals(const struct detpmu_caller *call)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&current->sighand->siglock, flags);
+	spin_lock_irqsave(&detpmu_sighand()->siglock, flags);
 	current->blocked = call->blocked;
 	recalc_sigpending();
-	spin_unlock_irqrestore(&current->sighand->siglock, flags);
+	spin_unlock_irqrestore(&detpmu_sighand()->siglock, flags);
 }
 
 static bool is_chosen(const struct detpmu_thread *t, long nr)

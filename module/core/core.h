@@ -370,6 +370,12 @@ static inline struct pt_regs *detpmu_regs_of(const struct detpmu_thread *t)
 	return task_pt_regs(t->link.task);
 }
 
+/* Only a task itself replaces its own. */
+static inline struct sighand_struct *detpmu_sighand(void)
+{
+	return rcu_dereference_protected(current->sighand, true);
+}
+
 static inline bool detpmu_is_self(const struct detpmu_thread *t)
 {
 	return t->flags & DETPMU_THREAD_SELF;

@@ -13,7 +13,7 @@ static bool is_watched(const struct detpmu_thread *t)
 
 static struct sigaction *action_of(int signal)
 {
-	return &current->sighand->action[signal - 1].sa;
+	return &detpmu_sighand()->action[signal - 1].sa;
 }
 
 /*
@@ -75,7 +75,7 @@ void detpmu_signal_drop_fault(struct detpmu_thread *t)
 	__sighandler_t handler = t->fault.handlers[t->fault.index];
 	int signal = fault_signals[t->fault.index];
 	bool was_blocked = sigismember(&t->fault.blocked, signal);
-	spinlock_t *siglock = &current->sighand->siglock;
+	spinlock_t *siglock = &detpmu_sighand()->siglock;
 	sigset_t blocked = current->blocked;
 
 	spin_lock_irq(siglock);
