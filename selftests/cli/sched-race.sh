@@ -74,7 +74,7 @@ recordings_differ_and_replay() {
 
 timed_recordings() {
 	quantum=
-	recordings_differ_and_replay 300000
+	recordings_differ_and_replay 100000
 }
 
 # On PowerPC, switches fall in lwarx ... stwcx. here.

@@ -19,7 +19,7 @@ int sched_install_rules(struct detpmu_sched *sched)
 	static const struct rule *const tables[] = {
 		sched_sleep_rules, sched_io_rules, sched_poll_rules, sched_process_rules,
 		sched_reach_rules, sched_clock_rules, sched_timer_rules, sched_machine_rules,
-		sched_random_rules, sched_file_rules,
+		sched_random_rules, sched_file_rules, sched_prefault_rules,
 	};
 
 	sched->exits.size = sizeof(sched->exits);

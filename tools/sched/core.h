@@ -159,6 +159,10 @@ uint32_t sched_digest_of(const struct thread *thread);
 /* handover.c */
 void sched_kill(struct thread *thread);
 
+/* prefault.c */
+extern const struct rule sched_prefault_rules[];
+void sched_prefault(struct thread *child);
+
 /* replay.c */
 void sched_replay_begin(struct detpmu_sched *sched);
 struct thread *sched_replay_next(struct detpmu_sched *sched);

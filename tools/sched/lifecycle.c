@@ -22,6 +22,8 @@ void sched_on_cloned(struct thread *thread)
 	while (reason == -EINTR);
 	child = sched_adopt(sched, handle, thread);
 	if (child && reason == DETPMU_EXIT_STARTED) {
+		if (!(thread->clone_flags & CLONE_VM))
+			sched_prefault(child);
 		sched_enqueue(child);
 		sched->company = true;
 	} else if (child && reason == DETPMU_EXIT_EXITED) {

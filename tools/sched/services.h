@@ -18,12 +18,18 @@
 struct pinned;
 struct thread;
 
+struct mapping {
+	unsigned long start, length;
+};
+
 /* An address space. The program has our own word size and byte order. */
 struct space {
 	uint32_t id;
 	uint32_t users;
 	unsigned long scratch;		/* see sched_scratch() */
 	unsigned long call_site;	/* of a system call instruction, or zero */
+	struct mapping shared[32];	/* the latest that sched_prefault() is to see to */
+	size_t nr_shared;
 };
 
 struct process {
