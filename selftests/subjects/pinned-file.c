@@ -143,6 +143,7 @@ MODE(stdio_facts)
 			posix_fadvise(fd, 0, 0, POSIX_FADV_NORMAL));
 	}
 	dprintf(STDOUT_FILENO, "%d ", open("/dev/tty", O_RDWR));
+	CHECK(!isatty(STDOUT_FILENO) || !strcmp(ttyname(STDOUT_FILENO) ?: "", "/dev/tty"));
 	look_at_open(open("/dev/stdout", O_WRONLY | O_CREAT | O_TRUNC, 0666));
 	CHECK(!stat("/dev/stdin", &status));
 	show(&status);

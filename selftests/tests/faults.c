@@ -34,7 +34,8 @@ static uint64_t set_going(TEST_ARGS, const struct context *context, const struct
 		reach(_metadata, subject, target);
 	} else if (activity == STEPPING) {
 		target += 5000;
-		ASSERT_EQ(0, run_with(subject, target, DETPMU_RUN_NOWAIT | DETPMU_RUN_MARGIN, 5000));
+		ASSERT_EQ(0, run_with(subject, target, DETPMU_RUN_NOWAIT | DETPMU_RUN_MARGIN,
+				      5000));
 	} else {
 		target += sized(context, 5000000, 5000);
 		ASSERT_EQ(0, run_with(subject, target, DETPMU_RUN_NOWAIT, 0));

@@ -338,6 +338,8 @@ const struct rule sched_file_rules[] = {
 	RULE(statx, sched_statx),
 	RULE(getdents, sched_getdents),
 	RULE(getdents64, sched_getdents),
+	RULE(readlink, sched_stdio_readlink),
+	RULE(readlinkat, sched_stdio_readlink),
 	RULE(ioctl, sched_stdio_ioctl),
 	RULE(fcntl, sched_stdio_fcntl),
 	RULE(lseek, sched_stdio_seek),

@@ -45,6 +45,7 @@ int sched_stdio_index(struct thread *thread, int fd);
 /* The pipe or terminal among them that @path names; -ENOENT, or -ENXIO for a missing terminal. */
 int sched_stdio_named(struct thread *thread, unsigned long path);
 void sched_stdio_status(struct thread *thread, int index, struct statx *status);
+enum verdict sched_stdio_readlink(struct thread *thread, struct call *call);
 enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call);
 enum verdict sched_stdio_fcntl(struct thread *thread, struct call *call);
 enum verdict sched_stdio_seek(struct thread *thread, struct call *call);

@@ -92,6 +92,23 @@ int sched_stdio_named(struct thread *thread, unsigned long path)
 	return -ENOENT;
 }
 
+/* ttyname() reads the link in /proc/self/fd, and then checks that it leads to the same file. */
+enum verdict sched_stdio_readlink(struct thread *thread, struct call *call)
+{
+	const unsigned long *args = call->args + (call->nr == SYS_readlinkat);
+	int fd = sched_stdio_named(thread, args[0]), size = (int)args[2];
+	static const char name[] = "/dev/tty";
+	char path[sizeof("/proc/self/fd/0")];
+
+	if (fd < 0 || size <= 0 || sched_read_string(thread, args[0], path, sizeof(path)) ||
+	    !strstr(path, "/fd/") ||
+	    kind_at(thread, sched_stdio_index(thread, fd)) != DETPMU_STDIO_TERMINAL)
+		return CALL_PROCEED;
+	if (size > (int)strlen(name))
+		size = (int)strlen(name);
+	return sched_done(call, sched_write(thread, args[1], name, size) ?: size);
+}
+
 enum verdict sched_stdio_ioctl(struct thread *thread, struct call *call)
 {
 	uint32_t kind = kind_of(thread, call);
