@@ -60,7 +60,6 @@ struct detpmu_sched {
 	volatile sig_atomic_t halting;
 	uint32_t halt_thread;
 	uint64_t halt_count;
-	bool handed_over;
 
 	struct list threads;		/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
@@ -75,10 +74,9 @@ struct detpmu_sched {
 	struct thread *arrivals;	/* in the order of their ids */
 	uint32_t outside_waits;		/* waiting threads that the outside could wake */
 	uint32_t strays;		/* threads that the module had to let go */
-	bool company;			/* some have become runnable in this turn */
-	bool stops_expected;		/* a member has sent a stop signal, or traces */
 	int epoll;
 	int halt_fd;
+	int cpu_lock;
 
 	struct list timers;		/* a heap */
 	uint64_t timers_started;
@@ -90,16 +88,18 @@ struct detpmu_sched {
 	struct detpmu_exits exits;
 	struct detpmu_file *inherited;
 	size_t nr_inherited;
-	bool open_sockets;		/* some may lead outside */
-	bool open_epolls;		/* some may watch the outside */
+	struct detpmu_switch expected;	/* while it is replaying */
 
-	bool replaying;
-	struct detpmu_switch expected;
-
-	int cpu_lock;
 	cpu_set_t affinity;		/* the caller's own */
-	bool confined;
 	struct rlimit files;		/* likewise */
+
+	bool handed_over;
+	bool company;			/* threads have become runnable in this turn */
+	bool stops_expected;		/* a member has sent a stop signal, or traces */
+	bool open_sockets;		/* some sockets may lead outside */
+	bool open_epolls;		/* some epolls may watch the outside */
+	bool replaying;
+	bool confined;			/* to one CPU */
 };
 
 /* sched.c */

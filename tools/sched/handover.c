@@ -69,7 +69,7 @@ int detpmu_sched_hand_over(struct detpmu_sched *sched)
 	sched->halting = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (threads[i]->state && (threads[i]->state->flags & DETPMU_STATE_PARKED))
+		if (threads[i]->process && (threads[i]->state->flags & DETPMU_STATE_PARKED))
 			sched_unpin(threads[i]);
 	}
 	for (size_t i = 0; i < count && !err; i++) {
