@@ -78,7 +78,7 @@ def beside_perf_stat(machine: str) -> Boot:
 
 
 def exploring(machine: str) -> Boot:
-    return Boot(machine, ("explore-*",), ("*",), soaks=True, cpus=2, packages=EXPLORE_PACKAGES)
+    return Boot(machine, ("explore-*",), ("*",), soaks=True, packages=EXPLORE_PACKAGES)
 
 
 def with_debian(machine: str, *programs: str) -> Boot:

@@ -20,7 +20,7 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 #define list_add(list, ...) do {							\
 	typeof(*(list)->at) item_ = __VA_ARGS__;					\
 											\
-	(list)->at = list_grow((list)->at, (list)->count, sizeof(item_));		\
+	(list)->at = list_grow((list)->at, (list)->count, sizeof(typeof(item_)));		\
 	(list)->at[(list)->count++] = item_;						\
 } while (0)
 
@@ -31,7 +31,8 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 } while (0)
 
 #define list_for_each(item, list) \
-	for (__auto_type item = (list)->at; item && item < (list)->at + (list)->count; item++)
+	for (__auto_type (item) = (list)->at;						\
+	     (item) && (item) < (list)->at + (list)->count; (item)++)
 
 #define list_last(list)		(&(list)->at[(list)->count - 1])
 

@@ -8,6 +8,9 @@
 
 void spin_step(struct spin *spin, const struct detpmu_regs *regs, const struct operand *operand)
 {
+	/* Only accesses are sure to be logged each time round. */
+	if (operand->touch == TOUCH_NONE)
+		return;
 	if (operand->touch == TOUCH_UPDATE)
 		spin->updated = true;
 	if (operand->touch == TOUCH_WRITE) {
