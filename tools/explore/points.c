@@ -36,8 +36,8 @@ struct finder {
 };
 
 #define for_each_granule(granule, access) \
-	for (uint64_t granule = (access)->address / GRANULE;				\
-	     granule <= ((access)->address + (access)->size - 1) / GRANULE; granule++)
+	for (uint64_t (granule) = (access)->address / GRANULE;				\
+	     (granule) <= ((access)->address + (access)->size - 1) / GRANULE; (granule)++)
 
 static bool is_internal(const struct finder *finder, const struct access *access)
 {
