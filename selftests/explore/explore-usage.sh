@@ -117,8 +117,8 @@ coverage() {
 	has "$out" "No failure in 200 runs" "  all " "single preemptions at races and locks pass"
 }
 
-quick="bad_input report_and_default_file single_thread same_stdin_and_own_tmp compared_output"
+quick="bad_input report_and_default_file single_thread"
 slow="waiting_is_no_failure hang ends_on_request always_fails jobs_and_shards_agree shell_wrapper
-	coverage"
+	coverage same_stdin_and_own_tmp compared_output"
 # shellcheck disable=SC2086 # lists
 run_tests $quick ${DETPMU_SOAK:+$slow}

@@ -49,12 +49,12 @@ enum order {
 };
 
 struct manner {
-	enum order order;
 	uint64_t seed;
+	uint64_t quantum;	/* if not zero, preempt after 1 to 2 * @quantum ticks */
+	enum order order;
 	bool eager;		/* a thread that is made or woken, and comes first, runs at once */
 	bool linger;		/* a thread that ends its process lets the others run first */
 	bool early;		/* sleepers are chosen too */
-	uint64_t quantum;	/* if not zero, preempt after 1 to 2 * @quantum ticks */
 };
 
 struct plan {

@@ -48,7 +48,7 @@ void snapshot_take(struct snapshot *snapshot, const struct detpmu_thread_info *t
 		uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
 		bool is_data = !last_end && strchr(rest, '/');
 
-		if (strncmp(rest, " rw", 3) ||
+		if (strncmp(rest, " rw", 3) != 0 ||
 		    (!is_data && start != last_end && !strstr(rest, "[heap]")))
 			continue;
 		add_region(snapshot, thread, start, MIN(end - start, MOST_BYTES));
