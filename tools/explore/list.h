@@ -31,7 +31,7 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 } while (0)
 
 #define list_for_each(item, list) \
-	for (__auto_type (item) = (list)->at;						\
+	for (__auto_type(item) = (list)->at;						\
 	     (item) && (item) < (list)->at + (list)->count; (item)++)
 
 #define list_last(list)		(&(list)->at[(list)->count - 1])
