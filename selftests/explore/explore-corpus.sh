@@ -9,7 +9,7 @@ chosen=${PROGRAMS-}
 # shellcheck source=selftests/explore/lib.sh
 . /usr/libexec/detpmu/explore/lib.sh
 
-if [ -n "${DETPMU_SOAK-}" ]; then
+if [ "${DETPMU_SOAK-}" = 1 ]; then
 	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
 	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 $CORPUS/answers)
 else

@@ -81,7 +81,7 @@ static bool put(const char *path, const char *text)
 static void suspend(TEST_ARGS, struct subject *subject, enum activity activity)
 {
 	ASSERT_TRUE(put("/sys/power/state", "freeze"))
-		TH_LOG("cannot suspend: %s", strerror(errno));
+		TH_LOG("cannot freeze the tasks: %s", strerror(errno));
 }
 
 BACKEND_TEST(fault, suspend_freezes_and_thaws_it)
