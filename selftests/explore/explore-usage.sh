@@ -120,5 +120,6 @@ coverage() {
 quick="bad_input report_and_default_file single_thread"
 slow="waiting_is_no_failure hang ends_on_request always_fails jobs_and_shards_agree shell_wrapper
 	coverage same_stdin_and_own_tmp compared_output"
+[ "${DETPMU_SOAK-}" = 1 ] || slow=
 # shellcheck disable=SC2086 # lists
-run_tests $quick ${DETPMU_SOAK:+$slow}
+run_tests $quick $slow
