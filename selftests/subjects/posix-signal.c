@@ -225,10 +225,12 @@ static void *sleep_for_ages(void *unused)
 	return AS_POINTER(sleep(AGES / SECOND));
 }
 
-static _Noreturn void *spin(void *rounds)
+/* The test gives the branch clock something to count. */
+static void *spin(void *rounds)
 {
-	for (;;)
-		++*(volatile unsigned long *)rounds;
+	while (++*(volatile unsigned long *)rounds)
+		;
+	return NULL;
 }
 
 /* A child with a thread in each state. It exits with the first byte that comes down the pipe. */
