@@ -72,9 +72,14 @@ recordings_differ_and_replay() {
 	done
 }
 
+# The faster the machine, the more rounds it takes until a turn ends among them.
 timed_recordings() {
+	local rounds=50000
 	quantum=
-	recordings_differ_and_replay 100000
+	while recorded trial racer counter 2 $rounds && [ "${out% *}" = $((2 * rounds)) ]; do
+		[ $((rounds *= 2)) -le 100000000 ] || fail "no increment is ever lost: $out"
+	done
+	recordings_differ_and_replay $rounds
 }
 
 # On PowerPC, switches fall in lwarx ... stwcx. here.
