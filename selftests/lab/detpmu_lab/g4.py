@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
-from . import LAB, cache, host, linux_source
+from . import cache, host, linux_source
 from .debian import Archive
 from .process import JOBS, run
-from .report import LabError, say
+from .report import say
+from .source_kernel import Recipe
 from .spec import Kernel
 
 TRIPLET = "powerpc-linux-gnu"
@@ -24,8 +25,6 @@ exec {real}gcc -m32 -mbig-endian -mcpu=powerpc -B{libgcc} -B{libc}/lib "$@"
 """
 _SHARED_LIBRARIES = ("ld.so.1", "libc.so.6", "libm.so.6", "libresolv.so.2", "libgcc_s.so.1",
                      "libatomic.so.1")
-_KERNEL_CONFIG = LAB / "kernel/g4.config"
-_FOR_MODULES = ("arch", "include", "scripts")
 
 
 def toolchain() -> str:
@@ -54,29 +53,8 @@ def _make(tree: Path, *arguments: str) -> None:
          *arguments], tree, failure=f"cannot build the G4's {tree.name}")
 
 
-def _kernel_options() -> list[str]:
-    return [line for line in _KERNEL_CONFIG.read_text().splitlines() if line.startswith("CONFIG_")]
-
-
-def _build_kernel(path: Path) -> None:
-    host.install("gcc", "libc6-dev", "bc", "bison", "flex")
-    tree = path / "linux"
-    linux_source.extract(tree)
-    _make(tree, f"KCONFIG_ALLCONFIG={_KERNEL_CONFIG}", "allnoconfig")
-    lost = set(_kernel_options()) - set((tree / ".config").read_text().splitlines())
-    if lost:
-        raise LabError(f"{_KERNEL_CONFIG.name} lacks a dependency of {' '.join(sorted(lost))}")
-    say("building the G4's kernel, which takes minutes")
-    _make(tree, "vmlinux", "modules")
-    for directory in filter(Path.is_dir, list(tree.iterdir())):
-        if directory.name not in _FOR_MODULES:
-            shutil.rmtree(directory)
-
-
 def kernel() -> Kernel:
-    inputs = [host.architecture(), toolchain(), *_kernel_options()]
-    tree = cache.entry("linux-g4", inputs, _build_kernel) / "linux"
-    return Kernel(tree / "vmlinux", tree)
+    return Recipe("g4", linux_source.OLDEST, ("g4",), "powerpc", toolchain()).kernel()
 
 
 def _build_userland(path: Path) -> None:

@@ -25,7 +25,10 @@ KERNEL_ARGS = "panic=-1 oops=panic panic_on_warn=1 softlockup_panic=1 printk.tim
 _TROUBLE = re.compile(
     r"^\[[ \d.]+\] ((?:WARNING:|BUG:|Oops|kernel BUG|Kernel panic|watchdog: BUG"
     r"|.*Watchdog detected hard LOCKUP|rcu: INFO: .* stall|INFO: task .* blocked"
-    r"|unchecked MSR access|Uhhuh\. NMI received).*)", re.MULTILINE)
+    r"|unchecked MSR access|Uhhuh\. NMI received"
+    # The debug kernel's checkers, which also say when they have given up.
+    r"|\[ BUG:|ODEBUG:|.*turning off the locking correctness validator"
+    r"|kmemleak: (?:\d+ new suspected|Kernel memory leak detector disabled)).*)", re.MULTILINE)
 
 
 class Guest:

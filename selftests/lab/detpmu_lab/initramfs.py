@@ -85,6 +85,7 @@ def build(options: Options, kernel: Kernel, terminal: os.terminal_size | None,
         checkout.stage(architecture, kernel, staged)
     _add_programs(options, root)
     shutil.copy(LAB / "guest/init", root)
+    shutil.copy(LAB / "guest/find-leaks", root / "lab")
     shutil.copy(_relay(architecture), root / "lab")
     drivers = kernel.modules + (kernel.host_modules if options.host_directory else ())
     for index, module in enumerate(drivers):

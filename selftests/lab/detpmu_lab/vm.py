@@ -71,6 +71,12 @@ def _finish(running: guest.Guest, options: Options) -> None:
             host_files.bring_back(archive, options.host_directory)
 
 
+def _find_leaks(running: guest.Guest) -> None:
+    messages = io.BytesIO()
+    if running.step("looking for leaks", _FINISH_TIMEOUT_S, messages, messages):
+        raise LabError("cannot look for leaks", messages.getvalue().decode(errors="replace"))
+
+
 def main() -> int:
     options = parse(sys.argv[1:])
     kernel = machines.kernel(options.machine, options.kernel)
@@ -87,4 +93,5 @@ def main() -> int:
             _load_module(running, options)
             status = _run_command(running, options, interactive)
             _finish(running, options)
+            _find_leaks(running)
     return status

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import cache, debian_kernel, host, userland
+from . import cache, debian_kernel, host, linux_source, toolchain, userland
 from .report import LabError
+from .source_kernel import Recipe
 from .spec import Architecture, Kernel, Machine, QemuTarget, Settings
 
 _XZ_MAGIC = b"\xfd7zXZ"
@@ -37,13 +38,19 @@ def _kernel(flavour: str) -> Kernel:
     return replace(kernel, image=path / "vmlinux")
 
 
-X86_64 = Architecture(
+def _newest(name: str, *fragments: str) -> Kernel:
+    return Recipe(name, linux_source.NEWEST, ("x86", *fragments), "x86", toolchain.prefix(X86_64),
+                  packages=("libelf-dev", "libssl-dev", "openssl", "pkgconf")).kernel()
+
+
+X86_64: Architecture = Architecture(
     name="x86_64",
     kernel_arch="x86",
     triplet="x86_64-linux-gnu",
     debian="amd64",
     qemu=QemuTarget("x86_64", patches="x86"),
-    kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64")},
+    kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64"),
+             "7.3": partial(_newest, "7.3"), "debug": partial(_newest, "7.3-debug", "debug")},
     userland=partial(userland.base, "amd64"),
     # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
     kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
