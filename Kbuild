@@ -28,8 +28,23 @@ ifneq ($(filter %/Makefile.build,$(MAKEFILE_LIST)),)
 probe = $(shell $(CC) $(KBUILD_CPPFLAGS) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CFLAGS) \
 	  -DMODULE -DKBUILD_MODNAME='"probe"' -Werror=implicit-function-declaration \
 	  -fsyntax-only $(src)/module/probes/$(1).c 2>/dev/null && echo -DHAVE_$(1))
-features := $(foreach name,BASELINE VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP \
-	      TASK_IS_RUNNABLE,$(call probe,$(name)))
+
+# An #error would come once for each file, and with all the errors that follow from it.
+ifeq ($(CONFIG_X86_64)$(CONFIG_PPC_BOOK3S),)
+$(error detpmu runs on x86-64 and on Book3S PowerPC only)
+else ifeq ($(CONFIG_PERF_EVENTS),)
+$(error detpmu needs a kernel built with CONFIG_PERF_EVENTS)
+else ifeq ($(CONFIG_TRACEPOINTS),)
+$(error detpmu needs a kernel built with CONFIG_TRACEPOINTS, which CONFIG_FTRACE_SYSCALLS selects)
+else ifeq ($(call probe,BASELINE),)
+ifeq ($(call probe,COMPILER),)
+$(error $(CC) cannot compile the headers of Linux $(KERNELVERSION): use the compiler that built it)
+endif
+$(error detpmu needs Linux 6.1 or later, and these headers are of $(KERNELVERSION))
+endif
+
+features := $(foreach name,VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP TASK_IS_RUNNABLE, \
+	      $(call probe,$(name)))
 # Newer kernels still declare it, but export it to KVM alone.
 features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
 	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)

@@ -7,16 +7,6 @@
 
 #ifdef DETPMU_PROBED
 
-#ifndef HAVE_BASELINE
-#error "detpmu needs Linux 6.1 or later, and a compiler that can build its headers"
-#endif
-#if !defined(CONFIG_X86_64) && !defined(CONFIG_PPC_BOOK3S)
-#error "detpmu runs on x86-64 and on Book3S PowerPC only"
-#endif
-#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS)
-#error "detpmu needs a kernel with CONFIG_TRACEPOINTS and CONFIG_PERF_EVENTS"
-#endif
-
 /* Removable with Linux 6.3. */
 #ifndef HAVE_VM_FLAGS_SET
 #define vm_flags_set(vma, flags)	((vma)->vm_flags |= (flags))

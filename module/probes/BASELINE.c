@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Passes on every supported kernel, so a broken toolchain does not read as missing features. */
+/* Passes on every supported kernel, and on no older one. */
 #include <linux/sched.h>
 #include <linux/task_work.h>
 
