@@ -3,7 +3,8 @@
 #   make            the module, the library, the CLI and the examples
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
 #   make test       every test at a small size, in the lab
-#   make soak       the same tests at full size
+#   make test-all   the same, and on Linux 6.12, 7.3 and a debug kernel, and mutations
+#   make soak       the tests at full size
 #   make bench      the cost of a stop beside perf_event and ptrace, and of a replay beside rr
 #   make lint       checkpatch, sparse, clang-tidy, shellcheck, mypy, flake8
 #
@@ -30,7 +31,7 @@ USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\
 COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(if $(STATIC),-static) -o $@ $^ $(LDLIBS)
 
-.PHONY: all module userlib tools examples stage demo test soak bench lint clean
+.PHONY: all module userlib tools examples stage demo test test-all soak bench lint clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: module userlib tools examples
@@ -66,6 +67,9 @@ demo:
 
 test soak:
 	@selftests/run $(if $(filter soak,$@),--soak)
+
+test-all:
+	@selftests/run --all
 
 bench:
 	@status=0; for bench in run scheduler explore; do \

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which tests run on which machine. Each Boot is one guest."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -13,12 +13,14 @@ class Boot:
     cpus: int = 1  # a second one costs time, above all on a busy host
     under_perf_stat: bool = False  # with Debian's perf counting beside it
     packages: tuple[str, ...] = ()  # Debian's, which the guest unpacks as it boots
+    kernel: str = ""  # if not the lab's default
 
     @property
     def name(self) -> str:
         return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat,
                          *["debian"] * bool(self.packages),
-                         *["explore"] * ("explore-*" in self.programs)])
+                         *["explore"] * ("explore-*" in self.programs),
+                         *[self.kernel] * bool(self.kernel)])
 
 
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
@@ -173,6 +175,20 @@ SOAK_BOOTS = (
     branches_only("amd", "x87", *SCHEDULER, soaks=True),
     branches_only("power9", "irq-counts", *SCHEDULER, soaks=True),
     branches_only("g4", "irq-counts", *SCHEDULER, soaks=True),
+)
+
+
+def on_kernel(machine: str, kernel: str) -> Boot:
+    """The machine's longest boot, on another kernel."""
+    return replace(next(boot for boot in BOOTS if boot.machine == machine), kernel=kernel)
+
+
+# With --all. The first two kernels are built from source.
+KERNEL_BOOTS = (
+    on_kernel("intel", "debug"),
+    on_kernel("intel", "7.3"),
+    on_kernel("intel", "6.12"),
+    on_kernel("power9", "6.12"),
 )
 
 # The cases of selftests/lab/test-lab that run outside a soak. Each is a boot.
