@@ -43,8 +43,8 @@ endif
 $(error detpmu needs Linux 6.1 or later, and these headers are of $(KERNELVERSION))
 endif
 
-features := $(foreach name,VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP TASK_IS_RUNNABLE, \
-	      $(call probe,$(name)))
+features := $(foreach name,VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP TASK_IS_RUNNABLE \
+	      CPUID_API,$(call probe,$(name)))
 # Newer kernels still declare it, but export it to KVM alone.
 features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
 	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)

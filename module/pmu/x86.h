@@ -4,6 +4,10 @@
 #define DETPMU_PMU_X86_H
 
 #include <asm/perf_event.h>
+/* Older kernels have cpuid() in asm/processor.h. */
+#ifdef HAVE_CPUID_API
+#include <asm/cpuid/api.h>
+#endif
 
 #include "pmu.h"
 
