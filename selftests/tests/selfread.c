@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread reads its own counters truly, and nobody else reads them by accident. */
 #include <pthread.h>
+#include <sys/utsname.h>
 
 #include "../lib/counting.h"
 #include "../lib/noise.h"
@@ -9,6 +10,7 @@
 #define NR_EVENTS	2
 /* Far more than this file runs between two reads, and far less than any counter's range. */
 #define LONGEST_GAP	100000
+#define NO_RDPMC	"this kernel does not let a module allow rdpmc"
 
 PLAIN_FIXTURE(self_read);
 COUNTING_FIXTURE(monitor);
@@ -51,11 +53,33 @@ static uint64_t measure_without_retry(TEST_ARGS, struct detpmu_counters *counter
 	return 0;
 }
 
+/* Some x86 kernels leave a module no way to allow rdpmc. Of the lab's, only 7.3 is one. */
+static bool kernel_withholds_rdpmc(TEST_ARGS)
+{
+	struct detpmu_counters *counters;
+	struct utsname kernel;
+	bool slow;
+
+	ASSERT_EQ(0, uname(&kernel));
+	if (strcmp(kernel.machine, "x86_64") || (lab_machine() && kernel.release[0] == '6'))
+		return false;
+	counters = open_counters(_metadata, EVENTS);
+	for (int read = 0; read < 100; read++)
+		detpmu_read(counters, 0);
+	slow = counters->retries >= 100;
+	detpmu_counters_close(counters);
+	return slow;
+}
+
 ON_DIRECT(self_read, a_fixed_region_measures_the_same)
 {
-	struct detpmu_counters *counters = open_counters(_metadata, EVENTS);
-	pid_t noise = noise_load(getpid());
+	struct detpmu_counters *counters;
+	pid_t noise;
 
+	if (kernel_withholds_rdpmc(_metadata))
+		SKIP(return, NO_RDPMC);
+	counters = open_counters(_metadata, EVENTS);
+	noise = noise_load(getpid());
 	for (unsigned int index = 0; index < NR_EVENTS; index++) {
 		uint64_t base = measure_without_retry(_metadata, counters, index, 1);
 
@@ -158,6 +182,8 @@ ON_DIRECT(self_read, beyond_32_bits)
 
 	if (!soaking())
 		SKIP(return, NOT_SELECTED);
+	if (kernel_withholds_rdpmc(_metadata))
+		SKIP(return, NO_RDPMC);
 	counters = open_counters(_metadata, EVENTS);
 	for (unsigned int index = 0; index < NR_EVENTS; index++) {
 		uint64_t base = measure_without_retry(_metadata, counters, index, 1);
