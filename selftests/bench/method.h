@@ -21,7 +21,7 @@ extern const struct method with_detpmu;
 extern const struct method with_hints;
 extern const struct method with_perf_and_ptrace;
 
-/* The margin that calibration chooses for this machine. */
-uint64_t calibrated_margin(void);
+/* "direct" or "shared", for the runs that follow. Returns the margin that calibration chooses. */
+uint64_t use_backend(const char *name);
 
 #endif /* BENCH_METHOD_H */

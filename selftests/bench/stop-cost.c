@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stop-cost NAME GOAL: what one exact stop costs with each method. For a lab guest with --icount,
- * where a nanosecond is an instruction. Fails unless detpmu is GOAL times cheaper on compiled C.
+ * stop-cost NAME BACKEND FLOOR: what one exact stop costs with each method. For a lab guest with
+ * --icount, where a nanosecond is an instruction. Fails unless detpmu is FLOOR times cheaper on
+ * compiled C.
+ *
+ * stop-cost --forever BACKEND: the same stops without end, for a profiler.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -39,7 +42,7 @@ static uint64_t context_switches(void)
 
 /* Prints a row without its end, and returns the instructions for each stop. */
 static double measure(const char *machine, const struct method *method, const char *workload,
-		      uint64_t margin)
+		      uint64_t margin, const char *backend)
 {
 	static struct detpmu_regs regs[STOPS + 1];
 	uint64_t instructions, switches;
@@ -69,20 +72,21 @@ static double measure(const char *machine, const struct method *method, const ch
 	}
 
 	cost = (double)instructions / STOPS;
-	printf("%-8s %-9s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, workload, method->name,
-	       margin, cost, (double)traps / STOPS, (double)switches / STOPS);
+	printf("%-8s %-8s %-9s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, backend, workload,
+	       method->name, margin, cost, (double)traps / STOPS, (double)switches / STOPS);
 	return cost;
 }
 
-static double compare(const char *machine, const char *workload, uint64_t margin)
+static double compare(const char *machine, const char *workload, uint64_t margin,
+		      const char *backend)
 {
-	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin);
+	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin, backend);
 	double cost, hinted;
 
 	printf("\n");
-	cost = measure(machine, &with_detpmu, workload, margin);
+	cost = measure(machine, &with_detpmu, workload, margin, backend);
 	printf(" %6.1f\n", baseline / cost);
-	hinted = measure(machine, &with_hints, workload, margin);
+	hinted = measure(machine, &with_hints, workload, margin, backend);
 	printf(" %6.1f\n", baseline / hinted);
 	fflush(stdout);
 	if (hinted > WORST_HINT * cost)
@@ -90,15 +94,31 @@ static double compare(const char *machine, const char *workload, uint64_t margin
 	return baseline / cost;
 }
 
+static _Noreturn void stop_forever(const char *backend)
+{
+	uint64_t margin = use_backend(backend);
+	struct detpmu_regs regs;
+	struct loop loop;
+
+	loop_init(&loop, INT32_MAX);
+	with_detpmu.start("compiled", &loop);
+	printf("stopping\n");
+	fflush(stdout);
+	for (uint64_t target = loop.first + DISTANCE; ; target += DISTANCE)
+		with_detpmu.stop(target, margin, &regs);
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t margin;
 
-	if (argc != 3)
-		errx(2, "usage: stop-cost NAME GOAL");
-	margin = calibrated_margin();
-	compare(argv[1], "loop", margin);
-	if (compare(argv[1], "compiled", margin) < strtod(argv[2], NULL))
-		errx(1, "%s falls short of %s times fewer instructions", argv[1], argv[2]);
+	if (argc == 3 && !strcmp(argv[1], "--forever"))
+		stop_forever(argv[2]);
+	if (argc != 4)
+		errx(2, "usage: stop-cost NAME BACKEND FLOOR, or stop-cost --forever BACKEND");
+	margin = use_backend(argv[2]);
+	compare(argv[1], "loop", margin, argv[2]);
+	if (compare(argv[1], "compiled", margin, argv[2]) < strtod(argv[3], NULL))
+		errx(1, "%s falls short of %s times fewer instructions", argv[1], argv[3]);
 	return 0;
 }

@@ -8,6 +8,7 @@
 
 static struct detpmu_session *session;
 static struct detpmu_thread *thread;
+static uint32_t backend;
 static uint64_t seen[STOPS + 1];
 static unsigned int stops;
 
@@ -20,13 +21,14 @@ static int check(int result, const char *what)
 
 static void open_session(void)
 {
-	check(detpmu_session_open(DETPMU_BACKEND_DIRECT, &session), "the direct back end");
+	check(detpmu_session_open(backend, &session), "opening the back end");
 }
 
-uint64_t calibrated_margin(void)
+uint64_t use_backend(const char *name)
 {
 	struct detpmu_profile profile = { .size = sizeof(profile) };
 
+	backend = strcmp(name, "shared") ? DETPMU_BACKEND_DIRECT : DETPMU_BACKEND_SHARED;
 	open_session();
 	check(detpmu_session_profile(session, &profile), "the profile");
 	detpmu_session_close(session);
@@ -71,7 +73,7 @@ static uint64_t stop(uint64_t target, uint64_t margin, struct detpmu_regs *regs)
 {
 	uint64_t traps = run_to(target, margin, 0, regs);
 
-	seen[stops++] = regs->pc;
+	seen[stops++ % (STOPS + 1)] = regs->pc;
 	return traps;
 }
 

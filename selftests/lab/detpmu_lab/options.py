@@ -30,6 +30,7 @@ class Options:
     sources: list[Path]
     packages: list[str]
     out: Path | None
+    monitor: Path | None
     timeout: float
     command: list[str]
 
@@ -106,6 +107,7 @@ def _parser() -> Parser:
     add("--timeout", type=_seconds, default=math.inf, metavar="S",
         help="fail if COMMAND runs for more than S seconds")
     add("--append", action="append", default=[], metavar="ARGS", help="add kernel arguments")
+    add("--monitor", type=Path, metavar="SOCKET", help="serve QEMU's monitor on a Unix socket")
     add("--no-module", action="store_true", help="build the module, but do not load it")
     add("--bare", action="store_true", help="leave detpmu out altogether")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -156,5 +158,6 @@ def parse(arguments: list[str]) -> Options:
         icount=given.icount, append=append, build=not given.bare,
         load_module=not (given.bare or given.no_module),
         host_directory=_host_directory(machine, given) if given.host else None,
-        files=given.add, sources=given.cc, packages=given.pkg, out=given.out, timeout=given.timeout,
+        files=given.add, sources=given.cc, packages=given.pkg, out=given.out,
+        monitor=given.monitor and given.monitor.absolute(), timeout=given.timeout,
         command=given.command[1:] if given.command[:1] == ["--"] else given.command)

@@ -27,9 +27,11 @@ def _qemu_args(options: Options) -> Command:
     architecture = machine.architecture
     machine_args = machine.qemu_args(options.settings)
     clock = ["-icount", "shift=0,sleep=off"] if options.icount else []
+    socket = str(options.monitor).replace(",", ",,")
+    monitor = ["-monitor", f"unix:{socket},server=on,wait=off"] if options.monitor else []
     more_files = options.packages or options.host_directory
     return [qemu.program(architecture.qemu), *qemu.firmware_args(), *machine_args, *clock,
-            *(host_files.QEMU_ARGS if options.host_directory else ()),
+            *monitor, *(host_files.QEMU_ARGS if options.host_directory else ()),
             "-smp", str(options.settings.smp),
             "-m", str(machine.memory_mib + (_MORE_FILES_MIB if more_files else 0)),
             "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
