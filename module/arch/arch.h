@@ -91,10 +91,11 @@ void detpmu_arch_conceal(const struct detpmu_arch *arch, struct detpmu_regs *cop
 bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs);
 /*
  * After a step trap: complete up to @budget of the next instructions in software,
- * for as long as they are simple, and fill in @progress if there were any.
+ * for as long as they are simple, and fill in @progress if there were any. Those
+ * that read or write memory are among them only with @accesses.
  */
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
-			   struct detpmu_progress *progress);
+			   bool accesses, struct detpmu_progress *progress);
 /*
  * Ask for a trap before each run of the instruction at @pc; false if one might be
  * missed. Both take effect in detpmu_arch_prepare(), which may yet clear the hint.

@@ -15,7 +15,10 @@
 /* How far a thread is stepped in search of a branch to count from. */
 #define BLIND_STEPS	65536
 /* The most instructions that are done in software in one trap, with IRQs off. */
-#define MAX_SHORTCUTS	64
+#define MAX_SHORTCUTS	256
+/* Fewer while each access is logged, and while a hint may yet prove cheaper. */
+#define MAX_LOGGED	64
+#define TRIAL_SHORTCUTS	16
 /* How far past the target the interrupt is aimed that ends the wait for a wrong hint. */
 #define BACKSTOP	256
 
@@ -205,20 +208,48 @@ static __always_inline bool must_park(struct detpmu_thread *t)
 	       (t->unprepared && !t->inside) || detpmu_decide(t);
 }
 
-static void log_next(struct detpmu_thread *t)
+/* No instruction ticks twice, so these can reach the target's count but never pass it. */
+static bool take_shortcuts(struct detpmu_thread *t, u32 budget, bool accesses)
 {
-	unsigned int budget = MAX_SHORTCUTS;
+	s64 left = t->target.at.count - t->clock.position.count;
+	struct detpmu_progress progress;
+
+	if (t->target.at.count == DETPMU_FOREVER || left > budget)
+		left = budget;
+	if (left <= 0 ||
+	    !detpmu_arch_shortcuts(&t->arch, detpmu_regs_of(t), left, accesses, &progress))
+		return false;
+	advance(t, &progress);
+	t->cost.steps += progress.completed;
+	return true;
+}
+
+/* Returns true if the instruction that was logged last could be done in software. */
+static bool pass_logged(struct detpmu_thread *t, bool shortcuts)
+{
+	if (shortcuts && take_shortcuts(t, 1, true)) {
+		take_shortcuts(t, MAX_SHORTCUTS, false);
+		return true;
+	}
+	/* An instruction whose trap comes late would hide the next. */
+	if (!detpmu_arch_emulate(&t->arch, detpmu_regs_of(t)))
+		return false;
+	detpmu_count_one(t);
+	t->cost.steps++;
+	return true;
+}
+
+static void log_next(struct detpmu_thread *t, bool shortcuts)
+{
+	u64 steps = t->cost.steps;
 
 	/* A call that is restarted has been logged. */
-	if (t->restarting)
+	if (t->restarting || !t->token)
 		return;
-	/* An instruction whose trap comes late would hide the next. */
-	while (!t->inside && budget--) {
+	while (!t->inside && t->cost.steps - steps < MAX_LOGGED) {
 		detpmu_sampler_log(t, t->clock.position, 0, false);
-		if (!detpmu_arch_emulate(&t->arch, detpmu_regs_of(t)))
+		if (!pass_logged(t, shortcuts))
 			return;
-		detpmu_count_one(t);
-		t->cost.steps++;
 		if (must_park(t)) {
 			detpmu_park_soon(t);
 			return;
@@ -230,8 +261,8 @@ static void log_next(struct detpmu_thread *t)
 /* In its own context, the thread is about to run an instruction. It may park instead. */
 void detpmu_trace(struct detpmu_thread *t)
 {
-	if (unlikely(is_traced(t)) && t->token)
-		log_next(t);
+	if (unlikely(is_traced(t)))
+		log_next(t, false);
 }
 
 /* In the thread's own context, with the position up to date. */
@@ -316,23 +347,18 @@ static struct detpmu_arch *on_lookup(void)
 	return t ? &t->arch : NULL;
 }
 
-/* No instruction ticks twice, so these can reach the target's count but never pass it. */
-static void take_shortcuts(struct detpmu_thread *t)
+static u32 budget_of(const struct detpmu_thread *t)
 {
-	s64 left = t->target.at.count - t->clock.position.count;
-	struct detpmu_progress progress;
+	bool is_far = t->target.at.count - t->clock.position.count > MAX_SHORTCUTS;
 
-	if (t->target.at.count == DETPMU_FOREVER || left > MAX_SHORTCUTS)
-		left = MAX_SHORTCUTS;
-	if (left > 0 && detpmu_arch_shortcuts(&t->arch, detpmu_regs_of(t), left, &progress)) {
-		advance(t, &progress);
-		t->cost.steps += progress.completed;
-	}
+	return t->target.pc && is_far ? TRIAL_SHORTCUTS : MAX_SHORTCUTS;
 }
 
 static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *progress)
 {
 	struct detpmu_thread *t = thread_of(arch);
+	bool shortcuts = t->shortcuts && !progress->inside && !progress->prepare &&
+			 !READ_ONCE(t->requests);
 
 	advance(t, progress);
 	t->cost.traps++;
@@ -340,12 +366,12 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 	t->stepped = true;
 	t->restarting = false;
 	t->inside = progress->inside;
-	if (t->shortcuts && !progress->inside && !progress->prepare && !READ_ONCE(t->requests))
-		take_shortcuts(t);
+	if (shortcuts)
+		take_shortcuts(t, budget_of(t), !is_traced(t));
 	if (progress->prepare || must_park(t) || (unlikely(t->target.pc) && detpmu_hint_weigh(t)))
 		detpmu_park_soon(t);
-	else
-		detpmu_trace(t);
+	else if (unlikely(is_traced(t)))
+		log_next(t, shortcuts);
 }
 
 static void on_hint(struct detpmu_arch *arch)

@@ -145,7 +145,7 @@ struct detpmu_target {
 
 /**
  * struct detpmu_hint - what a breakpoint at the target has cost
- * @stride: the instructions that one step trap would cover
+ * @stride: the instructions that stepping would cover for the price of one trap
  * @even_at: the position to which stepping would have got for the price of its hits
  */
 struct detpmu_hint {

@@ -2,9 +2,9 @@
 /*
  * Crossing the margin on a breakpoint at the target's address, in place of steps.
  *
- * A breakpoint is set in a park, and a hit costs more than a step trap, which may
- * cover many instructions. So a thread takes a few steps first, and what they cost
- * decides whether the breakpoint is set, and how often it may be hit.
+ * A breakpoint is set in a park, and a hit costs more than a step trap, for whose
+ * price several instructions can be done in software. So a thread takes a few steps
+ * first, and their cost decides whether the breakpoint is set, and how often it may be hit.
  */
 #include <linux/math64.h>
 #include <linux/minmax.h>
@@ -13,12 +13,13 @@
 
 /* In step traps: the trial, setting and clearing the breakpoint, and one hit. */
 #define TRIAL		2
-#define SETUP_COST	16
+#define SETUP_COST	24
 #define HIT_COST	2
 /* Hits that may come early, since the loop that they are in may be short. */
 #define SPARE_HITS	4
-/* With shortcuts, code seldom keeps up a trap for fewer instructions than this. */
-#define LEAST_STRIDE	3U
+/* The shortcuts that cost as much as a trap, and the stride that code seldom stays below. */
+#define TRAP_COST	9
+#define LEAST_STRIDE	6U
 
 /* The breakpoint goes in the next park. */
 void detpmu_hint_drop(struct detpmu_thread *t)
@@ -41,8 +42,11 @@ bool detpmu_hint_weigh(struct detpmu_thread *t)
 	if (t->inside || t->cost.traps < TRIAL)
 		return false;
 
-	hint->stride = max_t(u32, div64_u64(t->cost.steps, t->cost.traps),
-			     t->shortcuts ? LEAST_STRIDE : 1);
+	hint->stride = 1;
+	if (t->shortcuts)
+		hint->stride = max_t(u32, LEAST_STRIDE,
+				     div64_u64(t->cost.steps * TRAP_COST,
+					       t->cost.traps * TRAP_COST + t->cost.steps));
 	if (left < (u64)SETUP_COST * hint->stride ||
 	    !detpmu_arch_set_hint(&t->arch, detpmu_regs_of(t), t->target.pc)) {
 		detpmu_hint_drop(t);

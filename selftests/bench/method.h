@@ -5,7 +5,7 @@
 
 #include "../lib/workload.h"
 
-#define STOPS	50
+#define STOPS	200
 
 struct method {
 	const char *name;

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "method.h"
 
@@ -52,7 +53,8 @@ static double measure(const char *machine, const struct method *method, const ch
 
 	loop_init(&loop, (STOPS + 2) * DISTANCE);
 	method->start(workload, &loop);
-	/* The first stop pays for page faults. */
+	/* The first stop pays for page faults. Let the kernel finish with the last run, too. */
+	usleep(100000);
 	method->stop(loop.first + DISTANCE, margin, &regs[0]);
 
 	switches = context_switches();

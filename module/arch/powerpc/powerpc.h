@@ -17,6 +17,27 @@
 #define FIELD_RA(word)	(((word) >> 16) & 31)
 #define FIELD_RB(word)	(((word) >> 11) & 31)
 
+#define OP_BC		16
+#define OP_SC		17
+#define OP_B		18
+#define OP_XL		19
+#define OP_RLD		30
+#define OP_X		31
+#define XO_BCLR		16
+#define XO_BCCTR	528
+#define XO_BCTAR	560
+#define XO_ISEL		15	/* in the low five bits */
+
+/* In a branch's BO field, which sits where RT does. */
+#define BO_IGNORE_CR	0x10
+#define BO_IF_SET	0x08
+#define BO_KEEP_CTR	0x04
+#define BO_IF_CTR_ZERO	0x02
+
+/* A branch sets the link register; its target is absolute. */
+#define BIT_LK		1
+#define BIT_AA		2
+
 /* Read a word of the program. The caller disables page faults if it must. */
 static inline int ppc_fetch(const struct pt_regs *regs, unsigned long address, u32 *word)
 {

@@ -12,23 +12,6 @@
 /* In instructions. The drivers' shortest period is longer, so a thread always advances. */
 #define LONGEST_SEQUENCE	16
 
-#define OP_BC		16
-#define OP_SC		17
-#define OP_B		18
-#define OP_XL		19
-#define OP_RLD		30
-#define OP_X		31
-#define XO_BCLR		16
-#define XO_BCCTR	528
-#define XO_BCTAR	560
-#define XO_ISEL		15	/* in the low five bits */
-
-/* In a branch's BO field, which sits where RT does. */
-#define BO_IGNORE_CR	0x10
-#define BO_KEEP_CTR	0x04
-#define BRANCH_LINKS	1
-#define BRANCH_ABSOLUTE	2
-
 /* A set of registers: the GPRs, the CR fields and the carry. */
 #define GPR(n)		BIT_ULL(n)
 #define CR_FIELD(n)	BIT_ULL(32 + (n))
@@ -245,7 +228,7 @@ static bool describe(u32 word, struct effect *effect)
 	if (has_condition_field(word)) {
 		*effect = (struct effect){ .reads = CR_FIELD(FIELD_RA(word) / 4) };
 		return (FIELD_RT(word) & (BO_IGNORE_CR | BO_KEEP_CTR)) == BO_KEEP_CTR &&
-		       !(word & (BRANCH_LINKS | BRANCH_ABSOLUTE));
+		       !(word & (BIT_LK | BIT_AA));
 	}
 	if (OPCODE(word) == OP_X && (XO(word) & 31) == XO_ISEL) {
 		*effect = effect_of(word, WRITES_RT | READS_RA0 | READS_RB);

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Doing branches and simple arithmetic in software, which is far cheaper than a
- * trap for each. analyse_instr() works out the result; applying it is left to us,
- * since emulate_step() is not exported.
+ * Doing the commonest integer instructions in software, which is far cheaper than a
+ * trap for each. One that is unknown, or would fault, is refused before it has changed
+ * anything, and the processor is left to step it.
+ *
+ * analyse_instr() takes several times as long as all of this, so it gets only the
+ * rarer arithmetic. Applying its result is left to us: emulate_step() is not exported.
  */
+#include <linux/bitops.h>
 #include <linux/sched.h>
 #include <asm/inst.h>
 #include <asm/sstep.h>
@@ -11,62 +15,368 @@
 #include "powerpc.h"
 
 #define FIRST_NONVOLATILE	14
+/* Instructions are fetched this many at a time, since each opening of user space is slow. */
+#define BLOCK_WORDS		8
+#define BLOCK_SIZE_MASK		(BLOCK_WORDS * INSN_SIZE - 1UL)
 
-static bool shortcut(struct pt_regs *regs, struct detpmu_progress *progress, bool *nonvolatile)
+#define CR_LT			8U
+#define CR_GT			4U
+#define CR_EQ			2U
+#define XER_SO_BIT		31
+
+#define RECORDS(word)		((word) & 1)
+#define FIELD_SPR(word)		(FIELD_RB(word) << 5 | FIELD_RA(word))
+
+/**
+ * struct stretch - a thread, while some of its instructions are done in software
+ * @regs: all up to date but for the address
+ * @written: the set of general registers that were
+ * @accesses: memory may be read and written
+ */
+struct stretch {
+	struct pt_regs *regs;
+	u32 written;
+	bool accesses;
+};
+
+static __always_inline bool set_gpr(struct stretch *s, unsigned int number, unsigned long value)
 {
-	unsigned long next = regs->nip + INSN_SIZE;
-	struct instruction_op op;
-	u32 word;
-
-	if (ppc_fetch(regs, regs->nip, &word) ||
-	    !(detpmu_ppc_branches(word) || detpmu_ppc_is_simple(word)) ||
-	    analyse_instr(&op, regs, ppc_inst(word)) != 1)
-		return false;
-
-	if (GETTYPE(op.type) == BRANCH) {
-		if (op.type & SETLK)
-			regs->link = next;
-		if (op.type & DECCTR)
-			regs->ctr--;
-		if (op.type & BRTAKEN)
-			next = op.val & ~(INSN_SIZE - 1UL);
-		progress->branches++;
-		progress->since = 0;
-	} else if (GETTYPE(op.type) == COMPUTE) {
-		if (op.type & SETREG) {
-			regs->gpr[op.reg] = op.val;
-			*nonvolatile |= op.reg >= FIRST_NONVOLATILE;
-		}
-		if (op.type & SETCC)
-			regs->ccr = op.ccval;
-		if (op.type & SETXER)
-			regs->xer = op.xerval;
-		progress->since++;
-	} else {
-		return false;
-	}
-	regs_set_return_ip(regs, next);
-	progress->completed++;
+	s->regs->gpr[number] = value;
+	s->written |= 1U << number;
 	return true;
 }
 
-bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
-			   struct detpmu_progress *progress)
+static __always_inline unsigned long base_of(const struct stretch *s, u32 word)
 {
-	bool nonvolatile = false;
+	return FIELD_RA(word) ? s->regs->gpr[FIELD_RA(word)] : 0;
+}
 
-	if (!arch->open_page || (IS_ENABLED(CONFIG_PPC64) && !(regs->msr & MSR_64BIT)))
+static __always_inline bool set_cr(struct stretch *s, unsigned int field, bool less, bool equal)
+{
+	unsigned int shift = 28 - 4 * field;
+	u32 bits = (less ? CR_LT : equal ? CR_EQ : CR_GT) | (s->regs->xer >> XER_SO_BIT & 1);
+
+	s->regs->ccr = (s->regs->ccr & ~(0xfU << shift)) | bits << shift;
+	return true;
+}
+
+static __always_inline bool result(struct stretch *s, unsigned int number, unsigned long value,
+				   bool records)
+{
+	if (records)
+		set_cr(s, 0, (long)value < 0, !value);
+	return set_gpr(s, number, value);
+}
+
+static __always_inline bool compare(struct stretch *s, u32 word, unsigned long b, bool is_signed)
+{
+	unsigned long a = s->regs->gpr[FIELD_RA(word)];
+	bool wide = FIELD_RT(word) & 1;
+
+	if (wide && !IS_ENABLED(CONFIG_PPC64))
+		return false;
+	if (!wide) {
+		a <<= BITS_PER_LONG - 32;
+		b <<= BITS_PER_LONG - 32;
+	}
+	return set_cr(s, FIELD_RT(word) / 4, is_signed ? (long)a < (long)b : a < b, a == b);
+}
+
+/* A mask that wraps around is left to analyse_instr(). */
+static __always_inline bool rlwinm(struct stretch *s, u32 word)
+{
+	unsigned int begin = word >> 6 & 31, end = word >> 1 & 31;
+	u32 value = rol32(s->regs->gpr[FIELD_RT(word)], FIELD_RB(word));
+
+	return begin <= end &&
+	       result(s, FIELD_RA(word), value & U32_MAX >> begin & U32_MAX << (31 - end),
+		      RECORDS(word));
+}
+
+static __always_inline bool rotate_doubleword(struct stretch *s, u32 word)
+{
+	unsigned int shift = FIELD_RB(word) | (word & 2) << 4;
+	unsigned int edge = (word >> 6 & 31) | (word & 32);
+	u64 value = rol64(s->regs->gpr[FIELD_RT(word)], shift);
+
+	switch (word >> 2 & 7) {
+	case 0:		/* rldicl */
+		return result(s, FIELD_RA(word), value & U64_MAX >> edge, RECORDS(word));
+	case 1:		/* rldicr */
+		return result(s, FIELD_RA(word), value & U64_MAX << (63 - edge), RECORDS(word));
+	default:
+		return false;
+	}
+}
+
+enum { SIGNED = BIT(0), UPDATING = BIT(1), STORING = BIT(2) };
+
+/* One access, so it is as atomic as the program's. One that is not aligned might trap. */
+static __always_inline bool access(struct stretch *s, u32 word, unsigned long offset,
+				   unsigned int size, unsigned int how)
+{
+	unsigned long address = base_of(s, word) + offset, value = s->regs->gpr[FIELD_RT(word)];
+	unsigned int spare = BITS_PER_LONG - size * BITS_PER_BYTE;
+	void __user *at = (void __user *)address;
+	int err;
+
+	if (!s->accesses || size > sizeof(long) || !IS_ALIGNED(address, size))
+		return false;
+	/* The invalid forms. */
+	if ((how & UPDATING) &&
+	    (!FIELD_RA(word) || (!(how & STORING) && FIELD_RA(word) == FIELD_RT(word))))
 		return false;
 
-	*progress = (struct detpmu_progress){};
+	if (how & STORING)
+		err = size == 1 ? put_user((u8)value, (u8 __user *)at) :
+		      size == 2 ? put_user((u16)value, (u16 __user *)at) :
+		      size == 4 ? put_user((u32)value, (u32 __user *)at) :
+				  put_user(value, (unsigned long __user *)at);
+	else
+		err = size == 1 ? get_user(value, (u8 __user *)at) :
+		      size == 2 ? get_user(value, (u16 __user *)at) :
+		      size == 4 ? get_user(value, (u32 __user *)at) :
+				  get_user(value, (unsigned long __user *)at);
+	if (err)
+		return false;
+
+	if (!(how & STORING))
+		set_gpr(s, FIELD_RT(word), how & SIGNED ? (long)(value << spare) >> spare : value);
+	return !(how & UPDATING) || set_gpr(s, FIELD_RA(word), address);
+}
+
+static __always_inline unsigned int update_if(bool wanted)
+{
+	return wanted ? UPDATING : 0;
+}
+
+static __always_inline unsigned long *special_register(struct pt_regs *regs, u32 word)
+{
+	if (FIELD_SPR(word) == SPRN_LR)
+		return &regs->link;
+	return FIELD_SPR(word) == SPRN_CTR ? &regs->ctr : NULL;
+}
+
+static __always_inline bool x_form(struct stretch *s, u32 word)
+{
+	unsigned int rt = FIELD_RT(word), ra = FIELD_RA(word);
+	unsigned long *gpr = s->regs->gpr, b = gpr[FIELD_RB(word)], *spr;
+	unsigned int update = update_if(XO(word) & 32);
+
+	switch (XO(word)) {
+	case 0:					/* cmp */
+		return compare(s, word, b, true);
+	case 32:				/* cmpl */
+		return compare(s, word, b, false);
+	case 28:				/* and */
+		return result(s, ra, gpr[rt] & b, RECORDS(word));
+	case 316:				/* xor */
+		return result(s, ra, gpr[rt] ^ b, RECORDS(word));
+	case 444:				/* or */
+		return result(s, ra, gpr[rt] | b, RECORDS(word));
+	case 986:				/* extsw */
+		return IS_ENABLED(CONFIG_PPC64) && result(s, ra, (s32)gpr[rt], RECORDS(word));
+	case 40:				/* subf */
+		return result(s, rt, b - gpr[ra], RECORDS(word));
+	case 266:				/* add */
+		return result(s, rt, gpr[ra] + b, RECORDS(word));
+	case 235:				/* mullw */
+		return result(s, rt, (s64)(s32)gpr[ra] * (s32)b, RECORDS(word));
+	case 339:				/* mfspr */
+		spr = special_register(s->regs, word);
+		return spr && set_gpr(s, rt, *spr);
+	case 467:				/* mtspr */
+		spr = special_register(s->regs, word);
+		if (spr)
+			*spr = gpr[rt];
+		return spr;
+	case 21: case 53:			/* ldx, ldux */
+		return access(s, word, b, 8, update);
+	case 23: case 55:			/* lwzx, lwzux */
+		return access(s, word, b, 4, update);
+	case 87: case 119:			/* lbzx, lbzux */
+		return access(s, word, b, 1, update);
+	case 149: case 181:			/* stdx, stdux */
+		return access(s, word, b, 8, STORING | update);
+	case 151: case 183:			/* stwx, stwux */
+		return access(s, word, b, 4, STORING | update);
+	case 215: case 247:			/* stbx, stbux */
+		return access(s, word, b, 1, STORING | update);
+	default:
+		return false;
+	}
+}
+
+static __always_inline bool operate(struct stretch *s, u32 word)
+{
+	unsigned int rt = FIELD_RT(word), ra = FIELD_RA(word);
+	unsigned long *gpr = s->regs->gpr, low = (u16)word, offset = (s16)word;
+	unsigned int update = update_if(OPCODE(word) & 1);
+
+	switch (OPCODE(word)) {
+	case 7:					/* mulli */
+		return set_gpr(s, rt, gpr[ra] * offset);
+	case 10:				/* cmpli */
+		return compare(s, word, low, false);
+	case 11:				/* cmpi */
+		return compare(s, word, offset, true);
+	case 14:				/* addi */
+		return set_gpr(s, rt, base_of(s, word) + offset);
+	case 15:				/* addis */
+		return set_gpr(s, rt, base_of(s, word) + (offset << 16));
+	case 21:
+		return rlwinm(s, word);
+	case 24:				/* ori */
+		return set_gpr(s, ra, gpr[rt] | low);
+	case 28:				/* andi. */
+		return result(s, ra, gpr[rt] & low, true);
+	case OP_RLD:
+		return IS_ENABLED(CONFIG_PPC64) && rotate_doubleword(s, word);
+	case OP_X:
+		return x_form(s, word);
+	case 32: case 33:			/* lwz, lwzu */
+		return access(s, word, offset, 4, update);
+	case 34: case 35:			/* lbz, lbzu */
+		return access(s, word, offset, 1, update);
+	case 36: case 37:			/* stw, stwu */
+		return access(s, word, offset, 4, STORING | update);
+	case 38: case 39:			/* stb, stbu */
+		return access(s, word, offset, 1, STORING | update);
+	case 40: case 41:			/* lhz, lhzu */
+		return access(s, word, offset, 2, update);
+	case 42: case 43:			/* lha, lhau */
+		return access(s, word, offset, 2, SIGNED | update);
+	case 44: case 45:			/* sth, sthu */
+		return access(s, word, offset, 2, STORING | update);
+	case 58:				/* ld, ldu, lwa */
+		if ((word & 3) == 2)
+			return IS_ENABLED(CONFIG_PPC64) && access(s, word, offset & ~3UL, 4, SIGNED);
+		return !(word & 2) && access(s, word, offset & ~3UL, 8, update_if(word & 1));
+	case 62:				/* std, stdu */
+		return !(word & 2) &&
+		       access(s, word, offset & ~3UL, 8, STORING | update_if(word & 1));
+	default:
+		return false;
+	}
+}
+
+/* Returns the set of general registers that it wrote, or a negative number if it refuses. */
+static noinline s64 analyse(struct pt_regs *regs, u32 word)
+{
+	struct instruction_op op;
+
+	if (!detpmu_ppc_is_simple(word) || analyse_instr(&op, regs, ppc_inst(word)) != 1 ||
+	    GETTYPE(op.type) != COMPUTE)
+		return -1;
+	if (op.type & SETCC)
+		regs->ccr = op.ccval;
+	if (op.type & SETXER)
+		regs->xer = op.xerval;
+	if (!(op.type & SETREG))
+		return 0;
+	regs->gpr[op.reg] = op.val;
+	return BIT_ULL(op.reg);
+}
+
+static __always_inline bool is_taken(struct pt_regs *regs, u32 word)
+{
+	unsigned int options = FIELD_RT(word);
+	bool bit = regs->ccr >> (31 - FIELD_RA(word)) & 1;
+
+	if (!(options & BO_KEEP_CTR) && !--regs->ctr != !!(options & BO_IF_CTR_ZERO))
+		return false;
+	return (options & BO_IGNORE_CR) || bit == !!(options & BO_IF_SET);
+}
+
+/* Returns false unless the instruction at @nip is a branch, which then moves it. */
+static __always_inline bool branch(struct pt_regs *regs, u32 word, unsigned long *nip)
+{
+	unsigned long next = *nip + INSN_SIZE, target = word & BIT_AA ? 0 : *nip;
+
+	if (OPCODE(word) == OP_BC)
+		target += (s16)word;
+	else if (OPCODE(word) == OP_B)
+		target += sign_extend32(word, 25);
+	else if (OPCODE(word) == OP_XL && XO(word) == XO_BCLR)
+		target = regs->link;
+	else if (OPCODE(word) == OP_XL && XO(word) == XO_BCCTR && (FIELD_RT(word) & BO_KEEP_CTR))
+		target = regs->ctr;
+	else
+		return false;
+
+	*nip = OPCODE(word) == OP_B || is_taken(regs, word) ? target & ~(INSN_SIZE - 1UL) : next;
+	if (word & BIT_LK)
+		regs->link = next;
+	return true;
+}
+
+static __always_inline bool fetch_block(unsigned long address, u32 block[BLOCK_WORDS])
+{
+	const u32 __user *from = (const u32 __user *)address;
+
+	if (!user_read_access_begin(from, BLOCK_WORDS * INSN_SIZE))
+		return false;
+	unsafe_copy_from_user(block, from, BLOCK_WORDS * INSN_SIZE, fault);
+	user_read_access_end();
+	return true;
+fault:
+	user_read_access_end();
+	return false;
+}
+
+static bool is_native(const struct pt_regs *regs)
+{
+	return !((regs->msr ^ MSR_KERNEL) & (MSR_64BIT | MSR_LE)) && !MSR_TM_ACTIVE(regs->msr);
+}
+
+bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
+			   bool accesses, struct detpmu_progress *progress)
+{
+	/* A debugger's watchpoint must see each access. */
+	struct stretch s = { .regs = regs, .accesses = accesses && !current->ptrace };
+	unsigned long nip = regs->nip, fetched = ULONG_MAX;
+	u32 block[BLOCK_WORDS] __aligned(8), done, branches = 0, at_branch = 0, word;
+	s64 written;
+
+	if (!arch->open_page || !is_native(regs))
+		return false;
+
 	pagefault_disable();
-	/* Only on the page that has just been seen to be executable. */
-	while (progress->completed < budget && (regs->nip & PAGE_MASK) == arch->open_page &&
-	       shortcut(regs, progress, &nonvolatile))
-		;
+	for (done = 0; done < budget; done++) {
+		if ((nip & ~BLOCK_SIZE_MASK) != fetched) {
+			fetched = nip & ~BLOCK_SIZE_MASK;
+			/* Only on the page that has just been seen to be executable. */
+			if ((nip & PAGE_MASK) != arch->open_page || !fetch_block(fetched, block))
+				break;
+		}
+		word = block[(nip & BLOCK_SIZE_MASK) / INSN_SIZE];
+		if (OPCODE(word) - OP_BC <= OP_XL - OP_BC) {
+			if (!branch(regs, word, &nip))
+				break;
+			branches++;
+			at_branch = done + 1;
+			continue;
+		}
+		if (!operate(&s, word)) {
+			written = analyse(regs, word);
+			if (written < 0)
+				break;
+			s.written |= written;
+		}
+		nip += INSN_SIZE;
+	}
 	pagefault_enable();
-	if (nonvolatile)
+	if (!done)
+		return false;
+
+	if (s.written >> FIRST_NONVOLATILE)
 		ppc_reload_all_registers();
-	arch->nip = regs->nip;
-	return progress->completed;
+	regs_set_return_ip(regs, nip);
+	arch->nip = nip;
+	*progress = (struct detpmu_progress) {
+		.completed = done,
+		.branches = branches,
+		.since = done - at_branch,
+	};
+	return true;
 }

@@ -6,12 +6,12 @@
 
 #include "x86.h"
 
-/* Classes of a leading byte. Other files rely on OTHER being zero. */
+/* Classes of a leading byte. */
 enum {
 	OTHER, PREFIX, ADDRESS_SIZE, REPEAT, REX, ESCAPE, JCC, STRING, PUSHF, POPF, POP_SS, MOV_SREG
 };
 
-const u8 detpmu_x86_classes[256] = {
+static const u8 classes[256] = {
 	[0x0f] = ESCAPE,
 	[0x17] = POP_SS,
 	[0x26] = PREFIX, [0x2e] = PREFIX, [0x36] = PREFIX, [0x3e] = PREFIX,
@@ -76,16 +76,16 @@ static struct x86_insn decode(const u8 __user *code, bool long_mode)
 	while (length < MAX_INSN_SIZE) {
 		if (get_user(byte, code + length++))
 			return (struct x86_insn){ .kind = X86_UNREADABLE };
-		if (likely(detpmu_x86_classes[byte] == OTHER))
+		if (likely(classes[byte] == OTHER))
 			break;
-		if (detpmu_x86_classes[byte] == REX) {
+		if (classes[byte] == REX) {
 			if (!long_mode)
 				break;
 			rex = byte;
 			continue;
 		}
 
-		switch (detpmu_x86_classes[byte]) {
+		switch (classes[byte]) {
 		case ESCAPE:
 			if (get_user(byte, code + length))
 				return (struct x86_insn){ .kind = X86_UNREADABLE };

@@ -1,272 +1,598 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Doing the commonest instructions in software, which is far cheaper than a trap
- * for each. Only those that cannot fault and touch nothing but general registers
- * and flags are done. The arithmetic is the processor's own, so even the flags
- * that the manual leaves undefined come out as they would have.
+ * Doing the commonest integer instructions in software, which is far cheaper than a
+ * trap for each. One that is unknown, or would fault, is refused before it has changed
+ * anything, and the processor is left to step it.
  */
 #include <linux/ptrace.h>
-#include <linux/uaccess.h>
-#include <asm/insn.h>
+#include <asm/cpufeature.h>
+#include <asm/fsgsbase.h>
 
-#include "x86.h"
+#include "alu.h"
+#include "operand.h"
 
-#define ARITHMETIC_FLAGS	(X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF | X86_EFLAGS_ZF | \
-				 X86_EFLAGS_SF | X86_EFLAGS_OF)
+#define REFUSED		0UL
 
-/* The first eight are numbered as in an opcode. */
-enum operation { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP, TEST, INC, DEC };
-
-/**
- * struct code - an instruction being decoded; none of these is longer than 8 bytes
- * @bytes: what is left of it, first byte lowest
- * @length: how much has been taken
- * @rex: its prefix, or zero
+/*
+ * Does the instruction whose opcode ends just before @code, and returns the address of
+ * the next one, or REFUSED. @rex is its prefix, or zero.
  */
-struct code {
-	u64 bytes;
-	unsigned int length;
-	u8 rex;
-};
+typedef unsigned long shortcut_fn(struct stretch *s, const u8 *code, unsigned int rex);
 
-static __always_inline u8 take8(struct code *code)
-{
-	u8 byte = code->bytes;
-
-	code->bytes >>= 8;
-	code->length++;
-	return byte;
+/* These make a shortcut_fn of a function that also takes the size of its operands. */
+#define FOR_WORDS(name)									\
+static unsigned long name##_words(struct stretch *s, const u8 *code, unsigned int rex)	\
+{											\
+	return X86_REX_W(rex) ? name(s, code, rex, 8) : name(s, code, rex, 4);		\
 }
 
-static __always_inline long take_signed(struct code *code, bool wide)
-{
-	s32 value = code->bytes;
-
-	if (!wide)
-		return (s8)take8(code);
-	code->length += 4;
-	return value;
+#define FOR_ALL_SIZES(name)								\
+FOR_WORDS(name)										\
+static unsigned long name##_bytes(struct stretch *s, const u8 *code, unsigned int rex)	\
+{											\
+	return name(s, code, rex, 1);							\
 }
 
-static __always_inline unsigned long *gpr(struct pt_regs *regs, unsigned int low, bool high)
+/* A constant has 32 bits at most. */
+static __always_inline unsigned int constant_size(unsigned int size)
 {
-	return detpmu_x86_register(regs, low + (high ? 8 : 0));
+	return size == 1 ? 1 : 4;
 }
 
-static __always_inline void store(const struct code *code, unsigned long *to, unsigned long value)
+/* Moves. */
+
+static __always_inline unsigned long store(struct stretch *s, const u8 *code, unsigned int rex,
+					   unsigned int size)
 {
-	*to = X86_REX_W(code->rex) ? value : (u32)value;
+	struct operands op = decode_operands(s, code, rex, size, 0);
+
+	if (!write_rm(s, &op, size, read_gpr(field_gpr(s, &op, rex, size), size)))
+		return REFUSED;
+	return address_of(s, op.end);
+}
+FOR_ALL_SIZES(store)
+
+static __always_inline unsigned long store_constant(struct stretch *s, const u8 *code,
+						    unsigned int rex, unsigned int size)
+{
+	struct operands op = decode_operands(s, code, rex, size, constant_size(size));
+
+	if (op.field || !write_rm(s, &op, size, constant(op.end, size)))
+		return REFUSED;
+	return address_of(s, op.end + constant_size(size));
+}
+FOR_ALL_SIZES(store_constant)
+
+static __always_inline unsigned long load(struct stretch *s, const u8 *code, unsigned int rex,
+					  unsigned int size)
+{
+	struct operands op = decode_operands(s, code, rex, size, 0);
+	unsigned long value;
+
+	if (!read_rm(s, &op, size, &value))
+		return REFUSED;
+	write_gpr(field_gpr(s, &op, rex, size), size, value);
+	return address_of(s, op.end);
+}
+FOR_ALL_SIZES(load)
+
+static __always_inline unsigned long load_extended(struct stretch *s, const u8 *code,
+						   unsigned int rex, unsigned int from, bool sign)
+{
+	struct operands op = decode_operands(s, code, rex, from, 0);
+	unsigned int spare = BITS_PER_LONG - from * BITS_PER_BYTE;
+	unsigned long value;
+
+	if (!read_rm(s, &op, from, &value))
+		return REFUSED;
+	value = sign ? (long)(value << spare) >> spare : value << spare >> spare;
+	write_gpr(field_gpr(s, &op, rex, 8), X86_REX_W(rex) ? 8 : 4, value);
+	return address_of(s, op.end);
 }
 
-#define NATIVE(text)								\
-	asm(text "\n\tpushf\n\tpop %[flags]"					\
-	    : [a] "+r" (a), [flags] "=r" (flags), ASM_CALL_CONSTRAINT		\
-	    : [b] "r" (b) : "cc")
-
-#define BINARY(name) ({						\
-	if (X86_REX_W(code->rex))				\
-		NATIVE(name " %q[b], %q[a]");			\
-	else							\
-		NATIVE(name " %k[b], %k[a]");			\
-})
-
-#define UNARY(name) ({						\
-	if (X86_REX_W(code->rex))				\
-		NATIVE(name " %q[a]");				\
-	else							\
-		NATIVE(name " %k[a]");				\
-})
-
-static __always_inline bool compute(struct pt_regs *regs, const struct code *code,
-				    enum operation operation, unsigned long *to, unsigned long b)
+static unsigned long movzb(struct stretch *s, const u8 *code, unsigned int rex)
 {
-	unsigned long a = *to, flags, changed = ARITHMETIC_FLAGS;
+	return load_extended(s, code, rex, 1, false);
+}
 
-	switch (operation) {
-	case ADD:
-		BINARY("add");
-		break;
-	case OR:
-		BINARY("or");
-		break;
-	case AND:
-		BINARY("and");
-		break;
-	case SUB:
-		BINARY("sub");
-		break;
-	case XOR:
-		BINARY("xor");
-		break;
-	case CMP:
-		BINARY("cmp");
-		break;
-	case TEST:
-		BINARY("test");
-		break;
-	case INC:
-		UNARY("inc");
-		changed &= ~X86_EFLAGS_CF;
-		break;
-	case DEC:
-		UNARY("dec");
-		changed &= ~X86_EFLAGS_CF;
-		break;
-	default:
-		return false;
+static unsigned long movzw(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return load_extended(s, code, rex, 2, false);
+}
+
+static unsigned long movsb(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return load_extended(s, code, rex, 1, true);
+}
+
+static unsigned long movsw(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return load_extended(s, code, rex, 2, true);
+}
+
+static unsigned long movsl(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return load_extended(s, code, rex, 4, true);
+}
+
+static unsigned long load_constant(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	unsigned long *to = gpr(s, code[-1] & 7, X86_REX_B(rex));
+
+	if (X86_REX_W(rex)) {
+		memcpy(to, code, sizeof(*to));
+		return address_of(s, code + sizeof(*to));
 	}
-	*to = a;
-	regs->flags = (regs->flags & ~changed) | (flags & changed);
+	*to = (u32)constant(code, 4);
+	return address_of(s, code + 4);
+}
+
+static __always_inline unsigned long lea(struct stretch *s, const u8 *code, unsigned int rex,
+					 unsigned int size)
+{
+	struct operands op = decode_operands(s, code, rex, size, 0);
+
+	if (op.rm)
+		return REFUSED;
+	write_gpr(field_gpr(s, &op, rex, size), size, op.address);
+	return address_of(s, op.end);
+}
+FOR_WORDS(lea)
+
+/* Whether or not it moves, it reads its source and clears the top half of a short target. */
+static __always_inline unsigned long cmov(struct stretch *s, const u8 *code, unsigned int rex,
+					  unsigned int size)
+{
+	struct operands op = decode_operands(s, code, rex, size, 0);
+	unsigned long *to = field_gpr(s, &op, rex, size), value;
+
+	if (!read_rm(s, &op, size, &value))
+		return REFUSED;
+	write_gpr(to, size, alu_holds(s->flags, code[-1] & 0xf) ? value : *to);
+	return address_of(s, op.end);
+}
+FOR_WORDS(cmov)
+
+static unsigned long setcc(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	struct operands op = decode_operands(s, code, rex, 1, 0);
+
+	if (!write_rm(s, &op, 1, alu_holds(s->flags, code[-1] & 0xf)))
+		return REFUSED;
+	return address_of(s, op.end);
+}
+
+static unsigned long cdqe(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	s->regs->ax = X86_REX_W(rex) ? (unsigned long)(s32)s->regs->ax : (u32)(s16)s->regs->ax;
+	return address_of(s, code);
+}
+
+/* Arithmetic. */
+
+static __always_inline bool has_result(enum alu_operation operation)
+{
+	return operation != ALU_CMP && operation != ALU_TEST;
+}
+
+/* The first operand is op->rm, and the instruction ends at op->end. */
+static __always_inline unsigned long modify(struct stretch *s, const struct operands *op,
+					    enum alu_operation operation, unsigned int size,
+					    unsigned long second)
+{
+	u16 flags = s->flags;
+	unsigned long value;
+
+	if (!read_rm(s, op, size, &value))
+		return REFUSED;
+	value = alu_compute(operation, size, value, second, &flags);
+	if (has_result(operation) && !write_rm(s, op, size, value))
+		return REFUSED;
+	s->flags = flags;
+	return address_of(s, op->end);
+}
+
+static __always_inline unsigned long modify_by_constant(struct stretch *s, struct operands *op,
+							enum alu_operation operation,
+							unsigned int size, unsigned int length)
+{
+	op->end += length;
+	return modify(s, op, operation, size, constant(op->end - length, length));
+}
+
+static __always_inline enum alu_operation operation_of(u8 opcode)
+{
+	return opcode >> 3 & 7;
+}
+
+static __always_inline unsigned long alu_to_rm(struct stretch *s, const u8 *code, unsigned int rex,
+					       unsigned int size)
+{
+	struct operands op = decode_operands(s, code, rex, size, 0);
+
+	return modify(s, &op, operation_of(code[-1]), size,
+		      read_gpr(field_gpr(s, &op, rex, size), size));
+}
+FOR_ALL_SIZES(alu_to_rm)
+
+static __always_inline unsigned long from_rm(struct stretch *s, const u8 *code, unsigned int rex,
+					     unsigned int size, enum alu_operation operation)
+{
+	struct operands op = decode_operands(s, code, rex, size, 0);
+	unsigned long second;
+
+	if (!read_rm(s, &op, size, &second))
+		return REFUSED;
+	op.rm = field_gpr(s, &op, rex, size);
+	return modify(s, &op, operation, size, second);
+}
+
+static __always_inline unsigned long alu_from_rm(struct stretch *s, const u8 *code,
+						 unsigned int rex, unsigned int size)
+{
+	return from_rm(s, code, rex, size, operation_of(code[-1]));
+}
+FOR_ALL_SIZES(alu_from_rm)
+
+static __always_inline unsigned long test(struct stretch *s, const u8 *code, unsigned int rex,
+					  unsigned int size)
+{
+	return from_rm(s, code, rex, size, ALU_TEST);
+}
+FOR_ALL_SIZES(test)
+
+static __always_inline unsigned long imul(struct stretch *s, const u8 *code, unsigned int rex,
+					  unsigned int size)
+{
+	return from_rm(s, code, rex, size, ALU_IMUL);
+}
+FOR_WORDS(imul)
+
+static __always_inline unsigned long imul_constant(struct stretch *s, const u8 *code,
+						   unsigned int rex, unsigned int size)
+{
+	unsigned int length = code[-1] == 0x6b ? 1 : 4;
+	struct operands op = decode_operands(s, code, rex, size, length);
+	unsigned long value;
+
+	if (!read_rm(s, &op, size, &value))
+		return REFUSED;
+	value = alu_compute(ALU_IMUL, size, value, constant(op.end, length), &s->flags);
+	write_gpr(field_gpr(s, &op, rex, size), size, value);
+	return address_of(s, op.end + length);
+}
+FOR_WORDS(imul_constant)
+
+static __always_inline unsigned long alu_on_ax(struct stretch *s, const u8 *code, unsigned int rex,
+					       unsigned int size)
+{
+	struct operands op = { .end = code, .rm = &s->regs->ax };
+
+	return modify_by_constant(s, &op, code[-1] < 0x40 ? operation_of(code[-1]) : ALU_TEST, size,
+				  constant_size(size));
+}
+FOR_ALL_SIZES(alu_on_ax)
+
+static __always_inline unsigned long alu_constant(struct stretch *s, const u8 *code,
+						  unsigned int rex, unsigned int size)
+{
+	unsigned int length = code[-1] == 0x83 ? 1 : constant_size(size);
+	struct operands op = decode_operands(s, code, rex, size, length);
+
+	return modify_by_constant(s, &op, op.field, size, length);
+}
+FOR_ALL_SIZES(alu_constant)
+
+/* Rotations are left out: the flags that they leave depend on the form of the count. */
+static __always_inline unsigned long shift(struct stretch *s, const u8 *code, unsigned int rex,
+					   unsigned int size)
+{
+	bool by_constant = code[-1] < 0xd0;
+	struct operands op = decode_operands(s, code, rex, size, by_constant);
+	unsigned long count = by_constant ? *op.end++ : code[-1] & 2 ? s->regs->cx : 1;
+
+	if (op.field < 4 || op.field == 6)
+		return REFUSED;
+	return modify(s, &op, op.field == 4 ? ALU_SHL : op.field == 5 ? ALU_SHR : ALU_SAR, size,
+		      count);
+}
+FOR_ALL_SIZES(shift)
+
+static __always_inline unsigned long test_not_neg(struct stretch *s, const u8 *code,
+						  unsigned int rex, unsigned int size)
+{
+	unsigned int length = X86_MODRM_REG(*code) ? 0 : constant_size(size);
+	struct operands op = decode_operands(s, code, rex, size, length);
+
+	if (!op.field)
+		return modify_by_constant(s, &op, ALU_TEST, size, length);
+	if (op.field != 2 && op.field != 3)
+		return REFUSED;
+	return modify(s, &op, op.field == 2 ? ALU_NOT : ALU_NEG, size, 0);
+}
+FOR_ALL_SIZES(test_not_neg)
+
+/* The stack, and jumps. */
+
+static __always_inline bool push_value(struct stretch *s, unsigned long value)
+{
+	if (!write_memory(s, s->regs->sp - sizeof(value), sizeof(value), value))
+		return false;
+	s->regs->sp -= sizeof(value);
 	return true;
 }
 
-static __always_inline bool holds(unsigned long flags, unsigned int condition)
+static unsigned long push(struct stretch *s, const u8 *code, unsigned int rex)
 {
-	static const u16 any_of[] = {
-		X86_EFLAGS_OF, X86_EFLAGS_CF, X86_EFLAGS_ZF, X86_EFLAGS_CF | X86_EFLAGS_ZF,
-		X86_EFLAGS_SF, X86_EFLAGS_PF, 0, X86_EFLAGS_ZF,
-	};
-	bool less = !(flags & X86_EFLAGS_SF) != !(flags & X86_EFLAGS_OF);
-	bool met = (flags & any_of[condition / 2]) || (condition >= 12 && less);
-
-	return met != (condition & 1);
+	return push_value(s, *gpr(s, code[-1] & 7, X86_REX_B(rex))) ? address_of(s, code) : REFUSED;
 }
 
-static __always_inline unsigned long effective_address(struct pt_regs *regs, struct code *code,
-						       u8 modrm)
+static __always_inline bool pop_from(struct stretch *s, unsigned long top, unsigned long *to)
 {
-	unsigned int mod = X86_MODRM_MOD(modrm), base = X86_MODRM_RM(modrm);
-	unsigned long address = 0;
-	bool has_sib = base == 4;
-	u8 sib;
+	unsigned long value;
 
-	if (has_sib) {
-		sib = take8(code);
-		base = X86_SIB_BASE(sib);
-		if (X86_SIB_INDEX(sib) != 4 || X86_REX_X(code->rex))
-			address = *gpr(regs, X86_SIB_INDEX(sib), X86_REX_X(code->rex))
-				  << X86_SIB_SCALE(sib);
-	}
-	if (!mod && base == 5) {
-		address += take_signed(code, true);
-		return address + (has_sib ? 0 : regs->ip + code->length);
-	}
-	address += *gpr(regs, base, X86_REX_B(code->rex));
-	return address + (mod ? take_signed(code, mod == 2) : 0);
-}
-
-/* The instructions with a ModRM byte. */
-static __always_inline bool operate(struct pt_regs *regs, struct code *code, u8 opcode)
-{
-	u8 modrm = take8(code);
-	unsigned int extension = X86_MODRM_REG(modrm);
-	unsigned long *reg, *rm, source;
-	enum operation operation;
-
-	if (X86_MODRM_MOD(modrm) != 3 && opcode != 0x8d)
+	if (!read_memory(s, top, sizeof(value), &value))
 		return false;
-	reg = gpr(regs, extension, X86_REX_R(code->rex));
-	if (X86_MODRM_MOD(modrm) != 3) {		/* lea */
-		store(code, reg, effective_address(regs, code, modrm));
-		return true;
-	}
-
-	rm = gpr(regs, X86_MODRM_RM(modrm), X86_REX_B(code->rex));
-	source = *reg;
-	if (opcode == 0x89 || opcode == 0x8b) {		/* mov */
-		store(code, opcode & 2 ? reg : rm, opcode & 2 ? *rm : *reg);
-		return true;
-	} else if ((opcode & 0xc5) == 0x01) {		/* add ... cmp, either way round */
-		operation = opcode >> 3;
-		if (opcode & 2) {
-			source = *rm;
-			rm = reg;
-		}
-	} else if (opcode == 0x81 || opcode == 0x83) {	/* the same with a constant */
-		operation = extension;
-		source = take_signed(code, opcode == 0x81);
-	} else if (opcode == 0x85) {
-		operation = TEST;
-	} else if (opcode == 0xff && extension < 2) {
-		operation = INC + extension;
-	} else {
-		return false;
-	}
-	return compute(regs, code, operation, rm, source);
+	s->regs->sp = top + sizeof(value);
+	*to = value;
+	return true;
 }
 
-enum outcome { REFUSED, DONE, BRANCHED };
-
-static __always_inline enum outcome shortcut(struct detpmu_arch *arch, struct pt_regs *regs)
+static unsigned long pop(struct stretch *s, const u8 *code, unsigned int rex)
 {
-	enum outcome outcome = DONE;
-	unsigned long ip = regs->ip;
-	struct code code = {};
-	long distance = 0;
-	u8 opcode;
+	unsigned long *to = gpr(s, code[-1] & 7, X86_REX_B(rex));
 
-	/* Only on the page that has just been seen to be executable. */
-	if (ip - arch->open_page > PAGE_SIZE - sizeof(code.bytes) ||
-	    get_user(code.bytes, (const u64 __user *)ip))
+	return pop_from(s, s->regs->sp, to) ? address_of(s, code) : REFUSED;
+}
+
+static unsigned long leave(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return pop_from(s, s->regs->bp, &s->regs->bp) ? address_of(s, code) : REFUSED;
+}
+
+/* A jump out of user space faults where it stands. */
+static __always_inline unsigned long jump_to(unsigned long target)
+{
+	return target < TASK_SIZE_MAX ? target : REFUSED;
+}
+
+static __always_inline unsigned long relative(const struct stretch *s, const u8 *code,
+					      unsigned int length)
+{
+	return address_of(s, code + length) + constant(code, length);
+}
+
+static __always_inline unsigned long branch(struct stretch *s, const u8 *code, unsigned int length)
+{
+	unsigned long next = address_of(s, code + length);
+
+	if (alu_holds(s->flags, code[-1] & 0xf) && !jump_to(next = relative(s, code, length)))
 		return REFUSED;
+	s->branches++;
+	s->left_at_branch = s->left;
+	return next;
+}
 
-	opcode = take8(&code);
-	if ((opcode & 0xf0) == 0x40) {
-		code.rex = opcode;
-		opcode = take8(&code);
-	}
+static unsigned long jcc_short(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return branch(s, code, 1);
+}
 
-	if ((opcode & 0xf0) == 0x70 || (opcode == 0x0f && (code.bytes & 0xf0) == 0x80)) {
-		u8 condition = (opcode == 0x0f ? take8(&code) : opcode) & 0xf;
+static unsigned long jcc(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return branch(s, code, 4);
+}
 
-		distance = take_signed(&code, opcode == 0x0f);
-		distance = holds(regs->flags, condition) ? distance : 0;
-		outcome = BRANCHED;
-	} else if (opcode == 0xeb || opcode == 0xe9) {			/* jmp */
-		distance = take_signed(&code, opcode == 0xe9);
-	} else if ((opcode & 0xf8) == 0xb8 && !X86_REX_W(code.rex)) {	/* mov a constant */
-		*gpr(regs, opcode & 7, X86_REX_B(code.rex)) = (u32)take_signed(&code, true);
-	} else if ((opcode != 0x90 || code.rex) && !operate(regs, &code, opcode)) {
-		if (opcode == 0x0f || !detpmu_x86_classes[opcode])
-			arch->plain_at = ip;
+static unsigned long jmp(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return jump_to(relative(s, code, code[-1] == 0xeb ? 1 : 4));
+}
+
+/* Only the processor can keep a shadow stack. */
+static bool has_shadow_stack(void)
+{
+#ifdef CONFIG_X86_USER_SHADOW_STACK
+	return current->thread.features;
+#else
+	return false;
+#endif
+}
+
+static __always_inline unsigned long call_to(struct stretch *s, unsigned long target, const u8 *end)
+{
+	if (has_shadow_stack() || !jump_to(target) || !push_value(s, address_of(s, end)))
 		return REFUSED;
-	}
+	return target;
+}
 
-	/* A jump out of user space faults where it stands. */
-	ip += code.length + distance;
-	if (distance && ip >= TASK_SIZE_MAX)
+static unsigned long call(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return call_to(s, relative(s, code, 4), code + 4);
+}
+
+static unsigned long ret(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	unsigned long target;
+
+	if (has_shadow_stack() || !read_memory(s, s->regs->sp, sizeof(target), &target) ||
+	    !jump_to(target))
 		return REFUSED;
-	regs->ip = ip;
-	return outcome;
+	s->regs->sp += sizeof(target);
+	return target;
+}
+
+static unsigned long inc_dec_call_jmp(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	struct operands op = decode_operands(s, code, rex, 8, 0);
+	unsigned long target;
+
+	if (op.field < 2)
+		return modify(s, &op, op.field ? ALU_DEC : ALU_INC, X86_REX_W(rex) ? 8 : 4, 0);
+	if ((op.field != 2 && op.field != 4) || !read_rm(s, &op, sizeof(target), &target))
+		return REFUSED;
+	return op.field == 2 ? call_to(s, target, op.end) : jump_to(target);
+}
+
+/* Instructions that do nothing, and prefixes. */
+
+static unsigned long short_nop(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return rex ? REFUSED : address_of(s, code);
+}
+
+static unsigned long long_nop(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	struct operands op = decode_operands(s, code, rex, 8, 0);
+
+	return op.field ? REFUSED : address_of(s, op.end);
+}
+
+/* The prefix 66 is known only where it pads a nop. */
+static unsigned long padded_nop(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	if (*code == 0x90)
+		return short_nop(s, code + 1, rex);
+	code += *code == 0x2e;
+	return code[0] == 0x0f && code[1] == 0x1f ? long_nop(s, code + 2, 0) : REFUSED;
+}
+
+/* Linux does not track a program's indirect branches. */
+static unsigned long endbr64(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	if (code[0] != 0x0f || code[1] != 0x1e || code[2] != 0xfa)
+		return REFUSED;
+	return short_nop(s, code + 3, rex);
+}
+
+static shortcut_fn *const after_0f[256] = {
+	[0x1f] = long_nop,
+	[0x40 ... 0x4f] = cmov_words,
+	[0x80 ... 0x8f] = jcc,
+	[0x90 ... 0x9f] = setcc,
+	[0xaf] = imul_words,
+	[0xb6] = movzb, movzw,
+	[0xbe] = movsb, movsw,
+};
+
+static __always_inline unsigned long dispatch(shortcut_fn *const table[], struct stretch *s,
+					      const u8 *code, unsigned int rex)
+{
+	return table[*code] ? table[*code](s, code + 1, rex) : REFUSED;
+}
+
+static unsigned long escape(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	return dispatch(after_0f, s, code, rex);
+}
+
+static shortcut_fn in_fs;
+
+#define ALU_OPCODES(first)								\
+	[first] = alu_to_rm_bytes, alu_to_rm_words, alu_from_rm_bytes, alu_from_rm_words,	\
+		  alu_on_ax_bytes, alu_on_ax_words
+
+static shortcut_fn *const opcodes[256] = {
+	ALU_OPCODES(0x00), ALU_OPCODES(0x08), ALU_OPCODES(0x10), ALU_OPCODES(0x18),
+	ALU_OPCODES(0x20), ALU_OPCODES(0x28), ALU_OPCODES(0x30), ALU_OPCODES(0x38),
+	[0x0f] = escape,
+	[0x50 ... 0x57] = push,
+	[0x58 ... 0x5f] = pop,
+	[0x63] = movsl,
+	[0x64] = in_fs,
+	[0x66] = padded_nop,
+	[0x69] = imul_constant_words,
+	[0x6b] = imul_constant_words,
+	[0x70 ... 0x7f] = jcc_short,
+	[0x80] = alu_constant_bytes, alu_constant_words,
+	[0x83] = alu_constant_words,
+	[0x84] = test_bytes, test_words,
+	[0x88] = store_bytes, store_words, load_bytes, load_words,
+	[0x8d] = lea_words,
+	[0x90] = short_nop,
+	[0x98] = cdqe,
+	[0xa8] = alu_on_ax_bytes, alu_on_ax_words,
+	[0xb8 ... 0xbf] = load_constant,
+	[0xc0] = shift_bytes, shift_words,
+	[0xc3] = ret,
+	[0xc6] = store_constant_bytes, store_constant_words,
+	[0xc9] = leave,
+	[0xd0] = shift_bytes, shift_words, shift_bytes, shift_words,
+	[0xe8] = call, jmp,
+	[0xeb] = jmp,
+	[0xf3] = endbr64,
+	[0xf6] = test_not_neg_bytes, test_not_neg_words,
+	[0xff] = inc_dec_call_jmp,
+};
+
+static __always_inline unsigned long execute(struct stretch *s, const u8 *code)
+{
+	if ((*code & 0xf0) == 0x40)
+		return dispatch(opcodes, s, code + 1, *code);
+	return dispatch(opcodes, s, code, 0);
+}
+
+/* Only as the first prefix, so that no instruction gets too long. */
+static unsigned long in_fs(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	unsigned long next;
+
+	if (rex || *code == code[-1])
+		return REFUSED;
+	s->segment = x86_fsbase_read_cpu();
+	next = execute(s, code);
+	s->segment = 0;
+	return next;
+}
+
+/* Only from the page that has just been seen to be executable. */
+static bool fetch(struct stretch *s, unsigned long page, unsigned long ip)
+{
+	unsigned long window = min(ALIGN_DOWN(ip, WINDOW_SIZE / 3), page + PAGE_SIZE - WINDOW_SIZE);
+
+	if (ip - page > PAGE_SIZE - MAX_INSN_SIZE ||
+	    __copy_from_user_inatomic(s->code, (const void __user *)window, WINDOW_SIZE))
+		return false;
+	s->window = window;
+	s->origin = window - (unsigned long)s->code;
+	return true;
 }
 
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
-			   struct detpmu_progress *progress)
+			   bool accesses, struct detpmu_progress *progress)
 {
-	u32 done, branches = 0, at_branch = 0;
-	enum outcome outcome;
+	unsigned long page = arch->open_page, ip = regs->ip, next;
+	struct stretch s = {
+		.window = NO_WINDOW,
+		.regs = regs,
+		.left = budget,
+		.left_at_branch = budget + 1,
+		.flags = alu_flags_from(regs->flags),
+		/* The kernel's accesses are not checked for alignment. */
+		.accesses = accesses && !(regs->flags & X86_EFLAGS_AC),
+	};
 
-	if (!arch->open_page)
+	if (!page || page >= TASK_SIZE_MAX || !static_cpu_has(X86_FEATURE_LAHF_LM))
 		return false;
 	pagefault_disable();
-	for (done = 0; done < budget; done++) {
-		outcome = shortcut(arch, regs);
-		if (outcome == REFUSED)
+	do {
+		if (ip - s.window > WINDOW_SIZE - MAX_INSN_SIZE && !fetch(&s, page, ip))
 			break;
-		if (outcome == BRANCHED) {
-			branches++;
-			at_branch = done + 1;
-		}
-	}
+		next = execute(&s, (const u8 *)(ip - s.origin));
+		if (next == REFUSED)
+			break;
+		ip = next;
+	} while (--s.left);
 	pagefault_enable();
-	if (!done)
+	if (s.left == budget)
 		return false;
 
-	arch->ip = regs->ip;
+	regs->ip = ip;
+	arch->ip = ip;
+	regs->flags = alu_flags_into(regs->flags, s.flags);
 	*progress = (struct detpmu_progress) {
-		.completed = done,
-		.branches = branches,
-		.since = done - at_branch,
+		.completed = budget - s.left,
+		.branches = s.branches,
+		.since = s.left_at_branch - s.left - 1,
 	};
 	return true;
 }

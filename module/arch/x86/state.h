@@ -13,7 +13,6 @@
  * @task: the thread
  * @ip: of the instruction being stepped
  * @open_page: the page in which shortcuts may follow the last step, or zero
- * @plain_at: the instruction that ended them, if it needs no decoding after its step
  * @rep_end: the end of the REP instruction that runs unstepped, or zero
  * @hint: the address that the core waits for, or zero
  * @breakpoint_at: where @breakpoint is enabled, or zero
@@ -26,7 +25,6 @@ struct detpmu_arch {
 	struct task_struct *task;
 	unsigned long ip;
 	unsigned long open_page;
-	unsigned long plain_at;
 	unsigned long rep_end;
 	unsigned long hint;
 	unsigned long breakpoint_at;

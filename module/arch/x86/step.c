@@ -14,8 +14,6 @@
 
 #include "x86.h"
 
-#define NOWHERE		ULONG_MAX
-
 static const struct detpmu_arch_hooks *hooks;
 
 void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
@@ -23,7 +21,6 @@ void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
 	arch->own_tf = (regs->flags & X86_EFLAGS_TF) &&
 		       !test_tsk_thread_flag(arch->task, TIF_FORCED_TF);
 	arch->traced = true;
-	arch->plain_at = NOWHERE;
 	arch->ip = regs->ip;
 	regs->flags |= X86_EFLAGS_TF;
 }
@@ -136,11 +133,7 @@ void detpmu_x86_at_hint(struct detpmu_arch *arch)
 static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	struct detpmu_progress progress = { .completed = 1 };
-	struct x86_insn insn = { .kind = X86_PLAIN };
-
-	if (arch->plain_at != arch->ip)
-		insn = detpmu_x86_decode(regs, arch->ip);
-	arch->plain_at = NOWHERE;
+	struct x86_insn insn = detpmu_x86_decode(regs, arch->ip);
 
 	/* Of several loads in a row, only the first is sure to hold the trap back. */
 	while (unlikely(insn.kind == X86_LOAD_SS)) {

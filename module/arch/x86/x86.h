@@ -38,9 +38,6 @@ struct x86_insn {
 /* insn.c: reads user memory without faulting it in. */
 struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip);
 
-/* Zero for each opcode byte that always makes an X86_PLAIN instruction. */
-extern const u8 detpmu_x86_classes[256];
-
 /* regs.c: where each general register is, by its number in an instruction. */
 extern const u8 detpmu_x86_offsets[];
 

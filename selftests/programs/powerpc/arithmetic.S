@@ -22,6 +22,25 @@
 	\name	22, \operands
 .endm
 
+/* Plain, updating, indexed, and both; then not aligned. A store is shown in r12. */
+.macro accesses name
+	set	24, (cells+16)
+	li	8, -8
+	\name	5, 8(24)
+	\name\()u 22, 8(24)
+	\name\()x 4, 24, 8
+	\name\()ux 7, 24, 8
+	\name\()x 7, 0, 24
+	li	8, 3
+	\name\()x 6, 24, 8
+	.irp	offset, 0, 4, 8, 12
+	lwz	12, \offset(24)
+	.endr
+.endm
+
+	variable cells, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+	buffer	fresh, (16*LARGEST_PAGE)
+
 	.text
 leaf:
 	addi	9, 9, 1
@@ -82,10 +101,29 @@ leaf:
 	cmpld	3, 4, 5
 	cmpdi	4, 5, -1
 	cmpldi	5, 5, 0x8000
+	stir
+	accesses std
+	accesses ld
+	lwa	7, 4(24)
+	lwa	22, 8(24)
 #endif
 	nop
+	.irp	name, stw, lwz, stb, lbz, sth, lhz, lha
+	stir
+	accesses \name
+	.endr
+
+	/* What faults must not update its base. */
+	set	24, fresh
+	clrlwi	8, LEFT, 28
+	slwi	8, 8, 16
+	add	24, 24, 8
+	lwzu	7, 4(24)
+	stwu	24, 4(24)
+	lwz	7, 0(24)
 
 	stir
+	addo	7, 4, 4		/* compares copy the summary overflow */
 	cmpw	1, 4, 6
 	cmplw	5, 4, 5
 	cmpwi	6, 5, -1
