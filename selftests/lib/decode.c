@@ -40,6 +40,18 @@ static uint32_t other_events(const uint8_t *code, int64_t advance)
 	}
 }
 
+static bool escaped_may_access(const uint8_t *code)
+{
+	switch (code[0]) {
+	case 0x1f: case 0x80 ... 0x8f:
+		return false;
+	case 0x40 ... 0x4f: case 0x90 ... 0x9f: case 0xaf: case 0xb6 ... 0xb7: case 0xbe ... 0xbf:
+		return code[1] >> 6 != 3;
+	default:
+		return true;
+	}
+}
+
 bool decode_may_access(const uint8_t code[DECODE_BYTES])
 {
 	bool has_address;
@@ -47,16 +59,19 @@ bool decode_may_access(const uint8_t code[DECODE_BYTES])
 	code += (*code & 0xf0) == 0x40;
 	has_address = code[1] >> 6 != 3;
 	switch (code[0]) {
-	case 0x70 ... 0x7f: case 0x8d: case 0x90: case 0xb8 ... 0xbf: case 0xe9: case 0xeb:
+	case 0x70 ... 0x7f: case 0x8d: case 0x90: case 0x98: case 0xa8 ... 0xa9: case 0xb8 ... 0xbf:
+	case 0xe9: case 0xeb:
 		return false;
 	case 0x0f:
-		return (code[1] & 0xf0) != 0x80;
-	case 0x81: case 0x83: case 0x85: case 0x89: case 0x8b:
+		return escaped_may_access(code + 1);
+	case 0x63: case 0x69: case 0x6b: case 0x80 ... 0x8b: case 0xc0 ... 0xc1: case 0xc6 ... 0xc7:
+	case 0xd0 ... 0xd3: case 0xf6 ... 0xf7:
 		return has_address;
 	case 0xff:
-		return has_address || (code[1] & 0x30);
+		return has_address || ((code[1] & 0x30) && (code[1] & 0x38) != 0x20);
 	default:
-		return (code[0] & 0xc5) != 0x01 || has_address;
+		/* The eight arithmetic operations: four forms with a ModRM byte, two on AX. */
+		return code[0] >= 0x40 || (code[0] & 7) > 5 || (!(code[0] & 4) && has_address);
 	}
 }
 #else

@@ -134,13 +134,14 @@ BACKEND_TEST(hint, wrong_ones_overshoot)
 	};
 	uint64_t first = workload_symbol("awkward", "round_at");
 	uint64_t period = workload_symbol("awkward", "main_per_round");
-	uint64_t rounds = 4 * (session_margin(_metadata, context) / period + 4);
+	uint64_t ahead = DISTANCE / period + 2;
+	uint64_t rounds = 4 * (session_margin(_metadata, context) / period + 2 * ahead);
 	struct subject subject = { 0 };
 
 	start(_metadata, context, &subject, "awkward", rounds);
 	for (size_t index = 0; index < ARRAY_SIZE(wrong); index++) {
 		uint64_t done = (MAX(subject.state->position.count, first) - first) / period;
-		uint64_t target = first + (done + 2) * period + 1;
+		uint64_t target = first + (done + ahead) * period + 1;
 
 		ASSERT_EQ(DETPMU_EXIT_OVERSHOOT, run_hinted(&subject, target, wrong[index]));
 		EXPECT_LT(target, subject.state->position.count);

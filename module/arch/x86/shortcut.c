@@ -548,13 +548,24 @@ static unsigned long in_fs(struct stretch *s, const u8 *code, unsigned int rex)
 static bool fetch(struct stretch *s, unsigned long page, unsigned long ip)
 {
 	unsigned long window = min(ALIGN_DOWN(ip, WINDOW_SIZE / 3), page + PAGE_SIZE - WINDOW_SIZE);
+	const u64 __user *from = (const u64 __user *)window;
+	unsigned int i;
 
-	if (ip - page > PAGE_SIZE - MAX_INSN_SIZE ||
-	    __copy_from_user_inatomic(s->code, (const void __user *)window, WINDOW_SIZE))
+	if (ip - page > PAGE_SIZE - MAX_INSN_SIZE || !user_read_access_begin(from, WINDOW_SIZE))
 		return false;
+	for (i = 0; i < ARRAY_SIZE(s->code); i += 4) {
+		unsafe_get_user(s->code[i], from + i, fault);
+		unsafe_get_user(s->code[i + 1], from + i + 1, fault);
+		unsafe_get_user(s->code[i + 2], from + i + 2, fault);
+		unsafe_get_user(s->code[i + 3], from + i + 3, fault);
+	}
+	user_read_access_end();
 	s->window = window;
 	s->origin = window - (unsigned long)s->code;
 	return true;
+fault:
+	user_read_access_end();
+	return false;
 }
 
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
@@ -571,7 +582,7 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 		.accesses = accesses && !(regs->flags & X86_EFLAGS_AC),
 	};
 
-	if (!page || page >= TASK_SIZE_MAX || !static_cpu_has(X86_FEATURE_LAHF_LM))
+	if (!page || !static_cpu_has(X86_FEATURE_LAHF_LM))
 		return false;
 	pagefault_disable();
 	do {
