@@ -5,6 +5,8 @@
 
 #include "core.h"
 
+#define HOOKS_LINGER	(HZ / 10)
+
 static DEFINE_MUTEX(backend_mutex);
 static unsigned int hook_users;
 static bool hooked;
@@ -54,13 +56,22 @@ static void unhook(struct work_struct *work)
 	mutex_unlock(&backend_mutex);
 }
 
-static DECLARE_WORK(unhook_work, unhook);
+static DECLARE_DELAYED_WORK(unhook_work, unhook);
 
-/* Unhooking takes several RCU grace periods. Unloading waits for them, but a close need not. */
+/*
+ * Unhooking patches the kernel's text and takes several RCU grace periods. A close need
+ * not wait for that, and a script that runs one command after another is spared it.
+ */
 static void hooks_put(void)
 {
 	if (!--hook_users)
-		queue_work(detpmu_workqueue, &unhook_work);
+		mod_delayed_work(detpmu_workqueue, &unhook_work, HOOKS_LINGER);
+}
+
+/* No session is left, and none can be opened. */
+void detpmu_backend_exit(void)
+{
+	flush_delayed_work(&unhook_work);
 }
 
 static void read_core_type(void *result)

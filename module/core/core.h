@@ -420,6 +420,7 @@ const struct detpmu_pmu *detpmu_backend_get(u32 backend);
 int detpmu_backend_plan(const struct detpmu_pmu *pmu, struct detpmu_plan *plan,
 			struct detpmu_group *group);
 void detpmu_backend_put(const struct detpmu_pmu *pmu);
+void detpmu_backend_exit(void);
 
 /* session.c */
 extern const struct file_operations detpmu_session_fops;

@@ -80,6 +80,7 @@ static int __init detpmu_init(void)
 static void __exit detpmu_exit(void)
 {
 	misc_deregister(&device);
+	detpmu_backend_exit();
 	destroy_workqueue(detpmu_workqueue);
 }
 
