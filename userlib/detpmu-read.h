@@ -22,7 +22,11 @@ DETPMU_INLINE const void *detpmu_thread_pointer(void)
 	return pointer;
 }
 
-/* In assembly, so that its length does not depend on the compiler or its options. */
+/*
+ * In assembly, so that its length does not depend on the compiler or its options. At -O0 each
+ * operand takes a register, and there are too few. So %H names the field 8 bytes on: trap_index
+ * after index, weight after pair_index, and mask after base.
+ */
 DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsigned int index,
 				  uint64_t *value)
 {
@@ -42,17 +46,17 @@ DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsign
 		"	jg	1f\n"
 		"	jne	3f\n"
 
-		"	mov	%[trap_index], %%ecx\n"
+		"	mov	%H[index], %%ecx\n"
 		"	rdpmc\n"
 		"	mov	%%eax, %[traps]\n"
 		"	mov	%[pair_index], %%ecx\n"
 		"	rdpmc\n"
 		"	mov	%%eax, %[events]\n"
-		"	mov	%[trap_index], %%ecx\n"
+		"	mov	%H[index], %%ecx\n"
 		"	rdpmc\n"
 		"	cmp	%%eax, %[traps]\n"
 		"	jne	3f\n"
-		"	imul	%[weight], %%eax\n"
+		"	imul	%H[pair_index], %%eax\n"
 		"	add	%[base], %%eax\n"
 		"	sub	%%eax, %[events]\n"
 		"	movslq	%[events], %%rax\n"
@@ -62,16 +66,15 @@ DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsign
 		"	shl	$32, %%rdx\n"
 		"	or	%%rdx, %%rax\n"
 		"	sub	%[base], %%rax\n"
-		"	and	%[mask], %%rax\n"
+		"	and	%H[base], %%rax\n"
 		"2:	add	%[offset], %%rax\n"
 		"	cmp	%[published], %[sequence]\n"
 		"3:\n"
 		: "=&a" (result), "=@ccz" (good), [sequence] "=&r" (sequence),
 		  [traps] "=&r" (traps), [events] "=&r" (events)
 		: [owner] "m" (counters->owner), [published] "m" (readers->sequence),
-		  [index] "m" (reader->index), [pair_index] "m" (reader->pair_index),
-		  [trap_index] "m" (reader->trap_index), [weight] "m" (reader->weight),
-		  [base] "m" (reader->base), [mask] "m" (reader->mask),
+		  [index] "o" (reader->index), [pair_index] "o" (reader->pair_index),
+		  [base] "o" (reader->base),
 		  [offset] "m" (reader->offset), [pair] "i" (DETPMU_READ_PAIR)
 		: "rcx", "rdx", "memory");
 	*value = result;
