@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <detpmu.h>
 #include <errno.h>
-#include <grp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "explain.h"
 #include "host.h"
@@ -64,7 +62,7 @@ static const struct explanation not_loaded = {
 static const struct explanation not_signed = {
 	"not-loaded",
 	"the module is not loaded, and this kernel loads only signed modules",
-	"sign it as Documentation/cli.md shows, then run \"sudo modprobe detpmu\"",
+	"sign it as install.md in the manual shows, then run \"sudo modprobe detpmu\"",
 };
 
 static const struct explanation no_node = {
@@ -76,7 +74,7 @@ static const struct explanation no_node = {
 static const struct explanation no_access = {
 	"no-access",
 	"this user has no access to " DETPMU_DEVICE,
-	"run as root, or have the device given to a group that you are in",
+	"run as root, or install detpmu, whose udev rule gives the device to the group detpmu",
 };
 
 static const struct explanation miscounts = {
@@ -138,25 +136,13 @@ static struct explanation explain_access(void)
 {
 	static char fix[256];
 	struct explanation why = no_access;
-	const char *group = NULL;
-	struct group *entry;
-	struct stat device;
-	FILE *groups;
+	const char *group = host_device_group();
 
-	if (stat(DETPMU_DEVICE, &device) || !device.st_gid || !(device.st_mode & 0020))
-		return why;
-
-	/* Unlike getgrgid(), this works in a static program. */
-	groups = fopen("/etc/group", "re");
-	while (groups && !group && (entry = fgetgrent(groups)))
-		group = entry->gr_gid == device.st_gid ? entry->gr_name : NULL;
 	if (group) {
 		snprintf(fix, sizeof(fix), "join its group with \"sudo usermod -aG %s $USER\", %s",
 			 group, "and log in again");
 		why.fix = fix;
 	}
-	if (groups)
-		fclose(groups);
 	return why;
 }
 

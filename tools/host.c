@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glob.h>
+#include <grp.h>
+#include <linux/detpmu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -28,6 +31,26 @@ static long number_in(const char *path)
 bool host_has_module(void)
 {
 	return !access("/sys/module/detpmu", F_OK);
+}
+
+const char *host_device_group(void)
+{
+	const char *name = NULL;
+	struct group *entry;
+	struct stat device;
+	FILE *groups;
+
+	if (stat(DETPMU_DEVICE, &device) || !device.st_gid || !(device.st_mode & 0020))
+		return NULL;
+
+	/* Unlike getgrgid(), this works in a static program. */
+	groups = fopen("/etc/group", "re");
+	if (!groups)
+		return NULL;
+	while (!name && (entry = fgetgrent(groups)))
+		name = entry->gr_gid == device.st_gid ? entry->gr_name : NULL;
+	fclose(groups);
+	return name;
 }
 
 bool host_enforces_signatures(void)

@@ -8,6 +8,8 @@
 #include <sys/types.h>
 
 bool host_has_module(void);
+/* The group, other than root's, that may open the device, or NULL. Good until the next call. */
+const char *host_device_group(void);
 bool host_enforces_signatures(void);
 bool host_perf_has_pmu(void);
 bool host_perf_is_paranoid(void);	/* it refuses unprivileged users altogether */

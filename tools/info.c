@@ -157,6 +157,7 @@ static void write_json(const struct machine *machine)
 	json_object(NULL);
 	json_string("version", DETPMU_VERSION);
 	json_bool("module", machine->usable || host_has_module());
+	json_string("group", host_device_group());
 	json_string("backend", backend_of(machine->sessions[DETPMU_CLOCK_INSTRUCTIONS]));
 	json_string("clock", session_clock_name(DETPMU_CLOCK_INSTRUCTIONS));
 	if (machine->usable)
@@ -233,6 +234,10 @@ static void text_pmu(const struct machine *machine)
 
 static void write_text(const struct machine *machine)
 {
+	const char *group = host_device_group();
+
+	if (group)
+		report_printf("device       " DETPMU_DEVICE ", open to the group %s\n", group);
 	if (machine->usable)
 		text_pmu(machine);
 	else

@@ -89,12 +89,14 @@ watchdog_holds_pmu() {
 
 no_access() {
 	run 125 with user detpmu stat -- echo ran
-	has "$err" "no access to /dev/detpmu" group
+	has "$err" "no access to /dev/detpmu" "the group detpmu"
 	trap 'chgrp 0 /dev/detpmu' EXIT
 	chgrp 1001 /dev/detpmu
 	echo pmu:x:1001: >>/etc/group
 	run 0 with user detpmu info
-	has "$out" "no access to /dev/detpmu" "usermod -aG pmu"
+	has "$out" "no access to /dev/detpmu" "usermod -aG pmu" "open to the group pmu"
+	run 0 with user detpmu info --json
+	is "$out" group=pmu
 }
 
 node_missing() {
