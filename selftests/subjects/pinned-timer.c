@@ -12,16 +12,6 @@ static struct itimerspec every(int64_t interval, int64_t first)
 	return (struct itimerspec){ to_timespec(interval), to_timespec(first) };
 }
 
-static sigset_t block(int signal)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, signal);
-	CHECK(!pthread_sigmask(SIG_BLOCK, &set, NULL));
-	return set;
-}
-
 static timer_t make_timer(clockid_t clock, int notify, int signal, int value)
 {
 	struct sigevent event = {

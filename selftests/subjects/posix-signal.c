@@ -28,16 +28,6 @@ static void expect_signal(void)
 	CHECK(!pthread_detach(start(signal_later, (void *)pthread_self())));
 }
 
-static sigset_t block(int signal)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, signal);
-	CHECK(!pthread_sigmask(SIG_BLOCK, &set, NULL));
-	return set;
-}
-
 /* A child that exits with the first byte that comes down the pipe. */
 static pid_t fork_reader(void)
 {

@@ -70,6 +70,16 @@ char letter_of(void *argument)
 	return (char)AS_INT(argument);
 }
 
+sigset_t block(int signal)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	CHECK(!pthread_sigmask(SIG_BLOCK, &set, NULL));
+	return set;
+}
+
 pid_t checked_fork(void)
 {
 	pid_t child = fork();

@@ -3,6 +3,7 @@
 #define POSIX_H
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "subject.h"
@@ -40,6 +41,9 @@ bool lasted(int64_t began, int64_t ns);
 /* Run @function in three threads, and join them. Each is given a letter to mark. */
 void in_threads(void *(*function)(void *));
 char letter_of(void *argument);
+
+/* Block @signal in this thread, and return a set of just that. */
+sigset_t block(int signal);
 
 pid_t checked_fork(void);
 /* The status as from wait(2). */
