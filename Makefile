@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 #   make            the module, the library, the CLI and the examples
+#   make install    all but the examples (PREFIX, LIBDIR, DESTDIR); uninstall undoes it
+#   make deb        Debian packages, in build/deb
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
 #   make test       every test at a small size, in the lab
 #   make test-all   the same, and on Linux 6.12, 7.3 and a debug kernel, and mutations
 #   make soak       the tests at full size
 #   make bench      the cost of a stop beside perf_event and ptrace, and of a replay beside rr
+#   make test-host  the kselftests on this machine, whose module is loaded (KSELFTEST=)
+#   make bench-host the benchmarks, likewise
 #   make lint       checkpatch, sparse, clang-tidy, shellcheck, mypy, flake8
 #
 # KDIR names the kernel to build for, O the output directory. ARCH,
@@ -20,6 +24,7 @@ ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 AR := $(CROSS_COMPILE)ar
 endif
+OBJCOPY ?= $(CROSS_COMPILE)objcopy
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib -Itools/sched \
@@ -32,6 +37,7 @@ COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAG
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(if $(STATIC),-static) -o $@ $^ $(LDLIBS)
 
 .PHONY: all module userlib tools examples stage demo test test-all soak bench lint clean
+.PHONY: host-ready test-host bench-host
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: module userlib tools examples
@@ -49,9 +55,9 @@ STAGED :=
 stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
 
 include module/build.mk userlib/build.mk
--include tools/build.mk examples/build.mk
+include tools/build.mk examples/build.mk packaging/build.mk
 ifdef KSELFTEST
--include selftests/build.mk selftests/bench/build.mk
+include selftests/build.mk selftests/bench/build.mk
 endif
 
 # The tree that the lab lays over a guest's root.
@@ -75,6 +81,17 @@ bench:
 	@status=0; for bench in run scheduler explore; do \
 		selftests/bench/$$bench || status=1; echo; \
 	done; exit $$status
+
+host-ready: tools
+	@selftests/host-ready $(O)/detpmu "$(KSELFTEST)"
+
+test-host: host-ready
+	@$(MAKE) -s selftests
+	@selftests/run --host $(O) --logs $(O)/test-logs
+
+bench-host: host-ready
+	@$(MAKE) -s selftests $(addprefix $(O)/selftests/bench/,stop-cost read sample-rate)
+	@selftests/bench/host $(O)
 
 lint:
 	@selftests/lint

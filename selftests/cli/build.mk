@@ -8,7 +8,22 @@ $(CLI_TEST_PROGRAMS): %: %.o
 $(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
-$(call stage,selftests/cli/stuck.c selftests/cli/version-1.schedule,usr/libexec/detpmu/cli)
-$(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh,usr/libexec/detpmu/cli)
+$(call stage,selftests/cli/stuck.c selftests/cli/version-1.schedule \
+	man/detpmu.1,usr/libexec/detpmu/cli)
+$(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,usr/libexec/detpmu/cli)
 $(call stage,$(wildcard selftests/cli/cli-*.sh),usr/libexec/detpmu/tests)
-$(call stage,selftests/cli/debian-debug.sh,usr/libexec/detpmu/tests)
+$(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,usr/libexec/detpmu/tests)
+
+# What the tutorial's own commands compile, each named after the digest of its source.
+TUTORIAL_PROGRAMS := $(O)/selftests/tutorial/programs.tar
+
+$(TUTORIAL_PROGRAMS): Documentation/tutorial.md examples/flaky.c
+	rm -rf $(@D)
+	mkdir -p $(@D)
+	cp examples/flaky.c $(@D)
+	cc() { command $(CC) -fdebug-prefix-map="$$PWD"=. "$$@" && \
+		tar -rf $(@F) --transform "s/.*/$$(md5sum <flaky.c | cut -c 1-32)/" flaky; }; \
+	set -e; commands=$$(sed -n 's/^    \$$ \(cc\|sed\) /\1 /p' $<); cd $(@D); eval "$$commands"
+
+$(call stage,$(TUTORIAL_PROGRAMS) Documentation/tutorial.md \
+	examples/flaky.c,usr/libexec/detpmu/tutorial)

@@ -11,15 +11,6 @@ record_race() {
 	total=$out
 }
 
-# refused PART ARGUMENT...
-refused() {
-	local part="$1"
-	shift
-	run 125 detpmu "$@"
-	has "$err" "detpmu: " "$part"
-	same "$out" ""
-}
-
 bad_usage() {
 	refused --seed run -- echo ran
 	refused '"18446744073709551616"' run --seed 18446744073709551616 -- echo ran

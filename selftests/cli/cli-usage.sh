@@ -14,13 +14,20 @@ help_and_version() {
 	has "$out" "detpmu 0."
 }
 
-# refused PART ARGUMENT...
-refused() {
-	local part="$1"
-	shift
-	run 125 detpmu "$@"
-	has "$err" "detpmu: " "$part"
-	same "$out" ""
+# An option must be in its command's section of the man page, or among those that are shared.
+man_page_has_every_option() {
+	local page=/usr/libexec/detpmu/cli/detpmu.1 commands command option
+	commands=$(detpmu --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
+	has "$commands" info explore
+	for command in $commands; do
+		awk -v own=".Ss $command" '/^\.S[hs]/ { on = $0 == own || /DESCRIPTION|SHARED/ }
+			on && /^\.(It|Ss)/ { print $0 " " }' $page >section
+		slurp section
+		has "$text" ".Ss $command "
+		for option in $(detpmu "$command" --help | grep -oE -e '--[a-z][a-z-]*'); do
+			has "$text" " ${option#-} "
+		done
+	done
 }
 
 bad_usage() {
@@ -72,4 +79,5 @@ report_unwritable() {
 	refused "No space left" stat -o /dev/full -- loop 1
 }
 
-run_tests help_and_version bad_usage bad_numbers program_missing program_status report_unwritable
+run_tests help_and_version man_page_has_every_option bad_usage bad_numbers program_missing \
+	program_status report_unwritable

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turn ptrace's stops into positions, by the rules of Documentation/abi.md. */
+/* Turn ptrace's stops into positions, by the rules of Documentation/counting.md. */
 #include <err.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -195,3 +195,8 @@ KERNEL_BOOTS = (
 LAB_CASES = ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning",
              "intel --ideal", "amd --ideal", "power9 --ideal", "g4 --ideal", "intel miscounts",
              "amd miscounts", "g4 miscounts")
+
+# A soak's jobs from selftests/install. Each is a boot.
+INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
+                 "install+clone": ("clean-guest", "clone"),
+                 "install+real-machine": ("real-machine.sh",)}

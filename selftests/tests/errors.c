@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every error of Documentation/abi.md, each from a valid request with one thing spoilt. */
+/* Every error of Documentation/ioctls.md, each from a valid request with one thing spoilt. */
 #include <grp.h>
 #include <poll.h>
 #include <sys/resource.h>

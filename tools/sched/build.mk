@@ -12,5 +12,17 @@ $(LIBSCHED): $(SCHED_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(call stage,$(LIBSCHED),usr/lib)
+# For other programs, whose own names must not meet the scheduler's inner ones.
+PUBLIC_LIBSCHED := $(O)/public/libdetpmu-sched.a
+
+$(PUBLIC_LIBSCHED): $(SCHED_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(@:.a=.o) $^
+	$(OBJCOPY) --wildcard --localize-symbol='sched_*' $(@:.a=.o)
+	rm -f $@
+	$(AR) rcs $@ $(@:.a=.o)
+
+userlib: $(PUBLIC_LIBSCHED)
+
+$(call stage,$(PUBLIC_LIBSCHED),usr/lib)
 $(call stage,tools/sched/detpmu-sched.h tools/sched/detpmu-schedule.h,usr/include)

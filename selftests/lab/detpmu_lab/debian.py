@@ -106,6 +106,15 @@ class Archive:
             for package in sorted(Path(scratch).glob("*.deb")):
                 run(["dpkg-deb", "--extract", package, into])
 
+    def bootstrap(self, packages: list[str], tarball: Path) -> None:
+        """Archive a minimal system with the packages installed, and known to its dpkg."""
+        host.install("debian-archive-keyring", "mmdebstrap", *(["uidmap"] if os.geteuid() else []))
+        run(["mmdebstrap", "--variant=apt", f"--architectures={self.architecture}",
+             f"--include={','.join(packages)}", self.suite, tarball,
+             *self._sources("deb").splitlines()],
+            failure=f"cannot install {' '.join(packages)} into a new system; if Debian has "
+                    "dropped one of them, delete the lab's cache")
+
     def unpack_source(self, package: str, into: Path) -> None:
         """Extract the upstream tarball of a source package, without its top directory."""
         host.install("xz-utils", "bzip2")

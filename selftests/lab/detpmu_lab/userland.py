@@ -27,6 +27,18 @@ def packages(architecture: str, names: Iterable[str]) -> Path:
     return cache.entry(f"packages-{architecture}", wanted, fill) / "root"
 
 
+def system(architecture: str, headers: str) -> Path:
+    """A tarball of a Debian installation that can build modules with that package of headers."""
+    wanted = [headers, "build-essential", "dkms", "git", "kmod", "openssl", "pkgconf",
+              "systemd-standalone-sysusers", "udev"]
+
+    def fill(path: Path) -> None:
+        say(f"installing a Debian system for {architecture} guests")
+        Archive(architecture).bootstrap(wanted, path / "root.tar")
+
+    return cache.entry(f"system-{architecture}", wanted, fill) / "root.tar"
+
+
 def base(architecture: str) -> Path:
     """Busybox and glibc."""
     return packages(architecture, ["busybox"])

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+# Installing and packaging. See Documentation/install.md.
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/detpmu
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
+MODULEDIR ?= /lib/modules
+DKMSDIR := /usr/src/detpmu-$(VERSION)
+KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+		   $(KDIR)/include/generated/utsrelease.h)
+
+LIB_FILE := libdetpmu.so.$(VERSION)
+HEADERS := userlib/detpmu.h userlib/detpmu-read.h tools/sched/detpmu-sched.h \
+	   tools/sched/detpmu-schedule.h
+MAN_PAGES := $(wildcard man/*.[1-8])
+man_path = $(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+# $(call dest,PATH): one word for the shell, under DESTDIR.
+quote = '$(subst ','\'',$(1))'
+dest = $(call quote,$(DESTDIR)$(1))
+# $(call live,COMMAND): only when installing into this very system.
+live = $(if $(DESTDIR),,@if [ "$$(id -u)" = 0 ]; then $(WITH_SBIN) $(1); fi)
+WITH_SBIN := PATH=$$PATH:/usr/sbin:/sbin;
+
+# $(call pkg_config,NAME): fill in packaging/NAME.pc.in.
+pkg_config = { printf '%s=%s\n' prefix $(call quote,$(PREFIX)) libdir $(call quote,$(LIBDIR)) \
+		includedir $(call quote,$(INCLUDEDIR)) version $(VERSION) | sed 's/ /\\ /g'; \
+	       cat packaging/$(1).pc.in; } | \
+	     install -D -m 644 /dev/stdin $(call dest,$(LIBDIR)/pkgconfig/$(1).pc)
+
+.PHONY: install install-user install-device install-module install-dkms uninstall \
+	uninstall-module deb
+install: install-module install-user
+
+install-user: userlib tools
+	install -D -m 755 -t $(call dest,$(BINDIR)) $(O)/detpmu
+	install -D -m 644 -t $(call dest,$(LIBDIR)) $(LIBDETPMU) $(PUBLIC_LIBSCHED)
+	install -m 755 $(O)/$(LIB_SONAME) $(call dest,$(LIBDIR)/$(LIB_FILE))
+	ln -sf $(LIB_FILE) $(call dest,$(LIBDIR)/$(LIB_SONAME))
+	ln -sf $(LIB_SONAME) $(call dest,$(LIBDIR)/libdetpmu.so)
+	$(call pkg_config,detpmu)
+	$(call pkg_config,detpmu-sched)
+	install -D -m 644 -t $(call dest,$(INCLUDEDIR)) $(HEADERS)
+	install -D -m 644 -t $(call dest,$(INCLUDEDIR)/linux) uapi/linux/detpmu.h
+	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) \
+		$(call dest,$(call man_path,$(page))) &&) :
+	install -D -m 644 -t $(call dest,$(DOCDIR)) Documentation/*
+	install -D -m 644 -t $(call dest,$(DOCDIR)/examples) examples/*.c
+	install -m 755 -t $(call dest,$(DOCDIR)/examples) examples/skid-sweep
+	$(call live,ldconfig)
+
+install-device:
+	install -D -m 644 -t $(call dest,$(UDEVDIR)) packaging/60-detpmu.rules
+	install -D -m 644 packaging/detpmu.sysusers $(call dest,$(SYSUSERSDIR)/detpmu.conf)
+	$(call live,groupadd --system --force detpmu)
+	$(call live,[ ! -e /run/udev/control ] || udevadm control --reload)
+
+# A plain copy, so that a signature stays.
+install-module: module install-device
+	install -D -m 644 -t $(call dest,$(MODULEDIR)/$(KERNEL_RELEASE)/updates/detpmu) \
+		$(O)/detpmu.ko
+	$(call live,depmod $(KERNEL_RELEASE))
+
+install-dkms: install-device
+	rm -rf $(call dest,$(DKMSDIR))
+	find Kbuild module uapi -type f -not -name build.mk \
+		-exec install -D -m 644 {} $(call dest,$(DKMSDIR))/{} \;
+	sed 's/@VERSION@/$(VERSION)/' packaging/dkms.conf | \
+		install -m 644 /dev/stdin $(call dest,$(DKMSDIR)/dkms.conf)
+	$(call live,dkms install --force detpmu/$(VERSION))
+
+# The module lies outside PREFIX. The rule shows that it came with this one, and not from a package.
+uninstall:
+	@test ! -e $(call dest,$(UDEVDIR)/60-detpmu.rules) || $(MAKE) uninstall-module
+	rm -f $(call dest,$(BINDIR)/detpmu) \
+		$(foreach file,libdetpmu.a libdetpmu-sched.a libdetpmu.so $(LIB_SONAME) $(LIB_FILE) \
+			pkgconfig/detpmu.pc pkgconfig/detpmu-sched.pc,$(call dest,$(LIBDIR)/$(file))) \
+		$(foreach file,$(notdir $(HEADERS)) linux/detpmu.h,$(call dest,$(INCLUDEDIR)/$(file))) \
+		$(foreach page,$(MAN_PAGES),$(call dest,$(call man_path,$(page)))) \
+		$(foreach file,$(notdir $(wildcard Documentation/*)) $(wildcard examples/*.c) \
+			examples/skid-sweep,$(call dest,$(DOCDIR)/$(file)))
+	for own in $(call dest,$(DOCDIR)/examples) $(call dest,$(DOCDIR)); do \
+		[ ! -d "$$own" ] || rmdir --ignore-fail-on-non-empty "$$own"; \
+	done
+	$(call live,ldconfig)
+
+uninstall-module:
+	$(call live,[ ! -d /var/lib/dkms/detpmu/$(VERSION) ] || dkms remove --all detpmu/$(VERSION))
+	rm -rf $(call dest,$(DKMSDIR))
+	for own in $(call dest,$(MODULEDIR))/*/updates/detpmu; do \
+		[ -d "$$own" ] || continue; \
+		rm -r "$$own" || exit; \
+		$(if $(DESTDIR),,$(WITH_SBIN) depmod "$$(basename "$${own%/updates/*}")" || exit;) \
+	done
+	rm -f $(call dest,$(UDEVDIR)/60-detpmu.rules) $(call dest,$(SYSUSERSDIR)/detpmu.conf)
+
+# In a copy, since dpkg-buildpackage writes into the tree and beside it.
+DEB_TREE := $(O)/deb/detpmu-$(VERSION)
+
+deb:
+	@command -v dpkg-buildpackage >/dev/null && dpkg-checkbuilddeps || { \
+		echo 'to build the packages, first run "sudo apt build-dep ./"' >&2; exit 1; }
+	rm -rf $(O)/deb
+	mkdir -p $(DEB_TREE)
+	cp -r Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples man module \
+		packaging tools uapi userlib $(DEB_TREE)
+	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O dpkg-buildpackage --build=binary --no-sign
+	rm -rf $(DEB_TREE)
+	@ls $(O)/deb/*.deb

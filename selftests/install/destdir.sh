@@ -1,0 +1,139 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# What "make install" leaves under a DESTDIR. It runs on the host, with the lab's build for x86-64,
+# and runs nothing that it installs.
+TOP=$(cd "$(dirname "$0")/../.." && pwd)
+# shellcheck source=selftests/cli/tap.sh
+. "$TOP/selftests/cli/tap.sh"
+
+unset MAKEFLAGS MAKELEVEL
+ARGUMENTS=$("$TOP/selftests/lab/path" make-args) || exit
+"$TOP/selftests/lab/need" mandoc pkgconf || exit
+CROSS=${ARGUMENTS##*CROSS_COMPILE=}
+CROSS=${CROSS%% *}
+BUILD=${ARGUMENTS##O=}
+BUILD=${BUILD%% *}
+VERSION=$(sed -n 's/^VERSION := //p' "$TOP/Makefile")
+
+ROOT=$(mktemp -d) || exit
+trap 'rm -rf "$ROOT"' EXIT
+LIB=$ROOT/opt/lib64
+export PKG_CONFIG_SYSROOT_DIR="$ROOT" PKG_CONFIG_LIBDIR="$LIB/pkgconfig"
+
+# The lab's guests share this build, so wait for whichever is making it.
+build() {
+	# shellcheck disable=SC2086
+	run 0 flock "${BUILD%/*}/locks/${BUILD##*/}" make -s -C "$TOP" $ARGUMENTS "$@"
+}
+
+# The others look at what this leaves.
+installs() {
+	umask 077
+	build DESTDIR="$ROOT" PREFIX=/opt LIBDIR=/opt/lib64 install install-dkms
+	cd "$ROOT" || exit
+	for file in opt/bin/detpmu opt/lib64/libdetpmu.a opt/share/man/man1/detpmu.1 \
+		opt/lib/udev/rules.d/60-detpmu.rules opt/lib/sysusers.d/detpmu.conf \
+		opt/share/doc/detpmu/install.md lib/modules/6.*-amd64/updates/detpmu/detpmu.ko \
+		"usr/src/detpmu-$VERSION/Kbuild"; do
+		[ -s "$file" ] || fail "$file is missing"
+	done
+	same "$(readlink -f "$LIB/libdetpmu.so")" "$(readlink -f "$LIB")/libdetpmu.so.$VERSION"
+	same "$(find ./* ! -type l ! -perm -444)" ""
+}
+
+versions_agree() {
+	same "$(pkg-config --modversion detpmu)" "$VERSION"
+	has "$(cat "$ROOT/usr/src/detpmu-$VERSION/dkms.conf")" "PACKAGE_VERSION=\"$VERSION\""
+	has "$(head -n 1 "$TOP/debian/changelog")" "($VERSION)"
+}
+
+# Those of the header, but for the one that is inline.
+functions() {
+	sed '/^ *\/\?\*/d' "$TOP/userlib/detpmu.h" | grep -o 'detpmu_[a-z_]*(' | tr -d '(' |
+		grep -vx detpmu_read | sort -u
+}
+
+exports_are_the_map_and_the_header() {
+	functions >declared
+	sed -n 's/^\t\t\(detpmu_.*\);/\1/p' "$TOP/userlib/libdetpmu.map" | sort >mapped
+	"${CROSS}nm" -D --defined-only "$LIB/libdetpmu.so" |
+		awk '$2 != "A" { sub("@@DETPMU_.*", "", $3); print $3 }' | sort >exported
+	[ -s declared ] || fail "the header declares nothing"
+	run 0 diff declared mapped
+	run 0 diff mapped exported
+	has "$("${CROSS}objdump" -p "$LIB/libdetpmu.so" | grep SONAME)" libdetpmu.so.0
+}
+
+static_libraries_keep_to_their_prefix() {
+	run 0 "${CROSS}nm" -g --defined-only "$LIB/libdetpmu.a" "$LIB/libdetpmu-sched.a"
+	has "$out" detpmu_launch detpmu_sched_
+	same "$(awk 'NF == 3 && $3 !~ /^detpmu_/' stdout)" ""
+}
+
+# shellcheck disable=SC2046
+examples_link_with_pkg_config() {
+	local examples="$ROOT/opt/share/doc/detpmu/examples"
+	run 0 "${CROSS}gcc" -o shared "$examples/controller.c" $(pkg-config --cflags --libs detpmu)
+	has "$("${CROSS}objdump" -p shared | grep NEEDED)" libdetpmu.so.0
+	run 0 "${CROSS}gcc" -static -o static "$examples/own-policy.c" \
+		$(pkg-config --static --cflags --libs detpmu-sched)
+	run 0 "${CROSS}gcc" -o mixed "$examples/own-policy.c" \
+		$(pkg-config --cflags --libs detpmu-sched)
+}
+
+# compiles COMPILER OPTION...: each header by itself, and a call that has to link.
+# shellcheck disable=SC2046
+compiles() {
+	set -- "$@" -pedantic -Wall -Wextra -Werror $(pkg-config --cflags detpmu-sched)
+	for header in linux/detpmu.h detpmu.h detpmu-schedule.h detpmu-sched.h; do
+		echo "#include <$header>" >source
+		run 0 "$@" -fsyntax-only source
+	done
+	echo 'int main(void) { return !detpmu_read(detpmu_counters_open("cycles"), 0); }' >>source
+	for level in -O0 -O2; do
+		run 0 "$@" $level source $(pkg-config --libs detpmu-sched)
+	done
+}
+
+headers_are_c99() {
+	compiles "${CROSS}gcc" -x c -std=c99
+}
+
+headers_are_cxx() {
+	compiles "${CROSS}g++" -x c++ -std=c++11
+}
+
+man_pages_are_sound() {
+	run 0 mandoc -T lint -W warning "$ROOT"/opt/share/man/man*/*
+	for name in $(functions | grep -vx detpmu_read_slowly) detpmu_read; do
+		grep -qw "^.Fn $name" "$TOP/man/libdetpmu.3" || fail "libdetpmu.3 lacks $name"
+	done
+}
+
+each_request_is_in_the_manual() {
+	run 0 sed -n 's/^#define \(DETPMU_[A-Z_]*\)\s*_IO(.*/\1/p' "$TOP/uapi/linux/detpmu.h"
+	has "$out" DETPMU_RUN
+	for name in $out; do
+		grep -q "^### .*\<$name\>" "$TOP/Documentation/ioctls.md" ||
+			fail "ioctls.md lacks $name"
+	done
+}
+
+# In a directory with an awkward name, where a file of somebody else's has to stay.
+uninstall_leaves_nothing() {
+	local tree="$PWD/it's a tree"
+	set -- DESTDIR="$tree" PREFIX="/my tools"
+	build "$@" install install-dkms
+	has "$(PKG_CONFIG_SYSROOT_DIR='' PKG_CONFIG_LIBDIR="$tree/my tools/lib/pkgconfig" \
+		pkg-config --cflags detpmu)" '-I/my\ tools/include'
+	touch "$tree/my tools/bin/other"
+	build DESTDIR="$tree" PREFIX=/elsewhere uninstall
+	has "$(find "$tree")" detpmu.ko dkms.conf
+	build "$@" uninstall
+	same "$(find "$tree" -mindepth 1 ! -type d -o -name '*detpmu*')" "$tree/my tools/bin/other"
+}
+
+run_tests installs versions_agree exports_are_the_map_and_the_header \
+	static_libraries_keep_to_their_prefix examples_link_with_pkg_config headers_are_c99 \
+	headers_are_cxx man_pages_are_sound each_request_is_in_the_manual uninstall_leaves_nothing
