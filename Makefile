@@ -78,9 +78,7 @@ test-all:
 	@selftests/run --all
 
 bench:
-	@status=0; for bench in run scheduler explore; do \
-		selftests/bench/$$bench || status=1; echo; \
-	done; exit $$status
+	@selftests/bench/run
 
 host-ready: tools
 	@selftests/host-ready $(O)/detpmu "$(KSELFTEST)"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 BENCH := $(O)/selftests/bench
-SMALL_BENCHMARKS := $(BENCH)/read $(BENCH)/sample-rate
+SMALL_BENCHMARKS := $(BENCH)/bystander $(BENCH)/read $(BENCH)/sample-rate
 
 $(BENCH)/stop-cost: $(addprefix $(BENCH)/,stop-cost.o with-detpmu.o with-perf.o) $(TEST_LIB) \
 		    $(LIBDETPMU)
@@ -13,4 +13,4 @@ $(BENCH)/switch-cost: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK)
 
 $(call stage,$(BENCH)/stop-cost $(BENCH)/switch-cost $(SMALL_BENCHMARKS) \
-	$(wildcard selftests/bench/beside-*.sh),usr/libexec/detpmu/bench)
+	$(wildcard selftests/bench/*.sh) selftests/programs/c/work.c,usr/libexec/detpmu/bench)

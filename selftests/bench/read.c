@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * read NAME: the instructions in one read of a thread's own counter, with detpmu and with perf.
- * For a lab guest with --icount, where a nanosecond is an instruction. Fails at a missed goal.
+ * In a lab guest with --icount a nanosecond is an instruction, and a missed goal is a failure.
  */
 #include <detpmu.h>
 #include <err.h>
@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "../lib/machine.h"
 
 #define READS	500
 #define BATCHES	20
@@ -177,5 +179,5 @@ int main(int argc, char **argv)
 #endif
 	met &= with_detpmu(argv[1], ONE_COUNTER, ONE_COUNTER_GOAL, true);
 	with_perf(argv[1]);
-	return !met;
+	return !met && lab_machine();
 }

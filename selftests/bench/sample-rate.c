@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * sample-rate NAME: the rate that timer sampling achieves. For a lab guest with --icount, whose
- * speed does not depend on the host's. Fails unless an interval of 50 us is kept within 5%.
+ * sample-rate NAME: the rate that timer sampling achieves. In a lab guest with --icount, whose
+ * speed does not depend on the host's, it fails unless an interval of 50 us is kept within 5%.
  */
 #include <detpmu.h>
 #include <err.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "../lib/machine.h"
 #include "../lib/workload.h"
 
 /* About how many samples each run gives. */
@@ -59,9 +60,13 @@ static double measure(const char *machine, uint64_t interval_ns)
 
 	time = (double)(last.time_ns - first.time_ns);
 	share = (double)(gaps * interval_ns) / time;
-	printf("%-8s %8" PRIu64 " us %9.1f%% %6" PRIu64 " %13.0f\n", machine, interval_ns / 1000,
-	       100 * share, detpmu_session_lost_samples(session),
-	       (time - (double)(last.position.count - first.position.count)) / (double)gaps);
+	printf("%-8s %8" PRIu64 " us %9.1f%% %6" PRIu64, machine, interval_ns / 1000,
+	       100 * share, detpmu_session_lost_samples(session));
+	/* Only in the lab is the workload's own time known. */
+	if (lab_machine())
+		printf(" %13.0f",
+		       (time - (double)(last.position.count - first.position.count)) / (double)gaps);
+	printf("\n");
 	detpmu_session_close(session);
 	return share;
 }
@@ -75,7 +80,7 @@ int main(int argc, char **argv)
 	measure(argv[1], DETPMU_MIN_SAMPLE_INTERVAL_NS);
 	share = measure(argv[1], 50000);
 	fflush(stdout);
-	if (share < 0.95 || share > 1.05)
+	if (lab_machine() && (share < 0.95 || share > 1.05))
 		errx(1, "%s does not keep an interval of 50 us within 5%%", argv[1]);
 	return 0;
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stop-cost NAME BACKEND FLOOR: what one exact stop costs with each method. For a lab guest with
- * --icount, where a nanosecond is an instruction. Fails unless detpmu is FLOOR times cheaper on
- * compiled C.
+ * stop-cost NAME BACKEND: what one exact stop costs with each method, in nanoseconds. In a lab
+ * guest with --icount, those are instructions.
  *
  * stop-cost --forever BACKEND: the same stops without end, for a profiler.
  */
@@ -14,12 +13,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../lib/machine.h"
 #include "method.h"
 
 #define DISTANCE	100003ULL
-#define WORST_HINT	1.2
 
-static uint64_t guest_instructions(void)
+static struct loop loop;
+
+static uint64_t nanoseconds(void)
 {
 	struct timespec now;
 
@@ -41,27 +42,42 @@ static uint64_t context_switches(void)
 	errx(1, "/proc/stat has no count of context switches");
 }
 
-/* Prints a row without its end, and returns the instructions for each stop. */
+/* What the workload takes by itself for the distance of all the stops. */
+static uint64_t own_time(const char *workload, uint64_t margin)
+{
+	struct detpmu_regs regs;
+	uint64_t time;
+
+	if (lab_machine())
+		return STOPS * DISTANCE;
+	with_detpmu.start(workload, &loop);
+	with_detpmu.stop(loop.first + DISTANCE, margin, &regs);
+	time = nanoseconds();
+	with_detpmu.stop(loop.first + (STOPS + 1) * DISTANCE, margin, &regs);
+	time = nanoseconds() - time;
+	with_detpmu.end();
+	return time;
+}
+
+/* Prints a row without its end, and returns the cost of each stop. */
 static double measure(const char *machine, const struct method *method, const char *workload,
-		      uint64_t margin, const char *backend)
+		      uint64_t margin, const char *backend, uint64_t own)
 {
 	static struct detpmu_regs regs[STOPS + 1];
-	uint64_t instructions, switches;
+	uint64_t time, switches;
 	uint64_t traps = 0;
-	struct loop loop;
 	double cost;
 
-	loop_init(&loop, (STOPS + 2) * DISTANCE);
 	method->start(workload, &loop);
 	/* The first stop pays for page faults. Let the kernel finish with the last run, too. */
 	usleep(100000);
 	method->stop(loop.first + DISTANCE, margin, &regs[0]);
 
 	switches = context_switches();
-	instructions = guest_instructions();
+	time = nanoseconds();
 	for (int stop = 1; stop <= STOPS; stop++)
 		traps += method->stop(loop.first + (stop + 1) * DISTANCE, margin, &regs[stop]);
-	instructions = guest_instructions() - instructions - STOPS * DISTANCE;
+	time = nanoseconds() - time;
 	switches = context_switches() - switches;
 	method->end();
 
@@ -73,34 +89,27 @@ static double measure(const char *machine, const struct method *method, const ch
 			errx(1, "%s: stop %d is not exact", method->name, stop);
 	}
 
-	cost = (double)instructions / STOPS;
+	cost = ((double)time - (double)own) / STOPS;
 	printf("%-8s %-8s %-9s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, backend, workload,
 	       method->name, margin, cost, (double)traps / STOPS, (double)switches / STOPS);
 	return cost;
 }
 
-static double compare(const char *machine, const char *workload, uint64_t margin,
-		      const char *backend)
+static void compare(const char *machine, const char *workload, uint64_t margin, const char *backend)
 {
-	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin, backend);
-	double cost, hinted;
+	uint64_t own = own_time(workload, margin);
+	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin, backend, own);
 
 	printf("\n");
-	cost = measure(machine, &with_detpmu, workload, margin, backend);
-	printf(" %6.1f\n", baseline / cost);
-	hinted = measure(machine, &with_hints, workload, margin, backend);
-	printf(" %6.1f\n", baseline / hinted);
-	fflush(stdout);
-	if (hinted > WORST_HINT * cost)
-		errx(1, "on %s, hints make a stop in %s dearer", machine, workload);
-	return baseline / cost;
+	for (int hinted = 0; hinted <= 1; hinted++)
+		printf(" %6.1f\n", baseline / measure(machine, hinted ? &with_hints : &with_detpmu,
+						      workload, margin, backend, own));
 }
 
 static _Noreturn void stop_forever(const char *backend)
 {
 	uint64_t margin = use_backend(backend);
 	struct detpmu_regs regs;
-	struct loop loop;
 
 	loop_init(&loop, INT32_MAX);
 	with_detpmu.start("compiled", &loop);
@@ -114,13 +123,13 @@ int main(int argc, char **argv)
 {
 	uint64_t margin;
 
-	if (argc == 3 && !strcmp(argv[1], "--forever"))
+	if (argc != 3)
+		errx(2, "usage: stop-cost NAME BACKEND, or stop-cost --forever BACKEND");
+	if (!strcmp(argv[1], "--forever"))
 		stop_forever(argv[2]);
-	if (argc != 4)
-		errx(2, "usage: stop-cost NAME BACKEND FLOOR, or stop-cost --forever BACKEND");
 	margin = use_backend(argv[2]);
+	loop_init(&loop, (STOPS + 2) * DISTANCE);
 	compare(argv[1], "loop", margin, argv[2]);
-	if (compare(argv[1], "compiled", margin, argv[2]) < strtod(argv[3], NULL))
-		errx(1, "%s falls short of %s times fewer instructions", argv[1], argv[3]);
+	compare(argv[1], "compiled", margin, argv[2]);
 	return 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * switch-cost MODE THREADS SWITCHES: what a switch costs as a run of "racer MODE" grows, and
- * how much memory the scheduler holds. For a lab guest with --icount, where a nanosecond is an
+ * switch-cost BACKEND MODE THREADS SWITCHES: what a switch costs as a run of "racer MODE" grows,
+ * and how much memory the scheduler holds. For a lab guest with --icount, where a nanosecond is an
  * instruction.
  */
 #include <detpmu-sched.h>
@@ -18,6 +18,7 @@
 #define FIRST_ROW	1000
 
 static uint64_t threads, wanted;
+static const char *backend;
 
 static int check(int result, const char *what)
 {
@@ -67,7 +68,7 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 		return;
 
 	spent = overhead(summary) - spent;
-	printf("%-9s %7" PRIu64 " %9" PRIu64 " %13" PRIu64 " %9lu %9lu\n",
+	printf("%-8s %-9s %7" PRIu64 " %9" PRIu64 " %13" PRIu64 " %9lu %9lu\n", backend,
 	       detpmu_reason_name(change->reason), threads, switches, spent / (switches - last_row),
 	       kibibytes("/proc/self/status", "RssAnon:"),
 	       kibibytes("/proc/meminfo", "SUnreclaim:"));
@@ -108,16 +109,19 @@ int main(int argc, char **argv)
 	};
 	struct detpmu_sched *sched;
 
-	if (argc != 4)
-		errx(2, "usage: switch-cost MODE THREADS SWITCHES");
-	command[1] = argv[1];
-	command[2] = argv[2];
-	threads = strtoull(argv[2], NULL, 10);
-	wanted = strtoull(argv[3], NULL, 10);
+	if (argc != 5)
+		errx(2, "usage: switch-cost BACKEND MODE THREADS SWITCHES");
+	backend = argv[1];
+	command[1] = argv[2];
+	command[2] = argv[3];
+	threads = strtoull(argv[3], NULL, 10);
+	wanted = strtoull(argv[4], NULL, 10);
 	policy.switched = switched;
 
 	allow_many_files();
-	check(detpmu_session_open(DETPMU_BACKEND_DIRECT, &config.session), "the direct back end");
+	check(detpmu_session_open(strcmp(backend, "shared") ? DETPMU_BACKEND_DIRECT :
+							      DETPMU_BACKEND_SHARED,
+				  &config.session), backend);
 	check(detpmu_writer_open(open("/dev/null", O_WRONLY | O_CLOEXEC), &config.record),
 	      "the schedule");
 	check(detpmu_sched_open(&config, &sched), "the scheduler");

@@ -130,8 +130,11 @@ void sched_arrive(struct thread *thread);
 void sched_unblock(struct thread *thread);
 void sched_forget_wait(struct thread *thread);
 void sched_settle(struct detpmu_sched *sched);
+void sched_settle_after_timer(struct detpmu_sched *sched);
 bool sched_listen(struct detpmu_sched *sched, uint64_t real_ns);
 void sched_admit(struct thread *thread, const struct detpmu_switch *recorded);
+
+/* idle.c */
 bool sched_jump(struct detpmu_sched *sched, uint64_t limit);
 bool sched_hasten(struct thread *thread);
 void sched_idle(struct detpmu_sched *sched);

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# shellcheck disable=SC2034 # for the scripts that take this in
+# For benchmarks in a lab guest with one CPU and --icount, where a nanosecond is an instruction.
+set -eu
+PATH=$PATH:/usr/libexec/detpmu/bench:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/explore
+BACKENDS='direct shared'
+
+clock() {
+	now=$(sed -n 's/^now at \([0-9]*\) nsecs/\1/p' /proc/timer_list)
+}
+
+# measure COMMAND...: the guest's instructions in $cost, and the output in the file "output".
+measure() {
+	local began
+	# Long enough for the kernel to finish with the command before.
+	sleep 0.5
+	clock
+	began=$now
+	"$@" </dev/null >output 2>errors || { cat errors >&2 && exit 1; }
+	clock
+	cost=$((now - began))
+}
+
+# ratio ABOVE BELOW DECIMALS
+ratio() {
+	awk "BEGIN { printf \"%.$3f\", $1 / $2 }"
+}
+
+# result WHAT TARGET BACKEND VALUE: a cell of the last table. A target is like ">= 10", or "-".
+result() {
+	printf '%s|%s|%s|%s\n' "$@" >>out/results
+}

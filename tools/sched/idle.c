@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* Between turns: when virtual time jumps, and when the outside is heard. */
+#include "core.h"
+
+/* How long others may keep an arrival out, in virtual time. One of them may spin on it. */
+#define PATIENCE_NS		(50 * NS_PER_MS)
+
+/* A turn must end by this time, even if its thread is the only one that can run. */
+uint64_t sched_next_listening(const struct detpmu_sched *sched)
+{
+	return sched->outside_waits ? sched->listened_at + PATIENCE_NS : DETPMU_FOREVER;
+}
+
+void sched_admit_overdue(struct detpmu_sched *sched)
+{
+	struct thread *thread, *next;
+
+	if (!sched->queue.count || sched_now(sched) - sched->listened_at < PATIENCE_NS)
+		return;
+	sched->listened_at = sched_now(sched);
+	sched_listen(sched, 0);
+	for (thread = sched->arrivals; thread; thread = next) {
+		next = thread->next_arrival;
+		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS)
+			sched_admit(thread, NULL);
+	}
+}
+
+/* Go on to the next deadline, if that is no later than @limit, and fire what is then due. */
+bool sched_jump(struct detpmu_sched *sched, uint64_t limit)
+{
+	uint64_t deadline = sched_next_deadline(sched);
+	struct timer *timer;
+
+	if (deadline == DETPMU_FOREVER || deadline > limit)
+		return false;
+	if (deadline > sched_now(sched))
+		sched_pass_time(sched, deadline - sched_now(sched));
+	sched->real_waited = 0;
+
+	/* Whoever wakes after this is taken for a timer's doing. */
+	if (sched->outside_waits)
+		sched_listen(sched, 0);
+	while (!sched_is_over(sched) && (timer = sched_due_timer(sched))) {
+		timer->fire(sched, timer);
+		sched_settle_after_timer(sched);
+	}
+	return true;
+}
+
+/* Let time pass until the thread can run. Returns false if that is not what it waits for. */
+bool sched_hasten(struct thread *thread)
+{
+	for (unsigned int jumps = 0; thread->info.standing == DETPMU_WAITING; jumps++) {
+		if ((!thread->timer.slot && jumps == MAX_IDLE_JUMPS) ||
+		    sched_is_over(thread->sched) || !sched_jump(thread->sched, DETPMU_FOREVER))
+			return false;
+	}
+	return thread->info.standing == DETPMU_RUNNABLE;
+}
+
+/* Returns false once it has waited in real time for as long as the next deadline is away. */
+static bool await_outside(struct detpmu_sched *sched)
+{
+	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
+	uint64_t away = deadline > now ? deadline - now : 0, began = sched_real_now();
+
+	if (sched->real_waited >= away)
+		return false;
+	sched_listen(sched, away - sched->real_waited);
+	if (deadline != DETPMU_FOREVER)
+		sched->real_waited += sched_real_now() - began;
+	return true;
+}
+
+/* Return when some thread can run, or none ever will. */
+void sched_idle(struct detpmu_sched *sched)
+{
+	unsigned int jumps = 0;
+
+	while (!sched->queue.count && sched->alive && !sched_is_over(sched)) {
+		bool outside = sched->outside_waits || sched->strays;
+
+		if (sched->arrivals) {
+			sched_admit(sched->arrivals, NULL);
+			continue;
+		}
+		if (outside && await_outside(sched))
+			continue;
+		if ((outside || jumps++ < MAX_IDLE_JUMPS) && sched_jump(sched, DETPMU_FOREVER))
+			continue;
+		if (sched_listen(sched, 0))
+			continue;
+
+		if (sched->root)
+			sched_end(sched, DETPMU_DEADLOCKED, "deadlock: all threads are blocked");
+		else
+			sched_end(sched, DETPMU_ENDED, "the program has ended");
+	}
+}
