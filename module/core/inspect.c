@@ -5,6 +5,7 @@
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "core.h"
@@ -69,7 +70,7 @@ int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool
 {
 	struct detpmu_memory request;
 	struct task_struct *task;
-	unsigned long bounce;
+	void *bounce;
 	int ret;
 
 	ret = detpmu_copy_in(&request, sizeof(request), argp);
@@ -81,9 +82,9 @@ int detpmu_inspect_memory(struct detpmu_thread *t, const void __user *argp, bool
 	task = hold(t);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	bounce = __get_free_page(GFP_KERNEL);
-	ret = bounce ? transfer(task, &request, write, (void *)bounce) : -ENOMEM;
-	free_page(bounce);
+	bounce = kmalloc(min_t(u64, request.length, PAGE_SIZE), GFP_KERNEL);
+	ret = bounce ? transfer(task, &request, write, bounce) : -ENOMEM;
+	kfree(bounce);
 	let_go(t, task);
 	return ret;
 }

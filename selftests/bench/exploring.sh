@@ -8,11 +8,9 @@
 most=$1
 shift
 
-# rerun COMMAND...: until it fails. Sets $first to that run's number or "-", and $each to the cost.
+# rerun COMMAND...: until it fails. Sets $first to that run's number or "-", and $runs.
 rerun() {
-	local began runs=0
-	clock
-	began=$now first=-
+	runs=0 first=-
 	while [ $runs -lt "$most" ] && [ $first = - ]; do
 		runs=$((runs + 1))
 		# A deadlock shows only as a hang. rr's own failures are no findings.
@@ -21,17 +19,16 @@ rerun() {
 			first=$runs
 		fi
 	done
-	clock
-	each=$(((now - began) / runs))
-	rm -rf traces/*
 }
 
 key() {
 	sed -n "\$s/.*\"$1\":\([0-9a-z]*\).*/\1/p" output
 }
 
+# Sets $each and $busy for a run, with and without its waits.
 rate() {
-	printf '%-16s %13d %14s\n' "$1" "$each" "$(ratio 1e9 "$each" 1)"
+	each=$((cost / runs)) busy=$(((cost - slept) / runs))
+	printf '%-16s %13d %13d %14s\n' "$1" $each $busy "$(ratio 1e9 $each 1)"
 }
 
 sysctl -q kernel.perf_event_paranoid=1
@@ -47,6 +44,7 @@ for program; do
 	[ "$(key found)" = false ] || explored=$(key runs)
 	rerun rr record --chaos "$program"
 	chaos=$first
+	rm -rf traces/*
 	rerun "$program"
 	printf '%-16s %8s %8s %8s\n' "$program" "$explored" "$chaos" "$first" | tee -a table
 done
@@ -55,16 +53,18 @@ awk '{ for (i = 2; i <= 4; i++) found[i] += $i != "-" }
 
 # Speed is measured where nothing fails, from start to end: calibration and tracing count.
 patiently=
-printf '\n%-16s %13s %14s\n' 'a run by' instructions 'runs a second'
-rerun lost-update fixed
+printf '\n%-16s %13s %13s %14s\n' 'a run by' 'with waits' without 'runs a second'
+measure rerun lost-update fixed
 rate 'a plain rerun'
-rerun rr record --chaos lost-update fixed
+measure rerun rr record --chaos lost-update fixed
 rate 'rr --chaos'
-chaos=$each
+chaos=$each busy_chaos=$busy
 for backend in $BACKENDS; do
 	measure detpmu explore --backend "$backend" --json --runs 160 -- lost-update fixed
-	each=$((cost / $(key runs)))
+	runs=$(key runs)
 	rate "explore, $backend"
 	result "explore, times rr --chaos's schedules a second" '>= 30' "$backend" \
 		"$(ratio "$chaos" "$each" 1)"
+	result 'the same, leaving out the waits of both' - "$backend" \
+		"$(ratio "$busy_chaos" "$busy" 1)"
 done

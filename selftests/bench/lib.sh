@@ -6,20 +6,24 @@ set -eu
 PATH=$PATH:/usr/libexec/detpmu/bench:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/explore
 BACKENDS='direct shared'
 
+# Sets $now, and $idle to how much of it the CPU has slept, in steps of 10 ms.
 clock() {
+	read -r _ _ _ _ idle _ </proc/stat
+	idle=$((idle * 10000000))
 	now=$(sed -n 's/^now at \([0-9]*\) nsecs/\1/p' /proc/timer_list)
 }
 
 # measure COMMAND...: the guest's instructions in $cost, and the output in the file "output".
+# Waits count too, and $slept is their part.
 measure() {
 	local began
 	# Long enough for the kernel to finish with the command before.
 	sleep 0.5
 	clock
-	began=$now
+	began=$now slept=$idle
 	"$@" </dev/null >output 2>errors || { cat errors >&2 && exit 1; }
 	clock
-	cost=$((now - began))
+	cost=$((now - began)) slept=$((idle - slept))
 }
 
 # ratio ABOVE BELOW DECIMALS
