@@ -17,8 +17,8 @@ cc() {
 
 # Counts, times and addresses vary, and a table's spacing with them. Lines and statuses do not.
 blur() {
-	sed -E 's/0x[0-9a-f]+|[0-9]+\.[0-9]+ m?s|  +[0-9]+|(count|in|[Tt]hread) [0-9]+/ N/g
-		s/ +/ /g; s/^ //' "$@"
+	sed -E 's/0x[0-9a-f]+|[0-9]+\.[0-9]+ m?s/N/g
+		s/(  |count |in |[Tt]hread )[0-9]+/ N/g; s/ +/ /g; s/^ //' "$@"
 }
 
 # follow NUMBER: run that command, with $? as the last one left it.
