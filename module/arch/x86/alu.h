@@ -37,7 +37,7 @@ static __always_inline bool alu_holds(unsigned int flags, unsigned int condition
 	};
 
 	flags |= (flags >> 8 ^ flags << 7) & 0x80;
-	return !(flags & any_of[condition / 2]) == (condition & 1);
+	return (!(flags & any_of[condition / 2])) == (condition & 1);
 }
 
 /* The first eight are numbered as in an opcode. */

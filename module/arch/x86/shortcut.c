@@ -582,7 +582,7 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 		.accesses = accesses && !(regs->flags & X86_EFLAGS_AC),
 	};
 
-	if (!page || !static_cpu_has(X86_FEATURE_LAHF_LM))
+	if (!page || !cpu_feature_enabled(X86_FEATURE_LAHF_LM))
 		return false;
 	pagefault_disable();
 	do {
