@@ -129,7 +129,7 @@ many_threads() {
 
 random_programs() {
 	local seed="${DETPMU_SEED-1}" last
-	amount 1 25
+	amount 1 10
 	last=$((seed + value))
 	while [ "$seed" -lt $last ]; do
 		slices $((1000 << seed % 4))

@@ -163,30 +163,43 @@ static const struct run *find_passing(struct outcome *outcome, struct run *spare
 	return NULL;
 }
 
-/* Shrinking can stick where one preemption would do, with the threads in quite another order. */
+static bool is_better(const struct search *search, const struct base_point *race, bool to_rival,
+		      struct run *best)
+{
+	struct point point = *race->point;
+	struct plan plan;
+	struct run run;
+	bool better;
+
+	progress("detpmu: looking for a failure with one preemption");
+	point.rival = to_rival ? point.rival : 0;
+	profile_branch(race->base, &point, &plan);
+	subject_run(search->subject, &plan, NULL, &run);
+	plan_free(&plan);
+	better = runs_end_alike(&run, best) &&
+		 legs_preemptions(&run.legs) < legs_preemptions(&best->legs);
+	run_free(better ? best : &run);
+	if (better)
+		*best = run;
+	return better;
+}
+
+/*
+ * Shrinking can stick where one preemption would do, with the threads in quite another order.
+ * Where they block one behind another, that is the base's own order, and not the rival first.
+ */
 static bool find_single(const struct search *search, struct run *best)
 {
 	unsigned int left = MOST_SINGLES;
 
 	list_for_each(race, &search->races) {
-		struct plan plan;
-		struct run run;
-
 		if (race->point->doubt > DOUBT_CALL)
 			continue;
 		if (!left-- || quit_wanted())
 			break;
-		progress("detpmu: looking for a failure with one preemption");
-		profile_branch(race->base, race->point, &plan);
-		subject_run(search->subject, &plan, NULL, &run);
-		plan_free(&plan);
-		if (runs_end_alike(&run, best) &&
-		    legs_preemptions(&run.legs) < legs_preemptions(&best->legs)) {
-			run_free(best);
-			*best = run;
+		if (is_better(search, race, true, best) ||
+		    (best->verdict == VERDICT_DEADLOCK && is_better(search, race, false, best)))
 			return true;
-		}
-		run_free(&run);
 	}
 	return false;
 }
