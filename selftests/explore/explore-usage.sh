@@ -108,6 +108,25 @@ ends_on_request() {
 	await module_idle
 }
 
+# Its shrinking is long, so the signal comes in the midst of that.
+interrupt_keeps_the_finding() {
+	local pid status=0
+	detpmu explore --json -o schedule -- philosophers >report &
+	pid=$!
+	await test -s schedule
+	kill $pid
+	wait $pid || status=$?
+	same $status 1
+	summary=$(tail -n 1 report)
+	is "$summary" found=true interrupted=true shrunk=false
+	replays 1
+}
+
+progress_is_for_terminals() {
+	run 0 with terminal env TERM=xterm detpmu explore --runs 6 -- lost-update fixed
+	has "$out" "detpmu: run 1$(printf '\r')" "$(printf '\033[K')No failure in 6 runs"
+}
+
 shell_wrapper() {
 	finds lost-update 2 sh -c 'echo starting; lost-update; status=$?; echo done; exit $status'
 }
@@ -119,7 +138,8 @@ coverage() {
 
 quick="bad_input report_and_default_file single_thread"
 slow="waiting_is_no_failure hang ends_on_request always_fails jobs_and_shards_agree shell_wrapper
-	coverage same_stdin_and_own_tmp compared_output"
+	coverage same_stdin_and_own_tmp compared_output interrupt_keeps_the_finding
+	progress_is_for_terminals"
 [ "${DETPMU_SOAK-}" = 1 ] || slow=
 # shellcheck disable=SC2086 # lists
 run_tests $quick $slow
