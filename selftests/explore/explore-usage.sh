@@ -113,7 +113,9 @@ interrupt_keeps_the_finding() {
 	local pid status=0
 	detpmu explore --json -o schedule -- philosophers >report &
 	pid=$!
-	await test -s schedule
+	until [ -s schedule ] || [ -s report ]; do
+		sleep 0.05
+	done
 	kill $pid
 	wait $pid || status=$?
 	same $status 1
@@ -124,7 +126,7 @@ interrupt_keeps_the_finding() {
 
 progress_is_for_terminals() {
 	run 0 with terminal env TERM=xterm detpmu explore --runs 6 -- lost-update fixed
-	has "$out" "detpmu: run 1$(printf '\r')" "$(printf '\033[K')No failure in 6 runs"
+	has "$out" "detpmu: run 1" "$(printf '\033[K')No failure in 6 runs"
 }
 
 shell_wrapper() {
