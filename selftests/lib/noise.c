@@ -64,20 +64,26 @@ pid_t noise_load(pid_t victim)
 pid_t noise_job_control(pid_t victim)
 {
 	pid_t pid = fork_noise();
+	sigset_t end;
 
 	if (pid)
 		return pid;
+	sigemptyset(&end);
+	sigaddset(&end, SIGTERM);
 	while (true) {
 		usleep(random_between(500, 3000));
+		/* Never end with the victim stopped: it may be the caller. */
+		sigprocmask(SIG_BLOCK, &end, NULL);
 		kill(victim, SIGSTOP);
 		usleep(random_between(1, 500));
 		kill(victim, SIGCONT);
+		sigprocmask(SIG_UNBLOCK, &end, NULL);
 	}
 }
 
 void noise_end(pid_t noise)
 {
-	kill(noise, SIGKILL);
+	kill(noise, SIGTERM);
 	waitpid(noise, NULL, 0);
 }
 
