@@ -157,8 +157,30 @@ static const struct ppc_family power_family = {
 	.user_sprs = { 771, 772, 773, 774 },
 };
 
+static void note_running(void *running)
+{
+	if (power_enabled())
+		WRITE_ONCE(*(bool *)running, true);
+}
+
+/* Firmware runs no counter here, but perf can run them unreserved: see mend_perf(). */
+static bool perf_is_running(void)
+{
+	bool running = false;
+
+	on_each_cpu(note_running, &running, 1);
+	return running;
+}
+
+static u32 power_contended(void)
+{
+	return perf_is_running() ? DETPMU_OBSTACLE_BUSY : detpmu_ppc_contended();
+}
+
 static int power_reserve(detpmu_overflow_fn overflow)
 {
+	if (perf_is_running())
+		return -EBUSY;
 	return detpmu_ppc_reserve(&power_family, overflow);
 }
 
@@ -180,7 +202,7 @@ static const struct detpmu_pmu power_pmu = {
 	.sharing = &detpmu_power_sharing,
 	.describe = power_describe,
 	.meaning = power_meaning,
-	.contended = detpmu_ppc_contended,
+	.contended = power_contended,
 	.enabled = power_enabled,
 	.core_type = detpmu_ppc_core_type,
 	.reserve = power_reserve,

@@ -8,6 +8,7 @@
  * MMCR0 is therefore always written whole, and never read to decide anything.
  */
 #include <linux/percpu.h>
+#include <linux/perf_event.h>
 #include <linux/smp.h>
 #include <asm/pmc.h>
 #include <asm/reg.h>
@@ -15,6 +16,7 @@
 #include "powerpc.h"
 
 #define OVERFLOW	0x80000000U
+#define MOST_REFUSALS	64
 
 /* The bits of MMCR0 that the hardware changes. A G4 has no PMAO. */
 #ifdef CONFIG_PPC64
@@ -206,6 +208,36 @@ u32 detpmu_ppc_core_type(void)
 	return 0;
 }
 
+/*
+ * perf reserves the PMU when its count of events leaves zero. Newer kernels take one
+ * off that count for an event that our reservation made them refuse. From then on
+ * perf would count without reserving, and sample without a handler. An event that
+ * reserves nothing shows this, and freeing it uncounted puts the one back.
+ */
+static void mend_perf(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.size = sizeof(attr),
+		.disabled = 1,
+	};
+	struct perf_event *event;
+	unsigned int tries;
+	bool sound = false;
+
+	for (tries = 0; tries < MOST_REFUSALS && !sound; tries++) {
+		event = perf_event_create_kernel_counter(&attr, raw_smp_processor_id(), NULL, NULL,
+							 NULL);
+		if (IS_ERR(event))
+			return;
+		sound = detpmu_ppc_contended();
+		if (!sound)
+			event->destroy = NULL;
+		perf_event_release_kernel(event);
+	}
+}
+
 int detpmu_ppc_reserve(const struct ppc_family *family, detpmu_overflow_fn overflow)
 {
 	owner = family;
@@ -219,4 +251,5 @@ void detpmu_ppc_release(void)
 	release_pmc_hardware();
 	/* That does not wait for a handler that is running. */
 	kick_all_cpus_sync();
+	mend_perf();
 }

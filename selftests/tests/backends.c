@@ -160,6 +160,32 @@ DIRECT_TEST(sharing, perf_comes_second_then_first)
 	wait_until_free();
 }
 
+/* On POWER, newer kernels miscount the events that they refuse, and then reserve for none. */
+DIRECT_TEST(sharing, perf_is_none_the_worse_for_being_refused)
+{
+	pid_t sleeper;
+	int status;
+
+	ASSERT_EQ(-1, neighbour_perf_stat());
+	close_context(context);
+	wait_until_free();
+
+	/* No counter runs for a sleeping task, so only perf's reservation can keep direct out. */
+	sleeper = fork();
+	if (!sleeper) {
+		if (neighbour_perf_stat() >= 0)
+			raise(SIGSTOP);
+		_exit(1);
+	}
+	ASSERT_EQ(sleeper, waitpid(sleeper, &status, WUNTRACED));
+	ASSERT_TRUE(WIFSTOPPED(status));
+	usleep(LINGER);
+	EXPECT_FALSE(direct_is_free());
+	kill(sleeper, SIGKILL);
+	reap(_metadata, sleeper);
+	wait_until_free();
+}
+
 /* This event comes after detpmu has begun, and shares the PMU with it on the very same thread. */
 SHARED_TEST(sharing, perf_counts_stay_right)
 {
