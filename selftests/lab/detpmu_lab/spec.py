@@ -11,7 +11,6 @@ class Kernel:
     kdir: Path                          # what KDIR is, to build a module for it
     modules: tuple[Path, ...] = ()      # to load in this order, for the virtio serial port
     host_modules: tuple[Path, ...] = ()     # and then these, to mount the host's files
-    args: str = ""                      # beside the architecture's
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from . import guest, host_files, initramfs, machines, out_directory, qemu
 from .options import Options, parse
 from .process import Command
 from .report import LabError
-from .spec import Kernel
 
 _BOOT_TIMEOUT_S = 900
 _FINISH_TIMEOUT_S = 300
@@ -23,7 +22,7 @@ _KERNEL_ARGS = "loglevel=5 nmi_watchdog=0 mitigations=off cryptomgr.notests"
 _MORE_FILES_MIB = 2048
 
 
-def _qemu_args(options: Options, kernel: Kernel) -> Command:
+def _qemu_args(options: Options) -> Command:
     machine = options.machine
     architecture = machine.architecture
     machine_args = machine.qemu_args(options.settings)
@@ -36,7 +35,7 @@ def _qemu_args(options: Options, kernel: Kernel) -> Command:
             "-smp", str(options.settings.smp),
             "-m", str(machine.memory_mib + (_MORE_FILES_MIB if more_files else 0)),
             "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
-                                 kernel.args, options.append])]
+                                 options.append])]
 
 
 @contextmanager
@@ -86,7 +85,7 @@ def main() -> int:
     interactive = not options.command and os.isatty(0)
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
-    command = _qemu_args(options, kernel)
+    command = _qemu_args(options)
     with tempfile.TemporaryDirectory(prefix="detpmu-vm-") as name:
         scratch = Path(name)
         image = initramfs.build(options, kernel,

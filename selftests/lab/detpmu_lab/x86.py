@@ -43,11 +43,6 @@ def _newest(name: str, *fragments: str) -> Kernel:
                   packages=("libelf-dev", "libssl-dev", "openssl", "pkgconf")).kernel()
 
 
-def _debug() -> Kernel:
-    # Routing interrupts by ACPI allocates so often that, with the checkers, it takes minutes.
-    return replace(_newest("7.3-debug", "debug"), args="acpi=noirq")
-
-
 X86_64: Architecture = Architecture(
     name="x86_64",
     kernel_arch="x86",
@@ -55,7 +50,7 @@ X86_64: Architecture = Architecture(
     debian="amd64",
     qemu=QemuTarget("x86_64", patches="x86"),
     kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64"),
-             "7.3": partial(_newest, "7.3"), "debug": _debug},
+             "7.3": partial(_newest, "7.3"), "debug": partial(_newest, "7.3-debug", "debug")},
     userland=partial(userland.base, "amd64"),
     # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
     kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
