@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "deadlock.h"
 #include "doubts.h"
 #include "drive.h"
 #include "json.h"
+#include "now.h"
 #include "report.h"
 #include "session.h"
 #include "signals.h"
@@ -28,14 +28,6 @@ static void halt(void)
 	detpmu_sched_halt(running);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
 	alarm(HALT_SECONDS);
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 void drive_open(struct drive *drive)

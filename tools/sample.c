@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 #include "doubts.h"
 #include "hot.h"
 #include "json.h"
+#include "now.h"
 #include "overshoots.h"
 #include "report.h"
 #include "sampled.h"
@@ -227,14 +227,6 @@ static void parse(struct sampler *sampler, int argc, char **argv)
 	}
 	if (!sampling->every == !sampling->interval_ns)
 		die("say when to sample with either --every N or --interval TIME");
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static int sample_main(int argc, char **argv)

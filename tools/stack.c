@@ -6,14 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "json.h"
 #include "libdw.h"
 #include "maps.h"
+#include "message.h"
 #include "optional.h"
 #include "registers.h"
-#include "report.h"
 #include "stack.h"
-#include "text.h"
 
 struct image {
 	pid_t tid;
@@ -272,12 +270,6 @@ static bool add(struct stack *stack, struct image *image, uint64_t address, bool
 	return true;
 }
 
-void stack_at(struct stack *stack, struct image *image, uint64_t address)
-{
-	*stack = (struct stack){ 0 };
-	add(stack, image, address, false);
-}
-
 static int add_unwound(void *frame, void *data)
 {
 	struct image *image = data;
@@ -296,7 +288,7 @@ static void follow_chain(struct stack *stack, struct image *image, const struct 
 	struct frame_chain chain = registers_frame_chain(regs);
 	uint64_t frame = chain.first, next, address;
 
-	stack_at(stack, image, regs->pc);
+	add(stack, image, regs->pc, false);
 	if (maps_find(&image->maps, chain.link))
 		add(stack, image, chain.link, true);
 
@@ -338,52 +330,4 @@ void stack_free(struct stack *stack)
 	}
 	free(stack->frames);
 	*stack = (struct stack){ 0 };
-}
-
-void frame_text(const struct frame *frame)
-{
-	if (frame->function)
-		text_report(frame->function);
-	else
-		report_hex(frame->address, 1);
-
-	if (frame->source) {
-		report_text(" at ");
-		text_report(frame->source);
-		report_printf(":%u", frame->line);
-	} else if (frame->file) {
-		report_text(" in ");
-		text_report(frame->file);
-		report_printf("+0x%" PRIx64, frame->offset);
-	}
-}
-
-void stack_text(const struct stack *stack, const char *indent)
-{
-	for (size_t i = 0; i < stack->count; i++) {
-		report_printf("%s#%-2zu ", indent, i);
-		frame_text(&stack->frames[i]);
-		report_text(stack->frames[i].inlined ? " (inlined)\n" : "\n");
-	}
-	if (stack->truncated)
-		report_printf("%s... and more\n", indent);
-}
-
-void stack_json(const char *key, const struct stack *stack)
-{
-	json_array(key);
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct frame *frame = &stack->frames[i];
-
-		json_object(NULL);
-		json_hex("pc", frame->address);
-		json_string("file", frame->file);
-		json_hex("offset", frame->offset);
-		json_string("function", frame->function);
-		json_string("source", frame->source);
-		json_count("line", frame->source ? frame->line : UINT64_MAX);
-		json_bool("inlined", frame->inlined);
-		json_object_end();
-	}
-	json_array_end();
 }

@@ -40,9 +40,7 @@ void image_close(struct image *image);
 bool image_read(const struct image *image, uint64_t address, void *buffer, size_t size);
 void stack_unwind(struct stack *stack, struct image *image, const struct detpmu_regs *regs);
 
-/* These two do not. The frames of one instruction: several, if it was inlined. */
-void stack_at(struct stack *stack, struct image *image, uint64_t address);
-/* The variable at @address, as "NAME" or "NAME+OFFSET", for the caller to free; or NULL. */
+/* This does not. The variable at @address, as "NAME" or "NAME+OFFSET", to be freed; or NULL. */
 char *image_variable(struct image *image, uint64_t address);
 
 void stack_free(struct stack *stack);

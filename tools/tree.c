@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "doubts.h"
 #include "gdb.h"
+#include "now.h"
 #include "program.h"
 #include "signals.h"
 #include "tree.h"
@@ -230,14 +230,12 @@ static void collect(struct loop *loop, struct tree_thread *thread)
 static int limit_stragglers(struct loop *loop)
 {
 	struct tree_thread *thread;
-	struct timespec now;
 	int64_t now_ms;
 
 	if (!loop->program.told_to_end || !loop->program.ended || loop->killing)
 		return -1;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	now_ms = (int64_t)(now_ns() / 1000000);
 	if (!loop->deadline_ms)
 		loop->deadline_ms = now_ms + SIGNALS_GRACE_MS;
 	if (now_ms < loop->deadline_ms)
