@@ -39,6 +39,7 @@ struct detpmu_session {
 struct detpmu_thread {
 	int fd;
 	int child_fd;		/* of a CLONED stop, until it is taken */
+	bool at_clone;		/* that stop is collected, and the thread has not run since */
 	uint32_t state_size;
 	uint32_t clock;
 	const struct detpmu_state *state;

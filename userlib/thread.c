@@ -104,16 +104,27 @@ const struct detpmu_state *detpmu_thread_state(const struct detpmu_thread *threa
 	return thread->state;
 }
 
+/* Whether @result shows that the request set the thread going. */
+static bool resumed(unsigned long request, int result)
+{
+	return request != DETPMU_WAIT &&
+	       (result >= 0 || result == -EINTR || result == -ETIME || result == -EMFILE);
+}
+
 static int collect(struct detpmu_thread *thread, unsigned long request, const void *argument)
 {
 	const struct detpmu_state *state = thread->state;
-	bool was_cloned = state->reason == DETPMU_EXIT_CLONED;
 	uint64_t was_at = state->position.count;
 	int reason = call(thread->fd, request, argument);
 
+	/* On the branch clock two clones can share a count, so that alone does not tell. */
+	if (resumed(request, reason) || state->position.count != was_at)
+		thread->at_clone = false;
 	/* Waiting on a stopped thread repeats its stop, but the child comes only once. */
-	if (reason == DETPMU_EXIT_CLONED && !(was_cloned && was_at == state->position.count))
+	if (reason == DETPMU_EXIT_CLONED && !thread->at_clone)
 		thread->child_fd = state->u.cloned.fd;
+	if (reason >= 0)
+		thread->at_clone = reason == DETPMU_EXIT_CLONED;
 	return reason;
 }
 

@@ -222,6 +222,28 @@ COUNTING_TEST(branch_clock, targets_and_samples, BRANCHES)
 	EXPECT_EQ(0, detpmu_session_next_sample(context->session, &sample));
 }
 
+COUNTING_TEST(branch_clock, two_clones_at_one_count_give_two_children, BRANCHES)
+{
+	struct detpmu_thread *child;
+	struct subject subject;
+	uint64_t counts[2];
+
+	open_counting(_metadata, context, DETPMU_CLOCK_BRANCHES, NULL);
+	launch(_metadata, context, &subject, "twins", 1);
+	for (int i = 0; i < 2; i++) {
+		ASSERT_LE(0, run_until(&subject, DETPMU_FOREVER, 0, DETPMU_RUN_NOWAIT));
+		ASSERT_EQ(DETPMU_EXIT_CLONED, detpmu_thread_wait(subject.thread));
+		counts[i] = subject.state->position.count;
+		ASSERT_EQ(0, detpmu_thread_child(subject.thread, &child));
+		detpmu_thread_close(child);
+
+		ASSERT_EQ(DETPMU_EXIT_CLONED, detpmu_thread_wait(subject.thread));
+		EXPECT_EQ(-ECHILD, detpmu_thread_child(subject.thread, &child));
+	}
+	EXPECT_EQ(counts[0], counts[1]);
+	abandon(_metadata, &subject);
+}
+
 /* It takes the instruction clock, and where a quirk spoils that, branches rather than stepping. */
 PLAIN_TEST(clock_choice, auto_takes_the_clock_that_passes)
 {
