@@ -83,6 +83,18 @@ void detpmu_clock_read(struct detpmu_thread *t)
 	check_alarm(t);
 }
 
+/*
+ * A session chooses its own weights, and wrong ones can send the clock backwards.
+ * It must not wrap, for a position of DETPMU_FOREVER would reach every target.
+ */
+static void check_wrap(struct detpmu_clock *clock)
+{
+	if (unlikely(clock->position.count > DETPMU_MAX_COUNT)) {
+		clock->position.count = 0;
+		clock->doubts |= DETPMU_DOUBT_MISMATCH;
+	}
+}
+
 /* After a read: move the position by what the hardware has counted. */
 void detpmu_clock_follow(struct detpmu_clock *clock)
 {
@@ -91,6 +103,7 @@ void detpmu_clock_follow(struct detpmu_clock *clock)
 	if (clock->pmu->counts)
 		clock->position.count += count - clock->expected;
 	clock->expected = count;
+	check_wrap(clock);
 }
 
 /* After a read: the position came from stepping, and the hardware must agree. */
@@ -101,6 +114,7 @@ void detpmu_clock_check(struct detpmu_clock *clock)
 	if (clock->pmu->counts && count != clock->expected)
 		clock->doubts |= DETPMU_DOUBT_MISMATCH;
 	clock->expected = count;
+	check_wrap(clock);
 }
 
 /* After a read, before a position is reported. */

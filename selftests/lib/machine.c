@@ -83,16 +83,26 @@ bool selected(const char *fixture, const char *variant, const char *test)
 	return !pattern || !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
+static __thread unsigned short random_state[3];
+static __thread bool seeded;
+
+/* As srand48() does. */
+void random_seed(uint32_t seed)
+{
+	random_state[0] = 0x330e;
+	random_state[1] = seed;
+	random_state[2] = seed >> 16;
+	seeded = true;
+}
+
 uint64_t random_between(uint64_t low, uint64_t high)
 {
-	static bool seeded;
 	uint64_t bits;
 
 	if (!seeded)
-		srand48(strtol(getenv("DETPMU_SEED") ?: "1", NULL, 0));
-	seeded = true;
-	bits = (uint64_t)lrand48() << 31;
-	bits |= lrand48();
+		random_seed(strtol(getenv("DETPMU_SEED") ?: "1", NULL, 0));
+	bits = (uint64_t)nrand48(random_state) << 31;
+	bits |= nrand48(random_state);
 	return low + bits % (high - low + 1);
 }
 

@@ -32,6 +32,9 @@ bool selected(const char *fixture, const char *variant, const char *test);
 /* A number from @low to @high. Each test gets the same sequence from one DETPMU_SEED. */
 uint64_t random_between(uint64_t low, uint64_t high);
 
+/* Give the calling thread a sequence of its own. */
+void random_seed(uint32_t seed);
+
 /* From 1 to @high, with every order of magnitude about as likely. */
 uint64_t random_magnitude(uint64_t high);
 

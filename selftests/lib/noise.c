@@ -24,20 +24,20 @@ static pid_t fork_noise(void)
 	return pid;
 }
 
-static void pin(pid_t pid, int cpu)
+bool noise_pin(pid_t pid, int cpu)
 {
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
-	sched_setaffinity(pid, sizeof(one), &one);
+	return !sched_setaffinity(pid, sizeof(one), &one);
 }
 
 /* Join the victim on a CPU, then alternate between work and sleep: each wake-up preempts it. */
 static void crowd(pid_t victim, int cpu)
 {
-	pin(victim, cpu);
-	pin(0, cpu);
+	noise_pin(victim, cpu);
+	noise_pin(0, cpu);
 	for (int burst = 0; burst < 3; burst++) {
 		for (volatile uint64_t spin = random_between(1, 20000); spin; spin--)
 			;
@@ -93,7 +93,7 @@ cpu_set_t stay_here(void)
 
 	if (sched_getaffinity(0, sizeof(allowed), &allowed))
 		err(1, "sched_getaffinity");
-	pin(0, sched_getcpu());
+	noise_pin(0, sched_getcpu());
 	return allowed;
 }
 

@@ -4,6 +4,7 @@
 #define SELFTESTS_NOISE_H
 
 #include <sched.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Preempt @victim and move it between its CPUs, thousands of times a second. */
@@ -13,6 +14,9 @@ pid_t noise_load(pid_t victim);
 pid_t noise_job_control(pid_t victim);
 
 void noise_end(pid_t noise);
+
+/* Returns false if there is no such CPU. */
+bool noise_pin(pid_t pid, int cpu);
 
 /*
  * The opposite: keep the caller and its future children on one CPU, where a stop need not wake

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,4 +38,33 @@ void proc_wait_until_blocked(pid_t pid)
 {
 	while (*status_field(pid, "State") != 'S')
 		usleep(1000);
+}
+
+bool proc_put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool done;
+
+	if (fd < 0)
+		return false;
+	done = write(fd, text, strlen(text)) == (ssize_t)strlen(text);
+	close(fd);
+	return done;
+}
+
+uint64_t proc_get(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[32] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		err(1, "%s", path);
+	close(fd);
+	return strtoull(text, NULL, 0);
+}
+
+void proc_wait_until_module_idle(void)
+{
+	while (proc_get("/sys/module/detpmu/refcnt"))
+		usleep(10000);
 }

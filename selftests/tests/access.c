@@ -2,13 +2,19 @@
 /* What an ordinary user with the device open can and cannot do. See Documentation/security.md. */
 #include <grp.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "../lib/fixture.h"
 #include "../lib/noise.h"
+#include "../lib/proc.h"
 
 #define USER		1000
 #define OTHER_USER	1001
+
+#define CGROUPS		"/tmp/detpmu-cgroups"
+#define PAYER		CGROUPS "/payer"
 
 BACKEND_FIXTURE(user);
 
@@ -184,6 +190,26 @@ static int make_largest_ring(int fd)
 	       -errno : 0;
 }
 
+PMU_FIXTURE(pmu_user);
+
+/* With this weight each system call takes more off the clock than its instructions have added. */
+BACKEND_TEST(pmu_user, cannot_wrap_its_clock)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+	struct subject subject = { 0 };
+
+	become(_metadata, USER);
+	ASSERT_EQ(0, detpmu_session_profile(context->session, &profile));
+	profile.syscall_weight = DETPMU_MAX_WEIGHT;
+	ASSERT_EQ(0, ioctl(detpmu_session_fd(context->session), DETPMU_SET_PROFILE, &profile));
+	start(_metadata, context, &subject, "syscalls", 100);
+	ASSERT_EQ(DETPMU_EXIT_EXITED, detpmu_thread_run_to(subject.thread, DETPMU_FOREVER));
+	EXPECT_GT(workload_count("syscalls", "main", 100), subject.state->position.count);
+	EXPECT_EQ(DETPMU_DOUBT_MISMATCH, subject.state->doubts);
+	EXPECT_EQ(0, reap(_metadata, subject.pid));
+	come_back();
+}
+
 PLAIN_FIXTURE(limit);
 
 PLAIN_TEST(limit, rings_are_charged_to_their_user)
@@ -202,6 +228,63 @@ PLAIN_TEST(limit, rings_are_charged_to_their_user)
 	EXPECT_EQ(-EDQUOT, make_largest_ring(fds[FIT]));
 	close(fds[0]);
 	EXPECT_EQ(0, make_largest_ring(fds[FIT + 1]));
+}
+
+static int make_thread(int session)
+{
+	struct detpmu_create create = { .size = sizeof(create) };
+	int fd = ioctl(session, DETPMU_CREATE_THREAD, &create);
+
+	return fd < 0 ? -errno : fd;
+}
+
+PLAIN_TEST(limit, each_thread_takes_a_descriptor)
+{
+	struct rlimit few = { 50, 50 };
+	int session, fd, last = 0;
+
+	ASSERT_EQ(NULL, open_context(_metadata, context, DETPMU_BACKEND_STEP));
+	session = detpmu_session_fd(context->session);
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &few));
+	become(_metadata, USER);
+	while ((fd = make_thread(session)) >= 0)
+		last = fd;
+	EXPECT_EQ(-EMFILE, fd);
+	EXPECT_EQ(few.rlim_cur - 1, last);
+	close(last);
+	EXPECT_EQ(last, make_thread(session));
+}
+
+PLAIN_TEST(limit, memory_is_charged_to_the_cgroup)
+{
+	const uint64_t ring = DETPMU_MAX_RING_CAPACITY * sizeof(struct detpmu_step), threads = 300;
+	int session = open(DETPMU_DEVICE, O_RDWR | O_CLOEXEC);
+	uint64_t before, with_ring, with_threads;
+
+	if (!lab_machine())
+		SKIP(return, "would mount cgroups on this machine");
+	mkdir(CGROUPS, 0700);
+	if (mount("none", CGROUPS, "cgroup2", 0, NULL))
+		SKIP(return, "this kernel has no cgroups");
+	if (!proc_put(CGROUPS "/cgroup.subtree_control", "+memory"))
+		SKIP(umount(CGROUPS); return, "this kernel has no memory cgroups");
+	ASSERT_EQ(0, mkdir(PAYER, 0700));
+	ASSERT_TRUE(proc_put(PAYER "/cgroup.procs", "0"));
+
+	before = proc_get(PAYER "/memory.current");
+	ASSERT_EQ(0, make_largest_ring(session));
+	with_ring = proc_get(PAYER "/memory.current");
+	for (uint64_t i = 0; i < threads; i++)
+		ASSERT_LE(0, make_thread(session));
+	with_threads = proc_get(PAYER "/memory.current");
+	/* The kernel charges in batches of 64 pages for each CPU. */
+	EXPECT_LT(before + ring / 2, with_ring);
+	EXPECT_LT(with_ring + threads / 2 * getpagesize(), with_threads);
+
+	EXPECT_TRUE(proc_put(CGROUPS "/cgroup.procs", "0"));
+	EXPECT_EQ(0, rmdir(PAYER));
+	EXPECT_TRUE(proc_put(CGROUPS "/cgroup.subtree_control", "-memory"));
+	EXPECT_EQ(0, umount(CGROUPS));
 }
 
 #ifdef __x86_64__
@@ -234,8 +317,6 @@ DIRECT_TEST(limit, rdpmc_stays_off_for_other_processes)
 	}
 	detpmu_counters_close(counters);
 }
-
-PMU_FIXTURE(pmu_user);
 
 BACKEND_TEST(pmu_user, raw_codes_set_no_control_bits)
 {
