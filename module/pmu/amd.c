@@ -4,6 +4,7 @@
  * Counters"): four legacy counters, six core counters, and PerfMonV2, which adds
  * a global enable and status.
  */
+#include <linux/cpuhotplug.h>
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
 #include <asm/processor.h>
@@ -59,6 +60,7 @@ struct amd_cpu {
 	u64 global_bits;	/* ours, for the thread that was last loaded */
 	bool no_ls_cfg;		/* it cannot be read or written */
 	bool set_ls_cfg;	/* by us */
+	bool needs_ls_cfg;	/* the thread that was last loaded began with the bit set */
 };
 
 static DEFINE_PER_CPU(struct amd_cpu, amd_cpus);
@@ -66,8 +68,8 @@ static const struct x86_vendor amd_vendor;
 
 /* Set by amd_describe(), which the core calls first. */
 static bool is_zen;
-/* Of the two back ends, how many may have changed LS_CFG. */
-static unsigned int ls_cfg_users;
+/* While a back end is reserved. The core never has both at once. */
+static enum cpuhp_state hotplug_state;
 
 static const struct amd_model *find_model(void)
 {
@@ -170,6 +172,13 @@ static u32 amd_setup(void)
 	return 0;
 }
 
+static bool lock_speculation_is_on(void)
+{
+	u64 value;
+
+	return rdmsrq_safe(MSR_AMD64_LS_CFG, &value) || !(value & LS_CFG_NO_SPEC_LOCK_MAP);
+}
+
 /*
  * At each switch-in, since suspend and the store-bypass mitigation both lose the
  * bit. A hypervisor may refuse it; calibration then tells whether that matters.
@@ -180,35 +189,53 @@ static void stop_lock_speculation(const struct detpmu_layout *layout)
 	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
 	u64 value;
 
+	amd->needs_ls_cfg = false;
 	if (!is_zen || !layout->workarounds || amd->no_ls_cfg)
 		return;
 	amd->no_ls_cfg = rdmsrq_safe(MSR_AMD64_LS_CFG, &value);
-	if (amd->no_ls_cfg || (value & LS_CFG_NO_SPEC_LOCK_MAP))
-		return;
-	amd->no_ls_cfg = wrmsrq_safe(MSR_AMD64_LS_CFG, value | LS_CFG_NO_SPEC_LOCK_MAP);
-	amd->set_ls_cfg = !amd->no_ls_cfg;
+	if (!amd->no_ls_cfg && !(value & LS_CFG_NO_SPEC_LOCK_MAP)) {
+		/* A hypervisor may also drop the write in silence. */
+		amd->no_ls_cfg = wrmsrq_safe(MSR_AMD64_LS_CFG, value | LS_CFG_NO_SPEC_LOCK_MAP) ||
+				 lock_speculation_is_on();
+		amd->set_ls_cfg = !amd->no_ls_cfg;
+	}
+	amd->needs_ls_cfg = !amd->no_ls_cfg;
 }
 
-static void restore_lock_speculation(void *unused)
+/* That mitigation can also clear the bit under a running thread, and so can its sibling. */
+static bool lock_speculation_stayed_off(bool in_handler)
+{
+	return !__this_cpu_read(amd_cpus.needs_ls_cfg) || !lock_speculation_is_on();
+}
+
+/* At the release, or before if the CPU goes offline. Runs on it. */
+static int restore_lock_speculation(unsigned int cpu)
 {
 	struct amd_cpu *amd = this_cpu_ptr(&amd_cpus);
 	u64 value;
 
+	local_irq_disable();
 	if (amd->set_ls_cfg && !rdmsrq_safe(MSR_AMD64_LS_CFG, &value))
 		wrmsrq_safe(MSR_AMD64_LS_CFG, value & ~LS_CFG_NO_SPEC_LOCK_MAP);
 	amd->set_ls_cfg = false;
+	local_irq_enable();
+	return 0;
 }
 
 static int ls_cfg_get(void (*unused)(bool in_handler))
 {
-	ls_cfg_users++;
+	int ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "detpmu/amd:online", NULL,
+					    restore_lock_speculation);
+
+	if (ret < 0)
+		return ret;
+	hotplug_state = ret;
 	return 0;
 }
 
 static void ls_cfg_put(void)
 {
-	if (!--ls_cfg_users)
-		on_each_cpu(restore_lock_speculation, NULL, 1);
+	cpuhp_remove_state(hotplug_state);
 }
 
 static void amd_enable(const struct detpmu_layout *layout)
@@ -255,7 +282,7 @@ static bool amd_intact(const struct detpmu_layout *layout)
 		if (control != x86_control(layout->slots[i].code, i))
 			return false;
 	}
-	return true;
+	return lock_speculation_stayed_off(false);
 }
 
 static const struct x86_vendor amd_vendor = {
@@ -277,7 +304,14 @@ static u32 amd_contended(void)
 
 static int amd_reserve(detpmu_overflow_fn overflow)
 {
-	return detpmu_x86_reserve(&amd_vendor, overflow) ?: ls_cfg_get(NULL);
+	int err = detpmu_x86_reserve(&amd_vendor, overflow);
+
+	if (err)
+		return err;
+	err = ls_cfg_get(NULL);
+	if (err)
+		detpmu_x86_release();
+	return err;
 }
 
 static void amd_release(void)
@@ -290,6 +324,7 @@ static const struct detpmu_sharing amd_sharing = {
 	.start = ls_cfg_get,
 	.stop = ls_cfg_put,
 	.enter = stop_lock_speculation,
+	.tend = lock_speculation_stayed_off,
 };
 
 const struct detpmu_pmu detpmu_pmu_amd = {

@@ -35,6 +35,14 @@
 #define NO_BRANCHES		BIT(5)
 #define NO_BRANCH_MISSES	BIT(6)
 
+/* Many events count only on the first four counters, those of memory among them. */
+#define FIRST_FOUR		GENMASK(3, 0)
+#define FIRST_MEMORY_EVENT	0xd0
+#define LAST_MEMORY_EVENT	0xd3
+
+/* Some microcode for Skylake takes this counter for itself inside a transaction. */
+#define TSX_COUNTER		3
+
 enum { CORE_TYPE_MAIN, CORE_TYPE_ATOM };
 
 /* The events that differ by design of core, as unit mask and event; zero where there is none. */
@@ -44,9 +52,11 @@ struct intel_events {
 	u64 taken;
 	u64 loads;
 	u64 stores;
+	bool leaks;	/* memory events add to the sibling's counter: BJ122, BV98 and HSD29 */
 };
 
-static const struct intel_events sandy_bridge = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0 };
+static const struct intel_events sandy_bridge = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0, true };
+static const struct intel_events broadwell = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0 };
 static const struct intel_events ice_lake = { 0x40c4, 0x11c4, 0x20c4, 0x81d0, 0x82d0 };
 /* Its conditional branches need a second unit mask, which only version 6 has. */
 static const struct intel_events lunar_lake = { 0x40c4, 0, 0x20c4, 0x81d0, 0x82d0 };
@@ -65,8 +75,8 @@ static const struct intel_model {
 	{ "Sandy Bridge",	&sandy_bridge,	{ 0x2a, 0x2d } },
 	{ "Ivy Bridge",		&sandy_bridge,	{ 0x3a, 0x3e } },
 	{ "Haswell",		&sandy_bridge,	{ 0x3c, 0x3f, 0x45, 0x46 } },
-	{ "Broadwell",		&sandy_bridge,	{ 0x3d, 0x47, 0x4f, 0x56 } },
-	{ "Skylake",		&sandy_bridge,	{ 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
+	{ "Broadwell",		&broadwell,	{ 0x3d, 0x47, 0x4f, 0x56 } },
+	{ "Skylake",		&broadwell,	{ 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
 	{ "Ice Lake",		&ice_lake,	{ 0x6a, 0x6c, 0x7d, 0x7e } },
 	{ "Tiger Lake",		&ice_lake,	{ 0x8c, 0x8d } },
 	{ "Rocket Lake",	&ice_lake,	{ 0xa7 } },
@@ -186,14 +196,36 @@ static u64 specific_code(const struct intel_events *events, u32 event)
 	}
 }
 
-static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static u32 usable_counters(void)
 {
 	u32 general = GENMASK(intel_counters() - 1, 0);
+
+	if (boot_cpu_has(X86_FEATURE_TSX_FORCE_ABORT) &&
+	    !boot_cpu_has(X86_FEATURE_RTM_ALWAYS_ABORT))
+		general &= ~BIT(TSX_COUNTER);
+	return general;
+}
+
+/* For a code that may be choosy. A core whose siblings are off in firmware has eight counters. */
+static u32 counters_for(u64 code)
+{
+	u64 event = code & ARCH_PERFMON_EVENTSEL_EVENT;
+
+	if (find_model()->events->leaks && intel_counters() <= hweight32(FIRST_FOUR) &&
+	    event >= FIRST_MEMORY_EVENT && event <= LAST_MEMORY_EVENT)
+		return 0;
+	return usable_counters() & FIRST_FOUR;
+}
+
+static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+{
+	u32 general = usable_counters();
 	u32 missing = 0;
 
 	*meaning = (struct detpmu_meaning){ .code = code, .counters = general };
 	switch (event) {
 	case DETPMU_EVENT_RAW:
+		meaning->counters = counters_for(code);
 		return !(code & ~X86_RAW_BITS);
 	case DETPMU_EVENT_INSTRUCTIONS:
 		*meaning = (struct detpmu_meaning){ 0x00c0, BIT(FIXED_INSTRUCTIONS), true, true };
@@ -212,6 +244,11 @@ static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 	case DETPMU_EVENT_CACHE_MISSES:
 		meaning->code = 0x412e;
 		missing = NO_CACHE_MISSES;
+		break;
+	case DETPMU_EVENT_LOADS:
+	case DETPMU_EVENT_STORES:
+		meaning->code = specific_code(find_model()->events, event);
+		meaning->counters = counters_for(meaning->code);
 		break;
 	case DETPMU_EVENT_BRANCHES_CONDITIONAL:
 	case DETPMU_EVENT_BRANCHES_TAKEN:
@@ -349,6 +386,7 @@ static bool intel_intact(const struct detpmu_layout *layout)
 
 static const struct x86_vendor intel_vendor = {
 	.counters = intel_counters,
+	.fixed = BIT(FIXED_INSTRUCTIONS) | BIT(FIXED_CYCLES),
 	.control_msr = intel_control_msr,
 	.counter = intel_counter,
 	.enabled = intel_enabled,

@@ -116,6 +116,13 @@ static void power_enter(const struct detpmu_layout *layout)
 		mtspr(SPRN_MMCR3, 0);
 }
 
+/* Interrupts and steps leave the thread's addresses here, where POWER8 and 9 let anyone look. */
+static void power_leave(void)
+{
+	mtspr(SPRN_SIAR, 0);
+	mtspr(SPRN_SDAR, 0);
+}
+
 /* Keeps the sampling registers, which can hold kernel addresses, from user mode. */
 static unsigned long power_hidden(void)
 {
@@ -153,6 +160,7 @@ static unsigned long power_frozen(void)
 static const struct ppc_family power_family = {
 	.controls = power_controls,
 	.enter = power_enter,
+	.leave = power_leave,
 	.frozen = power_frozen,
 	.user_sprs = { 771, 772, 773, 774 },
 };

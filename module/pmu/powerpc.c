@@ -146,11 +146,15 @@ bool detpmu_ppc_arm(struct detpmu_counters *counters, u32 period)
 
 void detpmu_ppc_save(struct detpmu_counters *counters)
 {
+	unsigned int i;
+
 	detpmu_ppc_read(counters);
 	WRITE_ONCE(this_cpu_ptr(&cpus)->layout, NULL);
 	mtspr(SPRN_MMCR0, mmcr0_frozen);
-	if (owner->leave)
-		owner->leave();
+	/* Any program can read them. */
+	for (i = 0; i < counters->layout->count; i++)
+		write_pmc(counters->layout->slots[i].counter, 0);
+	owner->leave();
 }
 
 bool detpmu_ppc_intact(struct detpmu_counters *counters)

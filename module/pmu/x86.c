@@ -24,6 +24,8 @@
  * @slots: the counter of each slot that is loaded
  * @last: its value when it was last read or written
  * @foreign: the set of counters that were running when the PMU was reserved
+ * @used: the set of those that were loaded last
+ * @stale: the set of others that may hold the counts of an earlier thread, or of perf
  * @core_type: of this CPU
  * @late_until: unexplained NMIs are ours until this jiffy, if @late is set
  * @late: the clock's counter was rewritten or stopped with an interrupt on its way
@@ -35,6 +37,8 @@ struct x86_cpu {
 	struct x86_counter slots[DETPMU_MAX_SLOTS];
 	u64 last[DETPMU_MAX_SLOTS];
 	u32 foreign;
+	u32 used;
+	unsigned long stale;
 	u32 core_type;
 	unsigned long late_until;
 	bool late;
@@ -107,13 +111,18 @@ void detpmu_x86_load(struct detpmu_counters *counters, u32 period)
 	const struct detpmu_layout *layout = counters->layout;
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
 	unsigned int i;
+	u32 used = 0;
 
 	counters->core_type = cpu->core_type;
+	cpu->stale |= cpu->used;
 	for (i = 0; i < layout->count; i++) {
 		if (cpu->foreign & BIT(layout->slots[i].counter))
 			return;
 		cpu->slots[i] = owner->counter(layout->slots[i].counter);
+		used |= BIT(layout->slots[i].counter);
 	}
+	cpu->stale &= ~used;
+	cpu->used = used;
 
 	/* Everything, every time: suspend and CPU hotplug reset the PMU. */
 	write_period(cpu, period);
@@ -158,6 +167,13 @@ bool detpmu_x86_arm(struct detpmu_counters *counters, u32 period)
 #if defined(HAVE_CR4_UPDATE) && defined(CONFIG_PREEMPT_NOTIFIERS)
 static bool allow_rdpmc(struct x86_cpu *cpu)
 {
+	unsigned int n;
+
+	/* It can then read every counter, and not only its own. */
+	for_each_set_bit(n, &cpu->stale, BITS_PER_TYPE(u32))
+		wrmsrq(owner->counter(n).msr, 0);
+	cpu->stale = 0;
+
 	if (!(cr4_read_shadow() & X86_CR4_PCE)) {
 		cr4_set_bits_irqsoff(X86_CR4_PCE);
 		cpu->exposed = true;
@@ -327,6 +343,8 @@ static int cpu_arrives(unsigned int number)
 
 	local_irq_disable();
 	cpu->foreign = owner->enabled();
+	cpu->used = 0;
+	cpu->stale = (GENMASK(owner->counters() - 1, 0) | owner->fixed) & ~cpu->foreign;
 	cpu->core_type = owner->setup();
 	local_irq_enable();
 	return 0;

@@ -26,6 +26,7 @@ struct x86_counter {
 /**
  * struct x86_vendor - one vendor's registers
  * @counters: how many general counters there are
+ * @fixed: the set of fixed counters that a layout can use
  * @control_msr: of general counter @n
  * @counter: find counter @n, which may be a fixed one
  * @enabled: the set of counters that are running
@@ -39,6 +40,7 @@ struct x86_counter {
  */
 struct x86_vendor {
 	unsigned int (*counters)(void);
+	u32 fixed;
 	u32 (*control_msr)(unsigned int n);
 	struct x86_counter (*counter)(unsigned int n);
 	u32 (*enabled)(void);
