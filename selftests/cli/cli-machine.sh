@@ -142,5 +142,7 @@ module_not_loaded() {
 	has "$err" "not loaded" "sign it"
 }
 
+# An argument names the one test to run.
+CLI_TEST=${1-${CLI_TEST-}}
 run_tests info no_usable_pmu perf_holds_pmu watchdog_holds_pmu no_access node_missing nested \
 	module_not_loaded

@@ -14,11 +14,13 @@ class Boot:
     under_perf_stat: bool = False  # with Debian's perf counting beside it
     packages: tuple[str, ...] = ()  # Debian's, which the guest unpacks as it boots
     kernel: str = ""  # if not the lab's default
+    label: str = ""  # for a boot with one purpose, which nothing above tells from another
 
     @property
     def name(self) -> str:
         return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat,
-                         *["debian"] * bool(self.packages),
+                         *["debian"] * bool(self.packages and not self.label),
+                         *[self.label] * bool(self.label),
                          *["explore"] * ("explore-*" in self.programs),
                          *[self.kernel] * bool(self.kernel)])
 
@@ -26,7 +28,8 @@ class Boot:
 EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "self", "lifecycle",
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
-              "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints")
+              "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
+              "suspend", "leftovers")
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh")
@@ -67,7 +70,8 @@ SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_
           "skid.shared.beyond_*", "hotplug.shared.*", "self_armed.shared.postponed_*",
           "caught.shared.counts_*", "step_log.shared.covers_*", "hint.shared.at_awkward_*",
           "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error"
-          "|caught*|block|own_fault|step_log|hint).shared.*")
+          "|caught*|block|own_fault|step_log|hint|fault|suspend*|racing|stress).shared.*",
+          "fault.shared.!(foreign_*|a_second_*)")
 
 
 def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
@@ -89,9 +93,10 @@ def with_debian(machine: str, *programs: str) -> Boot:
 
 def exact(machine: str, *quirks: str, shared: bool = False, cpus: int = 1) -> Boot:
     """A machine that differs from a fully tested one only in how its PMU is driven."""
-    return Boot(machine, ("backends", "counts", "stops", "traces"),
-                ("backend.any.*", *core("direct"), *(core("shared") if shared else ())), quirks,
-                cpus=cpus)
+    firmware = "firmware-counter" in quirks
+    return Boot(machine, ("backends", "counts", "stops", "traces", *["leftovers"] * firmware),
+                ("backend.any.*", "leftover.*", *core("direct"),
+                 *(core("shared") if shared else ())), quirks, cpus=cpus)
 
 
 def other_power(machine: str, *more: str) -> Boot:
@@ -102,13 +107,26 @@ def other_power(machine: str, *more: str) -> Boot:
 
 def late(machine: str) -> Boot:
     """Any stop may overshoot here, so only tests that allow for it can run."""
-    return Boot(machine, ("backends", "counts", "stops"),
-                ("backend.any.*", "count.direct.@(loop|syscalls)", "stop.direct.random_*"),
-                ("late-pmi",))
+    return Boot(machine, ("backends", "counts", "stops", "faults"),
+                ("backend.any.*", "count.direct.@(loop|syscalls)", "stop.direct.random_*",
+                 "late_nmi.*"), ("late-pmi",))
 
 
 def refused(machine: str) -> Boot:
-    return Boot(machine, ("backends",), ("backend.any.*",))
+    return Boot(machine, ("backends", "cli-machine.sh no_usable_pmu"), ("backend.any.*",))
+
+
+def racing(machine: str, *backends: str, cpus: int = 2) -> Boot:
+    return Boot(machine, ("racing", "faults"), tuple(f"*.{backend}.*" for backend in backends),
+                soaks=True, cpus=cpus, label="racing")
+
+
+def sleeping(machine: str) -> Boot:
+    return Boot(machine, ("suspend",), ("*",), cpus=2, kernel="6.1-packed", label="suspend")
+
+
+def beyond_32_bits(machine: str) -> Boot:
+    return Boot(machine, ("stops",), ("skid.direct.one_leap_*",), soaks=True, label="leap")
 
 
 def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> Boot:
@@ -119,7 +137,7 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("intel", (*KSELFTESTS, "cli-*", *SCHEDULER, "sched-backends.sh"),
+    everything("intel", (*KSELFTESTS, "racing", "stress", "cli-*", *SCHEDULER, "sched-backends.sh"),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
                (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
@@ -127,7 +145,7 @@ BOOTS = (
                DIRECT),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh shared"),
                (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
-    everything("nopmu", (*KSELFTESTS, *SOME_CLI), STEP, cpus=2),
+    everything("nopmu", (*KSELFTESTS, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh"),
     other_power("power10", "*.@(direct|step).prefixed"),
     other_power("power8"),
@@ -169,6 +187,17 @@ SOAK_BOOTS = (
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
+    Boot("intel", ("stress-ng.sh",), ("*.direct.*",), soaks=True, packages=("stress-ng",),
+         label="stress"),
+    racing("intel", "direct", "shared", "step"),
+    racing("amd", "direct", "shared"),
+    racing("power9", "direct", "shared", "step"),
+    racing("g4", "direct", "step", cpus=1),
+    sleeping("intel"),
+    sleeping("amd"),
+    beyond_32_bits("intel-v2"),
+    beyond_32_bits("amd-legacy"),
+    Boot("amd", ("leftovers",), ("*",), ("speclockmap",), cpus=2),
     exact("g4", "sc-uncounted"),
     late("power9"),
     branches_only("intel", "rep-lost", *SCHEDULER, soaks=True),
@@ -186,6 +215,8 @@ def on_kernel(machine: str, kernel: str) -> Boot:
 # With --all. The first two kernels are built from source.
 KERNEL_BOOTS = (
     on_kernel("intel", "debug"),
+    Boot("intel", ("starved", "racing"), ("*",), soaks=True, cpus=2, kernel="debug",
+         label="starved"),
     on_kernel("intel", "7.3"),
     on_kernel("intel", "6.12"),
     on_kernel("power9", "6.12"),

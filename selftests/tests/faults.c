@@ -1,109 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What else happens on a machine, while a thread is counting, being stepped, or parked. */
 #include <pthread.h>
+#include <sys/klog.h>
 #include <sys/mount.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-#include "../lib/fixture.h"
+#include "../lib/endure.h"
 #include "../lib/noise.h"
+#include "../lib/proc.h"
 
 #define CGROUPS		"/tmp/detpmu-cgroups"
 #define FROZEN		CGROUPS "/frozen"
 
+#define SYSLOG_ACTION_READ_ALL	3
+#define SYSLOG_ACTION_CLEAR	5
+
 BACKEND_FIXTURE(fault);
-
-enum activity {
-	COUNTING,
-	STEPPING,
-	PARKED,
-	NR_ACTIVITIES,
-};
-
-typedef void trouble_t(TEST_ARGS, struct subject *subject, enum activity activity);
-
-/* Returns the position that the subject is on its way to, or stands at. */
-static uint64_t set_going(TEST_ARGS, const struct context *context, const struct subject *subject,
-			  enum activity activity)
-{
-	uint64_t target = subject->state->position.count;
-
-	if (activity == PARKED) {
-		target += 100;
-		reach(_metadata, subject, target);
-	} else if (activity == STEPPING) {
-		target += 5000;
-		ASSERT_EQ(0, run_with(subject, target, DETPMU_RUN_NOWAIT | DETPMU_RUN_MARGIN,
-				      5000));
-	} else {
-		target += sized(context, 5000000, 5000);
-		ASSERT_EQ(0, run_with(subject, target, DETPMU_RUN_NOWAIT, 0));
-	}
-	usleep(random_magnitude(3000));
-	return target;
-}
-
-/* Each stop is exact afterwards, and the program, once let go, ends as it should. */
-static void endure(TEST_ARGS, const struct context *context, trouble_t *trouble)
-{
-	int rounds = NR_ACTIVITIES * (soaking() ? 10 : 1);
-	struct subject subject = { .survives = true };
-	struct loop loop;
-
-	loop_init(&loop, (rounds / NR_ACTIVITIES + 1) * sized(context, 5100000, 11000));
-	start(_metadata, context, &subject, "loop", loop.rounds);
-	reach(_metadata, &subject, loop.first);
-	for (int round = 0; round < rounds; round++) {
-		enum activity activity = round % NR_ACTIVITIES;
-		uint64_t target = set_going(_metadata, context, &subject, activity);
-
-		trouble(_metadata, &subject, activity);
-		ASSERT_LE(0, detpmu_thread_wait(subject.thread));
-		expect_stop(_metadata, &subject, DETPMU_EXIT_REACHED, target);
-		expect_loop(_metadata, &subject, &loop);
-	}
-	/* A trace flag that was left would kill it. */
-	set_going(_metadata, context, &subject, STEPPING);
-	detpmu_thread_close(subject.thread);
-	ASSERT_EQ(0, reap(_metadata, subject.pid));
-}
-
-static bool put(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	bool done = write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-
-	close(fd);
-	return done;
-}
-
-static void suspend(TEST_ARGS, struct subject *subject, enum activity activity)
-{
-	ASSERT_TRUE(put("/sys/power/state", "freeze"))
-		TH_LOG("cannot freeze the tasks: %s", strerror(errno));
-}
-
-BACKEND_TEST(fault, suspend_freezes_and_thaws_it)
-{
-	if (!lab_machine())
-		SKIP(return, "would suspend this machine");
-	if (!put("/sys/module/suspend/parameters/pm_test_delay", "0") ||
-	    !put("/sys/power/pm_test", "freezer"))
-		SKIP(return, "this kernel has no pm_test");
-	endure(_metadata, context, suspend);
-	put("/sys/power/pm_test", "none");
-}
 
 static void freeze_cgroup(TEST_ARGS, struct subject *subject, enum activity activity)
 {
 	char pid[16];
 
 	snprintf(pid, sizeof(pid), "%d", subject->pid);
-	ASSERT_TRUE(put(FROZEN "/cgroup.procs", pid));
-	ASSERT_TRUE(put(FROZEN "/cgroup.freeze", "1"));
+	ASSERT_TRUE(proc_put(FROZEN "/cgroup.procs", pid));
+	ASSERT_TRUE(proc_put(FROZEN "/cgroup.freeze", "1"));
 	usleep(5000);
-	ASSERT_TRUE(put(FROZEN "/cgroup.freeze", "0"));
+	ASSERT_TRUE(proc_put(FROZEN "/cgroup.freeze", "0"));
 }
 
 BACKEND_TEST(fault, its_cgroup_is_frozen)
@@ -292,6 +217,156 @@ static void close_under_a_waiter(TEST_ARGS, struct subject *subject, enum activi
 BACKEND_TEST(fault, a_duplicate_is_closed_in_mid_call)
 {
 	endure(_metadata, context, close_under_a_waiter);
+}
+
+static void start_and_stop_others(TEST_ARGS, struct subject *subject, enum activity activity)
+{
+	int perf = neighbour_perf_record(subject->pid, 100003);
+
+	if (subject->state->backend == DETPMU_BACKEND_DIRECT)
+		ASSERT_EQ(-EBUSY, perf < 0 ? -errno : perf);
+	if (subject->state->backend == DETPMU_BACKEND_SHARED)
+		ASSERT_LE(0, perf);
+	neighbour_watchdog(false);
+	neighbour_watchdog(true);
+	usleep(random_magnitude(3000));
+	close(perf);
+	neighbour_watchdog(false);
+}
+
+BACKEND_TEST(fault, perf_and_the_watchdog_start_and_stop)
+{
+	if (!lab_machine())
+		SKIP(return, "would change this machine's settings");
+	endure(_metadata, context, start_and_stop_others);
+	/* A watchdog that was kept out must not have given up for good. */
+	close_context(context);
+	proc_wait_until_module_idle();
+	EXPECT_TRUE(!lab_machine()->pmu || (neighbour_watchdog(true) && neighbour_watchdog(false)));
+}
+
+/* The kernel sends an NMI to every other CPU that is busy, for a backtrace. */
+static void send_nmi(TEST_ARGS, struct subject *subject, enum activity activity)
+{
+	ASSERT_TRUE(noise_pin(subject->pid, 1));
+	ASSERT_TRUE(proc_put("/proc/sysrq-trigger", "l"));
+}
+
+BACKEND_TEST(fault, foreign_nmis_reach_their_owner)
+{
+	static char log[1 << 17];
+	int found = 0;
+
+	if (!lab_machine())
+		SKIP(return, "would fill this machine's log");
+	if (!noise_pin(0, 1) || !noise_pin(0, 0) || access("/proc/sysrq-trigger", W_OK))
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, klogctl(SYSLOG_ACTION_CLEAR, NULL, 0));
+	endure_times(_metadata, context, send_nmi, 1);
+	ASSERT_LT(0, klogctl(SYSLOG_ACTION_READ_ALL, log, sizeof(log) - 1));
+	for (char *at = log; (at = strstr(at, "NMI backtrace for cpu 1")); at++)
+		found++;
+	EXPECT_EQ(NR_ACTIVITIES, found);
+}
+
+#ifdef __x86_64__
+static uint64_t nmis_taken(TEST_ARGS)
+{
+	FILE *file = fopen("/proc/interrupts", "re");
+	char line[512], *at = NULL;
+	uint64_t sum = 0;
+
+	ASSERT_NE(NULL, file);
+	while (!at && fgets(line, sizeof(line), file))
+		at = strstr(line, "NMI:");
+	fclose(file);
+	ASSERT_NE(NULL, at);
+	at += strlen("NMI:");
+	for (long cpu = sysconf(_SC_NPROCESSORS_ONLN); cpu; cpu--)
+		sum += strtoull(at, &at, 10);
+	return sum;
+}
+
+PLAIN_FIXTURE(late_nmi);
+
+/*
+ * Each system call looks at the counter, and the margin always holds one. So stepping begins in
+ * time, and a late NMI finds the thread being stepped, or parked. It sees only some of them.
+ */
+DEFINE_TEST(late_nmi, finds_the_thread_stepping_or_parked, "late",
+	    open_context(_metadata, &self->context, DETPMU_BACKEND_DIRECT))
+{
+	uint64_t stretch = workload_symbol("sparse", "stretch"), rounds = 2000;
+	uint64_t first = workload_symbol("sparse", "round_at"), target = first;
+	uint64_t period = workload_symbol("sparse", "main_per_round");
+	uint64_t nmis = nmis_taken(_metadata), seen = 0;
+	struct subject subject = { 0 };
+
+	if (!lab_quirk("late-pmi"))
+		SKIP(return, "needs the quirk late-pmi");
+	start(_metadata, context, &subject, "sparse", rounds);
+	while ((target += random_between(3 * period, 5 * period)) < first + rounds * period) {
+		ASSERT_LE(0, run_with(&subject, target, DETPMU_RUN_MARGIN, period));
+		expect_stop(_metadata, &subject, DETPMU_EXIT_REACHED, target);
+		ASSERT_EQ((target - first) / period * stretch +
+			  MIN((target - first) % period, stretch),
+			  subject.state->regs.r[REG_VAR_A]);
+		seen += subject.state->cost.interrupts;
+	}
+	finish(_metadata, &subject, workload_count("sparse", "main", rounds));
+	EXPECT_LT(seen, nmis_taken(_metadata) - nmis);
+}
+#endif
+
+/* A new thread stands just after its clone, and goes back to make that call an exec of "loop". */
+static void aim_at_exec(TEST_ARGS, const struct subject *thread, uint64_t stack)
+{
+	static const int args[] = { REG_ARGS };
+	struct detpmu_regs regs = thread->state->regs;
+	struct command loop;
+	ssize_t size;
+
+	workload_command(&loop, "loop", 0);
+	size = (ssize_t)strlen(loop.path) + 1;
+	regs.pc -= SYSCALL_SIZE;
+	regs.r[REG_NUMBER] = __NR_execve;
+	regs.r[args[0]] = stack - sizeof(loop.path);
+	regs.r[args[1]] = stack + sizeof(long);
+	regs.r[args[2]] = 0;
+	ASSERT_EQ(size, detpmu_thread_write(thread->thread, regs.r[args[0]], loop.path, size));
+	ASSERT_EQ(0, detpmu_thread_set_regs(thread->thread, &regs));
+}
+
+BACKEND_TEST(fault, a_second_thread_execs)
+{
+	for (enum activity activity = 0; activity < NR_ACTIVITIES; activity++) {
+		struct subject leader = { 0 }, second;
+		uint64_t stack, target;
+		struct loop loop;
+
+		loop_init(&loop, sized(context, 50000000, 50000));
+		start(_metadata, context, &leader, "thread", loop.rounds);
+		stack = leader.state->regs.r[REG_STACK];
+		ASSERT_EQ(DETPMU_EXIT_CLONED, detpmu_thread_run_to(leader.thread, DETPMU_FOREVER));
+		adopt(_metadata, &leader, &second);
+		aim_at_exec(_metadata, &second, stack);
+		target = set_going(_metadata, context, &leader, activity);
+
+		ASSERT_EQ(DETPMU_EXIT_EXEC, detpmu_thread_run_to(second.thread, DETPMU_FOREVER));
+		EXPECT_EQ(1, second.state->u.exec.previous.count);
+		EXPECT_EQ(leader.pid, second.state->tid);
+		while (detpmu_thread_wait(leader.thread) == DETPMU_EXIT_REACHED)
+			usleep(1000);
+		ASSERT_EQ(DETPMU_EXIT_EXITED, leader.state->reason);
+		EXPECT_GE(target, leader.state->position.count);
+		/* This must not kill the thread that has taken over its id. */
+		detpmu_thread_close(leader.thread);
+
+		second.pid = leader.pid;
+		reach(_metadata, &second, sized(context, 100003, 103));
+		expect_loop(_metadata, &second, &loop);
+		abandon(_metadata, &second);
+	}
 }
 
 TEST_HARNESS_MAIN

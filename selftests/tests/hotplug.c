@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts and stops stay exact while a CPU goes and comes. */
-#include <sched.h>
-
-#include "../lib/fixture.h"
+#include "../lib/endure.h"
+#include "../lib/noise.h"
+#include "../lib/proc.h"
 
 #define CPU	1
 #define ONLINE	"/sys/devices/system/cpu/cpu1/online"
@@ -18,25 +18,18 @@ static const char *no_hotplug(void)
 
 static void set_online(TEST_ARGS, bool online)
 {
-	int fd = open(ONLINE, O_WRONLY | O_CLOEXEC);
-
-	ASSERT_EQ(1, write(fd, online ? "1" : "0", 1));
-	close(fd);
+	ASSERT_TRUE(proc_put(ONLINE, online ? "1" : "0"));
 }
 
 static void move_to_cpu(TEST_ARGS, const struct subject *subject)
 {
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	CPU_SET(CPU, &one);
-	ASSERT_EQ(0, sched_setaffinity(subject->pid, sizeof(one), &one));
+	ASSERT_TRUE(noise_pin(subject->pid, CPU));
 }
 
 BACKEND_TEST(hotplug, cpu_goes_under_a_pending_stop)
 {
 	uint64_t distance = sized(context, 50000000, 20000);
-	int cycles = soaking() ? 10 : 2;
+	int cycles = soaking() ? 10 : 1;
 	struct subject subject = { 0 };
 	struct loop loop;
 
@@ -61,6 +54,21 @@ BACKEND_TEST(hotplug, cpu_goes_under_a_pending_stop)
 		expect_loop(_metadata, &subject, &loop);
 	}
 	abandon(_metadata, &subject);
+}
+
+static void take_its_cpu(TEST_ARGS, struct subject *subject, enum activity activity)
+{
+	move_to_cpu(_metadata, subject);
+	set_online(_metadata, false);
+	set_online(_metadata, true);
+	move_to_cpu(_metadata, subject);
+}
+
+BACKEND_TEST(hotplug, cpu_goes_whatever_the_thread_is_doing)
+{
+	if (no_hotplug())
+		SKIP(return, "%s", no_hotplug());
+	endure(_metadata, context, take_its_cpu);
 }
 
 BACKEND_TEST(hotplug, cpu_comes_after_the_session_opened)

@@ -1,9 +1,12 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# unload.sh [--once]: after all other tests the module unloads; then it does so with a CPU offline.
+# unload.sh [--once]: after all other tests the module unloads; then it does so with a CPU offline,
+# and beside a user. At last the kernel is told to load only signed modules.
 # shellcheck disable=SC2317 # the tests are called by name
 MODULE=/usr/lib/detpmu/detpmu.ko
 CPU1=/sys/devices/system/cpu/cpu1/online
+SECURITY=/sys/kernel/security
+ENFORCE=/sys/module/module/parameters/sig_enforce
 number=0
 status=0
 
@@ -69,6 +72,27 @@ cycles_beside_a_user() {
 	[ "$cycles" = 0 ] && [ ! -s /tmp/cycled ] && works
 }
 
+# refused_unsigned ERROR: the kernel turns the module down with that, and the CLI points to signing.
+refused_unsigned() {
+	said=$(insmod "$MODULE" 2>&1; detpmu stat -- echo ran 2>&1; echo "status $?")
+	case $said in
+	*instructions* | *"
+ran"*) ;;
+	*"$1"*"not loaded"*"sign it"*"status 125") return ;;
+	esac
+	echo "$said" | sed 's/^/# /'
+	return 1
+}
+
+lockdown_refuses_it() {
+	unload && mount -t securityfs none "$SECURITY" && echo integrity >"$SECURITY/lockdown" &&
+		refused_unsigned "not permitted" && umount "$SECURITY"
+}
+
+enforcement_refuses_it() {
+	echo 1 >"$ENFORCE" && refused_unsigned "Key was rejected"
+}
+
 cd "${0%/*}" || exit
 check unloads_after_the_tests
 if [ "$1" = --once ]; then
@@ -85,5 +109,10 @@ else
 fi
 check loads_again
 check cycles_beside_a_user
+# These last until the next boot. Debian's kernels have both.
+if [ -e "$ENFORCE" ]; then
+	check lockdown_refuses_it
+	check enforcement_refuses_it
+fi
 echo "1..$number"
 exit $status

@@ -50,7 +50,9 @@ X86_64: Architecture = Architecture(
     debian="amd64",
     qemu=QemuTarget("x86_64", patches="x86"),
     kernels={"6.1": partial(_kernel, "amd64"), "6.12": partial(_kernel, "6.12-amd64"),
-             "7.3": partial(_newest, "7.3"), "debug": partial(_newest, "7.3-debug", "debug")},
+             "7.3": partial(_newest, "7.3"), "debug": partial(_newest, "7.3-debug", "debug"),
+             # On waking from a suspend to RAM, QEMU loads an ELF kernel anew over the running one.
+             "6.1-packed": partial(debian_kernel.fetch, "amd64", "amd64")},
     userland=partial(userland.base, "amd64"),
     # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
     kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
