@@ -92,7 +92,7 @@ static void announce_block(struct irq_work *work)
 
 void detpmu_activity_init(struct detpmu_thread *t)
 {
-	t->sleep.work = IRQ_WORK_INIT_HARD(announce_block);
+	t->sleep.work = IRQ_WORK_INIT(announce_block);
 }
 
 static void describe_block(struct detpmu_thread *t, bool stopped)

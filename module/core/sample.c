@@ -10,7 +10,7 @@
 
 #include "core.h"
 
-#define TIMER_MODE	HRTIMER_MODE_REL_PINNED_HARD
+#define TIMER_MODE	HRTIMER_MODE_REL_PINNED
 
 static void record(struct detpmu_thread *t, u32 flags, u64 missed)
 {

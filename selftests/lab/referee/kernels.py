@@ -71,8 +71,10 @@ CASES = [
     _without("CONFIG_PERF_EVENTS"),
     _without("CONFIG_TRACEPOINTS"),
     _without("CONFIG_X86_64", "x86-64 and on Book3S PowerPC only"),
+    Case("refusal with CONFIG_PREEMPT_RT", partial(
+        _refusal, "without CONFIG_PREEMPT_RT", "CONFIG_PREEMPT_RT=y")),
     Case("refusal of an old kernel", partial(
-        _doctored, "needs Linux 6.1 or later", "include/linux/sched.h", "TASK_FREEZABLE", "ABSENT")),
+        _doctored, "needs Linux 6.1 or later", "include/linux/sched.h", "TASK_FREEZABLE", "GONE")),
     Case("refusal of an unfit compiler", partial(
         _refusal, "use the compiler that built it", "KCFLAGS=-fno-such-option")),
     *(Case(f"debug {kind}", partial(_caught, kind, evidence)) for kind, evidence in [
