@@ -67,11 +67,11 @@ def few_traces(backend: str, *more: str) -> tuple[str, ...]:
 
 # The rest of the exactness tests on the shared back end are in a soak.
 SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_under_load",
-          "skid.shared.beyond_*", "hotplug.shared.*", "self_armed.shared.postponed_*",
+          "skid.shared.beyond_*", "self_armed.shared.postponed_*",
           "caught.shared.counts_*", "step_log.shared.covers_*", "hint.shared.at_awkward_*",
           "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error"
-          "|caught*|block|own_fault|step_log|hint|fault|suspend*|racing|stress).shared.*",
-          "fault.shared.!(foreign_*|a_second_*)")
+          "|caught*|block|own_fault|step_log|hint|fault|hotplug|suspend*|racing|stress).shared.*",
+          "fault.shared.!(foreign_*|a_second_*)", "hotplug.shared.!(*_whatever_*)")
 
 
 def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
@@ -112,8 +112,8 @@ def late(machine: str) -> Boot:
                  "late_nmi.*"), ("late-pmi",))
 
 
-def refused(machine: str) -> Boot:
-    return Boot(machine, ("backends", "cli-machine.sh no_usable_pmu"), ("backend.any.*",))
+def refused(machine: str, *more: str) -> Boot:
+    return Boot(machine, ("backends", *more), ("backend.any.*",))
 
 
 def racing(machine: str, *backends: str, cpus: int = 2) -> Boot:
@@ -158,7 +158,7 @@ BOOTS = (
     exact("power9", "sc-uncounted"),
     late("intel"),
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
-    refused("intel-v1"),
+    refused("intel-v1", "cli-machine.sh no_usable_pmu"),
     refused("intel-v6"),
     branches_only("intel", "rep-lost", "sched-race.sh auto"),
     branches_only("amd", "x87"),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the module leaves in the PMU, seen by reading the counters from user mode. */
+#include <sys/mman.h>
+
 #include "../lib/counting.h"
 #include "../lib/noise.h"
 #include "../lib/proc.h"
@@ -52,10 +54,12 @@ static unsigned int read_counters(const struct detpmu_info *info, uint64_t *valu
 static uint32_t survey(const struct detpmu_info *info, uint32_t *holding)
 {
 	uint64_t before[MAX_COUNTERS], after[MAX_COUNTERS];
+	volatile char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	unsigned int count = read_counters(info, before);
 	uint32_t running = 0;
 
-	getppid();
+	/* The fault moves a counter of traps too. */
+	*page = 1;
 	read_counters(info, after);
 	*holding = 0;
 	for (unsigned int n = 0; n < count; n++) {

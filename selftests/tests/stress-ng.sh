@@ -20,7 +20,7 @@ fi
 "$stress"
 status=$?
 
-if ! kill -ALRM $load || ! wait $load; then
+if ! kill -INT $load || ! wait $load; then
 	echo "# stress-ng did not last"
 	status=1
 fi
