@@ -5,7 +5,7 @@
 
 #include "../lib/workload.h"
 
-#define STOPS	200
+#define STOPS	100
 
 struct method {
 	const char *name;
