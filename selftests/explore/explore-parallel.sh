@@ -7,11 +7,14 @@
 # shellcheck source=selftests/explore/lib.sh
 . /usr/libexec/detpmu/explore/lib.sh
 
+# parallel needs one that it can write to, and a schedule records it.
+export HOME=/tmp
+
 # in_shards STATUS ARGUMENT...: parallel's status is the number of shards that found a failure.
 in_shards() {
 	local status="$1"
 	shift
-	run "$status" env HOME="$PWD" parallel --will-cite -j2 \
+	run "$status" parallel --will-cite -j2 \
 		detpmu explore --json --jobs 1 --shard '{}/3' "$@" ::: 1 2 3
 }
 
