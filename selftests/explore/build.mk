@@ -12,6 +12,9 @@ $(EXPLORE)/sanitized.o: OBJECT_FLAGS := -O1 -g -fsanitize=address
 $(CORPUS) $(EXPLORE)/quirky: %: %.o
 	$(LINK) -pthread
 
+$(EXPLORE)/replay-often: %: %.o $(LIBSCHED) $(LIBDETPMU)
+	$(LINK)
+
 $(EXPLORE)/sanitized: %: %.o
 	$(LINK) -pthread -fsanitize=address
 
@@ -27,7 +30,7 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c
 	     /\/\* race \*\// { printf " %d", FNR } END { print "" }' $^ >$@
 
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
-	     selftests/explore/lib.sh,usr/libexec/detpmu/explore)
+	     $(EXPLORE)/replay-often selftests/explore/lib.sh,usr/libexec/detpmu/explore)
 $(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests)
 
 ifeq ($(USER_ARCH),x86)

@@ -13,7 +13,7 @@ if [ "${DETPMU_SOAK-}" = 1 ]; then
 	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
 	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 $CORPUS/answers)
 else
-	: "${REPLAYS:=2}" "${TWIN_RUNS:=6}"
+	: "${REPLAYS:=1}" "${TWIN_RUNS:=6}"
 	[ -n "$chosen" ] || chosen="lock-order order-violation far-reading"
 fi
 

@@ -37,18 +37,18 @@ has_libdw() {
 	[ -e "$1" ]
 }
 
-# replays TIMES: the file "schedule" fails as $summary says, each time.
+# replays TIMES: the file "schedule" fails as $summary says, by the command and so often more.
 replays() {
-	local status left="$1"
+	local status
 	field "$summary" failure
 	case $value in
 	deadlock) status=124 ;;
 	signal) field "$summary" signal && status=$((128 + value)) ;;
 	*) field "$summary" status && status=$value ;;
 	esac
-	while [ $((left -= 1)) -ge 0 ]; do
-		run "$status" detpmu replay schedule
-	done
+	run "$status" detpmu replay schedule
+	run 0 replay-often schedule "$1"
+	same "$(grep -cx "$status" stdout)" "$1"
 }
 
 # finds PROGRAM REPLAYS [COMMAND...]: by default settings, shrunk, and with the right lines.

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * replay-often SCHEDULE TIMES: print the status that detpmu replay would give, for each of so many
+ * replays. They share a session, which spares all but one of them the calibration.
+ */
+#include <detpmu-sched.h>
+#include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define STATUS_DEADLOCK		124
+#define STATUS_SIGNAL_BASE	128
+
+static void check(int result, const char *what)
+{
+	if (result < 0)
+		errx(1, "%s: %s", what, strerror(-result));
+}
+
+static int replay(struct detpmu_sched_config *config, int fd)
+{
+	struct detpmu_sched *sched;
+	uint32_t outcome;
+	int status;
+
+	if (lseek(fd, 0, SEEK_SET))
+		err(1, "the schedule");
+	check(detpmu_schedule_open(fd, &config->replay), "the schedule");
+	check(detpmu_sched_open(config, &sched), "the scheduler");
+	outcome = detpmu_sched_run(sched);
+	if (outcome != DETPMU_ENDED && outcome != DETPMU_DEADLOCKED)
+		errx(1, "%s", detpmu_sched_message(sched));
+	status = detpmu_sched_summary(sched)->status;
+	detpmu_sched_close(sched);
+	detpmu_schedule_close(config->replay);
+
+	if (outcome == DETPMU_DEADLOCKED)
+		return STATUS_DEADLOCK;
+	return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int main(int argc, char **argv)
+{
+	struct detpmu_sched_config config = {
+		.size = sizeof(config),
+		.flags = DETPMU_SCHED_STDIO,
+	};
+	int fd;
+
+	if (argc != 3)
+		errx(2, "usage: replay-often SCHEDULE TIMES");
+	fd = open(argv[1], O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		err(1, "%s", argv[1]);
+	for (int stream = 0; stream <= STDERR_FILENO; stream++)
+		config.stdio[stream] = open("/dev/null", O_RDWR | O_CLOEXEC);
+	check(detpmu_session_open(DETPMU_BACKEND_AUTO, &config.session), "a session");
+	for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
+		printf("%d\n", replay(&config, fd));
+	detpmu_session_close(config.session);
+	return 0;
+}
