@@ -78,7 +78,7 @@ static bool report(const char *machine, const char *method, void (*reads)(void *
 	uint64_t cost = (total + READS / 2) / READS;
 
 	printf("%-8s %-36s %12llu", machine, method, (unsigned long long)cost);
-	if (goal)
+	if (goal && lab_machine())
 		printf(" %5llu%s", (unsigned long long)goal, cost > goal ? " missed" : "");
 	printf("\n");
 	return !goal || cost <= goal;
