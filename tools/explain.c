@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "explain.h"
 #include "host.h"
@@ -127,7 +128,8 @@ static const struct explanation paranoid = {
 
 static struct explanation explain_absence(void)
 {
-	if (host_has_module())
+	/* It may have been loaded since the device was looked for, or be going again. */
+	if (host_has_module() && access(DETPMU_DEVICE, F_OK) && host_has_module())
 		return no_node;
 	return host_enforces_signatures() ? not_signed : not_loaded;
 }

@@ -28,9 +28,10 @@ static long number_in(const char *path)
 	return strtol(first_line(path), NULL, 10);
 }
 
+/* One that is on its way in or out has no device. */
 bool host_has_module(void)
 {
-	return !access("/sys/module/detpmu", F_OK);
+	return strstr(first_line("/sys/module/detpmu/initstate"), "live");
 }
 
 const char *host_device_group(void)

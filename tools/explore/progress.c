@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "../now.h"
 #include "progress.h"
 
 #define PERIOD_NS	100000000
@@ -15,14 +15,6 @@
 static uint64_t began, due;
 static pid_t owner;
 static bool shown;
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 void progress_begin(void)
 {
