@@ -46,10 +46,7 @@ class Recipe:
         self.source.extract(tree)
         self._configure(tree)
         say(f"building the {self.name} kernel, which takes minutes")
-        self._make(tree, "vmlinux", "modules_prepare")
-        # None of the kernel's own modules is wanted, only the list of what vmlinux exports.
-        if not (tree / "Module.symvers").exists():
-            shutil.copy(tree / "vmlinux.symvers", tree / "Module.symvers")
+        self._make(tree, "vmlinux", "modules")
         for directory in filter(Path.is_dir, [*tree.iterdir(), *tree.glob("tools/*")]):
             if directory.name not in _FOR_MODULES:
                 shutil.rmtree(directory)
