@@ -64,8 +64,8 @@ static double measure(const char *machine, uint64_t interval_ns)
 	       100 * share, detpmu_session_lost_samples(session));
 	/* Only in the lab is the workload's own time known. */
 	if (lab_machine())
-		printf(" %13.0f",
-		       (time - (double)(last.position.count - first.position.count)) / (double)gaps);
+		printf(" %13.0f", (time - (double)(last.position.count - first.position.count)) /
+				  (double)gaps);
 	printf("\n");
 	detpmu_session_close(session);
 	return share;

@@ -89,7 +89,7 @@ static __always_inline bool rlwinm(struct stretch *s, u32 word)
 	u32 value = rol32(s->regs->gpr[FIELD_RT(word)], FIELD_RB(word));
 
 	return begin <= end &&
-	       result(s, FIELD_RA(word), value & U32_MAX >> begin & U32_MAX << (31 - end),
+	       result(s, FIELD_RA(word), value & (U32_MAX >> begin) & (U32_MAX << (31 - end)),
 		      RECORDS(word));
 }
 
@@ -101,9 +101,9 @@ static __always_inline bool rotate_doubleword(struct stretch *s, u32 word)
 
 	switch (word >> 2 & 7) {
 	case 0:		/* rldicl */
-		return result(s, FIELD_RA(word), value & U64_MAX >> edge, RECORDS(word));
+		return result(s, FIELD_RA(word), value & (U64_MAX >> edge), RECORDS(word));
 	case 1:		/* rldicr */
-		return result(s, FIELD_RA(word), value & U64_MAX << (63 - edge), RECORDS(word));
+		return result(s, FIELD_RA(word), value & (U64_MAX << (63 - edge)), RECORDS(word));
 	default:
 		return false;
 	}
@@ -249,8 +249,8 @@ static __always_inline bool operate(struct stretch *s, u32 word)
 	case 44: case 45:			/* sth, sthu */
 		return access(s, word, offset, 2, STORING | update);
 	case 58:				/* ld, ldu, lwa */
-		if ((word & 3) == 2)
-			return IS_ENABLED(CONFIG_PPC64) && access(s, word, offset & ~3UL, 4, SIGNED);
+		if ((word & 3) == 2 && IS_ENABLED(CONFIG_PPC64))
+			return access(s, word, offset & ~3UL, 4, SIGNED);
 		return !(word & 2) && access(s, word, offset & ~3UL, 8, update_if(word & 1));
 	case 62:				/* std, stdu */
 		return !(word & 2) &&

@@ -18,7 +18,7 @@
 
 static inline u16 alu_flags_from(unsigned long rflags)
 {
-	return (rflags & LAHF_FLAGS) << 8 | !!(rflags & X86_EFLAGS_OF);
+	return (rflags & LAHF_FLAGS) << 8 | (rflags & X86_EFLAGS_OF ? ALU_OVERFLOW : 0);
 }
 
 static inline unsigned long alu_flags_into(unsigned long rflags, u16 flags)

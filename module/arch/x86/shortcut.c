@@ -366,7 +366,9 @@ static __always_inline unsigned long branch(struct stretch *s, const u8 *code, u
 {
 	unsigned long next = address_of(s, code + length);
 
-	if (alu_holds(s->flags, code[-1] & 0xf) && !jump_to(next = relative(s, code, length)))
+	if (alu_holds(s->flags, code[-1] & 0xf))
+		next = jump_to(relative(s, code, length));
+	if (next == REFUSED)
 		return REFUSED;
 	s->branches++;
 	s->left_at_branch = s->left;

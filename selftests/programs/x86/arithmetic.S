@@ -149,7 +149,8 @@ leaf:
 	cmovs	(%r12), %rcx
 	setnp	cell+1(%rip)
 	mov	%fs:0, %rcx
-	lea	%fs:8(%rax), %rcx
+	.byte	0x64			/* FS, which lea ignores */
+	lea	8(%rax), %rcx
 
 	/* Code that changes the next instruction. */
 	call	patching
