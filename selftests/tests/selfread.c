@@ -61,7 +61,7 @@ static bool kernel_withholds_rdpmc(TEST_ARGS)
 	bool slow;
 
 	ASSERT_EQ(0, uname(&kernel));
-	if (strcmp(kernel.machine, "x86_64") || (lab_machine() && kernel.release[0] == '6'))
+	if (strcmp(kernel.machine, "x86_64") != 0 || (lab_machine() && kernel.release[0] == '6'))
 		return false;
 	counters = open_counters(_metadata, EVENTS);
 	for (int read = 0; read < 100; read++)
