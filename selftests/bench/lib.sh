@@ -5,6 +5,8 @@
 set -eu
 PATH=$PATH:/usr/libexec/detpmu/bench:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/explore
 BACKENDS='direct shared'
+# A guest's files are on a tmpfs, from which rr would otherwise copy each one that is mapped.
+export RR_TRUST_TEMP_FILES=1
 
 # Sets $now, and $idle to how much of it the CPU has slept, in steps of 10 ms.
 clock() {
