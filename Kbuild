@@ -3,7 +3,7 @@ obj-m := detpmu.o
 
 core-y := main.o session.o control.o self.o thread.o clock.o approach.o park.o token.o \
 	  events.o backend.o group.o values.o sample.o ring.o tasks.o activity.o call.o \
-	  signal.o inspect.o hint.o
+	  signal.o inspect.o hint.o interrupt.o
 core-y += $(if $(CONFIG_PREEMPT_NOTIFIERS),switch_notifier.o,switch_tracepoint.o)
 
 pmu-y := none.o shared.o

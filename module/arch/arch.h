@@ -15,7 +15,6 @@
  */
 #include "state.h"
 
-struct k_sigaction;
 struct pt_regs;
 
 /**

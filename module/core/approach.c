@@ -291,55 +291,6 @@ void detpmu_poke(struct detpmu_thread *t)
 		start_stepping(t);
 }
 
-void detpmu_poke_running(void *unused)
-{
-	struct detpmu_thread *t = __this_cpu_read(detpmu_running);
-
-	if (t)
-		detpmu_poke(t);
-}
-
-static DEFINE_PER_CPU(struct irq_work, poke_work);
-
-static void run_poke_work(struct irq_work *work)
-{
-	detpmu_poke_running(NULL);
-}
-
-/* The loader does not relocate pointers in a module's per-CPU data. */
-void detpmu_overflow_init(void)
-{
-	unsigned int cpu;
-
-	for_each_possible_cpu(cpu)
-		per_cpu(poke_work, cpu) = IRQ_WORK_INIT_HARD(run_poke_work);
-}
-
-void detpmu_overflow(struct pt_regs *regs)
-{
-	struct detpmu_thread *t = __this_cpu_read(detpmu_running);
-
-	if (!t)
-		return;
-	t->cost.interrupts++;
-	if (!user_mode(regs)) {
-		/* This may be an NMI in the middle of any function here. */
-		irq_work_queue(this_cpu_ptr(&poke_work));
-		return;
-	}
-	detpmu_arch_interrupted(&t->arch, regs);
-	detpmu_poke(t);
-}
-
-/* Wait until what the last interrupts queued has run. */
-void detpmu_overflow_sync(void)
-{
-	unsigned int cpu;
-
-	for_each_possible_cpu(cpu)
-		irq_work_sync(per_cpu_ptr(&poke_work, cpu));
-}
-
 static struct detpmu_arch *on_lookup(void)
 {
 	struct detpmu_thread *t = this_cpu_read(detpmu_running);

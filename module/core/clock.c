@@ -11,11 +11,6 @@
 
 #include "core.h"
 
-static u64 total(const struct detpmu_clock *clock, int slot)
-{
-	return slot == DETPMU_NO_SLOT ? 0 : clock->counters.totals[slot];
-}
-
 static u64 ticks(const struct detpmu_clock *clock)
 {
 	return clock->counters.totals[DETPMU_CLOCK_SLOT];
@@ -25,14 +20,15 @@ static u64 compensated(const struct detpmu_clock *clock)
 {
 	const struct detpmu_recipe *recipe = &clock->recipe;
 
-	return ticks(clock) - (s64)recipe->profile.trap_weight * total(clock, recipe->plan.traps);
+	return ticks(clock) -
+	       (s64)recipe->profile.trap_weight * detpmu_total(clock, recipe->plan.traps);
 }
 
 static u64 retries(const struct detpmu_clock *clock)
 {
 	const struct detpmu_plan *plan = &clock->recipe.plan;
 
-	return total(clock, plan->retries) - total(clock, plan->successes);
+	return detpmu_total(clock, plan->retries) - detpmu_total(clock, plan->successes);
 }
 
 static void check_core_type(struct detpmu_clock *clock)

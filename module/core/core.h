@@ -376,6 +376,11 @@ static inline struct sighand_struct *detpmu_sighand(void)
 	return rcu_dereference_protected(current->sighand, true);
 }
 
+static inline u64 detpmu_total(const struct detpmu_clock *clock, int slot)
+{
+	return slot == DETPMU_NO_SLOT ? 0 : clock->counters.totals[slot];
+}
+
 static inline bool detpmu_is_self(const struct detpmu_thread *t)
 {
 	return t->flags & DETPMU_THREAD_SELF;
@@ -540,6 +545,8 @@ void detpmu_trace(struct detpmu_thread *t);
 void detpmu_proceed_or_park(struct detpmu_thread *t);
 void detpmu_count_one(struct detpmu_thread *t);
 void detpmu_poke(struct detpmu_thread *t);
+
+/* interrupt.c */
 void detpmu_poke_running(void *unused);
 void detpmu_overflow_init(void);
 void detpmu_overflow(struct pt_regs *regs);

@@ -41,8 +41,6 @@ int detpmu_self_arm(struct detpmu_thread *t, const void __user *argp)
 
 int detpmu_self_counts(struct detpmu_thread *t, void __user *argp)
 {
-	const u64 *totals = t->clock.counters.totals;
-	int traps = t->clock.recipe.plan.traps;
 	struct detpmu_counts counts;
 	int err;
 
@@ -58,8 +56,8 @@ int detpmu_self_counts(struct detpmu_thread *t, void __user *argp)
 		.size = counts.size,
 		.doubts = t->clock.doubts,
 		.position = detpmu_export(t, detpmu_after(t, t->clock.position, 1)),
-		.events = totals[DETPMU_CLOCK_SLOT],
-		.traps = traps == DETPMU_NO_SLOT ? 0 : totals[traps],
+		.events = detpmu_total(&t->clock, DETPMU_CLOCK_SLOT),
+		.traps = detpmu_total(&t->clock, t->clock.recipe.plan.traps),
 		.interrupts = t->interrupts + t->cost.interrupts,
 		.steps = t->traps + t->cost.traps,
 	};

@@ -222,7 +222,7 @@ static int restore_lock_speculation(unsigned int cpu)
 	return 0;
 }
 
-static int ls_cfg_get(void (*unused)(bool in_handler))
+static int ls_cfg_get(void)
 {
 	int ret = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "detpmu/amd:online", NULL,
 					    restore_lock_speculation);
@@ -308,7 +308,7 @@ static int amd_reserve(detpmu_overflow_fn overflow)
 
 	if (err)
 		return err;
-	err = ls_cfg_get(NULL);
+	err = ls_cfg_get();
 	if (err)
 		detpmu_x86_release();
 	return err;
@@ -320,8 +320,14 @@ static void amd_release(void)
 	detpmu_x86_release();
 }
 
+/* Nothing that perf does calls for tending. */
+static int amd_start_sharing(void (*tend_running)(bool in_handler))
+{
+	return ls_cfg_get();
+}
+
 static const struct detpmu_sharing amd_sharing = {
-	.start = ls_cfg_get,
+	.start = amd_start_sharing,
 	.stop = ls_cfg_put,
 	.enter = stop_lock_speculation,
 	.tend = lock_speculation_stayed_off,
