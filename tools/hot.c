@@ -9,6 +9,7 @@
 #include "hot.h"
 #include "report.h"
 #include "symbols.h"
+#include "text.h"
 
 #define MAX_ROWS	25
 #define COLUMN_WIDTH	12
@@ -122,13 +123,6 @@ static void merge_and_rank(struct table *table)
 	qsort(rows, table->count, sizeof(*rows), by_heat);
 }
 
-/* Names come from the program, and must not reach a terminal as commands. */
-static void write_name(const char *name)
-{
-	for (; *name; name++)
-		report_char((unsigned char)*name < ' ' || *name == 0x7f ? '?' : *name);
-}
-
 static int width_of(const struct event *event)
 {
 	return MAX((int)strlen(event->name), COLUMN_WIDTH);
@@ -174,9 +168,9 @@ void hot_write(struct hot *hot)
 			continue;
 		}
 		write_numbers(hot, row);
-		write_name(row->function);
+		text_report(row->function);
 		report_text(" in ");
-		write_name(row->file);
+		text_report(row->file);
 		report_text("\n");
 		free(row->function);
 	}

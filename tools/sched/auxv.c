@@ -5,12 +5,6 @@
 
 #include "startup.h"
 
-#ifdef __x86_64__
-#define STACK_POINTER	DETPMU_X86_RSP
-#else
-#define STACK_POINTER	1
-#endif
-
 /* The C library makes its stack canary and its pointer guard from these. */
 static const uint8_t pinned_random[16] = {
 	0x3d, 0x9a, 0x51, 0xc7, 0x28, 0xe4, 0x76, 0xb3,

@@ -4,14 +4,13 @@
 #include <sys/param.h>
 
 #include "core.h"
+#include "startup.h"
 
 #ifdef __x86_64__
-#define STACK_POINTER	DETPMU_X86_RSP
 #define NR_REGISTERS	16
 /* SYSCALL leaves the flags there, and some of those are undefined. */
 #define UNSURE_REGISTER	(DETPMU_X86_R8 + 3)
 #else
-#define STACK_POINTER	1
 #define NR_REGISTERS	32
 #define UNSURE_REGISTER	NR_REGISTERS
 #endif

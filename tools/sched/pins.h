@@ -119,7 +119,7 @@ void sched_timerfd_sweep(struct pinned *pinned, bool all);
 /* random.c: fill the thread's memory. Returns how much, or -EFAULT. */
 long sched_give_random(struct thread *thread, unsigned long address, size_t length);
 
-/* vdso.c, and each architecture's stubs-*.c */
+/* vdso.c, and each architecture's vdso-*.c */
 #define VDSO_STUB_SIZE	12
 
 struct vdso_entry {

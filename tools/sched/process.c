@@ -54,8 +54,6 @@ static enum verdict on_wait(struct thread *thread, struct call *call)
 /* Caught so that a policy can act while the thread is still there. */
 static enum verdict on_exit_call(struct thread *thread, struct call *call)
 {
-	(void)thread;
-	(void)call;
 	return CALL_PROCEED;
 }
 

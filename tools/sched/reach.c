@@ -99,14 +99,12 @@ static enum verdict on_connect(struct thread *thread, struct call *call)
 
 static enum verdict on_bind(struct thread *thread, struct call *call)
 {
-	(void)call;
 	open_up(thread, "gives a socket an address");
 	return CALL_PROCEED;
 }
 
 static enum verdict on_watch(struct thread *thread, struct call *call)
 {
-	(void)call;
 	open_up(thread, "watches files");
 	return CALL_PROCEED;
 }

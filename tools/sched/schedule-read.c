@@ -1,21 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Reading schedule files, which people edit and kills cut short. One line is held at a time. */
+/* Reading schedule files, which people edit and kills cut short. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "scanner.h"
 #include "schedule-words.h"
 
-#define FIRST_BUFFER	65536
 #define DEFAULT_CPUS	4
 #define MAX_SIGNAL	126
-#define EXCERPT		40
 #define HAS_NOTE	(1U << 31)
 
 /* Ends with NULL. */
@@ -26,18 +22,9 @@ struct strings {
 };
 
 struct detpmu_schedule {
-	int fd;
+	struct scanner in;
 	int failure;		/* every call gives it from then on */
-	bool drained;		/* the descriptor has no more */
 	bool over;		/* the last switch has been given */
-
-	char *buffer;
-	size_t size, start, end;	/* what lies between the last two is still unread */
-
-	uint64_t line;
-	bool unterminated;	/* the line has no newline */
-	char *word;		/* the line's current word, unquoted; NULL after its last */
-	char *rest;
 	bool held;		/* the line is the first after the header, and is yet to be taken */
 
 	struct detpmu_setting setting;
@@ -47,208 +34,29 @@ struct detpmu_schedule {
 
 	uint32_t ending;
 	int status;
-	char excerpt[EXCERPT + sizeof("...")];
-	char error[256];
 };
-
-__attribute__((format(printf, 2, 3)))
-static int bad(struct detpmu_schedule *s, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(s->error, sizeof(s->error), format, args);
-	va_end(args);
-	return -EBADMSG;
-}
-
-/* The current word, made fit for a message. */
-static const char *excerpt(struct detpmu_schedule *s)
-{
-	size_t i;
-
-	for (i = 0; s->word[i] && i < EXCERPT; i++)
-		s->excerpt[i] = (char)(s->word[i] >= ' ' && s->word[i] <= '~' ? s->word[i] : '?');
-	snprintf(s->excerpt + i, sizeof(s->excerpt) - i, "%s", s->word[i] ? "..." : "");
-	return s->excerpt;
-}
 
 static int expected(struct detpmu_schedule *s, const char *what)
 {
-	if (!s->word)
-		return bad(s, "the line ends too soon; add %s", what);
-	return bad(s, "\"%s\" does not belong here; write %s", excerpt(s), what);
-}
-
-/* Read more, and keep a byte free for a terminator. */
-static int refill(struct detpmu_schedule *s)
-{
-	ssize_t got;
-
-	if (s->start) {
-		s->end -= s->start;
-		memmove(s->buffer, s->buffer + s->start, s->end);
-		s->start = 0;
-	}
-	if (s->end + 1 >= s->size) {
-		size_t size = s->size ? 2 * s->size - 1 : FIRST_BUFFER + 1;
-		char *larger;
-
-		if (s->end >= SCHEDULE_MAX_BYTES) {
-			s->line++;
-			return bad(s, "the line is longer than the limit of %d MiB; is this a schedule?",
-				   SCHEDULE_MAX_MIB);
-		}
-		larger = realloc(s->buffer, size);
-		if (!larger)
-			return -ENOMEM;
-		s->buffer = larger;
-		s->size = size;
-	}
-	do {
-		got = read(s->fd, s->buffer + s->end, s->size - s->end - 1);
-	} while (got < 0 && errno == EINTR);
-	if (got < 0)
-		return -errno;
-	s->end += got;
-	s->drained = !got;
-	return 0;
-}
-
-/* Returns 1 with the line in s->rest, or 0 at the end of the file. */
-static int read_line(struct detpmu_schedule *s)
-{
-	size_t searched = 0, length;
-	char *newline = NULL;
-
-	for (;;) {
-		int err;
-
-		length = s->end - s->start;
-		if (length > searched)
-			newline = memchr(s->buffer + s->start + searched, '\n', length - searched);
-		if (newline || s->drained)
-			break;
-		searched = length;
-		err = refill(s);
-		if (err)
-			return err;
-	}
-	if (!length)
-		return 0;
-
-	s->line++;
-	s->unterminated = !newline;
-	s->rest = s->buffer + s->start;
-	if (newline)
-		length = newline - s->rest;
-	s->start += length + !!newline;
-	s->rest[length] = '\0';
-	if (strlen(s->rest) != length)
-		return bad(s, "the line holds a zero byte; a schedule is text, so save it as UTF-8");
-	if (s->line == 1 && !strncmp(s->rest, "\xef\xbb\xbf", 3))
-		s->rest += 3;
-	return 1;
-}
-
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r';
-}
-
-/* 16 if @c is no digit. */
-static unsigned int digit(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : 16;
-}
-
-/* Take what follows a backslash. Zero if that is no escape. */
-static char unescape(char **from)
-{
-	char *c = (*from)++;
-
-	switch (*c) {
-	case '"':
-	case '\\':
-		return *c;
-	case 'n':
-		return '\n';
-	case 't':
-		return '\t';
-	case 'x':
-		if (digit(c[1]) > 15 || digit(c[2]) > 15)
-			return 0;
-		*from += 2;
-		return (char)(digit(c[1]) << 4 | digit(c[2]));
-	default:
-		return 0;
-	}
-}
-
-/* Move on to the line's next word, and unquote it where it lies. */
-static int advance(struct detpmu_schedule *s)
-{
-	char *from = s->rest, *to;
-	bool quoted = false;
-
-	while (is_blank(*from))
-		from++;
-	s->word = NULL;
-	if (!*from || *from == '#')
-		return 0;
-
-	s->word = from;
-	for (to = from; *from && (quoted || !is_blank(*from));) {
-		char c = *from++;
-
-		if (c == '"') {
-			quoted = !quoted;
-			continue;
-		}
-		if (c == '\\' && quoted)
-			c = unescape(&from);
-		if (!c)
-			return bad(s, "an escape is unknown; write \\n, \\t, \\x01 to \\xff, or a backslash before itself or a quote");
-		*to++ = c;
-	}
-	if (quoted)
-		return bad(s, "a quotation is still open at the end of the line; add a \"");
-	s->rest = *from ? from + 1 : from;
-	*to = '\0';
-	return 0;
+	if (!s->in.word)
+		return sched_bad_line(&s->in, "the line ends too soon; add %s", what);
+	return sched_bad_line(&s->in, "\"%s\" does not belong here; write %s",
+			      sched_excerpt(&s->in), what);
 }
 
 static int end_line(struct detpmu_schedule *s)
 {
-	int err = advance(s);
+	int err = sched_next_word(&s->in);
 
-	if (!err && s->word)
-		return bad(s, "\"%s\" is one word too many; remove it, or put text with spaces in double quotes",
-			   excerpt(s));
+	if (!err && s->in.word)
+		return sched_bad_line(&s->in, "\"%s\" is one word too many; remove it, or put text with spaces in double quotes",
+				      sched_excerpt(&s->in));
 	return err;
 }
 
 static bool word_is(const struct detpmu_schedule *s, const char *word)
 {
-	return s->word && !strcmp(s->word, word);
-}
-
-/* Returns 1 at the first word of the next line that has any, or 0 at the end of the file. */
-static int next_line(struct detpmu_schedule *s)
-{
-	do {
-		int ret = read_line(s);
-
-		if (ret <= 0)
-			return ret;
-		ret = advance(s);
-		if (ret)
-			return ret;
-	} while (!s->word);
-	return 1;
+	return s->in.word && !strcmp(s->in.word, word);
 }
 
 /* Returns what follows the number at @text, or NULL if there is none or it is above @max. */
@@ -258,11 +66,11 @@ static const char *scan(const char *text, unsigned int base, uint64_t max, uint6
 		return NULL;
 	if (base == 16 && text[0] == '0' && text[1] == 'x')
 		text += 2;
-	if (digit(*text) >= base)
+	if (sched_digit(*text) >= base)
 		return NULL;
-	for (*value = 0; digit(*text) < base; text++)
+	for (*value = 0; sched_digit(*text) < base; text++)
 		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit(*text), value))
+		    __builtin_add_overflow(*value, sched_digit(*text), value))
 			return NULL;
 	return *value <= max ? text : NULL;
 }
@@ -278,13 +86,13 @@ static const char *after(const struct detpmu_schedule *s, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
-	return s->word && !strncmp(s->word, prefix, length) ? s->word + length : NULL;
+	return s->in.word && !strncmp(s->in.word, prefix, length) ? s->in.word + length : NULL;
 }
 
 static int take_choice(struct detpmu_schedule *s, const char *const *words, const char *what,
 		       uint32_t *choice)
 {
-	int err = advance(s);
+	int err = sched_next_word(&s->in);
 
 	if (err)
 		return err;
@@ -296,11 +104,11 @@ static int take_choice(struct detpmu_schedule *s, const char *const *words, cons
 
 static int keep_word(struct detpmu_schedule *s, char **copy)
 {
-	s->header_bytes += strlen(s->word) + 1 + sizeof(char *);
+	s->header_bytes += strlen(s->in.word) + 1 + sizeof(char *);
 	if (s->header_bytes > SCHEDULE_MAX_BYTES)
-		return bad(s, "the header is larger than the limit of %d MiB; shorten the command or the environment",
-			   SCHEDULE_MAX_MIB);
-	*copy = strdup(s->word);
+		return sched_bad_line(&s->in, "the header is larger than the limit of %d MiB; shorten the command or the environment",
+				      SCHEDULE_MAX_MIB);
+	*copy = strdup(s->in.word);
 	return *copy ? 0 : -ENOMEM;
 }
 
@@ -325,15 +133,15 @@ static int append_word(struct detpmu_schedule *s, struct strings *list)
 
 static int need_word(struct detpmu_schedule *s, const char *what)
 {
-	return advance(s) ?: s->word ? 0 : expected(s, what);
+	return sched_next_word(&s->in) ?: s->in.word ? 0 : expected(s, what);
 }
 
 static int take_command(struct detpmu_schedule *s)
 {
 	int err = need_word(s, "the program and its arguments");
 
-	while (!err && s->word)
-		err = append_word(s, &s->argv) ?: advance(s);
+	while (!err && s->in.word)
+		err = append_word(s, &s->argv) ?: sched_next_word(&s->in);
 	return err;
 }
 
@@ -359,12 +167,12 @@ static int take_clock(struct detpmu_schedule *s)
 
 static int take_cpus(struct detpmu_schedule *s)
 {
-	int err = advance(s);
+	int err = sched_next_word(&s->in);
 	uint64_t cpus;
 
 	if (err)
 		return err;
-	if (!is_number(s->word, 10, DETPMU_MAX_CPUS, &cpus) || !cpus)
+	if (!is_number(s->in.word, 10, DETPMU_MAX_CPUS, &cpus) || !cpus)
 		return expected(s, "a number of CPUs from 1 to 1024");
 	s->setting.cpus = cpus;
 	return 0;
@@ -413,30 +221,32 @@ static const struct heading *find_heading(const struct detpmu_schedule *s)
 
 static int take_version(struct detpmu_schedule *s)
 {
-	int ret = next_line(s);
+	int ret = sched_next_line(&s->in);
 	uint64_t version;
 
 	if (ret < 0)
 		return ret;
 	if (!ret) {
-		s->line += !s->line;
-		return bad(s, "the file is empty; make a schedule with \"detpmu record\"");
+		s->in.line += !s->in.line;
+		return sched_bad_line(&s->in,
+				      "the file is empty; make a schedule with \"detpmu record\"");
 	}
-	if (!word_is(s, "detpmu") || advance(s) || !word_is(s, "schedule") || advance(s) ||
-	    !is_number(s->word, 10, UINT64_MAX, &version) || !version)
-		return bad(s, "this is not a schedule; one begins with \"detpmu schedule %d\"",
-			   SCHEDULE_VERSION);
+	if (!word_is(s, "detpmu") || sched_next_word(&s->in) || !word_is(s, "schedule") ||
+	    sched_next_word(&s->in) || !is_number(s->in.word, 10, UINT64_MAX, &version) || !version)
+		return sched_bad_line(&s->in,
+				      "this is not a schedule; one begins with \"detpmu schedule %d\"",
+				      SCHEDULE_VERSION);
 	if (version > SCHEDULE_VERSION)
-		return bad(s, "this is a schedule of version %" PRIu64
-			   ", and the latest known here is %d; use a newer detpmu",
-			   version, SCHEDULE_VERSION);
+		return sched_bad_line(&s->in, "this is a schedule of version %" PRIu64
+				      ", and the latest known here is %d; use a newer detpmu",
+				      version, SCHEDULE_VERSION);
 	return end_line(s);
 }
 
 /* A kill can stop a line anywhere, so one with no newline is not to be trusted. */
 static int leave_out(struct detpmu_schedule *s)
 {
-	bad(s, "the line has no newline, so it was taken as cut short and left out; if it is whole, add one");
+	sched_bad_line(&s->in, "the line has no newline, so it was taken as cut short and left out; if it is whole, add one");
 	s->over = true;
 	return 0;
 }
@@ -447,23 +257,24 @@ static int take_header(struct detpmu_schedule *s)
 
 	for (;;) {
 		const struct heading *heading;
-		int ret = next_line(s);
+		int ret = sched_next_line(&s->in);
 
 		heading = ret > 0 ? find_heading(s) : NULL;
-		if (s->unterminated && (heading || ret == -EBADMSG))
+		if (s->in.unterminated && (heading || ret == -EBADMSG))
 			return leave_out(s);
 		if (ret <= 0)
 			return ret;
 		if (!heading)
 			break;
 		if (!heading->repeats && seen & 1U << (heading - headings))
-			return bad(s, "this is a second \"%s\" line; remove one", heading->name);
+			return sched_bad_line(&s->in, "this is a second \"%s\" line; remove one",
+					      heading->name);
 		seen |= 1U << (heading - headings);
 		ret = heading->take(s) ?: end_line(s);
 		if (ret)
 			return ret;
 	}
-	if (!s->unterminated && digit(s->word[0]) > 9 && !word_is(s, "end"))
+	if (!s->in.unterminated && sched_digit(s->in.word[0]) > 9 && !word_is(s, "end"))
 		return expected(s, "command, env, build-id, clock, cpu, cpus, stdio, private-tmp, a thread's number or end");
 	s->held = true;
 	return 0;
@@ -490,7 +301,9 @@ static int take_detail(struct detpmu_schedule *s, struct detpmu_switch *change)
 		return expected(s, "pc=HEX, digest=HEX (8 digits), time=NUMBER, length=NUMBER or note=TEXT, or begin a comment with #");
 	}
 	if (change->has & part)
-		return bad(s, "\"%s\" repeats an earlier part of the line; remove one", excerpt(s));
+		return sched_bad_line(&s->in,
+				      "\"%s\" repeats an earlier part of the line; remove one",
+				      sched_excerpt(&s->in));
 	change->has |= part;
 	return 0;
 }
@@ -501,18 +314,19 @@ static int take_switch(struct detpmu_schedule *s, struct detpmu_switch *change)
 	uint64_t thread;
 	int err;
 
-	if (!is_number(s->word, 10, SCHEDULE_MAX_THREAD, &thread) || thread < DETPMU_FIRST_THREAD) {
+	if (!is_number(s->in.word, 10, SCHEDULE_MAX_THREAD, &thread) ||
+	    thread < DETPMU_FIRST_THREAD) {
 		if (find_heading(s))
-			return bad(s, "\"%s\" belongs to the header; move it above the first switch",
-				   excerpt(s));
+			return sched_bad_line(&s->in, "\"%s\" belongs to the header; move it above the first switch",
+					      sched_excerpt(&s->in));
 		return expected(s, "a thread's number, from 2 to 4194304, or end");
 	}
 	*change = (struct detpmu_switch) { .thread = thread };
 
-	err = advance(s);
+	err = sched_next_word(&s->in);
 	if (err)
 		return err;
-	rest = scan(s->word, 10, DETPMU_FOREVER - 1, &change->count);
+	rest = scan(s->in.word, 10, DETPMU_FOREVER - 1, &change->count);
 	if (rest && *rest == '+')
 		rest = scan(rest + 1, 10, UINT64_MAX, &change->since);
 	if (!rest || *rest)
@@ -520,9 +334,9 @@ static int take_switch(struct detpmu_schedule *s, struct detpmu_switch *change)
 
 	err = take_choice(s, sched_reason_words,
 			  "a reason: preempted, blocked, yielded, executed, exited, input or stalled",
-			  &change->reason) ?: advance(s);
-	while (!err && s->word)
-		err = take_detail(s, change) ?: advance(s);
+			  &change->reason) ?: sched_next_word(&s->in);
+	while (!err && s->in.word)
+		err = take_detail(s, change) ?: sched_next_word(&s->in);
 	change->has &= ~HAS_NOTE;
 	return err;
 }
@@ -538,7 +352,7 @@ static bool is_call(struct detpmu_schedule *s, const char *opening, uint64_t max
 static int take_ending(struct detpmu_schedule *s)
 {
 	uint32_t ending = DETPMU_ENDING_FINISHED;
-	int ret = advance(s);
+	int ret = sched_next_word(&s->in);
 	uint64_t value;
 
 	if (ret)
@@ -560,23 +374,24 @@ static int take_ending(struct detpmu_schedule *s)
 		return ret;
 
 	s->ending = ending;
-	ret = next_line(s);
+	ret = sched_next_line(&s->in);
 	if (ret > 0)
-		return bad(s, "the schedule has already ended; move its end line to the bottom");
+		return sched_bad_line(&s->in, "the schedule has already ended; move its end line to the bottom");
 	return ret;
 }
 
 static int take_line(struct detpmu_schedule *s, struct detpmu_switch *change)
 {
-	int ret = s->held ? 1 : next_line(s);
+	int ret = s->held ? 1 : sched_next_line(&s->in);
 
 	s->held = false;
 	if (ret > 0 && word_is(s, "end"))
 		ret = take_ending(s);
-	else if (ret > 0 && !s->unterminated)
+	else if (ret > 0 && !s->in.unterminated)
 		return take_switch(s, change) ?: 1;
 
-	if (s->unterminated && s->ending == DETPMU_ENDING_CUT_OFF && (ret > 0 || ret == -EBADMSG))
+	if (s->in.unterminated && s->ending == DETPMU_ENDING_CUT_OFF &&
+	    (ret > 0 || ret == -EBADMSG))
 		return leave_out(s);
 	s->over = true;
 	return ret;
@@ -590,13 +405,13 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 	*schedule = s;
 	if (!s)
 		return -ENOMEM;
-	s->fd = fd;
+	s->in.fd = fd;
 	s->setting.size = sizeof(s->setting);
 	s->setting.cpus = DEFAULT_CPUS;
 
 	s->failure = take_version(s) ?: take_header(s);
 	if (!s->failure && !s->argv.count)
-		s->failure = bad(s, "the header has no whole command line; add one with the program and its arguments");
+		s->failure = sched_bad_line(&s->in, "the header has no whole command line; add one with the program and its arguments");
 	s->setting.argv = s->argv.items;
 	s->setting.envp = s->envp.count ? s->envp.items : no_variables;
 	s->setting.build_id = s->build_id;
@@ -630,12 +445,12 @@ uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *sta
 
 uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule)
 {
-	return schedule->line;
+	return schedule->in.line;
 }
 
 const char *detpmu_schedule_error(const struct detpmu_schedule *schedule)
 {
-	return schedule->error;
+	return schedule->in.error;
 }
 
 static void free_strings(struct strings *list)
@@ -653,6 +468,6 @@ void detpmu_schedule_close(struct detpmu_schedule *schedule)
 	free_strings(&schedule->envp);
 	free(schedule->build_id);
 	free(schedule->cpu);
-	free(schedule->buffer);
+	free(schedule->in.buffer);
 	free(schedule);
 }

@@ -85,8 +85,6 @@ struct process *sched_process(const struct thread *thread);
 struct detpmu_thread *sched_handle(const struct thread *thread);
 struct pinned *sched_pinned(const struct detpmu_sched *sched);
 const struct detpmu_setting *sched_setting(const struct detpmu_sched *sched);
-/* The ticks that the thread has run. */
-uint64_t sched_count(const struct thread *thread);
 
 void sched_catch(struct detpmu_sched *sched, long nr);
 

@@ -101,8 +101,6 @@ static enum verdict on_mq_timed(struct thread *thread, struct call *call)
 
 static enum verdict on_pause(struct thread *thread, struct call *call)
 {
-	(void)thread;
-	(void)call;
 	return CALL_MAY_BLOCK;
 }
 
@@ -151,7 +149,6 @@ static enum verdict on_clock_nanosleep(struct thread *thread, struct call *call)
 
 static enum verdict on_yield(struct thread *thread, struct call *call)
 {
-	(void)thread;
 	call->result = 0;
 	return CALL_YIELD;
 }

@@ -6,6 +6,12 @@
 #include <detpmu.h>
 #include <stdbool.h>
 
+#ifdef __x86_64__
+#define STACK_POINTER	DETPMU_X86_RSP
+#else
+#define STACK_POINTER	1
+#endif
+
 struct isolation {
 	void (*warn)(const char *text);	/* of what cannot be pinned; may be NULL */
 	const char *proc_advice;	/* for a program that is left with our /proc */

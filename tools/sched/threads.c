@@ -230,11 +230,6 @@ struct detpmu_thread *sched_handle(const struct thread *thread)
 	return thread->info.handle;
 }
 
-uint64_t sched_count(const struct thread *thread)
-{
-	return thread->info.count;
-}
-
 void sched_cloning(struct thread *thread, unsigned long flags)
 {
 	thread->clone_flags = flags;

@@ -27,7 +27,6 @@ static void time_out(struct detpmu_sched *sched, struct timer *timer)
 {
 	struct thread *thread = container_of(timer, struct thread, timer);
 
-	(void)sched;
 	thread->wait.timed_out = true;
 	if (thread->arrived)
 		sched_unblock(thread);
