@@ -234,7 +234,7 @@ static int take_version(struct detpmu_schedule *s)
 	if (!word_is(s, "detpmu") || sched_next_word(&s->in) || !word_is(s, "schedule") ||
 	    sched_next_word(&s->in) || !is_number(s->in.word, 10, UINT64_MAX, &version) || !version)
 		return sched_bad_line(&s->in,
-				      "this is not a schedule; one begins with \"detpmu schedule %d\"",
+				      "this is not a schedule; one begins \"detpmu schedule %d\"",
 				      SCHEDULE_VERSION);
 	if (version > SCHEDULE_VERSION)
 		return sched_bad_line(&s->in, "this is a schedule of version %" PRIu64
