@@ -7,10 +7,11 @@
 
 # row STATE: sets $call, $fault and $switch.
 row() {
-	# perf keeps its own hooks for a second. A first run differs a little from later ones.
+	# perf keeps its own hooks for a second. A switch differs a little from run to run.
 	sleep 3
-	bystander >costs
-	bystander >costs
+	for _ in 1 2 3 4 5 6 7 8; do
+		bystander
+	done | sort -nk3 >costs
 	read -r call fault switch <costs
 	printf '%-16s %12d %12d %12d\n' "$1" "$call" "$fault" "$switch"
 }
