@@ -305,11 +305,21 @@ static u32 budget_of(const struct detpmu_thread *t)
 	return t->target.pc && is_far ? TRIAL_SHORTCUTS : MAX_SHORTCUTS;
 }
 
+/* Asking reads the PMU's registers, so a yes stands until this stepping ends. */
+static bool is_watched(struct detpmu_thread *t)
+{
+	struct detpmu_clock *clock = &t->clock;
+
+	if (clock->pmu->watched && !(t->watched && t->stepped))
+		t->watched = clock->pmu->watched(&clock->counters);
+	return t->watched;
+}
+
 static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *progress)
 {
 	struct detpmu_thread *t = thread_of(arch);
-	bool shortcuts = t->shortcuts && !progress->inside && !progress->prepare &&
-			 !READ_ONCE(t->requests);
+	bool shortcuts = t->shortcuts && !is_watched(t) && !progress->inside &&
+			 !progress->prepare && !READ_ONCE(t->requests);
 
 	advance(t, progress);
 	t->cost.traps++;

@@ -319,6 +319,7 @@ struct detpmu_thread {
 	bool cloning;			/* that call has made a child */
 	bool stepping;
 	bool stepped;			/* at least once, since @stepping was set */
+	bool watched;			/* at the last step, perf would have missed a shortcut */
 	bool inside;			/* an indivisible instruction or sequence */
 	bool crossed;			/* the target was passed while stepping */
 	bool held;			/* a stop was reported, and no run followed */

@@ -43,7 +43,7 @@ bool detpmu_hint_weigh(struct detpmu_thread *t)
 		return false;
 
 	hint->stride = 1;
-	if (t->shortcuts)
+	if (t->shortcuts && !t->watched)
 		hint->stride = max_t(u32, LEAST_STRIDE,
 				     div64_u64(t->cost.steps * TRAP_COST,
 					       t->cost.traps * TRAP_COST + t->cost.steps));

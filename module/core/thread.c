@@ -128,9 +128,9 @@ struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 fl
 		t->clock.recipe.exits = 0;
 	detpmu_sampler_init(t);
 	detpmu_activity_init(t);
-	/* Calibration is about the hardware, and only the hardware counts for a group or perf. */
+	/* Calibration is about the hardware, and only the hardware counts for a group. */
 	t->shortcuts = !(flags & (DETPMU_THREAD_PROBE | DETPMU_THREAD_READABLE)) &&
-		       !recipe->plan.counts_more && session->backend != DETPMU_BACKEND_SHARED;
+		       !recipe->plan.counts_more;
 	t->report.backend = session->backend;
 	t->dormant = flags & DETPMU_THREAD_AT_EXEC;
 	/* A thread always joins inside a system call, and position 0 is its exit. */

@@ -326,11 +326,17 @@ static int amd_start_sharing(void (*tend_running)(bool in_handler))
 	return ls_cfg_get();
 }
 
+static unsigned int amd_watchers(void)
+{
+	return detpmu_x86_watchers(&amd_vendor, amd_meanings[DETPMU_EVENT_CYCLES].code);
+}
+
 static const struct detpmu_sharing amd_sharing = {
 	.start = amd_start_sharing,
 	.stop = ls_cfg_put,
 	.enter = stop_lock_speculation,
 	.tend = lock_speculation_stayed_off,
+	.watchers = amd_watchers,
 };
 
 const struct detpmu_pmu detpmu_pmu_amd = {

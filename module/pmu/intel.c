@@ -20,6 +20,7 @@
 
 #define FIXED_INSTRUCTIONS	(DETPMU_FIRST_FIXED + 0)
 #define FIXED_CYCLES		(DETPMU_FIRST_FIXED + 1)
+#define FIXED_REF_CYCLES	(DETPMU_FIRST_FIXED + 2)
 #define FIXED_RDPMC		BIT(30)
 #define FIXED_GLOBAL_SHIFT	32
 
@@ -29,6 +30,9 @@
 #define FIXED_RINGS		0x3ULL
 #define FIXED_USER		0x2ULL
 #define FIXED_PMI		0x8ULL
+#define FIXED_ALL_USER		(FIXED_USER * 0x11111111)	/* that bit of all eight */
+
+#define CYCLES			0x003c
 
 /* Bits of CPUID leaf 0xa's EBX, set where an architectural event is missing. */
 #define NO_CACHE_MISSES		BIT(4)
@@ -231,7 +235,7 @@ static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 		*meaning = (struct detpmu_meaning){ 0x00c0, BIT(FIXED_INSTRUCTIONS), true, true };
 		break;
 	case DETPMU_EVENT_CYCLES:
-		*meaning = (struct detpmu_meaning){ 0x003c, general | BIT(FIXED_CYCLES) };
+		*meaning = (struct detpmu_meaning){ CYCLES, general | BIT(FIXED_CYCLES) };
 		break;
 	case DETPMU_EVENT_BRANCHES:
 		*meaning = (struct detpmu_meaning){ 0x00c4, general, true, true };
@@ -397,8 +401,22 @@ static const struct x86_vendor intel_vendor = {
 	.intact = intel_intact,
 };
 
+static unsigned int intel_watchers(void)
+{
+	unsigned int watchers = detpmu_x86_watchers(&intel_vendor, CYCLES);
+	u64 control;
+
+	if (rdmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, &control))
+		control = ~0ULL;
+	control &= ~(FIXED_FIELD << FIXED_SHIFT(FIXED_CYCLES) |
+		     FIXED_FIELD << FIXED_SHIFT(FIXED_REF_CYCLES));
+	return watchers + hweight64(control & FIXED_ALL_USER);
+}
+
 /* perf's counters are exact as they are. */
-static const struct detpmu_sharing intel_sharing;
+static const struct detpmu_sharing intel_sharing = {
+	.watchers = intel_watchers,
+};
 
 static u32 intel_contended(void)
 {

@@ -95,12 +95,15 @@ struct detpmu_window {
  * @enter: optional. A thread is switched in.
  * @tend: optional. Undo what perf does that loses counts, and return false if
  *	some may be lost already. @in_handler: called from perf's own interrupt.
+ * @watchers: how many of this CPU's counters may be counting anything but cycles
+ *	in user mode. IRQs off.
  */
 struct detpmu_sharing {
 	int (*start)(void (*tend_running)(bool in_handler));
 	void (*stop)(void);
 	void (*enter)(const struct detpmu_layout *layout);
 	bool (*tend)(bool in_handler);
+	unsigned int (*watchers)(void);
 };
 
 /*
@@ -139,9 +142,11 @@ typedef void (*detpmu_overflow_fn)(struct pt_regs *regs);
  * @arm: interrupt after @period more events; follows a @read with no user
  *	instruction between. Returns false if that needs @prepare.
  * @intact: whether the counters have counted all the time since @load
+ * @watched: optional. Whether another user of the PMU would miss an instruction
+ *	of the thread's that was done in software.
  * @expose: optional. Let the thread read @slot until @save, or return false.
  *
- * The last six run on the thread's CPU with IRQs off. @read, @arm and @expose
+ * The last seven run on the thread's CPU with IRQs off. @read, @arm and @expose
  * also run in an NMI that came from user mode.
  */
 struct detpmu_pmu {
@@ -168,6 +173,7 @@ struct detpmu_pmu {
 	void (*read)(struct detpmu_counters *counters);
 	bool (*arm)(struct detpmu_counters *counters, u32 period);
 	bool (*intact)(struct detpmu_counters *counters);
+	bool (*watched)(struct detpmu_counters *counters);
 	bool (*expose)(unsigned int slot, struct detpmu_window *window);
 };
 

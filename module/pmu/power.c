@@ -100,7 +100,7 @@ static u32 power_enabled(void)
 	u32 enabled = 0;
 
 	for (n = 0; n < PPC_COUNTERS; n++) {
-		if (CODE_SELECTOR(mmcr1 >> (24 - 8 * n)))
+		if (power_selector(mmcr1, n))
 			enabled |= BIT(n);
 	}
 	return mfspr(SPRN_MMCR0) & MMCR0_FC ? 0 : enabled;

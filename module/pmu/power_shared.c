@@ -22,6 +22,8 @@
 #include "powerpc.h"
 #include "tracepoints.h"
 
+#define CYCLES_SELECTOR	0x1e
+
 static void (*tend_running)(bool in_handler);
 static bool handler_probed;
 
@@ -62,6 +64,21 @@ static bool power_tend(bool in_handler)
 	if (!handler_probed)
 		irq_work_queue(this_cpu_ptr(&after_handler));
 	return !(mfspr(SPRN_MMCR0) & MMCR0_FCECE);
+}
+
+/* PMC5 counts instructions, and runs whenever perf uses it or PMC6. */
+static unsigned int power_watchers(void)
+{
+	unsigned int watchers = !(mfspr(SPRN_MMCR0) & MMCR0_FC56);
+	unsigned long mmcr1 = mfspr(SPRN_MMCR1);
+	unsigned int n;
+
+	for (n = 0; n < PPC_COUNTERS; n++) {
+		u32 selector = power_selector(mmcr1, n);
+
+		watchers += selector && selector != CYCLES_SELECTOR;
+	}
+	return watchers;
 }
 
 static void on_work(struct irq_work *work)
@@ -157,4 +174,5 @@ const struct detpmu_sharing detpmu_power_sharing = {
 	.stop = power_stop,
 	.enter = power_enter,
 	.tend = power_tend,
+	.watchers = power_watchers,
 };

@@ -43,6 +43,12 @@ static inline u32 ppc_counters(unsigned int pmc)
 	return pmc ? BIT(pmc - 1) & PPC_ANY_COUNTER : PPC_ANY_COUNTER;
 }
 
+/* POWER's event on a counter, as MMCR1 has it. Zero counts nothing. */
+static inline u32 power_selector(unsigned long mmcr1, unsigned int counter)
+{
+	return mmcr1 >> (24 - 8 * counter) & 0xff;
+}
+
 /* In power_shared.c. */
 extern const struct detpmu_sharing detpmu_power_sharing;
 

@@ -233,6 +233,14 @@ static bool shared_intact(struct detpmu_counters *counters)
 	return !thread || (!thread->lost && !any_failed(thread));
 }
 
+/* The NMI watchdog counts cycles, which no stepping leaves as they were. */
+static bool shared_watched(struct detpmu_counters *counters)
+{
+	struct shared_thread *thread = counters->priv;
+
+	return !thread || hardware->sharing->watchers() != thread->count;
+}
+
 /* perf chooses the counters, and may put an event that suits a fixed one on any. */
 static bool shared_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 {
@@ -276,4 +284,5 @@ const struct detpmu_pmu detpmu_pmu_shared = {
 	.read = shared_read,
 	.arm = shared_arm,
 	.intact = shared_intact,
+	.watched = shared_watched,
 };

@@ -264,6 +264,21 @@ u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor)
 	return enabled;
 }
 
+/* How many general counters count in user mode, leaving out those with the code @cycles. */
+unsigned int detpmu_x86_watchers(const struct x86_vendor *vendor, u64 cycles)
+{
+	const u64 on = ARCH_PERFMON_EVENTSEL_ENABLE | ARCH_PERFMON_EVENTSEL_USR;
+	unsigned int n = vendor->counters(), watchers = 0;
+	u64 control;
+
+	while (n--) {
+		if (rdmsrq_safe(vendor->control_msr(n), &control) ||
+		    ((control & on) == on && (control & AMD64_RAW_EVENT_MASK) != cycles))
+			watchers++;
+	}
+	return watchers;
+}
+
 /* Whether the register keeps what is written: a hypervisor may only pretend to have it. */
 static bool counter_works(u32 msr)
 {

@@ -67,6 +67,7 @@ extern const struct detpmu_pmu detpmu_pmu_intel;
 extern const struct detpmu_pmu detpmu_pmu_amd;
 
 u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor);
+unsigned int detpmu_x86_watchers(const struct x86_vendor *vendor, u64 cycles);
 u32 detpmu_x86_contended(const struct x86_vendor *vendor);
 int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overflow);
 void detpmu_x86_release(void);

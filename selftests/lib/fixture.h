@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <kselftest_harness.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -62,6 +63,13 @@ static inline const char *open_context(TEST_ARGS, struct context *context, uint3
 	ASSERT_EQ(0, error)
 		TH_LOG("cannot open a session: %s", strerror(-error));
 	return NULL;
+}
+
+/* Leave only the watchdog beside the shared back end, which then does steps in software. */
+static inline void silence_perf(TEST_ARGS, const struct context *context)
+{
+	if (context->perf)
+		ASSERT_EQ(0, ioctl(context->perf, PERF_EVENT_IOC_DISABLE, 0));
 }
 
 static inline void close_context(struct context *context)

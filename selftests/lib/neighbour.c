@@ -27,7 +27,7 @@ bool neighbour_watchdog(bool on)
 	return done;
 }
 
-static int open_sampled(pid_t pid, uint32_t type, uint64_t config, uint64_t period)
+static int open_sampled(pid_t pid, int cpu, uint32_t type, uint64_t config, uint64_t period)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -40,22 +40,27 @@ static int open_sampled(pid_t pid, uint32_t type, uint64_t config, uint64_t peri
 		.exclude_hv = 1,
 	};
 
-	return (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 static int open_event(pid_t pid, uint32_t type, uint64_t config)
 {
-	return open_sampled(pid, type, config, 0);
+	return open_sampled(pid, -1, type, config, 0);
 }
 
 int neighbour_perf_record(pid_t pid, uint64_t period)
 {
-	return open_sampled(pid, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);
+	return open_sampled(pid, -1, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);
 }
 
 int neighbour_perf_stat(void)
 {
 	return open_event(0, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+int neighbour_perf_cpu(int cpu)
+{
+	return open_sampled(-1, cpu, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0);
 }
 
 int neighbour_perf_steady(pid_t pid, uint64_t *per_round)

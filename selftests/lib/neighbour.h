@@ -19,6 +19,9 @@ int neighbour_perf_stat(void);
 /* Interrupt @pid every @period user cycles, as perf record does. Returns as the above. */
 int neighbour_perf_record(pid_t pid, uint64_t period);
 
+/* Count user instructions on @cpu, as perf stat -a does. Returns as the above. */
+int neighbour_perf_cpu(int cpu);
+
 /* Count in @pid an event that no trap upsets, and say how many a round of "loop" has. */
 int neighbour_perf_steady(pid_t pid, uint64_t *per_round);
 

@@ -67,7 +67,7 @@ def few_traces(backend: str, *more: str) -> tuple[str, ...]:
 
 # The rest of the exactness tests on the shared back end are in a soak.
 SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_under_load",
-          "skid.shared.beyond_*", "self_armed.shared.postponed_*",
+          "skid.shared.beyond_*", "trace.shared.compiled_c", "self_armed.shared.postponed_*",
           "caught.shared.counts_*", "step_log.shared.covers_*", "hint.shared.at_awkward_*",
           "!(count|stop|skid|trace|sequence|invisible|control|self_armed|orphan|thread_error"
           "|caught*|block|own_fault|step_log|hint|fault|hotplug|suspend*|racing|stress).shared.*",

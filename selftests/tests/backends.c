@@ -198,6 +198,7 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 
 	if (lab_quirk("hybrid"))
 		SKIP(return, "one perf event counts on one core type only");
+	silence_perf(_metadata, context);
 	loop_init(&loop, 1ULL << 30);
 	start(_metadata, context, &subject, "loop", loop.rounds);
 	reach(_metadata, &subject, loop.first);
@@ -216,6 +217,51 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 		EXPECT_NE(UINT64_MAX, neighbour_read(context->perf));
 }
 
+/* The traps that it takes to go on by SHORT_WAY, which is too short for the counter. */
+#define SHORT_WAY	50
+
+static uint64_t traps_on_the_way(TEST_ARGS, const struct subject *subject, const struct loop *loop)
+{
+	reach(_metadata, subject, subject->state->position.count + SHORT_WAY);
+	expect_loop(_metadata, subject, loop);
+	return subject->state->cost.traps;
+}
+
+SHARED_TEST(sharing, steps_are_in_software_unless_perf_would_miss_them)
+{
+	struct subject subject = { 0 };
+	int cpu = sched_getcpu(), perf;
+	uint64_t per_round;
+	struct loop loop;
+	cpu_set_t one;
+
+	if (!lab_machine() || lab_quirk("hybrid"))
+		SKIP(return, "needs a lab machine with one core type");
+	loop_init(&loop, 1ULL << 30);
+	start(_metadata, context, &subject, "loop", loop.rounds);
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	ASSERT_EQ(0, sched_setaffinity(subject.pid, sizeof(one), &one));
+	reach(_metadata, &subject, loop.first);
+	EXPECT_LE(SHORT_WAY, traps_on_the_way(_metadata, &subject, &loop));
+
+	silence_perf(_metadata, context);
+	EXPECT_GT(SHORT_WAY / 4, traps_on_the_way(_metadata, &subject, &loop));
+
+	perf = neighbour_perf_steady(subject.pid, &per_round);
+	ASSERT_LE(0, perf);
+	EXPECT_LE(SHORT_WAY, traps_on_the_way(_metadata, &subject, &loop));
+	close(perf);
+
+	perf = neighbour_perf_cpu(cpu);
+	ASSERT_LE(0, perf);
+	EXPECT_LE(SHORT_WAY, traps_on_the_way(_metadata, &subject, &loop));
+	close(perf);
+
+	EXPECT_GT(SHORT_WAY / 4, traps_on_the_way(_metadata, &subject, &loop));
+	abandon(_metadata, &subject);
+}
+
 /* On POWER, perf's handler leaves the PMU set to freeze at the next overflow. */
 SHARED_TEST(sharing, overflows_of_others_lose_nothing)
 {
@@ -226,6 +272,7 @@ SHARED_TEST(sharing, overflows_of_others_lose_nothing)
 
 	if (lab_quirk("hybrid"))
 		SKIP(return, "one perf event counts on one core type only");
+	silence_perf(_metadata, context);
 	loop_init(&loop, 1ULL << 30);
 	start(_metadata, context, &subject, "loop", loop.rounds);
 	reach(_metadata, &subject, loop.first);

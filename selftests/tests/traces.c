@@ -137,6 +137,7 @@ static void compare_shortcuts(TEST_ARGS, const struct context *context, const ch
 	struct command command;
 	struct trace trace;
 
+	silence_perf(_metadata, context);
 	workload_command(&command, name, rounds);
 	oracle_trace(&trace, command.argv);
 	ASSERT_EQ(0, trace.status);
