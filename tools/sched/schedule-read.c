@@ -10,7 +10,7 @@
 #include "scanner.h"
 #include "schedule-words.h"
 
-#define DEFAULT_CPUS	4
+#define UNSTATED_CPUS	4	/* a part of the format, whatever the CLI's default becomes */
 #define MAX_SIGNAL	126
 #define HAS_NOTE	(1U << 31)
 
@@ -407,7 +407,7 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 		return -ENOMEM;
 	s->in.fd = fd;
 	s->setting.size = sizeof(s->setting);
-	s->setting.cpus = DEFAULT_CPUS;
+	s->setting.cpus = UNSTATED_CPUS;
 
 	s->failure = take_version(s) ?: take_header(s);
 	if (!s->failure && !s->argv.count)

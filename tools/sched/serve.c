@@ -93,7 +93,10 @@ static void read_call(struct thread *thread)
 	sched_mark(thread);
 }
 
-/* Leave the thread as if it had been stopped just before its call, if a replay can do that. */
+/*
+ * Leave the thread as if it had been stopped just before its call, if a replay can do that.
+ * Moving its PC away and back is what makes the module forget that it caught the call.
+ */
 static bool step_back(struct course *course)
 {
 	struct thread *thread = course->thread;
