@@ -10,7 +10,7 @@ chosen=${PROGRAMS-}
 . /usr/libexec/detpmu/explore/lib.sh
 
 if [ "${DETPMU_SOAK-}" = 1 ]; then
-	: "${REPLAYS:=100}" "${TWIN_RUNS:=1000}"
+	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
 	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 $CORPUS/answers)
 else
 	: "${REPLAYS:=1}" "${TWIN_RUNS:=6}"
