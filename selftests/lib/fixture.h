@@ -21,7 +21,7 @@
 
 /* Only a hang should take this long, however slow the host. */
 #define SOAK_PATIENCE	3600
-#define PATIENCE	(soaking() ? SOAK_PATIENCE : 180)
+#define PATIENCE	(soaking() || lab_debug_kernel() ? SOAK_PATIENCE : 180)
 
 /* In microseconds. The last test's threads may hold the PMU for a moment longer. */
 #define LINGER		10000

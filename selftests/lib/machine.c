@@ -69,6 +69,11 @@ bool lab_can_share(void)
 	return lab_machine()->pmu && strcmp(lab_machine()->pmu, "g4") != 0;
 }
 
+bool lab_debug_kernel(void)
+{
+	return !strcmp(getenv("DETPMU_KERNEL") ?: "", "debug");
+}
+
 bool soaking(void)
 {
 	return !strcmp(getenv("DETPMU_SOAK") ?: "", "1");

@@ -23,6 +23,9 @@ int lab_direct_error(void);
 /* In the lab, whether the shared back end must be usable wherever direct is. */
 bool lab_can_share(void);
 
+/* Whether this is the lab's debug kernel, whose checkers make it over ten times slower. */
+bool lab_debug_kernel(void);
+
 /* DETPMU_SOAK=1 asks for full sizes. */
 bool soaking(void);
 

@@ -50,7 +50,7 @@ def _add_programs(options: Options, root: Path) -> None:
 
 def _settings_script(options: Options, staged: Path, terminal: os.terminal_size | None) -> str:
     """What guest/init reads to learn its job."""
-    exported = {"DETPMU_MACHINE": options.machine.name,
+    exported = {"DETPMU_MACHINE": options.machine.name, "DETPMU_KERNEL": options.kernel,
                 "DETPMU_QUIRKS": " ".join(options.settings.quirks)}
     command = options.command or ["sh"]
     if terminal:
