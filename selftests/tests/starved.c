@@ -181,6 +181,14 @@ BACKEND_TEST(starved, a_session_and_its_thread)
 	each_in_turn(_metadata, context, furnish_session);
 }
 
+/* access_process_vm() does not say why it could not bring a page in. */
+static long read_code(const struct subject *subject, char *bytes, size_t size)
+{
+	long got = detpmu_thread_read(subject->thread, subject->state->regs.pc, bytes, size);
+
+	return got == -EIO ? -ENOMEM : got;
+}
+
 static bool follow_a_fork(TEST_ARGS, struct context *context, unsigned int nth)
 {
 	struct subject parent = { 0 }, child;
@@ -190,8 +198,7 @@ static bool follow_a_fork(TEST_ARGS, struct context *context, unsigned int nth)
 
 	start(_metadata, context, &parent, "fork", 10);
 	injector = fail_nth(_metadata, getpid(), nth);
-	ASSERT_EQ(sizeof(bytes), INSIST(detpmu_thread_read(parent.thread, parent.state->regs.pc,
-							   bytes, sizeof(bytes))));
+	ASSERT_EQ(sizeof(bytes), INSIST(read_code(&parent, bytes, sizeof(bytes))));
 	reason = detpmu_thread_run_to(parent.thread, DETPMU_FOREVER);
 	if (is_refusal(reason))
 		reason = reason == -ENOMEM ? detpmu_thread_wait(parent.thread) :
