@@ -13,7 +13,7 @@ if [ -z "${DETPMU_MACHINE-}" ]; then
 		exit
 	fi
 	unset MAKEFLAGS MAKELEVEL
-	"$TOP/selftests/lab/need" gnuplot-nox jq || exit
+	"$TOP/selftests/lab/need" gnuplot-nox jq kmod || exit
 	ARGUMENTS=$("$TOP/selftests/lab/path" make-args) || exit
 	cd "$TOP/selftests/install" || exit
 	exec "$TOP/selftests/lab/vm" --host --smp "${DETPMU_SMP:-2}" --timeout 7200 -- \
@@ -73,7 +73,8 @@ says_what_is_missing() {
 tests_pass() {
 	local before totals
 	before=$(settings)
-	make_as 0 test-host
+	(make_as 0 test-host) || fail "$(cat stdout)"
+	out=$(cat stdout)
 	same "$(settings)" "$before"
 	has "$out" "would suspend this machine" "CPUs offline"
 	totals=$(tail -n 1 stdout)
