@@ -10,11 +10,14 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -25,6 +28,7 @@
 #define PORT		3
 #define HEADER_SIZE	3
 #define CHUNK		16384
+#define DRIVER		"/sys/bus/virtio/drivers/virtio_console/"
 
 /* The relay's ends of the command's streams, or -1. */
 static int input = -1, output = -1, errors = -1;
@@ -40,6 +44,60 @@ static int check(int result, const char *what)
 	return result;
 }
 
+static bool port_connects(void)
+{
+	struct pollfd port = { .fd = PORT };
+
+	for (int tries = 0; tries < 200; tries++) {
+		if (!check(poll(&port, 1, 0), "poll"))
+			return true;
+		usleep(10000);
+	}
+	return false;
+}
+
+/* Returns false if nothing matches. */
+static bool find(const char *pattern, char path[PATH_MAX])
+{
+	glob_t found;
+
+	if (glob(pattern, 0, NULL, &found))
+		return false;
+	snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
+	globfree(&found);
+	return true;
+}
+
+static void put(const char *path, const char *text)
+{
+	int fd = check(open(path, O_WRONLY), path);
+
+	check((int)write(fd, text, strlen(text)), path);
+	close(fd);
+}
+
+/*
+ * After a suspend, Linux 7.3 asks whether the host is there before it can take the answer, and
+ * waits for ever. A driver that is bound anew asks again.
+ */
+static void reconnect_port(void)
+{
+	char path[PATH_MAX];
+	int fd = -1;
+
+	if (!find(DRIVER "virtio*", path))
+		errx(1, "the port's device is gone");
+	put(DRIVER "unbind", basename(path));
+	put(DRIVER "bind", basename(path));
+	while (fd < 0) {
+		usleep(10000);
+		if (find("/dev/vport*p1", path))
+			fd = open(path, O_RDWR);
+	}
+	check(dup2(fd, PORT), "dup2");
+	close(fd);
+}
+
 /* The data is already in @frame, after room for the header. */
 static void send_frame(char kind, uint8_t *frame, size_t length)
 {
@@ -47,6 +105,8 @@ static void send_frame(char kind, uint8_t *frame, size_t length)
 	frame[1] = length >> 8;
 	frame[2] = length;
 	length += HEADER_SIZE;
+	if (!port_connects())
+		reconnect_port();
 	for (size_t done = 0; done < length;)
 		done += check((int)write(PORT, frame + done, length - done), "write");
 }
