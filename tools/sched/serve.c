@@ -151,12 +151,17 @@ static bool stops_within(const struct thread *thread, int timeout_ms)
 	return ready;
 }
 
+/* Whether @rule has just handled the thread's call, and said @verdict. */
+static bool ruled(const struct thread *thread, const struct rule *rule, enum verdict verdict)
+{
+	return rule && rule->handle && rule->nr == thread->call.nr && thread->verdict == verdict;
+}
+
 /* Returns false if the thread keeps its turn. */
 bool sched_on_blocked(struct course *course)
 {
 	struct thread *thread = course->thread;
 	const struct rule *rule = NULL;
-	bool caught;
 
 	if (thread->state->flags & DETPMU_STATE_STOPPED) {
 		/* The terminal or a debugger has stopped it, which is no part of the run. */
@@ -170,11 +175,12 @@ bool sched_on_blocked(struct course *course)
 
 	if (thread->state->u.call.nr < DETPMU_MAX_CALLS)
 		rule = thread->sched->rules[thread->state->u.call.nr];
-	caught = rule && rule->nr == thread->call.nr && rule->handle;
-	if (caught && thread->verdict == CALL_OUTPUT)
+	if (ruled(thread, rule, CALL_OUTPUT))
 		return false;
-	if (!caught || thread->verdict != CALL_MAY_BLOCK) {
-		if ((!rule || rule->handle) && stops_within(thread, GRACE_MS))
+	if (!ruled(thread, rule, CALL_MAY_BLOCK)) {
+		bool known_to_wait = rule && !rule->handle;
+
+		if (!known_to_wait && stops_within(thread, GRACE_MS))
 			return false;
 		read_call(thread);
 		thread->verdict = sched_may_block_on_anyone(thread);
