@@ -48,6 +48,18 @@ static int open_event(pid_t pid, uint32_t type, uint64_t config)
 	return open_sampled(pid, -1, type, config, 0);
 }
 
+bool neighbour_perf_denied(void)
+{
+	int fd;
+
+	if (lab_machine())
+		return false;
+	fd = open_sampled(-1, 0, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+	if (fd >= 0)
+		close(fd);
+	return fd < 0;
+}
+
 int neighbour_perf_record(pid_t pid, uint64_t period)
 {
 	return open_sampled(pid, -1, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, period);

@@ -10,6 +10,11 @@
 /* Does nothing, and succeeds, outside the lab and where the watchdog does not use the PMU. */
 bool neighbour_watchdog(bool on);
 
+#define NO_PERF		"perf_event_paranoid denies perf to this user"
+
+/* Whether the caller may not use perf as it likes. Never so in the lab, where nothing may hide. */
+bool neighbour_perf_denied(void);
+
 /*
  * Count user instructions in the caller and its future children, as perf stat does. Returns the
  * descriptor, or -1 with errno set.

@@ -11,17 +11,30 @@
 #include "arch.h"
 #include "workload.h"
 
+static bool entered;
+
 /* The workloads lie in ../programs, both in the build tree and in a guest. */
 static void locate(char path[PATH_MAX], const char *name, const char *suffix)
 {
 	char self[PATH_MAX] = "";
 	int length;
 
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+	if (!entered && readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
 		err(1, "/proc/self/exe");
-	length = snprintf(path, PATH_MAX, "%s/../programs/%s%s", dirname(self), name, suffix);
+	length = snprintf(path, PATH_MAX, "%s/%s%s%s", dirname(self),
+			  entered ? "" : "../programs/", name, suffix);
 	if (length >= PATH_MAX)
 		errx(1, "the path of %s is too long", name);
+}
+
+void workload_enter_directory(void)
+{
+	char path[PATH_MAX];
+
+	locate(path, "", "");
+	if (chdir(path))
+		err(1, "%s", path);
+	entered = true;
 }
 
 void workload_command(struct command *command, const char *name, uint64_t rounds)

@@ -15,6 +15,9 @@ struct command {
 	char rounds[24];
 };
 
+/* Go to the workloads' directory, for a user who may not search the directories above it. */
+void workload_enter_directory(void);
+
 void workload_command(struct command *command, const char *name, uint64_t rounds);
 
 /* NULL, or why this processor cannot run the workload. */

@@ -8,8 +8,9 @@
 	variable only_sigurg, (1<<(SIGURG-1)), 0
 
 	.data
+/* A tmpfs everywhere. Other file systems may lack O_TMPFILE or leases. */
 directory:
-	.asciz	"/tmp"
+	.asciz	"/dev/shm"
 leased_path:
 	.asciz	"/proc/self/fd/9"
 

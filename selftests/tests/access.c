@@ -23,6 +23,7 @@ static void become(TEST_ARGS, uid_t user)
 {
 	if (geteuid())
 		return;
+	workload_enter_directory();
 	ASSERT_EQ(0, setgroups(0, NULL));
 	/* Root stays saved, for the fixture to clean up with. */
 	ASSERT_EQ(0, setresgid(user, user, user));

@@ -198,6 +198,8 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 
 	if (lab_quirk("hybrid"))
 		SKIP(return, "one perf event counts on one core type only");
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	silence_perf(_metadata, context);
 	loop_init(&loop, 1ULL << 30);
 	start(_metadata, context, &subject, "loop", loop.rounds);
@@ -272,6 +274,8 @@ SHARED_TEST(sharing, overflows_of_others_lose_nothing)
 
 	if (lab_quirk("hybrid"))
 		SKIP(return, "one perf event counts on one core type only");
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	silence_perf(_metadata, context);
 	loop_init(&loop, 1ULL << 30);
 	start(_metadata, context, &subject, "loop", loop.rounds);

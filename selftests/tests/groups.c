@@ -177,6 +177,8 @@ ON_SHARED(held, refusals_name_the_other_user)
 	struct detpmu_info before = machine_info(_metadata), after;
 	uint32_t statuses;
 
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	hold_on_every_cpu(_metadata);
 	after = machine_info(_metadata);
 	EXPECT_EQ(DETPMU_OBSTACLE_BUSY, after.obstacle);
@@ -198,6 +200,8 @@ ON_SHARED(held, an_evicted_group_is_no_row_of_zeros)
 	struct detpmu_state last;
 	struct subject subject;
 
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	open_counting(_metadata, context, DETPMU_CLOCK_INSTRUCTIONS, &group);
 	launch(_metadata, context, &subject, "mixed", rounds);
 	for (uint32_t held = machine_info(_metadata).counters; held; held--)

@@ -88,6 +88,8 @@ BACKEND_TEST(hint, in_compiled_c)
 	int fds[BREAKPOINTS];
 	struct trace trace;
 
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	trace_workload(&trace, "compiled", 1);
 	start(_metadata, context, &subject, "compiled", 1);
 	EXPECT_LT(0, walk(_metadata, &subject, &trace));
