@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "decode.h"
 #include "fixture.h"
@@ -13,6 +14,7 @@
 #define NO_SUCH_FLAG	(1U << 31)
 /* From mixed_count(): the assembly does not say. */
 #define UNPREDICTED	UINT64_MAX
+#define NO_RDPMC	"this kernel does not let a module allow rdpmc"
 
 static inline struct detpmu_info machine_info(TEST_ARGS)
 {
@@ -192,6 +194,25 @@ static inline uint64_t mixed_count(uint32_t type, uint64_t rounds)
 	default:
 		return UNPREDICTED;
 	}
+}
+
+/* Some x86 kernels leave a module no way to allow rdpmc. Of the lab's, only 7.3 is one. */
+static inline bool kernel_withholds_rdpmc(TEST_ARGS)
+{
+	struct detpmu_counters *counters;
+	struct utsname kernel;
+	bool slow;
+
+	ASSERT_EQ(0, uname(&kernel));
+	if (strcmp(kernel.machine, "x86_64") != 0 || (lab_machine() && kernel.release[0] == '6'))
+		return false;
+	counters = detpmu_counters_open("instructions");
+	ASSERT_NE(NULL, counters);
+	for (int read = 0; read < 100; read++)
+		detpmu_read(counters, 0);
+	slow = counters->retries >= 100;
+	detpmu_counters_close(counters);
+	return slow;
 }
 
 /* Have perf keep a general counter on @cpu, or with -1 on the caller. Returns the descriptor. */

@@ -124,6 +124,8 @@ DIRECT_TEST(leftover, no_counts_of_another_thread)
 
 	if (!lab_machine())
 		SKIP(return, "only the lab's machines are known");
+	if (kernel_withholds_rdpmc(_metadata))
+		SKIP(return, NO_RDPMC);
 	stay_here();
 #ifdef __x86_64__
 	/* Only this lets a thread use RDPMC. */

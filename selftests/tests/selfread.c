@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread reads its own counters truly, and nobody else reads them by accident. */
 #include <pthread.h>
-#include <sys/utsname.h>
 
 #include "../lib/counting.h"
 #include "../lib/noise.h"
@@ -10,7 +9,6 @@
 #define NR_EVENTS	2
 /* Far more than this file runs between two reads, and far less than any counter's range. */
 #define LONGEST_GAP	100000
-#define NO_RDPMC	"this kernel does not let a module allow rdpmc"
 
 PLAIN_FIXTURE(self_read);
 COUNTING_FIXTURE(monitor);
@@ -51,24 +49,6 @@ static uint64_t measure_without_retry(TEST_ARGS, struct detpmu_counters *counter
 	ASSERT_TRUE(false)
 		TH_LOG("every read took the slow way");
 	return 0;
-}
-
-/* Some x86 kernels leave a module no way to allow rdpmc. Of the lab's, only 7.3 is one. */
-static bool kernel_withholds_rdpmc(TEST_ARGS)
-{
-	struct detpmu_counters *counters;
-	struct utsname kernel;
-	bool slow;
-
-	ASSERT_EQ(0, uname(&kernel));
-	if (strcmp(kernel.machine, "x86_64") != 0 || (lab_machine() && kernel.release[0] == '6'))
-		return false;
-	counters = open_counters(_metadata, EVENTS);
-	for (int read = 0; read < 100; read++)
-		detpmu_read(counters, 0);
-	slow = counters->retries >= 100;
-	detpmu_counters_close(counters);
-	return slow;
 }
 
 ON_DIRECT(self_read, a_fixed_region_measures_the_same)
@@ -202,6 +182,8 @@ PLAIN_TEST(self_read, by_system_call)
 	struct detpmu_counters *counters = open_counters(_metadata, "instructions");
 	uint64_t base;
 
+	if (neighbour_perf_denied())
+		SKIP(return, NO_PERF);
 	measure(counters, 0, 1);
 	base = measure(counters, 0, 1);
 	EXPECT_EQ(base + 200, measure(counters, 0, 101));
