@@ -109,8 +109,8 @@ else
 fi
 check loads_again
 check cycles_beside_a_user
-# These last until the next boot. Debian's x86 kernels have both.
-if [ -e "$ENFORCE" ] && [ "$(uname -m)" = x86_64 ]; then
+# These last until the next boot, and would lock kmemleak out. Debian's x86 kernels have both.
+if [ -e "$ENFORCE" ] && [ "$(uname -m)" = x86_64 ] && [ ! -e /sys/kernel/debug/kmemleak ]; then
 	check lockdown_refuses_it
 	check enforcement_refuses_it
 fi
