@@ -5,7 +5,7 @@
  * be read and written while a thread is loaded.
  *
  * On 64 bits the interrupt can arrive as an NMI between any two lines here.
- * MMCR0 is therefore always written whole, and never read to decide anything.
+ * MMCR0 is therefore always written whole, and never from what was read in it.
  */
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
@@ -30,11 +30,13 @@
  * @layout: of the thread that is loaded, or NULL
  * @controls: for that layout
  * @last: each slot's value when it was last read or written
+ * @disturbed: someone else has written MMCR0 since the thread was loaded
  */
 struct ppc_cpu {
 	const struct detpmu_layout *layout;
 	struct ppc_controls controls;
 	u32 last[PPC_COUNTERS];
+	bool disturbed;
 };
 
 static DEFINE_PER_CPU(struct ppc_cpu, cpus);
@@ -82,10 +84,24 @@ static void write_slot(struct ppc_cpu *cpu, const struct detpmu_layout *layout, 
 	write_pmc(layout->slots[slot].counter, value);
 }
 
-/* Only once every counter is positive again, or POWER8 may lose the alert. */
-static void enable_alert(const struct ppc_cpu *cpu)
+/* perf, if it gets in, changes MMCR0 with whatever it does: see mend_perf(). */
+static void check_mmcr0(struct ppc_cpu *cpu)
 {
+	if (unlikely((mfspr(SPRN_MMCR0) & ~MMCR0_ALERT) != cpu->controls.mmcr0))
+		WRITE_ONCE(cpu->disturbed, true);
+}
+
+/* Only once every counter is positive again, or POWER8 may lose the alert. */
+static void enable_alert(struct ppc_cpu *cpu)
+{
+	check_mmcr0(cpu);
 	mtspr(SPRN_MMCR0, cpu->controls.mmcr0 | MMCR0_PMXE);
+}
+
+static void disable_alert(struct ppc_cpu *cpu)
+{
+	check_mmcr0(cpu);
+	mtspr(SPRN_MMCR0, cpu->controls.mmcr0);
 }
 
 void detpmu_ppc_load(struct detpmu_counters *counters, u32 period)
@@ -96,6 +112,8 @@ void detpmu_ppc_load(struct detpmu_counters *counters, u32 period)
 
 	/* Everything, every time: sleep states and perf leave the PMU as they please. */
 	owner->enter(layout);
+	mtspr(SPRN_MMCR0, mmcr0_frozen);
+	cpu->disturbed = false;
 	cpu->controls = owner->controls(layout);
 	mtspr(SPRN_MMCR1, cpu->controls.mmcr1);
 	mtspr(SPRN_MMCR2, 0);
@@ -110,7 +128,7 @@ void detpmu_ppc_load(struct detpmu_counters *counters, u32 period)
 
 	barrier();
 	WRITE_ONCE(cpu->layout, layout);
-	enable_alert(cpu);
+	mtspr(SPRN_MMCR0, cpu->controls.mmcr0 | MMCR0_PMXE);
 }
 
 void detpmu_ppc_read(struct detpmu_counters *counters)
@@ -159,10 +177,10 @@ void detpmu_ppc_save(struct detpmu_counters *counters)
 
 bool detpmu_ppc_intact(struct detpmu_counters *counters)
 {
-	const struct ppc_controls *controls = &this_cpu_ptr(&cpus)->controls;
+	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
 
-	return (mfspr(SPRN_MMCR0) & ~MMCR0_ALERT) == controls->mmcr0 &&
-	       mfspr(SPRN_MMCR1) == controls->mmcr1;
+	check_mmcr0(cpu);
+	return !READ_ONCE(cpu->disturbed) && mfspr(SPRN_MMCR1) == cpu->controls.mmcr1;
 }
 
 /* User mode can always read these counters. */
@@ -183,13 +201,13 @@ static bool any_overflowed(void)
 
 static void on_interrupt(struct pt_regs *regs)
 {
-	const struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
+	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
 
 	if (!READ_ONCE(cpu->layout)) {
 		mtspr(SPRN_MMCR0, mmcr0_frozen);
 	} else if (any_overflowed()) {
 		/* Silent until the core has read the counters, and armed the clock's again. */
-		mtspr(SPRN_MMCR0, cpu->controls.mmcr0);
+		disable_alert(cpu);
 		report_overflow(regs);
 	} else {
 		/* Late, but it may have cut into a sequence all the same. */

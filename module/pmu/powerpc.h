@@ -24,7 +24,7 @@ struct ppc_controls {
 /**
  * struct ppc_family - one family's registers; each hook runs with IRQs off
  * @controls: work them out for a layout
- * @enter: do what else a thread needs, with the counters frozen
+ * @enter: do what else a thread needs, before its counters are set
  * @leave: undo that, and clear what else would tell of the thread
  * @frozen: MMCR0 while no thread is loaded
  * @user_sprs: how user mode reads each counter

@@ -219,12 +219,24 @@ BACKEND_TEST(fault, a_duplicate_is_closed_in_mid_call)
 	endure(_metadata, context, close_under_a_waiter);
 }
 
+#define PERF_PERIOD	100003
+
+/* On POWER, newer kernels refuse only perf's first event, and let the next at the counters. */
+#ifdef __powerpc64__
+#define PERF_MAY_GET_IN	true
+#else
+#define PERF_MAY_GET_IN	false
+#endif
+
 static void start_and_stop_others(TEST_ARGS, struct subject *subject, enum activity activity)
 {
-	int perf = neighbour_perf_record(subject->pid, 100003);
+	static bool refused;
+	int perf = refused ? -1 : neighbour_perf_record(subject->pid, PERF_PERIOD);
 
-	if (subject->state->backend == DETPMU_BACKEND_DIRECT)
+	if (subject->state->backend == DETPMU_BACKEND_DIRECT && !refused) {
 		ASSERT_EQ(-EBUSY, perf < 0 ? -errno : perf);
+		refused = PERF_MAY_GET_IN;
+	}
 	if (subject->state->backend == DETPMU_BACKEND_SHARED)
 		ASSERT_LE(0, perf);
 	neighbour_watchdog(false);
@@ -243,6 +255,41 @@ BACKEND_TEST(fault, perf_and_the_watchdog_start_and_stop)
 	close_context(context);
 	proc_wait_until_module_idle();
 	EXPECT_TRUE(!lab_machine()->pmu || (neighbour_watchdog(true) && neighbour_watchdog(false)));
+}
+
+PLAIN_FIXTURE(intruder);
+
+DIRECT_TEST(intruder, is_kept_out_or_the_count_is_in_doubt)
+{
+	struct loop loop;
+
+	if (!lab_machine())
+		SKIP(return, "could upset perf on this machine");
+	loop_init(&loop, 7000000);
+	for (enum activity activity = 0; activity < NR_ACTIVITIES; activity++) {
+		struct subject subject = { 0 };
+		uint64_t target;
+		int perf = -1;
+
+		start(_metadata, context, &subject, "loop", loop.rounds);
+		reach(_metadata, &subject, loop.first);
+		target = set_going(_metadata, context, &subject, activity);
+		for (int tries = 0; tries < 2 && perf < 0; tries++)
+			perf = neighbour_perf_record(subject.pid, PERF_PERIOD);
+		ASSERT_TRUE(perf < 0 || PERF_MAY_GET_IN);
+		ASSERT_LE(0, detpmu_thread_wait(subject.thread));
+		if (!subject.state->doubts) {
+			target += 10 * PERF_PERIOD;
+			ASSERT_LE(0, detpmu_thread_run_to(subject.thread, target));
+		}
+		if (perf < 0 || !subject.state->doubts) {
+			expect_stop(_metadata, &subject, DETPMU_EXIT_REACHED, target);
+			expect_loop(_metadata, &subject, &loop);
+		}
+		close(perf);
+		detpmu_thread_close(subject.thread);
+		reap(_metadata, subject.pid);
+	}
 }
 
 /* The kernel sends an NMI to every other CPU that is busy, for a backtrace. */
