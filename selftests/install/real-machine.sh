@@ -49,8 +49,10 @@ become_a_member() {
 	AS="setpriv --reuid 4000 --regid 4000 --clear-groups"
 }
 
+# The kernel lowers perf's sample rate by itself when interrupts are slow, as emulated ones are.
 settings() {
-	grep -rs . /proc/sys/kernel/nmi_watchdog /proc/sys/kernel/perf_event_* /proc/sys/fs/suid_* \
+	grep -rs --exclude=perf_event_max_sample_rate . /proc/sys/kernel/nmi_watchdog \
+		/proc/sys/kernel/perf_event_* /proc/sys/fs/suid_* \
 		/proc/sys/kernel/randomize_va_space /sys/devices/system/cpu/online \
 		/sys/power/pm_test /sys/power/suspend_stats/success /proc/self/mounts
 	# A module that was loaded anew has another node.
