@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Context switches from the sched_switch tracepoint, for kernels built without KVM. */
+#include <linux/mm_types.h>
 #include <trace/events/sched.h>
 
 #include "core.h"

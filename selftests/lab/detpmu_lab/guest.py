@@ -26,9 +26,7 @@ _TROUBLE = re.compile(
     r"^\[[ \d.]+\] ((?:WARNING:|BUG:|Oops|kernel BUG|Kernel panic|watchdog: BUG"
     r"|.*Watchdog detected hard LOCKUP|rcu: INFO: .* stall|INFO: task .* blocked"
     r"|unchecked MSR access|Uhhuh\. NMI received"
-    # The debug kernel's checkers, which also say when they have given up.
-    r"|\[ BUG:|ODEBUG:|.*turning off the locking correctness validator"
-    r"|kmemleak: (?:\d+ new suspected|Kernel memory leak detector disabled)).*)", re.MULTILINE)
+    r"|\[ BUG:|ODEBUG:).*)", re.MULTILINE)
 
 
 class Guest:

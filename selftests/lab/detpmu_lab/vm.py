@@ -76,7 +76,8 @@ def _finish(running: guest.Guest, options: Options) -> None:
 def _find_leaks(running: guest.Guest) -> None:
     messages = io.BytesIO()
     if running.step("looking for leaks", _FINISH_TIMEOUT_S, messages, messages):
-        raise LabError("cannot look for leaks", messages.getvalue().decode(errors="replace"))
+        raise LabError("the guest failed its check for leaks",
+                       messages.getvalue().decode(errors="replace"))
 
 
 def main() -> int:

@@ -22,7 +22,9 @@ def _make_module(machine_name: str, kernel: str, *arguments: str) -> tuple[int, 
             ["make", "-s", f"-j{JOBS}", "-C", CHECKOUT, *usual, f"O={output}", *arguments,
              "module"], env=environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             errors="replace", check=False)
-    return done.returncode, done.stdout.splitlines()
+    # Kbuild says this of any module, if the headers come without the kernel's image.
+    return done.returncode, [line for line in done.stdout.splitlines()
+                             if not line.startswith("Skipping BTF generation")]
 
 
 def _build(machine: str, kernel: str) -> Iterator[Check]:
@@ -81,5 +83,5 @@ CASES = [
         ("use-after-free", "BUG: KASAN"),
         ("lock-order", "circular locking dependency"),
         ("atomic-sleep", "sleeping function called from invalid context"),
-        ("leak", "new suspected memory leaks")]),
+        ("leak", "unreferenced object")]),
 ]
