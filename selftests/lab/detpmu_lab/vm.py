@@ -19,6 +19,8 @@ from .report import LabError
 _BOOT_TIMEOUT_S = 900
 _FINISH_TIMEOUT_S = 300
 _KERNEL_ARGS = "loglevel=5 nmi_watchdog=0 mitigations=off cryptomgr.notests"
+# Red zones turn off the slab allocator's per-CPU arrays, whose stale pointers would hide leaks.
+_DEBUG_KERNEL_ARGS = "slab_debug=Z"
 _MORE_FILES_MIB = 2048
 
 
@@ -35,6 +37,7 @@ def _qemu_args(options: Options) -> Command:
             "-smp", str(options.settings.smp),
             "-m", str(machine.memory_mib + (_MORE_FILES_MIB if more_files else 0)),
             "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
+                                 _DEBUG_KERNEL_ARGS * (options.kernel == "debug"),
                                  options.append])]
 
 
