@@ -10,6 +10,7 @@
 #include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <linux/suspend.h>
 
 #include "pmu.h"
 
@@ -254,15 +255,37 @@ static bool shared_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 	return allowed;
 }
 
+/* The thread that puts the machine to sleep has its events on the PMU when that is reset. */
+static int on_sleep(struct notifier_block *block, unsigned long action, void *unused)
+{
+	struct detpmu_counters *counters = this_cpu_read(loaded);
+	struct shared_thread *thread = counters ? counters->priv : NULL;
+
+	if (thread)
+		thread->lost = true;
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block sleep_notifier = { .notifier_call = on_sleep };
+
 static int shared_reserve(detpmu_overflow_fn overflow)
 {
+	int err;
+
 	hardware = detpmu_pmu_direct();
 	report_overflow = overflow;
-	return hardware->sharing->start ? hardware->sharing->start(tend_running) : 0;
+	err = register_pm_notifier(&sleep_notifier);
+	if (err || !hardware->sharing->start)
+		return err;
+	err = hardware->sharing->start(tend_running);
+	if (err)
+		unregister_pm_notifier(&sleep_notifier);
+	return err;
 }
 
 static void shared_release(void)
 {
+	unregister_pm_notifier(&sleep_notifier);
 	if (hardware->sharing->stop)
 		hardware->sharing->stop();
 }
