@@ -348,6 +348,9 @@ static _Noreturn void be_arena(uint32_t seed)
 	    setgroups(0, NULL) || setgid(USER) || setuid(USER) ||
 	    sigaction(SIGUSR1, &interrupt, NULL) || signal(SIGCHLD, SIG_IGN) == SIG_ERR)
 		_exit(1);
+	/* A program whose getpid() is made to return 0 raises its signals in the whole group. */
+	if (sigaction(SIGUSR2, &interrupt, NULL))
+		_exit(1);
 	known = common;
 	for (int i = 0; i < SESSIONS; i++)
 		open_session(FIRST_SESSION + i);
