@@ -292,16 +292,30 @@ DIRECT_TEST(intruder, is_kept_out_or_the_count_is_in_doubt)
 	}
 }
 
-/* The kernel sends an NMI to every other CPU that is busy, for a backtrace. */
-static void send_nmi(TEST_ARGS, struct subject *subject, enum activity activity)
+/*
+ * The kernel sends an NMI to every other CPU that is busy, for a backtrace. No overflow may be due
+ * meanwhile: the kernel would take that NMI for its own, and then complain of the real one.
+ */
+static void send_nmi(TEST_ARGS, const struct context *context, struct subject *subject,
+		     enum activity activity)
 {
-	ASSERT_TRUE(noise_pin(subject->pid, 1));
+	if (activity == COUNTING) {
+		ASSERT_EQ(0, run_with(subject, DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
+	} else {
+		set_going(_metadata, context, subject, activity);
+	}
 	ASSERT_TRUE(proc_put("/proc/sysrq-trigger", "l"));
+	if (activity == COUNTING)
+		ASSERT_EQ(0, detpmu_thread_interrupt(subject->thread));
+	ASSERT_EQ(activity == COUNTING ? DETPMU_EXIT_INTERRUPTED : DETPMU_EXIT_REACHED,
+		  detpmu_thread_wait(subject->thread));
 }
 
 BACKEND_TEST(fault, foreign_nmis_reach_their_owner)
 {
 	static char log[1 << 17];
+	struct subject subject = { 0 };
+	struct loop loop;
 	int found = 0;
 
 	if (!lab_machine())
@@ -309,7 +323,18 @@ BACKEND_TEST(fault, foreign_nmis_reach_their_owner)
 	if (!noise_pin(0, 1) || !noise_pin(0, 0) || access("/proc/sysrq-trigger", W_OK))
 		SKIP(return, "needs two CPUs");
 	ASSERT_EQ(0, klogctl(SYSLOG_ACTION_CLEAR, NULL, 0));
-	endure_times(_metadata, context, send_nmi, 1);
+	loop_init(&loop, UINT32_MAX);
+	start(_metadata, context, &subject, "loop", loop.rounds);
+	ASSERT_TRUE(noise_pin(subject.pid, 1));
+	reach(_metadata, &subject, loop.first);
+	for (enum activity activity = 0; activity < NR_ACTIVITIES; activity++) {
+		send_nmi(_metadata, context, &subject, activity);
+		expect_loop(_metadata, &subject, &loop);
+		reach(_metadata, &subject,
+		      subject.state->position.count + sized(context, 100000, 100));
+		expect_loop(_metadata, &subject, &loop);
+	}
+	abandon(_metadata, &subject);
 	ASSERT_LT(0, klogctl(SYSLOG_ACTION_READ_ALL, log, sizeof(log) - 1));
 	for (char *at = log; (at = strstr(at, "NMI backtrace for cpu 1")); at++)
 		found++;
