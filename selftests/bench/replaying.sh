@@ -35,6 +35,10 @@ each_preemption() {
 	"replay_by_$tool" 1000000000 "$@"
 	base=$cost few=$preemptions
 	"replay_by_$tool" "$turn" "$@"
+	if [ $((preemptions - few)) -lt 50 ]; then
+		echo "$tool preempted $1 only $((preemptions - few)) times; give it more work" >&2
+		exit 1
+	fi
 	each=$(((cost - base) / (preemptions - few)))
 	printf '%-8s %-14s %11d %13d\n' "$1" "$tool $backend" $((preemptions - few)) $each
 }
@@ -52,7 +56,8 @@ compare() {
 }
 
 sysctl -q kernel.perf_event_paranoid=1
-seq 10000 | head -c 40000 >short
+# Several blocks, since rr does not preempt a thread while no other can run.
+seq 40000 | head -c 200000 >short
 printf '%-8s %-14s %11s %13s\n' program replay preemptions instructions
 compare racer counter 2 300000
 compare pigz -p4 -b32 -c short
