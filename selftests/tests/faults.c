@@ -299,11 +299,10 @@ DIRECT_TEST(intruder, is_kept_out_or_the_count_is_in_doubt)
 static void send_nmi(TEST_ARGS, const struct context *context, struct subject *subject,
 		     enum activity activity)
 {
-	if (activity == COUNTING) {
-		ASSERT_EQ(0, run_with(subject, DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
-	} else {
+	if (activity != COUNTING)
 		set_going(_metadata, context, subject, activity);
-	}
+	else
+		ASSERT_EQ(0, run_with(subject, DETPMU_FOREVER, DETPMU_RUN_NOWAIT, 0));
 	ASSERT_TRUE(proc_put("/proc/sysrq-trigger", "l"));
 	if (activity == COUNTING)
 		ASSERT_EQ(0, detpmu_thread_interrupt(subject->thread));
