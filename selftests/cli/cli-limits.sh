@@ -5,11 +5,12 @@
 # shellcheck source=selftests/cli/lib.sh
 . /usr/libexec/detpmu/cli/lib.sh
 
+# The threads wait for each other, so all need a descriptor at once however slowly they start.
 descriptors() {
 	ulimit -n 24
-	run 125 detpmu stat -- race 60 50000000
+	run 125 detpmu stat -- racer counter 60 1
 	has "$err" "descriptor" "ulimit -Hn"
-	run 125 detpmu run --seed 1 --quantum 20000 -- race 60 50000000
+	run 125 detpmu run --seed 1 --quantum 20000 -- racer counter 60 1
 	has "$err" "descriptor" "ulimit -Hn"
 	await module_idle
 }
