@@ -6,6 +6,7 @@
  * between a long run and a run of one round, so the code around the loop cancels.
  */
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -290,6 +291,19 @@ static void detach(struct bench *bench)
 	bench->thread = NULL;
 }
 
+/*
+ * The skid was seen in a loop where not every instruction is a branch. In code that is
+ * all branches, an interrupt just as late is more ticks late. Allow for that, and a quarter.
+ */
+static uint32_t densest_margin(const struct bench *bench, uint32_t skid)
+{
+	const struct probe *loop = &detpmu_probes[PROBE_LOOP];
+	uint64_t ticks = (uint64_t)skid * loop->events[DETPMU_EVENT_INSTRUCTIONS] /
+			 loop->events[bench->tick];
+
+	return (uint32_t)MIN(ticks + ticks / 4, DETPMU_MAX_LEARNED_MARGIN);
+}
+
 /* Change the weights and the core types, and keep the margin that has been learnt. */
 static void store(struct bench *bench, struct detpmu_profile profile)
 {
@@ -297,7 +311,7 @@ static void store(struct bench *bench, struct detpmu_profile profile)
 	struct detpmu_profile learnt = { .size = sizeof(learnt) };
 
 	note(bench, detpmu_session_profile(session, &learnt));
-	profile.margin = learnt.margin;
+	profile.margin = MAX(learnt.margin, densest_margin(bench, learnt.max_skid));
 	profile.max_skid = learnt.max_skid;
 	note(bench, call(session->fd, DETPMU_SET_PROFILE, &profile));
 }

@@ -173,6 +173,24 @@ COUNTING_TEST(branch_clock, distant_stops_under_load, BRANCHES)
 #endif
 }
 
+/* The first stop has only calibration to go by, whatever code it falls in. */
+COUNTING_TEST(branch_clock, first_margin_covers_the_densest_code, BRANCHES)
+{
+	struct subject subject;
+	uint64_t margin;
+
+	open_counting(_metadata, context, DETPMU_CLOCK_BRANCHES, NULL);
+	margin = session_margin(_metadata, context);
+	launch(_metadata, context, &subject, "dense", 1000000000);
+	for (int stops = soaking() ? 500 : 50; stops; stops--) {
+		ASSERT_EQ(DETPMU_EXIT_REACHED,
+			  run_until(&subject, 2 * margin + 10, 0,
+				    DETPMU_RUN_RELATIVE | DETPMU_RUN_INEXACT));
+		ASSERT_GE(margin, subject.state->cost.skid);
+	}
+	abandon(_metadata, &subject);
+}
+
 COUNTING_TEST(branch_clock, targets_and_samples, BRANCHES)
 {
 	struct detpmu_sampling sampling = { .size = sizeof(sampling), .capacity = 8 };
