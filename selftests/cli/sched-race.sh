@@ -118,6 +118,18 @@ spin_on_the_clock() {
 	at_least virtual_ns 10000000
 }
 
+overshoot_and_its_fix() {
+	local margin
+	needs_pmu
+	seeded 1 first racer counter 2 3000
+	set -- --seed 1 --clock $ask_clock --quantum "$quantum" -o again -- racer counter 2 3000
+	run 125 detpmu run --margin 0 "$@"
+	has "$err" overshoot "run again with --margin "
+	margin=${err##*--margin }
+	scheduled run --margin "${margin%%[!0-9]*}" "$@"
+	same_files first again
+}
+
 many_threads() {
 	local threads
 	amount 40 1000
@@ -142,7 +154,7 @@ random_programs() {
 if [ $# = 0 ] || [ "${DETPMU_SOAK-}" = 1 ]; then
 	run_tests one_seed_gives_one_total seeds_give_different_totals timed_recordings \
 		atomic_additions_in_short_turns bare_spin yielding_spin spin_on_the_clock \
-		many_threads random_programs
+		overshoot_and_its_fix many_threads random_programs
 else
 	run_tests timed_recordings random_programs
 fi

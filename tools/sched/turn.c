@@ -2,6 +2,7 @@
 /* One thread's turn: from stop to stop, until one of them is a switch. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "turn.h"
 
@@ -133,6 +134,16 @@ static void take_steps(struct thread *thread)
 	}
 }
 
+/* The tail of the skid is long, so what one stop needed is too little for the next. */
+static uint64_t safer_margin(const struct detpmu_sched *sched, uint64_t needed)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+
+	if (detpmu_session_profile(sched->config.session, &profile))
+		return 2 * needed;
+	return MAX(2 * needed, profile.margin);
+}
+
 /* Bring the thread's count up to date. Returns false if the run cannot go on from there. */
 static bool follow(struct course *course)
 {
@@ -157,8 +168,8 @@ static bool follow(struct course *course)
 		   state->reason != DETPMU_EXIT_REACHED) {
 		sched_end(sched, DETPMU_OVERSHOT,
 			  "overshoot: thread %u was to stop at %" PRIu64 " but got to %" PRIu64
-			  "; give a --margin above %" PRIu64, thread->id, course->target, count,
-			  (uint64_t)state->cost.margin + count - course->target);
+			  "; run again with --margin %" PRIu64, thread->id, course->target, count,
+			  safer_margin(sched, state->cost.margin + count - course->target));
 	} else if (sched->replaying && count > sched->expected.count &&
 		   state->reason == DETPMU_EXIT_SYSCALL) {
 		/* Keep a call that the recording never made from taking effect. */
