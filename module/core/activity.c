@@ -114,15 +114,23 @@ static void describe_block(struct detpmu_thread *t, bool stopped)
 	detpmu_arch_get_regs(detpmu_regs_of(t), &state->regs);
 }
 
+/* Whether a sleep in @state is a block. Any other is a wait of the kernel's own. */
+static bool is_block(const struct detpmu_thread *t, unsigned int state)
+{
+	if (state & (__TASK_STOPPED | __TASK_TRACED))
+		return true;
+	return READ_ONCE(t->in_syscall) &&
+	       ((state & TASK_INTERRUPTIBLE) || (state == TASK_VFORK_WAIT && t->cloning));
+}
+
 /* The calling thread is being switched out. */
 void detpmu_activity_out(struct detpmu_thread *t)
 {
 	unsigned int state = READ_ONCE(current->__state);
 	bool stopped = state & (__TASK_STOPPED | __TASK_TRACED);
-	bool waits = (state & TASK_INTERRUPTIBLE) || (state == TASK_VFORK_WAIT && t->cloning);
 
-	if (!is_watched(t) || t->dormant || !(stopped || (waits && t->in_syscall)) ||
-	    task_is_runnable(current) || (current->flags & PF_EXITING))
+	if (!is_watched(t) || t->dormant || !is_block(t, state) || task_is_runnable(current) ||
+	    (current->flags & PF_EXITING))
 		return;
 
 	if (!t->sleep.began) {
@@ -173,7 +181,13 @@ void detpmu_activity_waking(struct task_struct *task)
 	t = detpmu_tasks_find(task);
 	if (t && is_watched(t)) {
 		member = waker && waker->session == t->session;
-		WRITE_ONCE(t->sleep.by_member, member);
+		/*
+		 * On its way out of a block the thread may yet wait for a lock or a grace
+		 * period, and who ends that is beside the point. The state alone would miss
+		 * a block that was frozen, the mark one that is not yet switched out.
+		 */
+		if (READ_ONCE(t->sleep.asleep) || is_block(t, READ_ONCE(task->__state)))
+			WRITE_ONCE(t->sleep.by_member, member);
 		if (detpmu_activate(t) && member) {
 			set_bit(DETPMU_SIGN_WOKE, &waker->signs);
 			/*

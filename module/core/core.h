@@ -207,7 +207,7 @@ struct detpmu_caller {
  * struct detpmu_sleep - a thread that blocks
  * @began: it has blocked since its last stop
  * @asleep: it is switched out, blocked
- * @by_member: its last waker was a thread of its session
+ * @by_member: a thread of its session ended its last block
  * @report: the BLOCKED stop; constant while @began
  * @work: announces it
  */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads that block and are woken, and waiting until all is still. */
 #include <linux/futex.h>
+#include <sys/inotify.h>
 
 #include "../lib/puppet.h"
 
@@ -236,6 +237,35 @@ STEPPED_TEST(settle, pipe_closed)
 	expect_settled(_metadata, context, &puppet, position, 0);
 	detpmu_thread_close(writer.thread);
 	finish_puppet(_metadata, context, &puppet, 0);
+}
+
+/*
+ * The poll holds the last reference to an inotify file, whose release waits for a kernel worker.
+ * So the thread sleeps again on its way out, and is last woken by no member.
+ */
+STEPPED_TEST(settle, later_waits_do_not_hide_the_waker)
+{
+	struct pollfd polled[2] = { { .events = POLLIN }, { .events = POLLIN } };
+	struct subject puppet = { 0 }, waiter;
+	uint64_t root, position;
+	int ends[2];
+
+	start_puppet(_metadata, context, &puppet, ALL_EXITS);
+	make_pipe(_metadata, &puppet, ends);
+	polled[0].fd = ends[0];
+	polled[1].fd = (int)detour(_metadata, &puppet, SYS(inotify_init1));
+	root = put(_metadata, &puppet, 0, "/", 2);
+	ASSERT_LT(0, detour(_metadata, &puppet,
+			    SYS(inotify_add_watch, polled[1].fd, root, IN_DELETE_SELF)));
+	spawn(_metadata, &puppet, &waiter, NEW_THREAD);
+
+	position = block_in(_metadata, &waiter,
+			    SYS(ppoll, put(_metadata, &waiter, 0, polled, sizeof(polled)), 2));
+	ASSERT_EQ(0, detour(_metadata, &puppet, SYS(close, polled[1].fd)));
+	expect_waker(_metadata, &puppet, SYS(write, ends[1], PUPPET(scratch), 1), 1);
+	expect_settled(_metadata, context, &waiter, position, 2);
+	detpmu_thread_close(waiter.thread);
+	abandon(_metadata, &puppet);
 }
 
 STEPPED_TEST(settle, vfork)
