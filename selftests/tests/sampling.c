@@ -143,8 +143,11 @@ COUNTING_TEST(sample, the_shortest_interval_is_no_storm, INSTRUCTIONS)
 
 	loop_init(&loop, sized(context, 20000000, 1000));
 	open_sampling(_metadata, context, &sampling);
-	run_loop(_metadata, context, &loop, false);
-	EXPECT_EQ(1, detpmu_session_next_sample(context->session, &sample));
+	/* An emulator's timer can be later than a whole run is long. */
+	for (int runs = 0; detpmu_session_next_sample(context->session, &sample) != 1; runs++) {
+		ASSERT_GT(100, runs);
+		run_loop(_metadata, context, &loop, false);
+	}
 }
 
 static bool readable(const struct context *context)
