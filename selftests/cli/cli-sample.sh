@@ -31,7 +31,7 @@ deltas_are_per_thread() {
 }
 
 by_the_timer() {
-	size 2000 20000000
+	size 20000 20000000
 	run 0 detpmu sample --interval 2ms --json -o report -- loop "$value"
 	local record last=0
 	while read -r record; do
