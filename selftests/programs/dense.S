@@ -4,12 +4,9 @@
 
 	program
 	repeat	round
-	count_down LEFT
 	.rept	200
 	branch_unless_done 1f
 1:
 	.endr
-	branch_unless_done round
-	.set	per_round, tally - round_at
-	.set	tally, round_at
+	next	round
 	finish	main
