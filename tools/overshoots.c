@@ -3,6 +3,7 @@
 
 #include "message.h"
 #include "overshoots.h"
+#include "sched/margin.h"
 #include "session.h"
 
 void overshoots_add(struct overshoots *overshoots, uint64_t size, uint64_t margin)
@@ -15,17 +16,12 @@ void overshoots_add(struct overshoots *overshoots, uint64_t size, uint64_t margi
 bool overshoots_explain(const struct overshoots *overshoots, const char *things,
 			const struct detpmu_session *session)
 {
-	struct detpmu_profile profile = { .size = sizeof(profile) };
-	/* The tail of the skid is long, and this run may have seen little of it. */
-	uintmax_t margin = 2 * overshoots->needed;
-
 	if (!overshoots->count)
 		return false;
-	if (!detpmu_session_profile(session, &profile))
-		margin = MAX(margin, profile.margin);
 	message("overshoot at %ju of the %s, by up to %ju %s: %s; run again with --margin %ju",
 		(uintmax_t)overshoots->count, things, (uintmax_t)overshoots->worst,
 		session_clock_name(detpmu_session_clock(session)),
-		"the interrupt came later than the margin allows", margin);
+		"the interrupt came later than the margin allows",
+		(uintmax_t)safer_margin(session, overshoots->needed));
 	return true;
 }

@@ -2,8 +2,8 @@
 /* One thread's turn: from stop to stop, until one of them is a switch. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "margin.h"
 #include "turn.h"
 
 void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change)
@@ -134,16 +134,6 @@ static void take_steps(struct thread *thread)
 	}
 }
 
-/* The tail of the skid is long, so what one stop needed is too little for the next. */
-static uint64_t safer_margin(const struct detpmu_sched *sched, uint64_t needed)
-{
-	struct detpmu_profile profile = { .size = sizeof(profile) };
-
-	if (detpmu_session_profile(sched->config.session, &profile))
-		return 2 * needed;
-	return MAX(2 * needed, profile.margin);
-}
-
 /* Bring the thread's count up to date. Returns false if the run cannot go on from there. */
 static bool follow(struct course *course)
 {
@@ -169,7 +159,8 @@ static bool follow(struct course *course)
 		sched_end(sched, DETPMU_OVERSHOT,
 			  "overshoot: thread %u was to stop at %" PRIu64 " but got to %" PRIu64
 			  "; run again with --margin %" PRIu64, thread->id, course->target, count,
-			  safer_margin(sched, state->cost.margin + count - course->target));
+			  safer_margin(sched->config.session,
+				       state->cost.margin + count - course->target));
 	} else if (sched->replaying && count > sched->expected.count &&
 		   state->reason == DETPMU_EXIT_SYSCALL) {
 		/* Keep a call that the recording never made from taking effect. */
