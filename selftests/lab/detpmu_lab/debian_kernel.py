@@ -10,10 +10,10 @@ from .debian import Archive
 from .report import say
 from .spec import Kernel
 
-# What the virtio serial port needs, in the order of loading. Some may be built in.
+# What the virtio serial port needs, in the order of loading, and overlayfs. Some may be built in.
 _MODULES = ("virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev",
-            "virtio_pci", "virtio_console")
-_HOST_MODULES = ("netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "overlay")
+            "virtio_pci", "virtio_console", "overlay")
+_HOST_MODULES = ("netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
 
 
 def _keep_modules(tree: Path, into: Path) -> None:

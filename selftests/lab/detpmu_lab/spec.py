@@ -9,7 +9,7 @@ from pathlib import Path
 class Kernel:
     image: Path
     kdir: Path                          # what KDIR is, to build a module for it
-    modules: tuple[Path, ...] = ()      # to load in this order, for the virtio serial port
+    modules: tuple[Path, ...] = ()      # to load in this order, in every guest
     host_modules: tuple[Path, ...] = ()     # and then these, to mount the host's files
 
 
