@@ -13,7 +13,7 @@
 #   make lint       checkpatch, sparse, clang-tidy, shellcheck, mypy, flake8
 #
 # KDIR names the kernel to build for, O the output directory. ARCH,
-# CROSS_COMPILE, CFLAGS and LDFLAGS have their usual meanings.
+# CROSS_COMPILE, PKG_CONFIG, CFLAGS, CPPFLAGS and LDFLAGS have their usual meanings.
 
 VERSION := 0.2.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -34,7 +34,7 @@ USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\
 	     $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))))
 
 COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(if $(STATIC),-static) -o $@ $^ $(LDLIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 .PHONY: all module userlib tools examples stage demo test test-all soak bench lint clean
 .PHONY: host-ready test-host bench-host
@@ -54,6 +54,7 @@ $(O)/%.o: %.S
 STAGED :=
 stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
 
+include packaging/libraries.mk
 include module/build.mk userlib/build.mk
 include tools/build.mk examples/build.mk packaging/build.mk
 ifdef KSELFTEST

@@ -2,7 +2,7 @@
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 $(EXAMPLES): %: %.o $(LIBSCHED) $(LIBDETPMU)
-	$(LINK) -pthread
+	$(LINK) -pthread $(SCHED_LIBS)
 
 examples: $(EXAMPLES)
 

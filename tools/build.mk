@@ -4,9 +4,7 @@ include tools/sched/build.mk
 TOOL_SOURCES := $(call for_user_arch,$(wildcard tools/*.c tools/explore/*.c))
 
 $(O)/detpmu: $(TOOL_SOURCES:%.c=$(O)/%.o) $(LIBSCHED) $(LIBDETPMU)
-	$(LINK) -ldl
-
-$(O)/tools/optional.o: OBJECT_FLAGS := $(if $(STATIC),-DDETPMU_STATIC)
+	$(LINK) $(SCHED_LIBS) -ldl
 
 tools: $(O)/detpmu
 

@@ -10,7 +10,7 @@ $(SMALL_BENCHMARKS): %: %.o $(TEST_LIB) $(LIBDETPMU)
 	$(LINK)
 
 $(BENCH)/switch-cost: %: %.o $(LIBSCHED) $(LIBDETPMU)
-	$(LINK)
+	$(LINK) $(SCHED_LIBS)
 
 $(call stage,$(BENCH)/stop-cost $(BENCH)/switch-cost $(SMALL_BENCHMARKS) \
 	$(wildcard selftests/bench/*.sh) selftests/programs/c/work.c,usr/libexec/detpmu/bench)

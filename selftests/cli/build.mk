@@ -3,9 +3,10 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 
 # Static, so that the step back end need not go through the loader.
 $(CLI_TEST_PROGRAMS): %: %.o
-	$(LINK) -static -pthread
+	$(LINK) $(if $(filter $(LIBSCHED),$^),,-static) -pthread
 
 $(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
+$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
 $(call stage,selftests/cli/stuck.c selftests/cli/version-1.schedule \

@@ -72,10 +72,7 @@ hot_table() {
 		$PROGRAMS/exec 1 /usr/libexec/detpmu/cli/subject work 300000
 	slurp report
 	has "$text" "one every 10000 instructions; 0 lost (exact;" "branches: exact"
-	case $err in
-	*libdw*) has "$text" "100.0%" "(no symbol) in /usr/libexec/detpmu/cli/subject" ;;
-	*) has "$(sed -n 4p report)" " 7" " spin in /usr/libexec/detpmu/cli/subject" ;;
-	esac
+	has "$(sed -n 4p report)" " 7" " spin in /usr/libexec/detpmu/cli/subject"
 }
 
 run_tests at_exact_positions_with_deltas deltas_are_per_thread by_the_timer \

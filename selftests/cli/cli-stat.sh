@@ -87,11 +87,7 @@ vendor_name() {
 	[ "$backend-$DETPMU_MACHINE" = direct-intel ] || skip "the name is Intel's"
 	detpmu stat -e BR_INST_RETIRED:CONDITIONAL -- loop 1000 2>stderr
 	slurp stderr
-	if [ -e /usr/lib/x86_64-linux-gnu/libpfm.so.4 ]; then
-		has "$text" "1001 BR_INST_RETIRED:CONDITIONAL in 1 thread (not exact;"
-	else
-		has "$text" "vendor names need libpfm4"
-	fi
+	has "$text" "1001 BR_INST_RETIRED:CONDITIONAL in 1 thread (not exact;"
 }
 
 refusal_names_the_nearest_event() {

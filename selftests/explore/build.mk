@@ -13,7 +13,7 @@ $(CORPUS) $(EXPLORE)/quirky: %: %.o
 	$(LINK) -pthread
 
 $(EXPLORE)/replay-often: %: %.o $(LIBSCHED) $(LIBDETPMU)
-	$(LINK)
+	$(LINK) $(SCHED_LIBS)
 
 $(EXPLORE)/sanitized: %: %.o
 	$(LINK) -pthread -fsanitize=address

@@ -6,7 +6,8 @@ SCHED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call for_user_arch,$(wildcard tools/s
 LIBSCHED := $(O)/libdetpmu-sched.a
 
 # Handlers share one signature, and few need all of it.
-$(SCHED_OBJECTS): OBJECT_FLAGS := -fPIC -Wno-unused-parameter
+$(SCHED_OBJECTS): OBJECT_FLAGS = -fPIC -Wno-unused-parameter $(SCHED_CFLAGS)
+$(SCHED_OBJECTS): | $(LIBRARIES_FOUND)
 
 $(LIBSCHED): $(SCHED_OBJECTS)
 	rm -f $@

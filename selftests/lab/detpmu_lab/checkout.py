@@ -22,7 +22,7 @@ def _output(architecture: Architecture, kernel: Kernel) -> Path:
 def make_args(architecture: Architecture, kernel: Kernel) -> list[str]:
     return [f"O={_output(architecture, kernel)}", f"ARCH={architecture.kernel_arch}",
             f"CROSS_COMPILE={toolchain.prefix(architecture)}", f"KDIR={kernel.kdir}",
-            f"KSELFTEST={linux_source.kselftest()}", *(["STATIC=1"] if architecture.static else [])]
+            f"KSELFTEST={linux_source.kselftest()}", *architecture.libraries().make_args]
 
 
 def stage(architecture: Architecture, kernel: Kernel, root: Path) -> None:

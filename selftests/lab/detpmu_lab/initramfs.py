@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import BinaryIO
 
-from . import LAB, cache, checkout, host, host_files, linux_source, toolchain, userland
+from . import LAB, cache, checkout, host, host_files, libraries, linux_source, toolchain, userland
 from .options import Options
 from .report import LabError
 from .spec import Architecture, Kernel
@@ -83,6 +83,10 @@ def build(options: Options, kernel: Kernel, terminal: os.terminal_size | None,
     staged.mkdir(exist_ok=True)
     if options.build and checkout.has_module():
         checkout.stage(architecture, kernel, staged)
+        if options.host_directory:
+            host.install(*libraries.shared_packages(host.architecture()))
+        else:
+            trees.insert(1, architecture.libraries().root)
     _add_programs(options, root)
     shutil.copy(LAB / "guest/init", root)
     shutil.copy(LAB / "guest/find-leaks", root / "lab")

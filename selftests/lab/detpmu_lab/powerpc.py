@@ -2,7 +2,7 @@
 """The PowerPC machines. See Documentation/lab-powerpc.md."""
 from functools import partial
 
-from . import debian_kernel, g4, userland
+from . import debian_kernel, g4, g4_libraries, libraries, userland
 from .spec import Architecture, Machine, QemuTarget, Settings
 
 _QEMU = QemuTarget("ppc64", patches="ppc")
@@ -16,6 +16,7 @@ PPC64LE = Architecture(
     kernels={"6.1": partial(debian_kernel.fetch, "ppc64el", "powerpc64le"),
              "6.12": partial(debian_kernel.fetch, "ppc64el", "6.12-powerpc64le")},
     userland=partial(userland.base, "ppc64el"),
+    libraries=partial(libraries.from_debian, "ppc64el"),
     kernel_args="console=hvc0",
 )
 
@@ -27,6 +28,7 @@ PPC32 = Architecture(
     qemu=_QEMU,
     kernels={"6.1": g4.kernel},
     userland=g4.userland,
+    libraries=g4_libraries.build,
     kernel_args="console=ttyS0",
     toolchain=g4.toolchain,
 )

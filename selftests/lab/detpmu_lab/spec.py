@@ -14,6 +14,12 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Libraries:
+    root: Path                          # a tree of the shared ones, to lay over the guest's root
+    make_args: tuple[str, ...]          # with which the Makefile finds them
+
+
+@dataclass(frozen=True)
 class QemuTarget:
     name: str       # as in qemu-system-NAME
     patches: str    # its patches are qemu/PATCHES-*.patch, applied in order
@@ -29,9 +35,9 @@ class Architecture:
     debian: str | None                  # Debian's name, if Debian has packages for it
     qemu: QemuTarget
     kernels: Mapping[str, Callable[[], Kernel]]
-    userland: Callable[[], Path]        # a root tree with /bin/busybox and any shared libraries
+    userland: Callable[[], Path]        # a root tree with /bin/busybox and the C library
+    libraries: Callable[[], Libraries]  # the others that detpmu needs
     kernel_args: str                    # at least the console, which is QEMU's first -serial
-    static: bool = False                # the userland has no shared libraries
     toolchain: Callable[[], str] | None = None      # CROSS_COMPILE, if not Debian's own
 
 

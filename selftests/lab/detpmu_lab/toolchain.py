@@ -19,5 +19,4 @@ def prefix(architecture: Architecture) -> str:
 
 
 def compile_program(architecture: Architecture, arguments: Command, failure: str = "") -> None:
-    run([f"{prefix(architecture)}gcc", "-O2", *(["-static"] if architecture.static else []),
-         *arguments], failure=failure)
+    run([f"{prefix(architecture)}gcc", "-O2", *arguments], failure=failure)

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import cache
+from . import cache, libraries
 from .debian import Archive
 from .report import say
 
@@ -30,7 +30,7 @@ def packages(architecture: str, names: Iterable[str]) -> Path:
 def system(architecture: str, headers: str) -> Path:
     """A tarball of a Debian installation that can build modules with that package of headers."""
     wanted = [headers, "build-essential", "dkms", "git", "kmod", "openssl", "pkgconf",
-              "systemd-standalone-sysusers", "udev"]
+              "systemd-standalone-sysusers", "udev", *libraries.development_packages(architecture)]
 
     def fill(path: Path) -> None:
         say(f"installing a Debian system for {architecture} guests")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import cache, debian_kernel, host, linux_source, toolchain, userland
+from . import cache, debian_kernel, host, libraries, linux_source, toolchain, userland
 from .report import LabError
 from .source_kernel import Recipe
 from .spec import Architecture, Kernel, Machine, QemuTarget, Settings
@@ -54,6 +54,7 @@ X86_64: Architecture = Architecture(
              # On waking from a suspend to RAM, QEMU loads an ELF kernel anew over the running one.
              "6.1-packed": partial(debian_kernel.fetch, "amd64", "amd64")},
     userland=partial(userland.base, "amd64"),
+    libraries=partial(libraries.from_debian, "amd64"),
     # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
     kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
 )
