@@ -34,6 +34,9 @@ static void begin(const struct schedule_file *file)
 	show_field("cpu", setting->cpu);
 	report_printf("%-10s%" PRIu32 "\n", "cpus", setting->cpus);
 	show_field("/tmp", setting->flags & DETPMU_SETTING_PRIVATE_TMP ? "private" : NULL);
+	show_field("network", setting->flags & DETPMU_SETTING_PRIVATE_NETWORK ? "private" : NULL);
+	for (const char *const *share = setting->shares; share && *share; share++)
+		show_field("share", *share);
 	report_printf("\n%7s %6s %12s %14s  %-9s  %-14s  %s\n", "switch", "thread", "ran for",
 		      "position", "reason", "pc", "note");
 }

@@ -16,6 +16,9 @@
 extern "C" {
 #endif
 
+/* The latest version of the format. Every earlier one can be read. */
+#define DETPMU_SCHEDULE_VERSION		2
+
 #define DETPMU_MAX_CPUS			1024
 /* The program's first thread. The others are numbered on in the order of their making. */
 #define DETPMU_FIRST_THREAD		2
@@ -30,6 +33,8 @@ enum detpmu_stdio {
 
 /* The program gets a /tmp of its own. */
 #define DETPMU_SETTING_PRIVATE_TMP	(1U << 0)
+/* It gets a network of its own, with only a loopback. From version 2. */
+#define DETPMU_SETTING_PRIVATE_NETWORK	(1U << 1)
 
 /* All that a run depends on, but for its switches and the files that it reads. */
 struct detpmu_setting {
@@ -42,6 +47,11 @@ struct detpmu_setting {
 	uint32_t stdio[3];	/* enum detpmu_stdio */
 	const char *build_id;	/* of the first program, in hex, or NULL */
 	const char *cpu;	/* the processor's model and features, or NULL */
+
+	/* @size may end here. What lies beyond it counts as zero. */
+	uint32_t version;	/* of the schedule that was read; zero stands for the latest */
+	/* Paths, "net" or "all", up to a NULL; or NULL. In a schedule they grant nothing. */
+	const char *const *shares;
 };
 
 /* Why a thread's turn ended. */

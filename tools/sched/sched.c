@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core.h"
+#include "schedule-words.h"
 
 #define MAX_WARNINGS	64
 
@@ -98,7 +99,7 @@ static bool is_valid(const struct detpmu_sched_config *config)
 	if (config->replay)
 		return !setting;
 	return config->policy && config->policy->choose && setting &&
-	       setting->size >= sizeof(*setting) && setting->argv && setting->argv[0] &&
+	       setting->size >= SETTING_LEAST_SIZE && setting->argv && setting->argv[0] &&
 	       setting->envp && setting->cpus && setting->cpus <= DETPMU_MAX_CPUS;
 }
 
@@ -116,8 +117,8 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	made->config = *config;
 	made->config.policy = config->policy ?: &no_policy;
 	made->replaying = config->replay;
-	made->setting = config->replay ? *detpmu_schedule_setting(config->replay) :
-					 *config->setting;
+	made->setting = sched_whole_setting(config->setting ?:
+					    detpmu_schedule_setting(config->replay));
 	made->child = -1;
 	made->cpu_lock = -1;
 	made->epoll = epoll_create1(EPOLL_CLOEXEC);

@@ -28,7 +28,7 @@ struct detpmu_schedule {
 	bool held;		/* the line is the first after the header, and is yet to be taken */
 
 	struct detpmu_setting setting;
-	struct strings argv, envp;
+	struct strings argv, envp, shares;
 	char *build_id, *cpu;
 	size_t header_bytes;
 
@@ -195,19 +195,33 @@ static int take_private_tmp(struct detpmu_schedule *s)
 	return 0;
 }
 
+static int take_private_network(struct detpmu_schedule *s)
+{
+	s->setting.flags |= DETPMU_SETTING_PRIVATE_NETWORK;
+	return 0;
+}
+
+static int take_share(struct detpmu_schedule *s)
+{
+	return need_word(s, "a path, net or all") ?: append_word(s, &s->shares);
+}
+
 static const struct heading {
 	const char *name;
 	int (*take)(struct detpmu_schedule *s);
+	uint32_t version;	/* the first that has it */
 	bool repeats;
 } headings[] = {
-	{ "command", take_command, false },
-	{ "env", take_env, true },
-	{ "build-id", take_build_id, false },
-	{ "clock", take_clock, false },
-	{ "cpu", take_cpu, false },
-	{ "cpus", take_cpus, false },
-	{ "stdio", take_stdio, false },
-	{ "private-tmp", take_private_tmp, false },
+	{ "command", take_command, 1, false },
+	{ "env", take_env, 1, true },
+	{ "build-id", take_build_id, 1, false },
+	{ "clock", take_clock, 1, false },
+	{ "cpu", take_cpu, 1, false },
+	{ "cpus", take_cpus, 1, false },
+	{ "stdio", take_stdio, 1, false },
+	{ "private-tmp", take_private_tmp, 1, false },
+	{ "private-network", take_private_network, 2, false },
+	{ "share", take_share, 2, true },
 	{ },
 };
 
@@ -235,11 +249,12 @@ static int take_version(struct detpmu_schedule *s)
 	    sched_next_word(&s->in) || !is_number(s->in.word, 10, UINT64_MAX, &version) || !version)
 		return sched_bad_line(&s->in,
 				      "this is not a schedule; one begins \"detpmu schedule %d\"",
-				      SCHEDULE_VERSION);
-	if (version > SCHEDULE_VERSION)
+				      DETPMU_SCHEDULE_VERSION);
+	if (version > DETPMU_SCHEDULE_VERSION)
 		return sched_bad_line(&s->in, "this is a schedule of version %" PRIu64
 				      ", and the latest known here is %d; use a newer detpmu",
-				      version, SCHEDULE_VERSION);
+				      version, DETPMU_SCHEDULE_VERSION);
+	s->setting.version = version;
 	return end_line(s);
 }
 
@@ -266,6 +281,9 @@ static int take_header(struct detpmu_schedule *s)
 			return ret;
 		if (!heading)
 			break;
+		if (heading->version > s->setting.version)
+			return sched_bad_line(&s->in, "version %" PRIu32 " has no \"%s\" line; remove it",
+					      s->setting.version, heading->name);
 		if (!heading->repeats && seen & 1U << (heading - headings))
 			return sched_bad_line(&s->in, "this is a second \"%s\" line; remove one",
 					      heading->name);
@@ -275,7 +293,7 @@ static int take_header(struct detpmu_schedule *s)
 			return ret;
 	}
 	if (!s->in.unterminated && sched_digit(s->in.word[0]) > 9 && !word_is(s, "end"))
-		return expected(s, "command, env, build-id, clock, cpu, cpus, stdio, private-tmp, a thread's number or end");
+		return expected(s, "command, env, build-id, clock, cpu, cpus, stdio, private-tmp, private-network, share, a thread's number or end");
 	s->held = true;
 	return 0;
 }
@@ -414,6 +432,7 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 		s->failure = sched_bad_line(&s->in, "the header has no whole command line; add one with the program and its arguments");
 	s->setting.argv = s->argv.items;
 	s->setting.envp = s->envp.count ? s->envp.items : no_variables;
+	s->setting.shares = (const char *const *)s->shares.items;
 	s->setting.build_id = s->build_id;
 	s->setting.cpu = s->cpu;
 	return s->failure;
@@ -466,6 +485,7 @@ void detpmu_schedule_close(struct detpmu_schedule *schedule)
 		return;
 	free_strings(&schedule->argv);
 	free_strings(&schedule->envp);
+	free_strings(&schedule->shares);
 	free(schedule->build_id);
 	free(schedule->cpu);
 	free(schedule->in.buffer);

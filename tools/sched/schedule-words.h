@@ -5,7 +5,8 @@
 
 #include <detpmu-schedule.h>
 
-#define SCHEDULE_VERSION	1
+/* The size of a setting that has only what version 1 does. */
+#define SETTING_LEAST_SIZE	offsetof(struct detpmu_setting, version)
 
 /* Of a line, and of the header. Linux passes a program 6 MiB, and an escape takes four bytes. */
 #define SCHEDULE_MAX_MIB	32
@@ -18,5 +19,8 @@
 extern const char *const sched_reason_words[];
 extern const char *const sched_clock_words[];
 extern const char *const sched_stdio_words[];
+
+/* @setting at its full size, and with its version stated. */
+struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
 
 #endif /* SCHED_SCHEDULE_WORDS_H */

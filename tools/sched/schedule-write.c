@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -159,7 +160,7 @@ static void compose_header(struct text *text, const void *subject)
 {
 	const struct detpmu_setting *setting = subject;
 
-	put_decimal(text, "detpmu schedule ", SCHEDULE_VERSION);
+	put_decimal(text, "detpmu schedule ", setting->version);
 	put(text, "\ncommand");
 	for (char *const *word = setting->argv; *word; word++)
 		put_word(text, " ", *word);
@@ -176,6 +177,10 @@ static void compose_header(struct text *text, const void *subject)
 		put_word(text, " ", sched_stdio_words[setting->stdio[fd]]);
 	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP)
 		put(text, "\nprivate-tmp");
+	if (setting->flags & DETPMU_SETTING_PRIVATE_NETWORK)
+		put(text, "\nprivate-network");
+	for (const char *const *word = setting->shares; word && *word; word++)
+		put_word(text, "\nshare ", *word);
 	put(text, "\n# thread, position at which its turn ended, reason\n");
 }
 
@@ -263,17 +268,38 @@ static int drop_old_contents(int fd)
 	return ftruncate(fd, offset) ? -errno : 0;
 }
 
-int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting)
+struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting)
 {
-	if (setting->size < sizeof(*setting) || setting->flags & ~DETPMU_SETTING_PRIVATE_TMP ||
+	struct detpmu_setting whole = { 0 };
+
+	memcpy(&whole, setting, MIN(setting->size, sizeof(whole)));
+	whole.size = sizeof(whole);
+	whole.version = whole.version ?: DETPMU_SCHEDULE_VERSION;
+	return whole;
+}
+
+static bool can_be_written(const struct detpmu_setting *setting)
+{
+	if (setting->flags & ~(DETPMU_SETTING_PRIVATE_TMP | DETPMU_SETTING_PRIVATE_NETWORK) ||
 	    !setting->argv || !setting->argv[0] || setting->clock > DETPMU_CLOCK_BRANCHES ||
 	    !setting->cpus || setting->cpus > DETPMU_MAX_CPUS)
-		return -EINVAL;
+		return false;
 	for (int fd = 0; fd < 3; fd++)
 		if (setting->stdio[fd] > DETPMU_STDIO_CLOSED)
-			return -EINVAL;
+			return false;
+	if (setting->version == 1)
+		return !(setting->flags & DETPMU_SETTING_PRIVATE_NETWORK) && !setting->shares;
+	return setting->version <= DETPMU_SCHEDULE_VERSION;
+}
+
+int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting)
+{
+	struct detpmu_setting whole = sched_whole_setting(setting);
+
+	if (setting->size < SETTING_LEAST_SIZE || !can_be_written(&whole))
+		return -EINVAL;
 	writer->error = writer->error ?: drop_old_contents(writer->fd);
-	return emit(writer, compose_header, setting);
+	return emit(writer, compose_header, &whole);
 }
 
 int detpmu_writer_add(struct detpmu_writer *writer, const struct detpmu_switch *change)
