@@ -65,7 +65,9 @@ struct detpmu_arch_hooks {
 	bool (*breakpoint)(struct detpmu_arch *arch);
 };
 
-/* These two may sleep. */
+/* When the module is loaded and unloaded, and while it has sessions. All four may sleep. */
+void detpmu_arch_init(const struct detpmu_arch_hooks *hooks);
+void detpmu_arch_exit(void);
 int detpmu_arch_register(const struct detpmu_arch_hooks *hooks);
 void detpmu_arch_unregister(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module and its device. Loading it reserves nothing and hooks nothing. */
+/* The module and its device. Loading it reserves nothing and slows nothing. */
 #include <linux/build_bug.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -71,9 +71,12 @@ static int __init detpmu_init(void)
 	detpmu_workqueue = alloc_workqueue("detpmu", WQ_UNBOUND, 0);
 	if (!detpmu_workqueue)
 		return -ENOMEM;
+	detpmu_arch_init(&detpmu_arch_hooks);
 	err = misc_register(&device);
-	if (err)
+	if (err) {
+		detpmu_arch_exit();
 		destroy_workqueue(detpmu_workqueue);
+	}
 	return err;
 }
 
@@ -81,6 +84,7 @@ static void __exit detpmu_exit(void)
 {
 	misc_deregister(&device);
 	detpmu_backend_exit();
+	detpmu_arch_exit();
 	destroy_workqueue(detpmu_workqueue);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Faults that are taken back, and threads that are let go at any stop. */
+#include <sys/prctl.h>
+
 #include "../lib/proc.h"
 #include "../lib/puppet.h"
 
@@ -80,6 +82,57 @@ BACKEND_TEST(own_fault, skipped_or_delivered)
 	EXPECT_EQ(SIGSEGV, puppet.state->u.signal.number);
 	finish(_metadata, &puppet, position + PUPPET(leave_cost));
 }
+
+#ifdef __x86_64__
+#include <asm/prctl.h>
+
+#define RATE_LIMIT	"/proc/sys/kernel/printk_ratelimit"
+
+PLAIN_FIXTURE(kernel_log);
+
+/* Have the puppet fault at @code again and again. Returns how often the kernel logged that. */
+static int faults_logged(TEST_ARGS, const struct subject *puppet, const char *code, int times)
+{
+	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC), found = 0;
+	char record[8192], wanted[64];
+	ssize_t length;
+
+	ASSERT_LE(0, lseek(log, 0, SEEK_END));
+	ASSERT_LT(0, detpmu_thread_patch(puppet->thread, PUPPET(faulty), code, strlen(code)));
+	while (times--) {
+		send_to(_metadata, puppet, PUPPET(faulty));
+		ASSERT_EQ(DETPMU_EXIT_FAULT, go_on(puppet));
+		send_to(_metadata, puppet, PUPPET(past_fault));
+		ASSERT_EQ(DETPMU_EXIT_SYSCALL, skip_to(puppet, DETPMU_FOREVER, 0));
+	}
+	snprintf(wanted, sizeof(wanted), "[%d] general protection fault", puppet->pid);
+	while ((length = read(log, record, sizeof(record))) > 0)
+		found += !!memmem(record, length, wanted, strlen(wanted));
+	close(log);
+	return found;
+}
+
+STEPPED_TEST(kernel_log, has_crashes_but_no_trapped_instructions)
+{
+	struct subject puppet = { 0 };
+	char interval[24];
+
+	if (!lab_machine())
+		SKIP(return, "would change this machine's settings");
+	snprintf(interval, sizeof(interval), "%" PRIu64, proc_get(RATE_LIMIT));
+	ASSERT_TRUE(proc_put(RATE_LIMIT, "0"));
+	start_puppet(_metadata, context, &puppet, DETPMU_EXITS_SIGNALS);
+	ASSERT_EQ(0, detour(_metadata, &puppet, SYS(prctl, PR_SET_TSC, PR_TSC_SIGSEGV)));
+
+	EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\x31", 50));	/* rdtsc */
+	EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\x01\xf9", 2));	/* rdtscp */
+	if (!detour(_metadata, &puppet, SYS(arch_prctl, ARCH_SET_CPUID, 0)))
+		EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\xa2", 2));	/* cpuid */
+	EXPECT_EQ(2, faults_logged(_metadata, &puppet, "\xf4", 2));		/* hlt */
+	EXPECT_TRUE(proc_put(RATE_LIMIT, interval));
+	abandon(_metadata, &puppet);
+}
+#endif
 
 /* By DETPMU_DETACH, which overrides DETPMU_THREAD_KILL_ON_CLOSE, or else by closing. */
 static void let_go(TEST_ARGS, struct subject *subject)

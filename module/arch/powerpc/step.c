@@ -266,6 +266,14 @@ static struct notifier_block die_block = {
 	.priority = INT_MAX - 2,
 };
 
+void detpmu_arch_init(const struct detpmu_arch_hooks *core)
+{
+}
+
+void detpmu_arch_exit(void)
+{
+}
+
 int detpmu_arch_register(const struct detpmu_arch_hooks *core)
 {
 	int err;
