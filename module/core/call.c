@@ -196,8 +196,11 @@ void detpmu_call_cancel(struct detpmu_thread *t)
 {
 	spin_lock(&t->lock);
 	if (t->task && READ_ONCE(t->in_syscall)) {
+		struct wait_queue_entry sleeper = { .private = t->task };
+
 		set_tsk_thread_flag(t->task, TIF_NOTIFY_SIGNAL);
-		wake_up_process(t->task);
+		/* This is wake_up_state(), which is not exported. */
+		default_wake_function(&sleeper, TASK_INTERRUPTIBLE, 0, NULL);
 	}
 	spin_unlock(&t->lock);
 }

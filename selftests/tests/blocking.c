@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/inotify.h>
 
+#include "../lib/proc.h"
 #include "../lib/puppet.h"
 
 #define PARKED		DETPMU_STATE_PARKED
@@ -271,7 +272,7 @@ STEPPED_TEST(settle, later_waits_do_not_hide_the_waker)
 STEPPED_TEST(settle, vfork)
 {
 	struct subject puppet = { 0 }, child;
-	uint64_t position;
+	uint64_t position, sleeps;
 
 	start_puppet(_metadata, context, &puppet, ALL_EXITS);
 	position = here(&puppet);
@@ -281,6 +282,13 @@ STEPPED_TEST(settle, vfork)
 	ASSERT_EQ(0, detpmu_session_settle(context->session));
 	go_on(&puppet);
 	expect_event(_metadata, &puppet, DETPMU_EXIT_BLOCKED, position, 0);
+
+	/* Only a fatal signal ends this sleep, so a cancel does not wake it. */
+	ASSERT_EQ(0, detpmu_session_settle(context->session));
+	sleeps = proc_status(puppet.pid, "voluntary_ctxt_switches");
+	ASSERT_EQ(0, detpmu_thread_cancel(puppet.thread));
+	ASSERT_EQ(0, detpmu_session_settle(context->session));
+	EXPECT_EQ(sleeps, proc_status(puppet.pid, "voluntary_ctxt_switches"));
 
 	ASSERT_EQ(DETPMU_EXIT_EXITED, own_call(_metadata, &child, SYS(exit)));
 	expect_settled(_metadata, context, &puppet, position, child.state->own_pid);
