@@ -50,10 +50,13 @@ int detpmu_copy_in(void *to, size_t size, const void __user *from)
 	return detpmu_copy_in_grown(to, size, size, from);
 }
 
-/* Write back what detpmu_copy_in() read. It found any longer tail to be zero. */
+/*
+ * Write back a structure that detpmu_copy_in() read, and that still starts with the caller's size.
+ * An older caller gets only the fields that it knows. A newer one's tail was found to be zero.
+ */
 int detpmu_copy_out(void __user *to, const void *from, size_t size)
 {
-	return copy_to_user(to, from, size) ? -EFAULT : 0;
+	return copy_to_user(to, from, min_t(size_t, size, *(const u32 *)from)) ? -EFAULT : 0;
 }
 
 static struct miscdevice device = {

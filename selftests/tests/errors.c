@@ -31,19 +31,7 @@ static int call(int fd, unsigned long request, const void *argument)
 /* The size at which a structure was first published: the kernel takes any from there up. */
 static uint32_t first_size(unsigned long request, uint32_t size)
 {
-	switch (request) {
-	case DETPMU_GET_INFO:
-		return offsetof(struct detpmu_info, shared_obstacle);
-	case DETPMU_GET_PROFILE:
-	case DETPMU_SET_PROFILE:
-		return offsetof(struct detpmu_profile, exact_events);
-	case DETPMU_GET_COUNTS:
-		return offsetof(struct detpmu_counts, values);
-	case DETPMU_RUN:
-		return DETPMU_RUN_FIRST_SIZE;
-	default:
-		return size;
-	}
+	return request == DETPMU_RUN ? DETPMU_RUN_FIRST_SIZE : size;
 }
 
 /* The errors that every structure shares. The last call is valid, and its result is returned. */
@@ -76,7 +64,11 @@ static int check_structure(TEST_ARGS, int fd, unsigned long request, const void 
 
 	/* A newer program's structure, with its new fields zero. */
 	area[size + 7] = 0;
+	area[size + 8] = 1;
 	result = call(fd, request, area);
+	/* The size stays the caller's, and nothing past it is written. */
+	EXPECT_EQ(size + 8, *size_field);
+	EXPECT_EQ(1, area[size + 8]);
 	munmap(area, 3 * page);
 	return result;
 }
