@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What sessions share: the kernel's hooks and the PMU, held from first use to last close. */
 #include <linux/cpu.h>
+#include <linux/nospec.h>
 #include <linux/smp.h>
 
 #include "core.h"
@@ -85,9 +86,10 @@ int detpmu_backend_core_type(unsigned int cpu)
 {
 	int type;
 
-	if (cpu >= nr_cpu_ids || smp_call_function_single(cpu, read_core_type, &type, 1))
+	if (cpu >= nr_cpu_ids)
 		return -ENODEV;
-	return type;
+	cpu = array_index_nospec(cpu, nr_cpu_ids);
+	return smp_call_function_single(cpu, read_core_type, &type, 1) ? -ENODEV : type;
 }
 
 static void add_enabled(void *set)

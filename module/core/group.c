@@ -6,6 +6,7 @@
  */
 #include <linux/bitops.h>
 #include <linux/errno.h>
+#include <linux/nospec.h>
 #include <linux/string.h>
 
 #include "arch/arch.h"
@@ -204,12 +205,13 @@ int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32
 	return err;
 }
 
-int detpmu_group_check(const struct detpmu_group *group)
+int detpmu_group_check(struct detpmu_group *group)
 {
 	const struct detpmu_event *event;
 
 	if (group->flags || group->count > DETPMU_MAX_EVENTS)
 		return -EINVAL;
+	group->count = array_index_nospec(group->count, DETPMU_MAX_EVENTS + 1);
 	for (event = group->events; event < group->events + group->count; event++) {
 		if (event->type != DETPMU_EVENT_RAW &&
 		    (event->type >= DETPMU_NR_EVENTS || event->code))

@@ -39,7 +39,7 @@ struct detpmu_plan {
 };
 
 /* Returns -EINVAL if @group is malformed. */
-int detpmu_group_check(const struct detpmu_group *group);
+int detpmu_group_check(struct detpmu_group *group);
 
 /*
  * Fill in @plan, of which @clock and @layout.workarounds are set, without using

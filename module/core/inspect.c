@@ -3,6 +3,7 @@
 #include <linux/fdtable.h>
 #include <linux/kdev_t.h>
 #include <linux/mm.h>
+#include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -130,6 +131,23 @@ static int describe_file(const void *data, struct file *file, unsigned int fd)
 	return 1;
 }
 
+static int find_file(struct task_struct *task, const struct file_search *search)
+{
+	unsigned int first;
+	int ret = 0;
+
+	task_lock(task);
+	if (task->files) {
+		/* iterate_fd() does not guard its index against speculation. */
+		rcu_read_lock();
+		first = array_index_nospec(search->out->fd, files_fdtable(task->files)->max_fds);
+		rcu_read_unlock();
+		ret = iterate_fd(task->files, first, describe_file, search);
+	}
+	task_unlock(task);
+	return ret;
+}
+
 int detpmu_inspect_file(struct detpmu_thread *t, void __user *argp)
 {
 	struct detpmu_file request;
@@ -148,9 +166,7 @@ int detpmu_inspect_file(struct detpmu_thread *t, void __user *argp)
 	task = hold(t);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
-	task_lock(task);
-	ret = iterate_fd(task->files, request.fd, describe_file, &search);
-	task_unlock(task);
+	ret = find_file(task, &search);
 	let_go(t, task);
 	return ret > 0 ? detpmu_copy_out(argp, &request, sizeof(request)) : -EBADF;
 }

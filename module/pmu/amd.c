@@ -5,6 +5,7 @@
  * a global enable and status.
  */
 #include <linux/cpuhotplug.h>
+#include <linux/nospec.h>
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
 #include <asm/processor.h>
@@ -143,7 +144,7 @@ static bool amd_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 	if (event == DETPMU_EVENT_RAW)
 		*meaning = (struct detpmu_meaning){ .code = code };
 	else
-		*meaning = amd_meanings[event];
+		*meaning = amd_meanings[array_index_nospec(event, ARRAY_SIZE(amd_meanings))];
 
 	if (event == DETPMU_EVENT_RAW ? boot_cpu_data.x86 != 0x15 :
 	    meaning->code && (event != DETPMU_EVENT_BRANCHES_CONDITIONAL || is_zen))

@@ -5,6 +5,7 @@
  * told not to fold; the 7400 and 7410 cannot, and on most of them an overflow
  * interrupt next to a decrementer interrupt hangs the machine.
  */
+#include <linux/nospec.h>
 #include <linux/percpu.h>
 #include <linux/string.h>
 #include <asm/reg.h>
@@ -81,7 +82,7 @@ static bool g4_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 	unsigned int n;
 
 	*meaning = (struct detpmu_meaning) {
-		.code = raw ? code : g4_codes[event],
+		.code = raw ? code : g4_codes[array_index_nospec(event, ARRAY_SIZE(g4_codes))],
 		.exact = !raw && event != DETPMU_EVENT_CYCLES,
 	};
 	if (CODE_PMC(meaning->code) > PPC_COUNTERS)

@@ -3,6 +3,7 @@
  * POWER8, POWER9 and POWER10 (Power ISA Book III, "Performance Monitor Facility").
  * PMC5 and PMC6 stay frozen: they depend on the run latch, and have no alert of their own.
  */
+#include <linux/nospec.h>
 #include <linux/smp.h>
 #include <linux/string.h>
 #include <asm/cputable.h>
@@ -85,8 +86,9 @@ static void power_describe(struct detpmu_info *info)
 static bool power_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
 {
 	bool raw = event == DETPMU_EVENT_RAW;
+	u32 row = array_index_nospec(event, ARRAY_SIZE(power_codes));
 
-	meaning->code = raw ? code : power_codes[event][model->generation > 8];
+	meaning->code = raw ? code : power_codes[row][model->generation > 8];
 	meaning->counters = raw || meaning->code ? ppc_counters(CODE_PMC(meaning->code)) : 0;
 	meaning->exact = !raw && event != DETPMU_EVENT_CYCLES;
 	meaning->less_traps = false;

@@ -9,6 +9,8 @@
 #include "x86.h"
 
 #define WINDOW_SIZE	96
+/* The places in it at which even the longest instruction fits. */
+#define WINDOW_STARTS	(WINDOW_SIZE - MAX_INSN_SIZE + 1)
 #define NO_WINDOW	(1UL << 63)
 
 /**

@@ -4,6 +4,7 @@
  * trap for each. One that is unknown, or would fault, is refused before it has changed
  * anything, and the processor is left to step it.
  */
+#include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <asm/cpufeature.h>
 #include <asm/fsgsbase.h>
@@ -588,9 +589,9 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 		return false;
 	pagefault_disable();
 	do {
-		if (ip - s.window > WINDOW_SIZE - MAX_INSN_SIZE && !fetch(&s, page, ip))
+		if (ip - s.window >= WINDOW_STARTS && !fetch(&s, page, ip))
 			break;
-		next = execute(&s, (const u8 *)(ip - s.origin));
+		next = execute(&s, (u8 *)s.code + array_index_nospec(ip - s.window, WINDOW_STARTS));
 		if (next == REFUSED)
 			break;
 		ip = next;
