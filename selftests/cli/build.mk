@@ -6,14 +6,24 @@ $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED),$^),,-static) -pthread
 
 $(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
-$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
-$(call stage,selftests/cli/stuck.c selftests/cli/version-1.schedule \
+$(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \
 	man/detpmu.1,usr/libexec/detpmu/cli)
 $(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,usr/libexec/detpmu/cli)
 $(call stage,$(wildcard selftests/cli/cli-*.sh),usr/libexec/detpmu/tests)
 $(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,usr/libexec/detpmu/tests)
+
+ifeq ($(USER_ARCH),x86)
+VERSION_1 := selftests/cli/version-1
+
+$(O)/$(VERSION_1)/bare: $(O)/$(VERSION_1)/bare-x86.o
+	$(OBJCOPY) -O binary -j .text $< $@
+	chmod +x $@
+
+$(call stage,$(O)/$(VERSION_1)/bare \
+	$(filter-out %.S,$(wildcard $(VERSION_1)/*)),usr/libexec/detpmu/cli/version-1)
+endif
 
 # What the tutorial's own commands compile, each named after the digest of its source.
 TUTORIAL_PROGRAMS := $(O)/selftests/tutorial/programs.tar
