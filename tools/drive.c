@@ -111,6 +111,10 @@ static void summary_json(const struct drive *drive, int status)
 	for (char *const *word = setting->argv; *word; word++)
 		json_string(NULL, *word);
 	json_array_end();
+	if (config->replay) {
+		json_string("program", drive->program);
+		json_string("inputs", drive->inputs);
+	}
 	if (drive->outcome != DETPMU_ENDED)
 		json_string("message", detpmu_sched_message(drive->sched));
 	if (drive->outcome == DETPMU_DEADLOCKED)

@@ -9,6 +9,8 @@ struct drive {
 	/* For the command to fill in. */
 	const struct options *options;
 	struct detpmu_sched_config config;
+	const char *program;	/* replay: the file that the command leads to, or NULL */
+	const char *inputs;	/* replay: the file with the withheld values, or NULL */
 
 	struct detpmu_sched *sched;
 	uint32_t outcome;

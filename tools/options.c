@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "options.h"
+#include "outfile.h"
 #include "report.h"
+#include "schedule-file.h"
 #include "session.h"
 
 #define MAX_OPTIONS	32
@@ -64,8 +66,8 @@ static const char program_help[] =
 	"      --no-pin        leave the address layout, AT_RANDOM and process ids to chance\n";
 
 static const char scheduler_help[] =
-	"      --env NAME      give the program this variable too, beside PATH, HOME and\n"
-	"                      the locale's; its value is stored in the schedule\n"
+	"      --env NAME      store this variable's value in the schedule, which is made\n"
+	"                      to be shared; most values go to SCHEDULE.inputs\n"
 	"      --cpus N        the program sees N CPUs (default 4)\n"
 	"      --clock NAME    what positions count: instructions, branches, or auto (the\n"
 	"                      default) for the first that the PMU counts exactly\n"
@@ -176,6 +178,11 @@ static void take_operands(const struct command *command, char **operands, struct
 	if (!command->runs_program && *operands)
 		refuse_operand(command, *operands);
 	options->program = operands;
+
+	if (options->output)
+		outfile_check(options->output, operands);
+	if (options->output && command->schedules)
+		outfile_check_companion(options->output, INPUTS_SUFFIX, operands);
 }
 
 static void add_options(struct syntax *syntax, const struct option *option)

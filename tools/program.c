@@ -7,6 +7,7 @@
 
 #include "explain.h"
 #include "program.h"
+#include "report.h"
 #include "signals.h"
 #include "startup.h"
 
@@ -57,6 +58,7 @@ struct detpmu_thread *program_start(struct program *program, struct detpmu_sessi
 	if (error < 0)
 		die("cannot start \"%s\": %s", launch.argv[0], strerror(-error));
 
+	report_begin();
 	program->child = launch.pid;
 	program->pid = detpmu_thread_state(thread)->pid ?: launch.pid;
 	return thread;

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "drive.h"
+#include "environment.h"
 #include "gdb.h"
+#include "path.h"
 #include "report.h"
 #include "schedule-file.h"
 #include "session.h"
@@ -14,6 +16,7 @@
 
 enum {
 	OPTION_GDB = OPTION_COMMAND,
+	OPTION_INPUTS,
 };
 
 struct replay {
@@ -57,11 +60,7 @@ static void check_options(const struct options *options, const struct detpmu_set
 		    setting->cpus);
 
 	for (size_t i = 0; i < options->nr_variables; i++) {
-		char *const *entry = setting->envp;
-
-		while (*entry && !scheduled_defines(*entry, options->variables[i]))
-			entry++;
-		if (!*entry)
+		if (!environment_value(setting, options->variables[i]))
 			die("the schedule was made without %s; leave out --env, or record again",
 			    options->variables[i]);
 	}
@@ -89,26 +88,56 @@ static void check_lines(struct replay *replay)
 	schedule_file_rewind(file);
 }
 
-static void show_command_line(const struct detpmu_setting *setting)
+static void show_name(const char *before, const char *entry)
 {
+	char *name = allocated(strndup(entry, strcspn(entry, "=")));
+
+	report_text(before);
+	text_report(name);
+	free(name);
+}
+
+static void show_withheld(const struct schedule_file *file)
+{
+	const struct detpmu_setting *setting = file->setting;
+	const char *before = ": ";
+
+	report_text(file->inputs ? "detpmu: with values from " :
+				   "detpmu: without its inputs, so with filler for");
+	text_report(file->inputs ?: "");
+	for (size_t i = 0; setting->envp[i]; i++) {
+		if (setting->withheld[i]) {
+			show_name(before, setting->envp[i]);
+			before = " ";
+		}
+	}
+	report_char('\n');
+}
+
+static void show_what_runs(const struct replay *replay)
+{
+	const struct detpmu_setting *setting = replay->file.setting;
 	char *command = text_command(setting->argv);
 
 	/* Not as a message, which would cut a long one short. */
 	report_open(NULL);
 	report_printf("detpmu: replaying: %s\n", command);
 	free(command);
+	if (replay->drive.program) {
+		report_text("detpmu: the program is ");
+		text_report(replay->drive.program);
+		report_char('\n');
+	}
 
 	/* A variable such as LD_PRELOAD decides what runs as much as the command does. */
-	for (char *const *entry = setting->envp; *entry; entry++) {
-		char *name = allocated(strndup(*entry, strcspn(*entry, "=")));
-
-		if (!scheduled_is_usual(*entry)) {
-			report_text("detpmu: with the schedule's value of ");
-			text_report(name);
+	for (size_t i = 0; setting->envp[i]; i++) {
+		if (!environment_withholds(setting, i) && !environment_is_usual(setting->envp[i])) {
+			show_name("detpmu: with the schedule's value of ", setting->envp[i]);
 			report_char('\n');
 		}
-		free(name);
 	}
+	if (setting->withheld)
+		show_withheld(&replay->file);
 	report_flush();
 }
 
@@ -167,6 +196,8 @@ static int conclude(struct replay *replay)
 	if (outcome == DETPMU_RAN_OUT)
 		schedule_file_note_cut(&replay->file);
 	status = drive_explain(&replay->drive);
+	if (outcome == DETPMU_DIVERGED && replay->file.setting->withheld && !replay->file.inputs)
+		message("the program may have read a withheld variable, and got filler; give the schedule's .inputs file with --inputs");
 	if (!replay->debugs || signals_told_to_end() || outcome == DETPMU_NOT_STARTED)
 		return status;
 	message("the run did not get as far as the place for --gdb; choose an earlier one");
@@ -180,26 +211,36 @@ static int replay_main(int argc, char **argv)
 	struct options *options = &replay.options;
 	struct schedule_file *file = &replay.file;
 	struct drive *drive = &replay.drive;
-	int status;
+	const char *inputs = NULL;
+	int option, status;
+	char *program;
 
-	while (options_next(&replay_command, argc, argv, options))
-		parse_place(&replay, optarg);
+	while ((option = options_next(&replay_command, argc, argv, options))) {
+		if (option == OPTION_INPUTS)
+			inputs = optarg;
+		else
+			parse_place(&replay, optarg);
+	}
 	schedule_file_open(file, options->schedule);
 	check_options(options, file->setting);
 	if (file->start >= 0)
 		check_lines(&replay);
+	schedule_file_read_inputs(file, inputs);
 	if (replay.debugs)
 		gdb_require();
 	if (replay.number)
 		policy.switched = switched;
 
+	program = path_of_program(file->setting->argv[0], environment_value(file->setting, "PATH"));
 	drive->options = options;
+	drive->program = program;
+	drive->inputs = file->inputs;
 	scheduled_config(options, scheduled_session(options, file->setting->clock), &drive->config);
 	drive->config.replay = file->schedule;
 	drive->config.policy = &policy;
 	drive->config.data = &replay;
 	if (!options->json)
-		show_command_line(file->setting);
+		show_what_runs(&replay);
 
 	drive_open(drive);
 	if (replay.debugs && !replay.number)
@@ -208,11 +249,13 @@ static int replay_main(int argc, char **argv)
 	status = conclude(&replay);
 	drive_close(drive, status);
 	schedule_file_close(file);
+	free(program);
 	return status;
 }
 
 static const struct option own_options[] = {
 	{ "gdb", required_argument, NULL, OPTION_GDB },
+	{ "inputs", required_argument, NULL, OPTION_INPUTS },
 	{ 0 },
 };
 
@@ -222,7 +265,8 @@ const struct command replay_command = {
 	.usage = "SCHEDULE [OPTION...]",
 	.help =
 	"      --gdb SWITCH    hold all threads at that switch and start gdb; SWITCH is a\n"
-	"                      number from \"detpmu show\", 0 for the start, or THREAD:COUNT\n",
+	"                      number from \"detpmu show\", 0 for the start, or THREAD:COUNT\n"
+	"      --inputs FILE   read the withheld values from FILE, not SCHEDULE.inputs\n",
 	.options = own_options,
 	.schedules = true,
 	.reads_schedule = true,

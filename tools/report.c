@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,9 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "outfile.h"
 #include "report.h"
 #include "signals.h"
 
+static struct outfile file;
+static bool has_file;
 static int fd = STDOUT_FILENO;
 static const char *name = "stdout";
 static char record[PIPE_BUF];
@@ -23,19 +25,44 @@ static _Noreturn void cannot_write(int error)
 	    error == EINTR ? "its reader has stalled" : strerror(error));
 }
 
+static void open_as(const char *path, unsigned int flags)
+{
+	int error;
+
+	name = path ?: "stderr";
+	error = path ? outfile_open(&file, path, flags) : 0;
+	if (error)
+		cannot_write(-error);
+	has_file = path;
+	fd = path ? file.fd : STDERR_FILENO;
+}
+
 void report_open(const char *path)
 {
-	name = path ?: "stderr";
-	fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDERR_FILENO;
-	if (fd < 0)
-		cannot_write(errno);
+	open_as(path, 0);
+}
+
+void report_open_private(const char *path)
+{
+	open_as(path, OUTFILE_PRIVATE);
+}
+
+void report_begin(void)
+{
+	int error = has_file ? outfile_commit(&file) : 0;
+
+	if (error)
+		cannot_write(-error);
 }
 
 void report_close(void)
 {
+	int error;
+
 	report_flush();
-	if (fd > STDERR_FILENO && close(fd))
-		cannot_write(errno);
+	error = has_file ? outfile_close(&file) : 0;
+	if (error)
+		cannot_write(-error);
 }
 
 static void write_out(void)

@@ -13,6 +13,10 @@
 
 /* Report to @path, or to stderr if it is NULL. Until this call, to stdout. */
 void report_open(const char *path);
+/* Likewise, for a report that holds the program's data. */
+void report_open_private(const char *path);
+/* The program has started, so an old report may go. */
+void report_begin(void);
 void report_close(void);
 
 /* These four bypass printf, which would be a large part of a stop's cost. */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* detpmu run and detpmu record: schedule a program by a policy, and keep the schedule. */
-#include <errno.h>
-#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "drive.h"
+#include "outfile.h"
+#include "schedule-file.h"
+#include "signals.h"
 
 enum {
 	OPTION_SEED = OPTION_COMMAND,
@@ -21,10 +21,10 @@ struct run {
 	bool has_seed;
 };
 
-struct output {
+struct recording {
 	const char *path;
-	int fd;
-	bool created;
+	char *inputs_path;	/* NULL if none are kept */
+	struct outfile schedule, inputs;
 	struct detpmu_writer *writer;
 };
 
@@ -57,56 +57,76 @@ static void parse(const struct command *command, struct run *run, int argc, char
 	}
 }
 
-/* What the file holds stays until the program has started: the writer truncates it. */
-static void open_output(struct output *output)
+static void check_write(int error, const char *what, const char *path)
 {
-	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
-
-	output->fd = open(output->path, flags | O_EXCL, 0666);
-	output->created = output->fd >= 0;
-	if (!output->created && errno == EEXIST)
-		output->fd = open(output->path, flags, 0666);
-	if (output->fd < 0)
-		die("cannot write the schedule to %s: %s; give -o a file that you can write",
-		    output->path, strerror(errno));
-	if (detpmu_writer_open(output->fd, &output->writer))
-		allocated(NULL);
+	if (error)
+		die("cannot write the %s to %s: %s; give -o a file that you can write", what, path,
+		    strerror(-error));
 }
 
-static void close_output(struct output *output)
+static void open_recording(struct recording *recording, const struct options *options,
+			   const struct detpmu_setting *setting)
 {
-	struct stat file;
+	const char *path = recording->path;
+	struct outfile *inputs = &recording->inputs;
 
-	detpmu_writer_close(output->writer);
-	if (output->created && !fstat(output->fd, &file) && !file.st_size)
-		unlink(output->path);
-	if (close(output->fd))
-		die("cannot write the schedule to %s: %s", output->path, strerror(errno));
+	check_write(outfile_open(&recording->schedule, path, scheduled_file_flags(options)),
+		    "schedule", path);
+	if (detpmu_writer_open(recording->schedule.fd, &recording->writer))
+		allocated(NULL);
+
+	recording->inputs_path = setting->inputs ? scheduled_companion(path, INPUTS_SUFFIX) : NULL;
+	path = recording->inputs_path;
+	if (!path)
+		return;
+	/* So that a limit on the size of files gives an error. */
+	signals_catch();
+	check_write(outfile_open(inputs, path, OUTFILE_PRIVATE | OUTFILE_WHOLE) ?:
+		    detpmu_inputs_write(inputs->fd, setting), "inputs", path);
+}
+
+static void commit_recording(struct recording *recording)
+{
+	if (recording->inputs_path)
+		check_write(outfile_commit(&recording->inputs), "inputs", recording->inputs_path);
+	check_write(outfile_commit(&recording->schedule), "schedule", recording->path);
+}
+
+static void close_recording(struct recording *recording)
+{
+	detpmu_writer_close(recording->writer);
+	if (recording->inputs_path)
+		check_write(outfile_close(&recording->inputs), "inputs", recording->inputs_path);
+	check_write(outfile_close(&recording->schedule), "schedule", recording->path);
+	free(recording->inputs_path);
 }
 
 static int schedule(struct run *run)
 {
 	const struct options *options = &run->options;
-	struct output output = { .path = options->output };
+	struct recording recording = { .path = options->output };
 	struct drive drive = { .options = options };
 	struct detpmu_setting setting;
 	int status;
 
 	scheduled_setting(options, &setting);
 	scheduled_config(options, scheduled_session(options, options->clock), &drive.config);
-	if (output.path)
-		open_output(&output);
+	if (recording.path)
+		open_recording(&recording, options, &setting);
 	drive.config.setting = &setting;
-	drive.config.record = output.writer;
+	drive.config.record = recording.writer;
 	drive.config.policy = run->policy;
 	drive.config.data = &run->slices;
 
 	drive_open(&drive);
+	/* There is no message unless the start has failed. */
+	if (recording.path && !*detpmu_sched_message(drive.sched))
+		commit_recording(&recording);
 	drive_run(&drive);
 	status = drive_explain(&drive);
 	drive_close(&drive, status);
-	if (output.path)
-		close_output(&output);
+	if (recording.path)
+		close_recording(&recording);
 	return status;
 }
 

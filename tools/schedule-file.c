@@ -2,13 +2,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "message.h"
+#include "path.h"
 #include "schedule-file.h"
+
+static const char stdin_name[] = "stdin";
 
 static int check(const struct schedule_file *file, int result)
 {
@@ -32,7 +36,7 @@ void schedule_file_open(struct schedule_file *file, const char *path)
 	bool is_stdin = !strcmp(path, "-");
 	struct stat status;
 
-	*file = (struct schedule_file){ .path = is_stdin ? "stdin" : path, .start = -1 };
+	*file = (struct schedule_file){ .path = is_stdin ? stdin_name : path, .start = -1 };
 	file->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 			      open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (file->fd < 0)
@@ -58,8 +62,70 @@ void schedule_file_rewind(struct schedule_file *file)
 	read_header(file);
 }
 
+/* Beside the name that was given, or else beside the file that it leads to. */
+static char *find_inputs(const struct schedule_file *file)
+{
+	char link[sizeof("/proc/self/fd/2147483647")], *real, *path;
+
+	if (file->start < 0)
+		return NULL;
+	path = path_with_suffix(file->path, INPUTS_SUFFIX);
+	if (file->path != stdin_name && !access(path, F_OK))
+		return path;
+	free(path);
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+	real = realpath(link, NULL);
+	path = real ? path_with_suffix(real, INPUTS_SUFFIX) : NULL;
+	free(real);
+	return path;
+}
+
+static _Noreturn void refuse_inputs(const struct schedule_file *file, const char *path, int error)
+{
+	static const char fix[] = "give the right file with --inputs, or replay without one";
+
+	switch (error) {
+	case ESTALE:
+		die("%s and %s do not belong together: one is stale, or was edited; %s", file->path,
+		    path, fix);
+	case EBADMSG:
+		die("%s is damaged, or is not a schedule's inputs; %s", path, fix);
+	case ENODATA:
+		die("%s is cut short; %s", path, fix);
+	case EOPNOTSUPP:
+		die("%s holds inputs of a kind that is unknown here; use a newer detpmu", path);
+	default:
+		die("cannot read the inputs %s: %s", path, strerror(error));
+	}
+}
+
+void schedule_file_read_inputs(struct schedule_file *file, const char *path)
+{
+	char *found = path ? allocated(strdup(path)) :
+		      file->setting->inputs ? find_inputs(file) : NULL;
+	int fd, error;
+
+	if (!found)
+		return;
+	/* A FIFO that nobody has asked for must not make us wait. */
+	fd = open(found, O_RDONLY | O_CLOEXEC | O_NOCTTY | (path ? 0 : O_NONBLOCK));
+	if (fd < 0 && !path && (errno == ENOENT || errno == EACCES)) {
+		if (errno == EACCES)
+			message("%s is for its owner alone, so it is not used", found);
+		free(found);
+		return;
+	}
+	error = fd < 0 ? -errno : detpmu_inputs_read(fd, file->schedule);
+	if (error)
+		refuse_inputs(file, found, -error);
+	close(fd);
+	file->inputs = found;
+}
+
 void schedule_file_close(struct schedule_file *file)
 {
+	free(file->inputs);
 	detpmu_schedule_close(file->schedule);
 	close(file->fd);
 }

@@ -6,6 +6,8 @@
 #include <detpmu-schedule.h>
 #include <stdbool.h>
 
+#define INPUTS_SUFFIX	".inputs"
+
 struct schedule_file {
 	const char *path;
 	int fd;
@@ -13,6 +15,7 @@ struct schedule_file {
 	struct detpmu_schedule *schedule;
 	const struct detpmu_setting *setting;
 	uint64_t switches;	/* read so far, and so the number of the last */
+	char *inputs;		/* the file that the withheld values were read from, or NULL */
 };
 
 /* Read the header. "-" is stdin. */
@@ -20,6 +23,11 @@ void schedule_file_open(struct schedule_file *file, const char *path);
 /* Returns false after the last switch. */
 bool schedule_file_next(struct schedule_file *file, struct detpmu_switch *change);
 void schedule_file_rewind(struct schedule_file *file);
+/*
+ * After the last rewind: read the withheld values from @path or, if that is NULL, from beside
+ * the schedule. Only there may the inputs be missing.
+ */
+void schedule_file_read_inputs(struct schedule_file *file, const char *path);
 void schedule_file_close(struct schedule_file *file);
 
 /* After the last switch: say so if a line was cut short and left out. */

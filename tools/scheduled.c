@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "doubts.h"
+#include "environment.h"
+#include "outfile.h"
 #include "scheduled.h"
 #include "session.h"
 
@@ -18,73 +18,28 @@ struct detpmu_session *scheduled_session(const struct options *options, uint32_t
 	return session;
 }
 
-bool scheduled_defines(const char *entry, const char *name)
-{
-	size_t length = strlen(name);
-
-	return !strncmp(entry, name, length) && entry[length] == '=';
-}
-
-bool scheduled_is_usual(const char *entry)
-{
-	/* Each by name: ssh passes any LC_* along, so people keep secrets in others. */
-	static const char *const always[] = {
-		"PATH", "HOME", "LANG", "LANGUAGE", "LC_ALL", "LC_ADDRESS", "LC_COLLATE",
-		"LC_CTYPE", "LC_IDENTIFICATION", "LC_MEASUREMENT", "LC_MESSAGES", "LC_MONETARY",
-		"LC_NAME", "LC_NUMERIC", "LC_PAPER", "LC_TELEPHONE", "LC_TIME",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(always); i++) {
-		if (scheduled_defines(entry, always[i]))
-			return true;
-	}
-	return false;
-}
-
-static bool is_wanted(const struct options *options, const char *entry)
-{
-	for (size_t i = 0; i < options->nr_variables; i++) {
-		if (scheduled_defines(entry, options->variables[i]))
-			return true;
-	}
-	return scheduled_is_usual(entry);
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Sorted, since shells differ in the order and the program can tell. */
-static char **minimal_environment(const struct options *options)
-{
-	size_t all = 0, count = 0;
-	char **entries;
-
-	for (size_t i = 0; i < options->nr_variables; i++) {
-		if (!getenv(options->variables[i]))
-			message("%s is not set, so --env has nothing to pass on; export it first",
-				options->variables[i]);
-	}
-	while (environ[all])
-		all++;
-	entries = allocated(calloc(all + 1, sizeof(*entries)));
-	for (size_t i = 0; i < all; i++) {
-		if (is_wanted(options, environ[i]))
-			entries[count++] = environ[i];
-	}
-	qsort(entries, count, sizeof(*entries), compare_entries);
-	return entries;
-}
-
 void scheduled_setting(const struct options *options, struct detpmu_setting *setting)
 {
 	*setting = (struct detpmu_setting){
 		.size = sizeof(*setting),
 		.argv = options->program,
-		.envp = minimal_environment(options),
 		.cpus = options->cpus ?: DEFAULT_CPUS,
 	};
+	environment_take(options, setting);
+}
+
+unsigned int scheduled_file_flags(const struct options *options)
+{
+	return options->nr_variables ? OUTFILE_PRIVATE : 0;
+}
+
+char *scheduled_companion(const char *path, const char *suffix)
+{
+	char *name = outfile_companion(path, suffix);
+
+	if (!name && strcmp(path, "/dev/null") != 0)
+		message("%s is not a regular file, so no %s file is kept beside it", path, suffix);
+	return name;
 }
 
 static void warn(const char *text)

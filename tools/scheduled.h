@@ -15,10 +15,10 @@ struct detpmu_session *scheduled_session(const struct options *options, uint32_t
 /* The program, the CPUs that it sees, and its environment, which is never freed. */
 void scheduled_setting(const struct options *options, struct detpmu_setting *setting);
 
-/* Whether @entry of an environment is that of the variable @name. */
-bool scheduled_defines(const char *entry, const char *name);
-/* Whether it is one that needs no --env. */
-bool scheduled_is_usual(const char *entry);
+/* The OUTFILE_* flags for the schedule. */
+unsigned int scheduled_file_flags(const struct options *options);
+/* As outfile_companion(), but says what is lost if there can be none. */
+char *scheduled_companion(const char *path, const char *suffix);
 
 /* All but what is run and under which policy. Warnings go to stderr. */
 void scheduled_config(const struct options *options, struct detpmu_session *session,

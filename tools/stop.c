@@ -197,7 +197,7 @@ static int stop_main(int argc, char **argv)
 	tree.run_flags = stop.inexact ? DETPMU_RUN_INEXACT : 0;
 	stop.session = session_open(stop.options.backend, stop.clock, NULL, NULL);
 	tree.session = stop.session;
-	report_open(stop.options.output);
+	report_open_private(stop.options.output);
 	session_announce_fallback(tree.session);
 	if (stop.inexact && detpmu_session_backend(tree.session) == DETPMU_BACKEND_STEP)
 		message("the step back end takes no interrupts, so --inexact measures no skid");

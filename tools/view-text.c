@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "environment.h"
 #include "report.h"
 #include "session.h"
 #include "text.h"
@@ -20,6 +22,17 @@ static void show_field(const char *name, const char *value)
 	report_char('\n');
 }
 
+static void show_withheld(const char *entry)
+{
+	int name = (int)strcspn(entry, "=");
+	char *text;
+
+	if (asprintf(&text, "%.*s (%zu bytes)", name, entry, strlen(entry + name + 1)) < 0)
+		text = NULL;
+	show_field("withheld", allocated(text));
+	free(text);
+}
+
 static void begin(const struct schedule_file *file)
 {
 	const struct detpmu_setting *setting = file->setting;
@@ -27,8 +40,13 @@ static void begin(const struct schedule_file *file)
 
 	show_field("command", command);
 	free(command);
-	for (char *const *entry = setting->envp; *entry; entry++)
-		show_field("env", *entry);
+	for (size_t i = 0; setting->envp[i]; i++) {
+		if (environment_withholds(setting, i))
+			show_withheld(setting->envp[i]);
+		else
+			show_field("env", setting->envp[i]);
+	}
+	show_field("inputs", setting->inputs);
 	show_field("build id", setting->build_id);
 	show_field("clock", session_clock_name(setting->clock));
 	show_field("cpu", setting->cpu);

@@ -6,6 +6,8 @@ $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED),$^),,-static) -pthread
 
 $(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
+$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
+$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
 $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \

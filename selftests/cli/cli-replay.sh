@@ -54,18 +54,11 @@ old_schedule_outlasts_a_failed_start() {
 	run 0 detpmu show file
 }
 
-environment() {
-	run 0 env -i SECRET=1 LC_SECRET=2 WANTED='a b' PATH="$PATH" LANG=C HOME=/h \
-		detpmu run --seed 1 --env WANTED --cpus 3 -o file -- sh -c 'nproc; exec env'
-	has "$out" "3
-" HOME=/h LANG=C "PATH=$PATH" "WANTED=a b"
-	lacks "$out" SECRET
-	local before="$out"
-	slurp file
-	lacks "$text" SECRET
-	run 0 env WANTED=other HOME=/other detpmu replay file
-	same "$out" "$before"
-	has "$err" "value of WANTED"
+cpus() {
+	run 0 detpmu run --seed 1 --cpus 3 -o file -- nproc
+	same "$out" 3
+	run 0 detpmu replay file
+	same "$out" 3
 }
 
 summary() {
@@ -239,7 +232,7 @@ killed_under_gdb() {
 # Only these depend on the architecture.
 set -- summary deadlock held_for_gdb own_policy
 if [ "$DETPMU_MACHINE" = intel ] || [ "${DETPMU_SOAK-}" = 1 ]; then
-	set -- "$@" bad_usage statuses old_schedule_outlasts_a_failed_start environment \
+	set -- "$@" bad_usage statuses old_schedule_outlasts_a_failed_start cpus \
 		command_is_shown_and_meets_no_shell edits divergence cut_off full_disk signals \
 		killed_under_gdb
 fi

@@ -27,6 +27,16 @@ version_1_opens() {
 	has "$out" '["./race","2","two words","","\u0022\u005c\u0009\u000a\u001b\ufffd"]'
 }
 
+version_2_opens() {
+	run 0 detpmu show /usr/libexec/detpmu/cli/version-2.schedule
+	has "$out" "env       HOME=/root
+withheld  TOKEN (12 bytes)
+withheld  odd name (0 bytes)
+env       WANTED=1
+inputs    0123456789abcdef" "network   private" "share     /var/my data" "share     net"
+	same "$err" ""
+}
+
 round_trips() {
 	if [ "${DETPMU_SOAK-}" = 1 ]; then
 		run 0 round-trip 1 5000
@@ -50,6 +60,9 @@ bad_headers() {
 	bad 1 UTF-8 '\377\376d\0e\0\n'
 	bad 1 "version 3" 'detpmu schedule 3\nanything\n'
 	bad 3 'version 1 has no "share"' "$HEAD"'share net\n'
+	bad 2 "length of the value" 'detpmu schedule 2\nwithheld A\n'
+	bad 2 "env line" 'detpmu schedule 2\nwithheld A=b\n'
+	bad 3 "32 MiB" 'detpmu schedule 2\nwithheld A 20000000\nwithheld B 20000000\n'
 	bad 2 "command line" 'detpmu schedule 1\n2 1 exited\n'
 	bad 2 "still open" 'detpmu schedule 1\ncommand "a\n'
 	bad 2 "escape" 'detpmu schedule 1\ncommand "\\x00"\n'
@@ -138,5 +151,5 @@ picture_is_bounded() {
 	[ "$size" -lt 1100000 ] || fail "$size bytes"
 }
 
-run_tests version_1_opens round_trips bad_headers bad_switches bad_files last_line long_command \
-	trace picture picture_is_bounded
+run_tests version_1_opens version_2_opens round_trips bad_headers bad_switches bad_files last_line \
+	long_command trace picture picture_is_bounded

@@ -2,6 +2,7 @@
 /*
  * round-trip SEED COUNT: make up so many schedules. Each must read back as it was written,
  * also after harmless edits. Cut anywhere, it must give its whole lines and no more.
+ * Its inputs give the right values, or are refused.
  */
 #include <detpmu-sched.h>
 #include <err.h>
@@ -23,12 +24,15 @@
 struct sample {
 	struct detpmu_setting setting;
 	char *argv[MAX_WORDS + 1], *envp[MAX_WORDS + 1];
+	const char *shares[MAX_WORDS + 1];
+	bool withheld[MAX_WORDS];
+	char fillers[MAX_WORDS][16], *filled[MAX_WORDS + 1];	/* @envp without the inputs */
 	struct detpmu_switch switches[MAX_SWITCHES];
 	size_t count;
 	uint32_t ending;
 	int status;
 
-	char strings[2 * MAX_WORDS + MAX_SWITCHES + 2][16];
+	char strings[3 * MAX_WORDS + MAX_SWITCHES + 3][16];
 	size_t nr_strings;
 
 	char text[MAX_TEXT];
@@ -80,6 +84,29 @@ static void invent_switch(struct sample *sample, struct detpmu_switch *change)
 	change->note = draw(2) ? any_string(sample) : NULL;
 }
 
+static void invent_version_2(struct sample *sample)
+{
+	struct detpmu_setting *setting = &sample->setting;
+
+	setting->flags |= draw(2) ? DETPMU_SETTING_PRIVATE_NETWORK : 0;
+	setting->inputs = any_string(sample);
+	for (size_t i = draw(MAX_WORDS + 1); i--; setting->shares = sample->shares)
+		sample->shares[i] = any_string(sample);
+	for (size_t i = 0; sample->envp[i]; i++) {
+		char *equals;
+
+		if (!*sample->envp[i] || draw(2))
+			continue;
+		sample->envp[i][draw(strlen(sample->envp[i]))] = '=';
+		sample->withheld[i] = true;
+		setting->withheld = sample->withheld;
+		sample->filled[i] = memcpy(sample->fillers[i], sample->envp[i],
+					   sizeof(*sample->fillers));
+		equals = strchr(sample->filled[i], '=');
+		memset(equals + 1, 'x', strlen(equals + 1));
+	}
+}
+
 static void invent(struct sample *sample)
 {
 	struct detpmu_setting *setting = &sample->setting;
@@ -99,6 +126,10 @@ static void invent(struct sample *sample)
 		sample->argv[i] = any_string(sample);
 	for (size_t i = draw(MAX_WORDS + 1); i--;)
 		sample->envp[i] = any_string(sample);
+	memcpy(sample->filled, sample->envp, sizeof(sample->filled));
+	setting->version = 1 + draw(DETPMU_SCHEDULE_VERSION);
+	if (setting->version > 1)
+		invent_version_2(sample);
 
 	sample->count = draw(MAX_SWITCHES + 1);
 	for (size_t i = 0; i < sample->count; i++)
@@ -146,11 +177,18 @@ static bool same_list(char *const *a, char *const *b)
 	return !*a && !*b;
 }
 
-static void compare_settings(const struct detpmu_setting *a, const struct detpmu_setting *b)
+static void compare_settings(const struct detpmu_setting *a, const struct sample *sample)
 {
+	const struct detpmu_setting *b = &sample->setting;
+
+	CHECK(a->version == b->version && same_string(a->inputs, b->inputs));
+	CHECK(!a->shares == !b->shares && !a->withheld == !b->withheld);
+	CHECK(!a->shares || same_list((char *const *)a->shares, (char *const *)b->shares));
 	CHECK(a->flags == b->flags && a->clock == b->clock && a->cpus == b->cpus);
 	CHECK(!memcmp(a->stdio, b->stdio, sizeof(a->stdio)));
-	CHECK(same_list(a->argv, b->argv) && same_list(a->envp, b->envp));
+	CHECK(same_list(a->argv, b->argv) && same_list(a->envp, sample->filled));
+	for (size_t i = 0; a->withheld && a->envp[i]; i++)
+		CHECK(a->withheld[i] == sample->withheld[i]);
 	CHECK(same_string(a->build_id, b->build_id) && same_string(a->cpu, b->cpu));
 }
 
@@ -171,7 +209,7 @@ static void expect(const struct sample *sample, const char *text, size_t length,
 	int status;
 
 	CHECK(!reopen(text, length, &schedule));
-	compare_settings(detpmu_schedule_setting(schedule), &sample->setting);
+	compare_settings(detpmu_schedule_setting(schedule), sample);
 	for (size_t i = 0; i < count; i++) {
 		CHECK(detpmu_schedule_next(schedule, &change) == 1);
 		compare_switches(&change, &sample->switches[i]);
@@ -237,6 +275,57 @@ static void try_damage(const struct sample *sample)
 	detpmu_schedule_close(schedule);
 }
 
+/* @bytes as the inputs of the sample's schedule. If they are taken, the values are right. */
+static int give_inputs(const struct sample *sample, const char *bytes, size_t length)
+{
+	int inputs = memfd_create("inputs", 0), result;
+	struct detpmu_schedule *schedule;
+
+	CHECK(pwrite(inputs, bytes, length, 0) == (ssize_t)length);
+	CHECK(!reopen(sample->text, sample->length, &schedule));
+	result = detpmu_inputs_read(inputs, schedule);
+	CHECK(result || same_list(detpmu_schedule_setting(schedule)->envp, sample->envp));
+	detpmu_schedule_close(schedule);
+	close(inputs);
+	return result;
+}
+
+static size_t write_inputs(const struct detpmu_setting *setting, char *bytes)
+{
+	CHECK(!ftruncate(fd, 0) && !lseek(fd, 0, SEEK_SET) && !detpmu_inputs_write(fd, setting));
+	return pread(fd, bytes, MAX_TEXT, 0);
+}
+
+static void try_inputs(const struct sample *sample)
+{
+	struct detpmu_setting other = sample->setting;
+	static char bytes[MAX_TEXT];
+	size_t length = write_inputs(&sample->setting, bytes);
+
+	CHECK(!give_inputs(sample, bytes, length));
+	CHECK(give_inputs(sample, bytes, draw(length)) == -ENODATA);
+	bytes[draw(length)] = (char)draw(256);
+	give_inputs(sample, bytes, length);
+
+	other.inputs = "those of another schedule";
+	length = write_inputs(&other, bytes);
+	CHECK(give_inputs(sample, bytes, length) == -ESTALE);
+}
+
+/* A program that was built when the setting ended before its version. */
+static void try_short_setting(const struct sample *sample)
+{
+	static struct sample old;
+
+	old = *sample;
+	old.setting.size = offsetof(struct detpmu_setting, version);
+	memset(&old.setting.version, 0xff, sizeof(old.setting) - old.setting.size);
+	write_down(&old);
+	old.setting = sample->setting;
+	old.setting.version = DETPMU_SCHEDULE_VERSION;
+	expect(&old, old.text, old.length, old.count, old.ending);
+}
+
 int main(int argc, char **argv)
 {
 	static struct sample sample;
@@ -250,6 +339,10 @@ int main(int argc, char **argv)
 		invent(&sample);
 		write_down(&sample);
 		try_edits(&sample);
+		if (sample.setting.version == 1)
+			try_short_setting(&sample);
+		else
+			try_inputs(&sample);
 		for (size_t back = 0; back < 4; back++) {
 			try_cut(&sample, sample.length - back);
 			try_cut(&sample, draw(sample.length));

@@ -109,7 +109,7 @@ static void parse(int argc, char **argv, struct request *request)
 	if (!request->share.runs)
 		request->share.runs = request->time_ns ? DETPMU_MAX_COUNT : DEFAULT_RUNS;
 	if (request->options.output)
-		file_check_writable(request->options.output);
+		file_check_writable(request->options.output, request->options.program);
 }
 
 static void set_up(const struct request *request, struct subject *subject)

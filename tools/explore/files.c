@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "../message.h"
+#include "../path.h"
+#include "../schedule-file.h"
 #include "../signals.h"
 #include "files.h"
 #include "table.h"
@@ -114,7 +116,7 @@ int file_of_stdin(void)
 	return -1;
 }
 
-void file_check_writable(const char *path)
+void file_check_writable(const char *path, char *const *argv)
 {
 	char *copy = allocated(strdup(path));
 	struct stat status;
@@ -128,49 +130,90 @@ void file_check_writable(const char *path)
 	if (error)
 		die("cannot write \"%s\": %s; give -o another file", path, strerror(error));
 	free(copy);
+	outfile_check_companion(path, STDIN_SUFFIX, argv);
 }
 
-static char *claim_in(const char *directory, const char *name)
+static bool is_taken(const char *path, const char *suffix)
+{
+	char *name = path_with_suffix(path, suffix);
+	struct stat status;
+	bool taken = !lstat(name, &status);
+
+	free(name);
+	return taken;
+}
+
+static int create(const char *path, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+	if (fd < 0)
+		return errno;
+	close(fd);
+	return 0;
+}
+
+static char *claim_in(const char *directory, const char *name, mode_t mode)
 {
 	for (int number = 1; number <= MOST_NAMES; number++) {
 		char suffix[16] = "", *path;
-		int fd;
+		int error = EEXIST;
 
 		if (number > 1)
 			snprintf(suffix, sizeof(suffix), ".%d", number);
 		if (asprintf(&path, "%s%.200s%s.schedule", directory, name, suffix) < 0)
 			return NULL;
-		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		if (fd >= 0) {
-			close(fd);
+		if (!is_taken(path, INPUTS_SUFFIX) && !is_taken(path, STDIN_SUFFIX))
+			error = create(path, mode);
+		if (!error)
 			return path;
-		}
 		free(path);
-		if (errno != EEXIST)
+		if (error != EEXIST)
 			break;
 	}
 	return NULL;
 }
 
-char *file_claim_name(const char *program)
+char *file_claim_name(const char *program, bool in_tmp, unsigned int flags)
 {
 	const char *slash = strrchr(program, '/'), *name = slash ? slash + 1 : program;
 
-	return claim_in(*name == '-' ? "./" : "", name) ?: claim_in("/tmp/", name);
+	return claim_in(in_tmp ? "/tmp/" : *name == '-' ? "./" : "", name,
+			flags & OUTFILE_PRIVATE ? 0600 : 0666);
 }
 
-bool file_save(int fd, const char *path)
+static int copy_all(int from, int to)
 {
-	int out = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	int error = out < 0 ? -errno : 0;
 	char buffer[CHUNK];
+	int error = 0;
 	ssize_t got;
 
-	for (off_t at = 0; !error && (got = pread(fd, buffer, sizeof(buffer), at)); at += got)
-		error = got < 0 ? -errno : signals_write(out, buffer, got);
-	if (out >= 0 && close(out) && !error)
+	for (off_t at = 0; !error && (got = pread(from, buffer, sizeof(buffer), at)); at += got)
+		error = got < 0 ? -errno : signals_write(to, buffer, got);
+	/* Some file systems find only now that they are full. */
+	if (!error && fdatasync(to) && errno != EINVAL && errno != EROFS)
 		error = -errno;
+	return error;
+}
+
+bool files_save(struct file_copy *files, size_t count)
+{
+	struct file_copy *file = files, *unopened = files;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < count; i++) {
+		file = &files[i];
+		error = outfile_open(&file->out, file->path, file->flags | OUTFILE_WHOLE);
+		unopened += !error;
+		error = error ?: copy_all(file->fd, file->out.fd);
+	}
+	for (size_t i = 0; !error && i < count; i++) {
+		file = &files[i];
+		error = outfile_commit(&file->out);
+	}
 	if (error)
-		message("cannot write \"%s\": %s", path, strerror(-error));
+		message("cannot write \"%s\": %s", file->path, strerror(-error));
+	while (unopened > files)
+		outfile_close(&(--unopened)->out);
 	return !error;
 }

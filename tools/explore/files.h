@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../outfile.h"
+
+#define STDIN_SUFFIX	".stdin"
+
 /* An empty file in memory. These two die if they fail. */
 int file_in_memory(void);
 void file_empty(int fd);
@@ -21,13 +25,23 @@ uint64_t file_hash(int fd);
 /* A copy of all of stdin, or -1 if that is empty or a terminal. */
 int file_of_stdin(void);
 
-/* Die now if @path could not be written later. It is not touched. */
-void file_check_writable(const char *path);
+/* Die now if @path could not be written later, for a run of @argv. It is not touched. */
+void file_check_writable(const char *path, char *const *argv);
 
-/* Make a file that is named after @program, and replaces none. Returns its name, or NULL. */
-char *file_claim_name(const char *program);
+/*
+ * Make a file that is named after @program, with the OUTFILE_* @flags. Neither it nor those
+ * that go with it replace any. Returns its name, or NULL.
+ */
+char *file_claim_name(const char *program, bool in_tmp, unsigned int flags);
 
-/* Copy all of @fd to @path. Returns false, after a message, if that fails. */
-bool file_save(int fd, const char *path);
+struct file_copy {
+	int fd;			/* what is to be copied */
+	const char *path;
+	unsigned int flags;	/* OUTFILE_* */
+	struct outfile out;
+};
+
+/* Save all of them whole, or else none. Returns false, after a message, if that fails. */
+bool files_save(struct file_copy *files, size_t count);
 
 #endif /* EXPLORE_FILES_H */

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "../environment.h"
+#include "../schedule-file.h"
+#include "../scheduled.h"
 #include "../text.h"
 #include "chance.h"
 #include "files.h"
@@ -58,8 +63,10 @@ static void set_commands(struct outcome *outcome, const char *at)
 {
 	char *path = format("%s%s", *outcome->schedule == '-' ? "./" : "", outcome->schedule);
 	char *file = text_quote(path);
-	char *input = outcome->search->subject->input < 0 ? format("%s", "") :
-							    format(" <%s.stdin", file);
+	char *copy = outcome->search->subject->input < 0 ? NULL :
+							   outfile_companion(path, STDIN_SUFFIX);
+	char *quoted = copy ? text_quote(copy) : NULL;
+	char *input = format("%s%s", copy ? " <" : "", quoted ?: "");
 
 	free(outcome->replay);
 	free(outcome->debug);
@@ -68,43 +75,114 @@ static void set_commands(struct outcome *outcome, const char *at)
 	outcome->debug = format("detpmu replay %s --gdb %s%s", file, at, input);
 	outcome->show = format("detpmu show %s --format svg >timeline.svg", file);
 	free(input);
+	free(quoted);
+	free(copy);
 	free(file);
 	free(path);
 }
 
+/* The schedule comes last, so that whoever sees it finds the others there. */
 static bool save_as(const struct subject *subject, int fd, const char *path)
 {
-	char *input = format("%s.stdin", path);
-	bool saved = file_save(fd, path);
+	const struct detpmu_setting *setting = &subject->setting;
+	char *inputs = setting->inputs ? scheduled_companion(path, INPUTS_SUFFIX) : NULL;
+	char *input = subject->input >= 0 ? scheduled_companion(path, STDIN_SUFFIX) : NULL;
+	int values = file_in_memory();
+	struct file_copy files[3], *file = files;
+	bool saved;
 
-	if (saved && subject->input >= 0)
-		file_save(subject->input, input);
+	if (inputs)
+		*file++ = (struct file_copy){ .fd = values, inputs, OUTFILE_PRIVATE };
+	if (input)
+		*file++ = (struct file_copy){ .fd = subject->input, input, OUTFILE_PRIVATE };
+	*file++ = (struct file_copy){ .fd = fd, path, scheduled_file_flags(subject->options) };
+	saved = !(inputs && detpmu_inputs_write(values, setting)) && files_save(files, file - files);
+	close(values);
+	free(inputs);
 	free(input);
 	return saved;
+}
+
+static char *save_anywhere(const struct subject *subject, int fd)
+{
+	const struct options *options = subject->options;
+
+	for (int in_tmp = 0; in_tmp < 2; in_tmp++) {
+		char *path = file_claim_name(options->program[0], in_tmp,
+					     scheduled_file_flags(options));
+
+		if (path && save_as(subject, fd, path))
+			return path;
+		if (path)
+			unlink(path);
+		free(path);
+	}
+	return NULL;
+}
+
+static void forget_files(struct outcome *outcome)
+{
+	char **texts[] = { &outcome->schedule, &outcome->replay, &outcome->debug, &outcome->show };
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		free(*texts[i]);
+		*texts[i] = NULL;
+	}
 }
 
 /* If the file that was asked for cannot be written after all, any other is better than none. */
 static void save(struct outcome *outcome, int fd)
 {
 	const struct subject *subject = outcome->search->subject;
-	const struct options *options = subject->options;
-	char *at;
+	const char *wanted = outcome->schedule ?: subject->options->output;
+	char *path, *at;
 
-	if (!outcome->schedule && options->output)
-		outcome->schedule = allocated(strdup(options->output));
-	if (!outcome->schedule || !save_as(subject, fd, outcome->schedule)) {
-		free(outcome->schedule);
-		outcome->schedule = file_claim_name(options->program[0]);
-		if (!outcome->schedule || !save_as(subject, fd, outcome->schedule)) {
-			message("the schedule could not be saved; give -o a file that can be written");
-			free(outcome->schedule);
-			outcome->schedule = NULL;
-			return;
-		}
-	}
+	path = wanted && save_as(subject, fd, wanted) ? allocated(strdup(wanted)) :
+							 save_anywhere(subject, fd);
+	if (!path && outcome->schedule)
+		message("the shrunk schedule could not be saved; %s has the failure as it was found",
+			outcome->schedule);
+	else if (!path)
+		message("the schedule could not be saved; give -o a file that can be written");
+	forget_files(outcome);
+	outcome->schedule = path;
+	if (!path)
+		return;
 	at = format("%" PRIu64, switch_to_debug(fd, &outcome->failure.run.legs));
 	set_commands(outcome, at);
 	free(at);
+}
+
+/* A pipe can take only one schedule, so it gets the last. */
+static int unsent = -1;
+
+static void save_or_hold(struct outcome *outcome, int fd)
+{
+	const char *path = outcome->search->subject->options->output;
+
+	if (!path || !outfile_is_stream(path)) {
+		save(outcome, fd);
+		return;
+	}
+	if (unsent >= 0)
+		close(unsent);
+	unsent = file_reopen(fd, O_RDONLY);
+}
+
+/* A value that the cut goes through has to be seen whole. */
+static void keep_output(const struct subject *subject, int fd, struct output *output)
+{
+	size_t longest = 0, start;
+	char *text;
+
+	for (char *const *entry = subject->setting.envp; *entry; entry++)
+		longest = MAX(longest, strlen(*entry));
+	text = file_tail(fd, MOST_OUTPUT + longest, &output->length, &output->skipped);
+	start = output->length - MIN(output->length, MOST_OUTPUT);
+	output->skipped += start;
+	free(output->text);
+	output->text = environment_mask(&subject->setting, text, start, &output->length);
+	free(text);
 }
 
 bool finding_confirm(struct outcome *outcome)
@@ -122,14 +200,9 @@ bool finding_confirm(struct outcome *outcome)
 	}
 	if (confirmed) {
 		outcome->found = true;
-		save(outcome, fd);
-		for (size_t i = 0; i < ARRAY_SIZE(outcome->outputs); i++) {
-			struct output *output = &outcome->outputs[i];
-
-			free(output->text);
-			output->text = file_tail(subject->outputs[i], MOST_OUTPUT, &output->length,
-						 &output->skipped);
-		}
+		save_or_hold(outcome, fd);
+		for (size_t i = 0; i < ARRAY_SIZE(outcome->outputs); i++)
+			keep_output(subject, subject->outputs[i], &outcome->outputs[i]);
 	}
 	close(fd);
 	return confirmed;
@@ -222,11 +295,10 @@ static void shrink_and_save(struct outcome *outcome)
 	*run = first;
 }
 
-void finding_pursue(struct outcome *outcome)
+static void shrink_and_explain(struct outcome *outcome)
 {
 	struct run *run = &outcome->failure.run, spare = { 0 };
 	const struct run *passing;
-	const struct moment *early;
 
 	outcome->first_preemptions = legs_preemptions(&run->legs);
 	outcome->shrunk = !outcome->first_preemptions;
@@ -238,6 +310,19 @@ void finding_pursue(struct outcome *outcome)
 	if (!quit_was_signalled())
 		causes_find(outcome->search->subject, run, passing, &outcome->causes);
 	run_free(&spare);
+}
+
+void finding_pursue(struct outcome *outcome)
+{
+	const struct run *run = &outcome->failure.run;
+	const struct moment *early;
+
+	shrink_and_explain(outcome);
+	if (unsent >= 0) {
+		save(outcome, unsent);
+		close(unsent);
+		unsent = -1;
+	}
 
 	early = outcome->causes.count ? &outcome->causes.at->moments[MOMENT_HAD_DONE] : NULL;
 	if (early && outcome->schedule && !legs_preemptions(&run->legs)) {
@@ -254,8 +339,5 @@ void finding_free(struct outcome *outcome)
 	causes_free(&outcome->causes);
 	for (size_t i = 0; i < ARRAY_SIZE(outcome->outputs); i++)
 		free(outcome->outputs[i].text);
-	free(outcome->schedule);
-	free(outcome->replay);
-	free(outcome->debug);
-	free(outcome->show);
+	forget_files(outcome);
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "../deadlock.h"
+#include "../environment.h"
 #include "../json.h"
 #include "../session.h"
 #include "outcome.h"
@@ -130,6 +131,7 @@ void outcome_json(const struct outcome *outcome)
 	json_unsigned("unrepeatable", outcome->unrepeatable);
 	json_unsigned("inexact", outcome->tally.inexact);
 	json_bool("interrupted", quit_was_signalled());
+	json_string("environment", environment_hash(&subject->setting));
 	json_unsigned("search_ns", outcome->search_ns);
 	session_name_json(subject->session);
 	json_object_end();

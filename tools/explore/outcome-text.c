@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "../deadlock.h"
+#include "../environment.h"
 #include "../report.h"
 #include "../session.h"
 #include "../symbols.h"
@@ -258,6 +259,9 @@ static void tell_coverage(const struct outcome *outcome)
 
 void outcome_text(const struct outcome *outcome)
 {
+	if (outcome->share->shards > 1)
+		report_printf("The environment's hash is %s; all shards must show the same.\n",
+			      environment_hash(&outcome->search->subject->setting));
 	if (outcome->found)
 		tell_finding(outcome);
 	else

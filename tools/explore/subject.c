@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../environment.h"
 #include "../scheduled.h"
 #include "../session.h"
 #include "files.h"
@@ -200,8 +201,11 @@ static bool replays(struct subject *subject, const struct run *earlier, int fd)
 	configure(subject, &config);
 	for (int try = 0; again && try < TRIES; try++) {
 		widen_margin(subject, &config, try);
-		again = !lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &config.replay) &&
-			run_once(subject, &config, &unwatched, &run);
+		again = !lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &config.replay);
+		if (again) {
+			environment_restore(config.replay, &subject->setting);
+			again = run_once(subject, &config, &unwatched, &run);
+		}
 		detpmu_schedule_close(config.replay);
 	}
 	return runs_end_alike(&run, earlier);

@@ -16,12 +16,19 @@ $(LIBSCHED): $(SCHED_OBJECTS)
 # For other programs, whose own names must not meet the scheduler's inner ones.
 PUBLIC_LIBSCHED := $(O)/public/libdetpmu-sched.a
 
-$(PUBLIC_LIBSCHED): $(SCHED_OBJECTS)
+# The inputs are a member of their own, so that only a program that uses them needs libzstd.
+INPUTS_OBJECTS := $(filter $(O)/tools/sched/inputs-%,$(SCHED_OBJECTS))
+
+$(O)/public/sched.o: $(filter-out $(INPUTS_OBJECTS),$(SCHED_OBJECTS))
+$(O)/public/inputs.o: $(INPUTS_OBJECTS)
+$(O)/public/sched.o $(O)/public/inputs.o:
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $(@:.a=.o) $^
-	$(OBJCOPY) --wildcard --localize-symbol='sched_*' $(@:.a=.o)
+	$(CC) -r -nostdlib -o $@ $^
+	$(OBJCOPY) --wildcard --localize-symbol='sched_*' $@
+
+$(PUBLIC_LIBSCHED): $(O)/public/sched.o $(O)/public/inputs.o
 	rm -f $@
-	$(AR) rcs $@ $(@:.a=.o)
+	$(AR) rcs $@ $^
 
 userlib: $(PUBLIC_LIBSCHED)
 

@@ -9,6 +9,7 @@
 #define DETPMU_SCHEDULE_H
 
 #include <linux/detpmu.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -52,6 +53,9 @@ struct detpmu_setting {
 	uint32_t version;	/* of the schedule that was read; zero stands for the latest */
 	/* Paths, "net" or "all", up to a NULL; or NULL. In a schedule they grant nothing. */
 	const char *const *shares;
+	/* For each of @envp, whether a schedule has only its name and length; or NULL for none. */
+	const bool *withheld;
+	const char *inputs;	/* a word that the schedule and its inputs both hold, or NULL */
 };
 
 /* Why a thread's turn ended. */
@@ -119,7 +123,7 @@ struct detpmu_schedule;
  * its header. -EBADMSG: see detpmu_schedule_error(); *@schedule is to be closed even so.
  */
 int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule);
-/* Good until the close. */
+/* Good until the close. A withheld value is so many times "x", for the caller to write over. */
 const struct detpmu_setting *detpmu_schedule_setting(const struct detpmu_schedule *schedule);
 /* Returns 1 with the next switch, 0 after the last, or an error as above. */
 int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change);
@@ -134,6 +138,18 @@ uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule);
 const char *detpmu_schedule_error(const struct detpmu_schedule *schedule);
 /* Takes NULL. */
 void detpmu_schedule_close(struct detpmu_schedule *schedule);
+
+/*
+ * A schedule's inputs: a second file, with the values that it withholds. Only these two
+ * functions need -lzstd. @fd stays the caller's, and is best created with mode 0600.
+ */
+int detpmu_inputs_write(int fd, const struct detpmu_setting *setting);
+/*
+ * Put the values into the setting of @schedule. After an error, do not replay that.
+ * -ESTALE: the inputs are another schedule's. -EBADMSG: they are damaged, or no inputs.
+ * -ENODATA: they are cut short. -EOPNOTSUPP: they hold what only a later release knows.
+ */
+int detpmu_inputs_read(int fd, struct detpmu_schedule *schedule);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,7 @@
 
 #define UNSTATED_CPUS	4	/* a part of the format, whatever the CLI's default becomes */
 #define MAX_SIGNAL	126
+#define FILLER		'x'
 #define HAS_NOTE	(1U << 31)
 
 /* Ends with NULL. */
@@ -29,7 +30,9 @@ struct detpmu_schedule {
 
 	struct detpmu_setting setting;
 	struct strings argv, envp, shares;
-	char *build_id, *cpu;
+	bool *withheld;		/* as long as @envp has room for */
+	bool withholds;
+	char *build_id, *cpu, *inputs;
 	size_t header_bytes;
 
 	uint32_t ending;
@@ -102,12 +105,21 @@ static int take_choice(struct detpmu_schedule *s, const char *const *words, cons
 	return expected(s, what);
 }
 
-static int keep_word(struct detpmu_schedule *s, char **copy)
+static int count_bytes(struct detpmu_schedule *s, size_t bytes)
 {
-	s->header_bytes += strlen(s->in.word) + 1 + sizeof(char *);
+	s->header_bytes += bytes;
 	if (s->header_bytes > SCHEDULE_MAX_BYTES)
 		return sched_bad_line(&s->in, "the header is larger than the limit of %d MiB; shorten the command or the environment",
 				      SCHEDULE_MAX_MIB);
+	return 0;
+}
+
+static int keep_word(struct detpmu_schedule *s, char **copy)
+{
+	int err = count_bytes(s, strlen(s->in.word) + 1 + sizeof(char *));
+
+	if (err)
+		return err;
 	*copy = strdup(s->in.word);
 	return *copy ? 0 : -ENOMEM;
 }
@@ -145,9 +157,64 @@ static int take_command(struct detpmu_schedule *s)
 	return err;
 }
 
+static int append_variable(struct detpmu_schedule *s, bool withheld)
+{
+	size_t room = s->envp.room;
+	int err = append_word(s, &s->envp);
+
+	if (err)
+		return err;
+	if (s->envp.room != room) {
+		bool *larger = reallocarray(s->withheld, s->envp.room, sizeof(*larger));
+
+		if (!larger)
+			return -ENOMEM;
+		s->withheld = larger;
+	}
+	s->withheld[s->envp.count - 1] = withheld;
+	s->withholds |= withheld;
+	return 0;
+}
+
 static int take_env(struct detpmu_schedule *s)
 {
-	return need_word(s, "NAME=VALUE") ?: append_word(s, &s->envp);
+	return need_word(s, "NAME=VALUE") ?: append_variable(s, false);
+}
+
+/* Make the last entry, which is a name, into a variable whose value has @length bytes. */
+static int fill_value(struct detpmu_schedule *s, size_t length)
+{
+	char **entry = &s->envp.items[s->envp.count - 1];
+	size_t name = strlen(*entry);
+	char *filled = realloc(*entry, name + length + sizeof("="));
+
+	if (!filled)
+		return -ENOMEM;
+	filled[name] = '=';
+	memset(filled + name + 1, FILLER, length);
+	filled[name + 1 + length] = '\0';
+	*entry = filled;
+	return 0;
+}
+
+static int take_withheld(struct detpmu_schedule *s)
+{
+	int err = need_word(s, "a variable's name and the length of its value");
+	uint64_t length;
+
+	if (!err && strchr(s->in.word, '='))
+		return expected(s, "a name and a length, or make this an env line");
+	err = err ?: append_variable(s, true) ?: sched_next_word(&s->in);
+	if (err)
+		return err;
+	if (!is_number(s->in.word, 10, SCHEDULE_MAX_BYTES, &length))
+		return expected(s, "the length of the value, in bytes");
+	return count_bytes(s, length + 1) ?: fill_value(s, length);
+}
+
+static int take_inputs(struct detpmu_schedule *s)
+{
+	return need_word(s, "the word that names the inputs") ?: keep_word(s, &s->inputs);
 }
 
 static int take_build_id(struct detpmu_schedule *s)
@@ -220,6 +287,8 @@ static const struct heading {
 	{ "cpus", take_cpus, 1, false },
 	{ "stdio", take_stdio, 1, false },
 	{ "private-tmp", take_private_tmp, 1, false },
+	{ "withheld", take_withheld, 2, true },
+	{ "inputs", take_inputs, 2, false },
 	{ "private-network", take_private_network, 2, false },
 	{ "share", take_share, 2, true },
 	{ },
@@ -293,7 +362,7 @@ static int take_header(struct detpmu_schedule *s)
 			return ret;
 	}
 	if (!s->in.unterminated && sched_digit(s->in.word[0]) > 9 && !word_is(s, "end"))
-		return expected(s, "command, env, build-id, clock, cpu, cpus, stdio, private-tmp, private-network, share, a thread's number or end");
+		return expected(s, "command, env, withheld, inputs, build-id, clock, cpu, cpus, stdio, private-tmp, private-network, share, a thread's number or end");
 	s->held = true;
 	return 0;
 }
@@ -433,6 +502,8 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 	s->setting.argv = s->argv.items;
 	s->setting.envp = s->envp.count ? s->envp.items : no_variables;
 	s->setting.shares = (const char *const *)s->shares.items;
+	s->setting.withheld = s->withholds ? s->withheld : NULL;
+	s->setting.inputs = s->inputs;
 	s->setting.build_id = s->build_id;
 	s->setting.cpu = s->cpu;
 	return s->failure;
@@ -486,6 +557,8 @@ void detpmu_schedule_close(struct detpmu_schedule *schedule)
 	free_strings(&schedule->argv);
 	free_strings(&schedule->envp);
 	free_strings(&schedule->shares);
+	free(schedule->withheld);
+	free(schedule->inputs);
 	free(schedule->build_id);
 	free(schedule->cpu);
 	free(schedule->in.buffer);

@@ -4,6 +4,8 @@
 #define SCHED_SCHEDULE_WORDS_H
 
 #include <detpmu-schedule.h>
+#include <errno.h>
+#include <unistd.h>
 
 /* The size of a setting that has only what version 1 does. */
 #define SETTING_LEAST_SIZE	offsetof(struct detpmu_setting, version)
@@ -22,5 +24,20 @@ extern const char *const sched_stdio_words[];
 
 /* @setting at its full size, and with its version stated. */
 struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
+
+static inline int sched_write_all(int fd, const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t written = write(fd, bytes, length);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written <= 0)
+			return written ? -errno : -EIO;
+		bytes += written;
+		length -= written;
+	}
+	return 0;
+}
 
 #endif /* SCHED_SCHEDULE_WORDS_H */

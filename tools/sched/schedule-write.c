@@ -92,23 +92,21 @@ static void put_hex(struct text *text, const char *before, uint64_t value, int w
 	put(text, first);
 }
 
-static bool needs_quotes(const char *word)
+static bool needs_quotes(const unsigned char *word, const unsigned char *end)
 {
-	for (const unsigned char *c = (const unsigned char *)word; *c; c++)
+	for (const unsigned char *c = word; c < end; c++)
 		if (*c <= ' ' || *c > '~' || *c == '"' || *c == '\\' || *c == '#')
 			return true;
-	return !*word;
+	return word == end;
 }
 
-static void put_word(struct text *text, const char *before, const char *word)
+static void put_bytes(struct text *text, const char *bytes, size_t length)
 {
-	put(text, before);
-	if (!needs_quotes(word)) {
-		put(text, word);
-		return;
-	}
-	put_char(text, '"');
-	for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
+	const unsigned char *word = (const unsigned char *)bytes, *end = word + length;
+	bool quoted = needs_quotes(word, end);
+
+	put(text, quoted ? "\"" : "");
+	for (const unsigned char *c = word; c < end; c++) {
 		if (*c == '\n') {
 			put(text, "\\n");
 		} else if (*c == '\t') {
@@ -121,7 +119,13 @@ static void put_word(struct text *text, const char *before, const char *word)
 			put_char(text, (char)*c);
 		}
 	}
-	put_char(text, '"');
+	put(text, quoted ? "\"" : "");
+}
+
+static void put_word(struct text *text, const char *before, const char *word)
+{
+	put(text, before);
+	put_bytes(text, word, strlen(word));
 }
 
 static void put_switch(struct text *text, const struct detpmu_switch *change)
@@ -156,6 +160,15 @@ int detpmu_switch_format(const struct detpmu_switch *change, char *buffer, size_
 	return text.length > INT_MAX ? -EOVERFLOW : (int)text.length;
 }
 
+static void put_withheld(struct text *text, const char *entry)
+{
+	size_t name = strcspn(entry, "=");
+
+	put(text, "\nwithheld ");
+	put_bytes(text, entry, name);
+	put_decimal(text, " ", strlen(entry + name + 1));
+}
+
 static void compose_header(struct text *text, const void *subject)
 {
 	const struct detpmu_setting *setting = subject;
@@ -164,8 +177,14 @@ static void compose_header(struct text *text, const void *subject)
 	put(text, "\ncommand");
 	for (char *const *word = setting->argv; *word; word++)
 		put_word(text, " ", *word);
-	for (char *const *word = setting->envp; word && *word; word++)
-		put_word(text, "\nenv ", *word);
+	for (size_t i = 0; setting->envp && setting->envp[i]; i++) {
+		if (setting->withheld && setting->withheld[i])
+			put_withheld(text, setting->envp[i]);
+		else
+			put_word(text, "\nenv ", setting->envp[i]);
+	}
+	if (setting->inputs)
+		put_word(text, "\ninputs ", setting->inputs);
 	if (setting->build_id)
 		put_word(text, "\nbuild-id ", setting->build_id);
 	put_word(text, "\nclock ", sched_clock_words[setting->clock]);
@@ -207,21 +226,6 @@ static void compose_status(struct text *text, const void *subject)
 	put(text, ")\n");
 }
 
-static int write_all(int fd, const char *bytes, size_t length)
-{
-	while (length) {
-		ssize_t written = write(fd, bytes, length);
-
-		if (written < 0 && errno == EINTR)
-			continue;
-		if (written <= 0)
-			return written ? -errno : -EIO;
-		bytes += written;
-		length -= written;
-	}
-	return 0;
-}
-
 static int emit(struct detpmu_writer *writer, void (*compose)(struct text *, const void *),
 		const void *subject)
 {
@@ -233,7 +237,7 @@ static int emit(struct detpmu_writer *writer, void (*compose)(struct text *, con
 		text->length = 0;
 		compose(text, subject);
 		if (text->length <= text->size) {
-			writer->error = write_all(writer->fd, text->buffer, text->length);
+			writer->error = sched_write_all(writer->fd, text->buffer, text->length);
 			break;
 		}
 		if (text->length > SCHEDULE_MAX_BYTES)
@@ -287,8 +291,12 @@ static bool can_be_written(const struct detpmu_setting *setting)
 	for (int fd = 0; fd < 3; fd++)
 		if (setting->stdio[fd] > DETPMU_STDIO_CLOSED)
 			return false;
+	for (size_t i = 0; setting->withheld && setting->envp && setting->envp[i]; i++)
+		if (setting->withheld[i] && !strchr(setting->envp[i], '='))
+			return false;
 	if (setting->version == 1)
-		return !(setting->flags & DETPMU_SETTING_PRIVATE_NETWORK) && !setting->shares;
+		return !(setting->flags & DETPMU_SETTING_PRIVATE_NETWORK) && !setting->shares &&
+		       !setting->withheld && !setting->inputs;
 	return setting->version <= DETPMU_SCHEDULE_VERSION;
 }
 
