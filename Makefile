@@ -35,6 +35,11 @@ USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\
 
 COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+# Symbols are bound at the start, so that the loader never runs between two readings of a counter.
+LINK_DYNAMIC = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now
+# The target is named by its soname, and its version script is among the prerequisites.
+LINK_SHARED = $(LINK_DYNAMIC) -shared -Wl,-soname,$(@F),--version-script=$(filter %.map,$^) \
+	      -Wl,-z,defs,-Bsymbolic-functions -o $@ $(filter-out %.map,$^)
 
 .PHONY: all module userlib tools examples stage demo test test-all soak bench lint clean
 .PHONY: host-ready test-host bench-host

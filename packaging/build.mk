@@ -13,7 +13,10 @@ DKMSDIR := /usr/src/detpmu-$(VERSION)
 KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 		   $(KDIR)/include/generated/utsrelease.h)
 
-LIB_FILE := libdetpmu.so.$(VERSION)
+# From the command to the libraries. Empty for a LIBDIR that the loader searches anyway.
+RUNPATH ?= '$$ORIGIN'/"$$(realpath --relative-to=$(call dest,$(BINDIR)) $(call dest,$(LIBDIR)))"
+
+LIBRARIES := libdetpmu libdetpmu-sched
 HEADERS := userlib/detpmu.h userlib/detpmu-read.h tools/sched/detpmu-sched.h \
 	   tools/sched/detpmu-schedule.h
 MAN_PAGES := $(wildcard man/*.[1-8])
@@ -37,11 +40,14 @@ pkg_config = { printf '%s=%s\n' prefix $(call quote,$(PREFIX)) libdir $(call quo
 install: install-module install-user
 
 install-user: userlib tools
-	install -D -m 755 -t $(call dest,$(BINDIR)) $(O)/detpmu
 	install -D -m 644 -t $(call dest,$(LIBDIR)) $(LIBDETPMU) $(PUBLIC_LIBSCHED)
-	install -m 755 $(O)/$(LIB_SONAME) $(call dest,$(LIBDIR)/$(LIB_FILE))
-	ln -sf $(LIB_FILE) $(call dest,$(LIBDIR)/$(LIB_SONAME))
-	ln -sf $(LIB_SONAME) $(call dest,$(LIBDIR)/libdetpmu.so)
+	set -e; for file in $(LIBRARIES:=.so); do \
+		install -m 755 $(O)/$$file.0 $(call dest,$(LIBDIR))/$$file.$(VERSION); \
+		ln -sf $$file.$(VERSION) $(call dest,$(LIBDIR))/$$file.0; \
+		ln -sf $$file.0 $(call dest,$(LIBDIR))/$$file; \
+	done
+	umask 022; mkdir -p $(call dest,$(BINDIR)) && \
+		$(call link_tool,$(call dest,$(BINDIR)/detpmu),$(RUNPATH))
 	$(call pkg_config,detpmu)
 	$(call pkg_config,detpmu-sched)
 	install -D -m 644 -t $(call dest,$(INCLUDEDIR)) $(HEADERS)
@@ -77,7 +83,7 @@ install-dkms: install-device
 uninstall:
 	@test ! -e $(call dest,$(UDEVDIR)/60-detpmu.rules) || $(MAKE) uninstall-module
 	rm -f $(call dest,$(BINDIR)/detpmu) \
-		$(foreach file,libdetpmu.a libdetpmu-sched.a libdetpmu.so $(LIB_SONAME) $(LIB_FILE) \
+		$(foreach file,$(foreach suffix,.a .so .so.0 .so.$(VERSION),$(LIBRARIES:=$(suffix))) \
 			pkgconfig/detpmu.pc pkgconfig/detpmu-sched.pc,$(call dest,$(LIBDIR)/$(file))) \
 		$(foreach file,$(notdir $(HEADERS)) linux/detpmu.h,$(call dest,$(INCLUDEDIR)/$(file))) \
 		$(foreach page,$(MAN_PAGES),$(call dest,$(call man_path,$(page)))) \

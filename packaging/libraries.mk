@@ -1,18 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
-# Others' libraries. Nothing here is expanded, or looked for, until a target needs it.
+# Others' libraries. Nothing here is looked for until a target needs it.
 PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 
-SCHED_MODULES := libzstd
+# Each is a module of pkg-config or, where there is none, an option of the linker.
+SCHED_NEEDS := libzstd
+TOOL_NEEDS := libdw $(if $(filter x86,$(USER_ARCH)),capstone) -lpfm -lsupc++
 
-# $(call pkg_flags,OPTION,MODULES): asks pkg-config.
-pkg_flags = $(shell $(PKG_CONFIG) $(1) $(2))
-SCHED_CFLAGS = $(call pkg_flags,--cflags,$(SCHED_MODULES))
-SCHED_LIBS = $(call pkg_flags,--libs,$(SCHED_MODULES))
+library_cflags = $(shell $(PKG_CONFIG) --cflags $(filter-out -l%,$(1)))
+library_libs = $(shell $(PKG_CONFIG) --libs $(filter-out -l%,$(1))) $(filter -l%,$(1))
+
+SCHED_CFLAGS = $(call library_cflags,$(SCHED_NEEDS))
+SCHED_LIBS = $(call library_libs,$(SCHED_NEEDS))
+TOOL_CFLAGS = $(call library_cflags,$(TOOL_NEEDS))
+TOOL_LIBS = $(call library_libs,$(TOOL_NEEDS))
 
 LIBRARIES_FOUND := $(O)/libraries-found
 
 $(LIBRARIES_FOUND): packaging/libraries.mk packaging/find-libraries
 	@mkdir -p $(@D)
 	@PKG_CONFIG='$(PKG_CONFIG)' LINK='$(CC) $(LDFLAGS)' packaging/find-libraries \
-		$(SCHED_MODULES)
+		$(SCHED_NEEDS) $(TOOL_NEEDS)
 	@touch $@

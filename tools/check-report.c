@@ -9,6 +9,7 @@
 #include "check.h"
 #include "doubts.h"
 #include "json.h"
+#include "list.h"
 #include "report.h"
 #include "session.h"
 
@@ -131,8 +132,8 @@ void check_write_json(const struct check *check)
 	identify(json_string);
 	json_object_end();
 	json_array("tables");
-	for (size_t i = 0; i < check->table_count; i++)
-		json_table(&check->tables[i]);
+	list_for_each(table, &check->tables)
+		json_table(table);
 	json_array_end();
 	json_object_end();
 }
@@ -203,8 +204,8 @@ static void text_table(const struct check_table *table)
 void check_write_text(const struct check *check)
 {
 	identify(text_identity);
-	for (size_t i = 0; i < check->table_count; i++)
-		text_table(&check->tables[i]);
+	list_for_each(table, &check->tables)
+		text_table(table);
 	report_printf("\nverdict: %s: %s\n", verdict_names[check->verdict],
 		      verdict_texts[check->verdict]);
 	if (check->meter == &check_perf_meter && check->verdict != CHECK_EXACT)

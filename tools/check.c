@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "list.h"
 #include "options.h"
 #include "report.h"
 
@@ -16,10 +17,8 @@ enum { OPTION_NO_MODULE = OPTION_COMMAND, OPTION_ROUNDS };
 
 static void add_table(struct check *check, struct check_table table)
 {
-	check->tables = allocated(reallocarray(check->tables, check->table_count + 1,
-					       sizeof(table)));
 	check_fill(check, &table);
-	check->tables[check->table_count++] = table;
+	list_add(&check->tables, table);
 }
 
 static void check_core_type(struct check *check, unsigned int cpu, uint32_t core_type)
@@ -60,8 +59,7 @@ static enum check_verdict judge(const struct check *check)
 {
 	bool answered = false, any_exact = false, instructions_exact = true;
 
-	for (size_t i = 0; i < check->table_count; i++) {
-		const struct check_table *table = &check->tables[i];
+	list_for_each(table, &check->tables) {
 		bool exact = !table->unavailable && !table->failed;
 
 		if (table->workaround_off)
@@ -72,7 +70,7 @@ static enum check_verdict judge(const struct check *check)
 			instructions_exact &= exact;
 	}
 	if (!answered)
-		die("cannot check the counters: %s", check->tables[0].unavailable);
+		die("cannot check the counters: %s", check->tables.at[0].unavailable);
 	if (instructions_exact)
 		return CHECK_EXACT;
 	return any_exact ? CHECK_LIMITED : CHECK_INEXACT;
@@ -108,7 +106,7 @@ static int check_main(int argc, char **argv)
 	else
 		check_write_text(&check);
 	report_close();
-	free(check.tables);
+	list_free(&check.tables);
 	return check.verdict == CHECK_INEXACT;
 }
 

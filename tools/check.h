@@ -77,8 +77,10 @@ struct check_meter {
 struct check {
 	const struct check_meter *meter;
 	unsigned long rounds;
-	struct check_table *tables;
-	size_t table_count;
+	struct {
+		struct check_table *at;
+		size_t count;
+	} tables;
 	enum check_verdict verdict;
 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "events.h"
+#include "list.h"
 #include "message.h"
 #include "vendor.h"
 
@@ -41,17 +42,14 @@ void events_add_list(struct events *events, const char *text)
 {
 	char *copy = allocated(strdup(text)), *rest = copy;
 
-	while (rest) {
-		events->list = allocated(reallocarray(events->list, events->count + 1,
-						      sizeof(*events->list)));
-		events->list[events->count++] = parse(strsep(&rest, ","));
-	}
+	while (rest)
+		list_add(events, parse(strsep(&rest, ",")));
 	free(copy);
 }
 
 void events_free(struct events *events)
 {
-	while (events->count)
-		free(events->list[--events->count].name);
-	free(events->list);
+	list_for_each(event, events)
+		free(event->name);
+	list_free(events);
 }

@@ -12,7 +12,7 @@ struct event {
 };
 
 struct events {
-	struct event *list;
+	struct event *at;
 	size_t count;
 };
 

@@ -7,6 +7,8 @@
 #include <sys/param.h>
 
 #include "hot.h"
+#include "list.h"
+#include "message.h"
 #include "report.h"
 #include "symbols.h"
 #include "text.h"
@@ -23,7 +25,7 @@ struct row {
 };
 
 struct table {
-	struct row *rows;
+	struct row *at;
 	size_t count;
 	const char *file;	/* whose symbols are open */
 	struct symbols *symbols;
@@ -35,7 +37,7 @@ static int by_address(const void *left, const void *right)
 
 	if (a->file != b->file)
 		return strcmp(a->file, b->file);
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return COMPARE(a->offset, b->offset);
 }
 
 static int by_function(const void *left, const void *right)
@@ -49,7 +51,7 @@ static int by_heat(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return ((a->samples < b->samples) - (a->samples > b->samples)) ?: by_function(a, b);
+	return COMPARE(b->samples, a->samples) ?: by_function(a, b);
 }
 
 static void add_values(__u64 *sum, const __u64 *values)
@@ -88,7 +90,7 @@ void hot_add(struct hot *hot, const struct mapping *mapping, uint64_t pc,
 static void name_address(const void *node, VISIT visit, void *data)
 {
 	struct table *table = data;
-	struct row row, *last = table->count ? &table->rows[table->count - 1] : NULL;
+	struct row row, *last = table->count ? list_last(table) : NULL;
 
 	if (visit != postorder && visit != leaf)
 		return;
@@ -103,16 +105,15 @@ static void name_address(const void *node, VISIT visit, void *data)
 		absorb(last, &row);
 		return;
 	}
-	table->rows = allocated(reallocarray(table->rows, table->count + 1, sizeof(row)));
-	table->rows[table->count++] = row;
+	list_add(table, row);
 }
 
 static void merge_and_rank(struct table *table)
 {
-	struct row *rows = table->rows;
+	struct row *rows = table->at;
 	size_t last = 0;
 
-	qsort(rows, table->count, sizeof(*rows), by_function);
+	list_sort(table, by_function);
 	for (size_t i = 1; i < table->count; i++) {
 		if (by_function(&rows[last], &rows[i]))
 			rows[++last] = rows[i];
@@ -120,7 +121,7 @@ static void merge_and_rank(struct table *table)
 			absorb(&rows[last], &rows[i]);
 	}
 	table->count = last + 1;
-	qsort(rows, table->count, sizeof(*rows), by_heat);
+	list_sort(table, by_heat);
 }
 
 static int width_of(const struct event *event)
@@ -132,7 +133,7 @@ static void write_numbers(const struct hot *hot, const struct row *row)
 {
 	report_printf("%5.1f%% %9" PRIu64, 100.0 * row->samples / hot->samples, row->samples);
 	for (size_t i = 0; i < hot->events->count; i++) {
-		int width = width_of(&hot->events->list[i]);
+		int width = width_of(&hot->events->at[i]);
 
 		if (row->sum[i] == DETPMU_VALUE_LOST)
 			report_printf(" %*s", width, "lost");
@@ -157,11 +158,11 @@ void hot_write(struct hot *hot)
 
 	report_text(" share   samples");
 	for (size_t i = 0; i < hot->events->count; i++)
-		report_printf(" %*s", width_of(&hot->events->list[i]), hot->events->list[i].name);
+		report_printf(" %*s", width_of(&hot->events->at[i]), hot->events->at[i].name);
 	report_text("  function\n");
 
 	for (size_t i = 0; i < table.count; i++) {
-		struct row *row = &table.rows[i];
+		struct row *row = &table.at[i];
 
 		if (i >= MAX_ROWS) {
 			absorb(&others, row);
@@ -178,6 +179,6 @@ void hot_write(struct hot *hot)
 		write_numbers(hot, &others);
 		report_printf("%zu more\n", table.count - MAX_ROWS);
 	}
-	free(table.rows);
+	free(table.at);
 	report_flush();
 }

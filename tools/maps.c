@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "list.h"
 #include "maps.h"
 #include "message.h"
 
@@ -45,13 +46,11 @@ static void add_line(struct maps *maps, char *line, struct mapping *last)
 	/* Only a file's first segment lies as far from the base as from the file's start. */
 	mapping.base = mapping.file == last->file ? last->base :
 		       mapping.start - strtoull(offset, NULL, 16);
+	mapping.writable = permissions[1] == 'w';
+	mapping.executable = permissions[2] == 'x';
 	if (*name)
 		*last = mapping;
-
-	if (permissions[2] == 'x') {
-		maps->list = allocated(reallocarray(maps->list, maps->count + 1, sizeof(mapping)));
-		maps->list[maps->count++] = mapping;
-	}
+	list_add(maps, mapping);
 }
 
 static const char *program_of(pid_t pid)
@@ -89,17 +88,23 @@ void maps_read(struct maps *maps, pid_t pid)
 	*maps = fresh;
 }
 
+static int compare_address(const void *key, const void *item)
+{
+	const struct mapping *mapping = item;
+	const uint64_t *address = key;
+
+	return *address < mapping->start ? -1 : *address >= mapping->end;
+}
+
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
-	for (size_t i = 0; i < maps->count; i++) {
-		if (address >= maps->list[i].start && address < maps->list[i].end)
-			return &maps->list[i];
-	}
-	return NULL;
+	const struct mapping *mapping = list_search(maps, &address, compare_address);
+
+	return mapping && mapping->executable ? mapping : NULL;
 }
 
 void maps_free(struct maps *maps)
 {
-	free(maps->list);
+	free(maps->at);
 	*maps = (struct maps){ 0 };
 }

@@ -13,7 +13,7 @@
 static uint32_t clock_for(const struct events *events, const struct pass *pass)
 {
 	for (size_t i = 0; i < pass->count; i++) {
-		if (events->list[pass->event[i]].spec.type != DETPMU_EVENT_INSTRUCTIONS)
+		if (events->at[pass->event[i]].spec.type != DETPMU_EVENT_INSTRUCTIONS)
 			return DETPMU_CLOCK_AUTO;
 	}
 	return DETPMU_CLOCK_INSTRUCTIONS;
@@ -33,7 +33,7 @@ static void open_pass(struct pass *pass, const struct events *events, uint32_t b
 		size_t kept = 0;
 
 		for (size_t i = 0; i < group.count; i++)
-			group.events[i] = events->list[pass->event[i]].spec;
+			group.events[i] = events->at[pass->event[i]].spec;
 		pass->session = session_try(backend, clock_for(events, pass), &group);
 		if (pass->session)
 			return;
@@ -45,7 +45,7 @@ static void open_pass(struct pass *pass, const struct events *events, uint32_t b
 				pass->event[kept++] = pass->event[i];
 			} else if (!i || !lacks_only_room(status)) {
 				/* The first had the PMU to itself, so no pass can hold it. */
-				refusal_explain(&events->list[pass->event[i]], status, backend,
+				refusal_explain(&events->at[pass->event[i]], status, backend,
 						"leave it out");
 				hopeless = true;
 			}

@@ -27,14 +27,3 @@ size_t registers_for_dwarf(const struct detpmu_regs *regs, struct dwarf_register
 	list[i] = (struct dwarf_register){ DWARF_LR, regs->r[DETPMU_PPC_LR] };
 	return i + 1;
 }
-
-/* A function saves its return address in its caller's frame, and a leaf not at all. */
-struct frame_chain registers_frame_chain(const struct detpmu_regs *regs)
-{
-	return (struct frame_chain){
-		.link = regs->r[DETPMU_PPC_LR],
-		.first = regs->r[register_stack_pointer],
-		.skip = 1,
-		.slot = sizeof(long) == 8 ? 2 : 1,
-	};
-}

@@ -26,8 +26,3 @@ size_t registers_for_dwarf(const struct detpmu_regs *regs, struct dwarf_register
 	list[i] = (struct dwarf_register){ i, regs->pc };
 	return i + 1;
 }
-
-struct frame_chain registers_frame_chain(const struct detpmu_regs *regs)
-{
-	return (struct frame_chain){ .first = regs->r[DETPMU_X86_RBP], .slot = 1 };
-}

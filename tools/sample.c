@@ -12,7 +12,6 @@
 #include "report.h"
 #include "sampled.h"
 #include "session.h"
-#include "symbols.h"
 #include "tree.h"
 
 #define RING_CAPACITY	16384
@@ -66,7 +65,7 @@ static void write_json(const struct sampler *sampler, const struct detpmu_sample
 		json_array("events");
 		for (size_t i = 0; i < sampler->events.count; i++) {
 			json_object(NULL);
-			json_string("event", sampler->events.list[i].name);
+			json_string("event", sampler->events.at[i].name);
 			json_count("delta", deltas->value[i]);
 			json_bool("exact", !sample->doubts && (deltas->exact & (1U << i)));
 			json_object_end();
@@ -181,11 +180,9 @@ static void write_table(struct sampler *sampler, uint64_t lost)
 	report_text(")\n");
 	for (size_t i = 0; i < sampler->events.count && sampler->hot.samples; i++) {
 		exact = !tree->doubts && (sampler->exact & (1U << i));
-		report_printf("%s: %sexact\n", sampler->events.list[i].name, exact ? "" : "not ");
+		report_printf("%s: %sexact\n", sampler->events.at[i].name, exact ? "" : "not ");
 	}
 	hot_write(&sampler->hot);
-	if (sampler->hot.samples && !symbols_available())
-		message("the table names only files, because libdw is not installed");
 }
 
 static void write_lost(const struct sampler *sampler, uint64_t lost)

@@ -107,7 +107,7 @@ struct detpmu_session *session_open(uint32_t backend, uint32_t clock, const stru
 
 	group.count = MIN(events->count, DETPMU_MAX_EVENTS);
 	for (size_t i = 0; i < group.count; i++)
-		group.events[i] = events->list[i].spec;
+		group.events[i] = events->at[i].spec;
 	session = session_try(backend, clock, &group);
 	if (session && group.count == events->count)
 		return session;
@@ -116,9 +116,9 @@ struct detpmu_session *session_open(uint32_t backend, uint32_t clock, const stru
 	for (size_t i = 0; i < events->count; i++) {
 		if (i >= group.count)
 			message("cannot count \"%s\": a group holds at most %d events; %s",
-				events->list[i].name, DETPMU_MAX_EVENTS, fewer);
+				events->at[i].name, DETPMU_MAX_EVENTS, fewer);
 		else if (group.events[i].status != DETPMU_FITS)
-			refusal_explain(&events->list[i], group.events[i].status, backend, fewer);
+			refusal_explain(&events->at[i], group.events[i].status, backend, fewer);
 	}
 	exit(STATUS_FAILED);
 }

@@ -29,8 +29,8 @@ void stack_text(const struct stack *stack, const char *indent)
 {
 	for (size_t i = 0; i < stack->count; i++) {
 		report_printf("%s#%-2zu ", indent, i);
-		frame_text(&stack->frames[i]);
-		report_text(stack->frames[i].inlined ? " (inlined)\n" : "\n");
+		frame_text(&stack->at[i]);
+		report_text(stack->at[i].inlined ? " (inlined)\n" : "\n");
 	}
 	if (stack->truncated)
 		report_printf("%s... and more\n", indent);
@@ -40,7 +40,7 @@ void stack_json(const char *key, const struct stack *stack)
 {
 	json_array(key);
 	for (size_t i = 0; i < stack->count; i++) {
-		const struct frame *frame = &stack->frames[i];
+		const struct frame *frame = &stack->at[i];
 
 		json_object(NULL);
 		json_hex("pc", frame->address);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,19 +7,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libdw.h"
+#include "list.h"
 #include "maps.h"
 #include "message.h"
-#include "optional.h"
 #include "registers.h"
 #include "stack.h"
+#include "symbols.h"
+
+/* From the C++ ABI, which has no header for C. */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 struct image {
 	pid_t tid;
 	int memory;
 	struct maps maps;
-	void *dwfl;		/* NULL without libdw */
-	bool unwinds;		/* libdw knows the architecture */
+	Dwfl *dwfl;
 
 	/* During an unwinding. */
 	const struct detpmu_regs *regs;
@@ -30,7 +33,7 @@ bool image_read(const struct image *image, uint64_t address, void *buffer, size_
 	return pread(image->memory, buffer, size, (off_t)address) == (ssize_t)size;
 }
 
-static bool read_word(void *dwfl, uint64_t address, uint64_t *word, void *image)
+static bool read_word(Dwfl *dwfl, uint64_t address, uint64_t *word, void *image)
 {
 	unsigned long value;
 
@@ -42,7 +45,7 @@ static bool read_word(void *dwfl, uint64_t address, uint64_t *word, void *image)
 }
 
 /* To libdw the process has one thread, whose registers are those that we were given. */
-static pid_t next_thread(void *dwfl, void *data, void **thread_data)
+static pid_t next_thread(Dwfl *dwfl, void *data, void **thread_data)
 {
 	struct image *image = data;
 
@@ -53,40 +56,27 @@ static pid_t next_thread(void *dwfl, void *data, void **thread_data)
 	return image->tid;
 }
 
-static bool set_registers(void *thread, void *data)
+static bool set_registers(Dwfl_Thread *thread, void *data)
 {
 	struct dwarf_register list[REGISTERS_MAX_DWARF];
 	const struct image *image = data;
 	size_t count = registers_for_dwarf(image->regs, list);
 
 	for (size_t i = 0; i < count; i++) {
-		if (!dw.thread_state_registers(thread, list[i].number, 1, &list[i].value))
+		if (!dwfl_thread_state_registers(thread, list[i].number, 1, &list[i].value))
 			return false;
 	}
-	dw.thread_state_register_pc(thread, image->regs->pc);
+	dwfl_thread_state_register_pc(thread, image->regs->pc);
 	return true;
-}
-
-static void open_dwfl(struct image *image)
-{
-	static const struct dwfl_thread_callbacks callbacks = {
-		.next_thread = next_thread,
-		.memory_read = read_word,
-		.set_initial_registers = set_registers,
-	};
-
-	image->dwfl = allocated(dw.begin(&dw.callbacks));
-	if (dw.linux_proc_report(image->dwfl, image->tid) ||
-	    dw.report_end(image->dwfl, NULL, NULL)) {
-		dw.end(image->dwfl);
-		image->dwfl = NULL;
-		return;
-	}
-	image->unwinds = dw.attach_state(image->dwfl, NULL, image->tid, &callbacks, image);
 }
 
 struct image *image_open(pid_t tid)
 {
+	static const Dwfl_Thread_Callbacks callbacks = {
+		.next_thread = next_thread,
+		.memory_read = read_word,
+		.set_initial_registers = set_registers,
+	};
 	struct image *image = allocated(calloc(1, sizeof(*image)));
 	char path[32];
 
@@ -94,8 +84,12 @@ struct image *image_open(pid_t tid)
 	image->tid = tid;
 	image->memory = open(path, O_RDONLY | O_CLOEXEC);
 	maps_read(&image->maps, tid);
-	if (libdw_load())
-		open_dwfl(image);
+
+	/* If the process cannot be read, libdw has no modules, and so no answers. */
+	image->dwfl = symbols_begin();
+	dwfl_linux_proc_report(image->dwfl, tid);
+	dwfl_report_end(image->dwfl, NULL, NULL);
+	dwfl_attach_state(image->dwfl, NULL, tid, &callbacks, image);
 	return image;
 }
 
@@ -103,8 +97,7 @@ void image_close(struct image *image)
 {
 	if (!image)
 		return;
-	if (image->dwfl)
-		dw.end(image->dwfl);
+	dwfl_end(image->dwfl);
 	if (image->memory >= 0)
 		close(image->memory);
 	maps_free(&image->maps);
@@ -119,18 +112,13 @@ static char *copy(const char *text)
 /* A symbol's name as the source has it: with no version, and demangled if it is C++. */
 static char *source_name(const char *symbol)
 {
-	static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
-	static const struct optional_function functions[] = {
-		{ "__cxa_demangle", &demangle },
-		{ NULL, NULL },
-	};
 	char *name, *plain = NULL;
 
 	if (!symbol)
 		return NULL;
 	name = allocated(strndup(symbol, strcspn(symbol, "@")));
-	if (!strncmp(name, "_Z", 2) && (demangle || optional_load("libstdc++.so.6", functions)))
-		plain = demangle(name, NULL, NULL, NULL);
+	if (!strncmp(name, "_Z", 2))
+		plain = __cxa_demangle(name, NULL, NULL, NULL);
 	if (!plain)
 		return name;
 	free(name);
@@ -140,10 +128,11 @@ static char *source_name(const char *symbol)
 struct nearest {
 	uint64_t address;
 	uint64_t start;
-	void *module;
+	Dwfl_Module *module;
 };
 
-static int note_nearest(void *module, void **own, const char *name, uint64_t start, void *data)
+static int note_nearest(Dwfl_Module *module, void **own, const char *name, Dwarf_Addr start,
+			void *data)
 {
 	struct nearest *nearest = data;
 
@@ -161,15 +150,14 @@ char *image_variable(struct image *image, uint64_t address)
 	struct nearest nearest = { .address = address };
 	const char *found = NULL;
 	char *name, *part;
-	Elf64_Sym symbol;
+	GElf_Sym symbol;
 	uint64_t offset;
 
 	/* Most of .bss lies past the end of its file's mappings. */
-	if (image->dwfl)
-		dw.getmodules(image->dwfl, note_nearest, &nearest, 0);
+	dwfl_getmodules(image->dwfl, note_nearest, &nearest, 0);
 	if (nearest.module)
-		found = dw.module_addrinfo(nearest.module, address, &offset, &symbol, NULL, NULL,
-					   NULL);
+		found = dwfl_module_addrinfo(nearest.module, address, &offset, &symbol, NULL, NULL,
+					     NULL);
 	if (!found || offset >= symbol.st_size)
 		return NULL;
 
@@ -187,56 +175,57 @@ static void push(struct stack *stack, struct frame frame, char *function, const 
 {
 	frame.function = function;
 	frame.source = copy(frame.line ? source : NULL);
-	stack->frames = allocated(reallocarray(stack->frames, stack->count + 1, sizeof(frame)));
-	stack->frames[stack->count++] = frame;
+	list_add(stack, frame);
 }
 
-static struct dwarf_die *find_unit(void *module, uint64_t address, uint64_t *bias)
+static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, uint64_t *bias)
 {
-	struct dwarf_die *unit = dw.module_addrdie(module, address, bias);
+	Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
 
-	if (unit && dw.haspc(unit, address - *bias) > 0)
+	if (unit && dwarf_haspc(unit, address - *bias) > 0)
 		return unit;
 	/* clang writes no index of addresses. */
-	for (unit = NULL; (unit = dw.module_nextcu(module, unit, bias));) {
-		if (dw.haspc(unit, address - *bias) > 0)
+	for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));) {
+		if (dwarf_haspc(unit, address - *bias) > 0)
 			break;
 	}
 	return unit;
 }
 
-static uint64_t attribute_of(struct dwarf_die *die, unsigned int name)
+static uint64_t attribute_of(Dwarf_Die *die, unsigned int name)
 {
-	struct dwarf_attribute attribute;
+	Dwarf_Attribute attribute;
 	uint64_t value;
 
-	return dw.formudata(dw.attr(die, name, &attribute), &value) ? 0 : value;
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
 }
 
 /*
  * Add a frame for each function that is inlined at @pc. Leaves the line of the one
  * that they are all in with @frame, and returns its source.
  */
-static const char *push_inlined(struct stack *stack, struct frame *frame, struct dwarf_die *unit,
+static const char *push_inlined(struct stack *stack, struct frame *frame, Dwarf_Die *unit,
 				uint64_t pc)
 {
-	struct dwarf_die *innermost = NULL, *scopes = NULL;
-	void *line = dw.getsrc_die(unit, pc), *files = NULL;
-	const char *source = dw.linesrc(line, NULL, NULL);
+	Dwarf_Die *innermost = NULL, *scopes = NULL;
+	Dwarf_Line *line = dwarf_getsrc_die(unit, pc);
+	const char *source = dwarf_linesrc(line, NULL, NULL);
+	Dwarf_Files *files = NULL;
 	int number = 0, count = 0;
 
-	dw.lineno(line, &number);
+	dwarf_lineno(line, &number);
 	frame->line = number;
-	dw.getsrcfiles(unit, &files, NULL);
-	if (dw.getscopes(unit, pc, &innermost) > 0)
-		count = dw.getscopes_die(innermost, &scopes);
+	dwarf_getsrcfiles(unit, &files, NULL);
+	if (dwarf_getscopes(unit, pc, &innermost) > 0)
+		count = dwarf_getscopes_die(innermost, &scopes);
 
 	frame->inlined = true;
 	for (int i = 0; i < count; i++) {
-		if (dw.tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+		if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
 			continue;
-		push(stack, *frame, copy(dw.diename(&scopes[i])), source);
-		source = dw.filesrc(files, attribute_of(&scopes[i], DW_AT_call_file), NULL, NULL);
+		push(stack, *frame, copy(dwarf_diename(&scopes[i])), source);
+		source = dwarf_filesrc(files, attribute_of(&scopes[i], DW_AT_call_file), NULL,
+				       NULL);
 		frame->line = attribute_of(&scopes[i], DW_AT_call_line);
 	}
 	frame->inlined = false;
@@ -251,10 +240,10 @@ static bool add(struct stack *stack, struct image *image, uint64_t address, bool
 	/* A call can be the last instruction of its line, or of its function. */
 	uint64_t inside = address - is_return, bias;
 	const struct mapping *mapping = maps_find(&image->maps, inside);
-	void *module = image->dwfl ? dw.addrmodule(image->dwfl, inside) : NULL;
+	Dwfl_Module *module = dwfl_addrmodule(image->dwfl, inside);
 	struct frame frame = { .address = address };
 	const char *source = NULL;
-	struct dwarf_die *unit;
+	Dwarf_Die *unit;
 
 	stack->truncated = stack->count >= STACK_MAX_FRAMES;
 	if (stack->truncated)
@@ -263,51 +252,24 @@ static bool add(struct stack *stack, struct image *image, uint64_t address, bool
 		frame.file = mapping->file;
 		frame.offset = address - mapping->base;
 	}
-	unit = module ? find_unit(module, inside, &bias) : NULL;
+	unit = find_unit(module, inside, &bias);
 	if (unit)
 		source = push_inlined(stack, &frame, unit, inside - bias);
-	push(stack, frame, module ? source_name(dw.module_addrname(module, inside)) : NULL, source);
+	push(stack, frame, source_name(dwfl_module_addrname(module, inside)), source);
 	return true;
 }
 
-static int add_unwound(void *frame, void *data)
+static int add_unwound(Dwfl_Frame *frame, void *data)
 {
 	struct image *image = data;
 	bool interrupted;
 	uint64_t pc;
 
-	if (!dw.frame_pc(frame, &pc, &interrupted))
+	if (!dwfl_frame_pc(frame, &pc, &interrupted))
 		return 1;
 	if (image->stack->count && !maps_find(&image->maps, pc))
 		return 1;
 	return !add(image->stack, image, pc, !interrupted);
-}
-
-static void follow_chain(struct stack *stack, struct image *image, const struct detpmu_regs *regs)
-{
-	struct frame_chain chain = registers_frame_chain(regs);
-	uint64_t frame = chain.first, next, address;
-
-	add(stack, image, regs->pc, false);
-	if (maps_find(&image->maps, chain.link))
-		add(stack, image, chain.link, true);
-
-	for (unsigned int depth = 0; read_word(NULL, frame, &next, image); depth++) {
-		bool is_new;
-
-		if (!read_word(NULL, frame + chain.slot * sizeof(long), &address, image))
-			return;
-		is_new = depth != chain.skip || address != chain.link;
-		if (depth >= chain.skip && maps_find(&image->maps, address)) {
-			if (is_new && !add(stack, image, address, true))
-				return;
-		} else if (depth > chain.skip) {
-			return;
-		}
-		if (next <= frame)
-			return;
-		frame = next;
-	}
 }
 
 void stack_unwind(struct stack *stack, struct image *image, const struct detpmu_regs *regs)
@@ -316,18 +278,17 @@ void stack_unwind(struct stack *stack, struct image *image, const struct detpmu_
 	image->regs = regs;
 	image->stack = stack;
 	/* Its error at the outermost frame, which is usual, takes nothing from the others. */
-	if (image->unwinds)
-		dw.getthread_frames(image->dwfl, image->tid, add_unwound, image);
+	dwfl_getthread_frames(image->dwfl, image->tid, add_unwound, image);
 	if (!stack->count)
-		follow_chain(stack, image, regs);
+		add(stack, image, regs->pc, false);
 }
 
 void stack_free(struct stack *stack)
 {
-	for (size_t i = 0; i < stack->count; i++) {
-		free(stack->frames[i].function);
-		free(stack->frames[i].source);
+	list_for_each(frame, stack) {
+		free(frame->function);
+		free(frame->source);
 	}
-	free(stack->frames);
+	free(stack->at);
 	*stack = (struct stack){ 0 };
 }

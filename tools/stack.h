@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Threads' stacks, and the names of addresses. Without libdw there are only files and offsets. */
+/* Threads' stacks, and the names of addresses. */
 #ifndef STACK_H
 #define STACK_H
 
@@ -24,7 +24,7 @@ struct frame {
 
 /* Innermost first, and never empty. It outlasts both its image and the process. */
 struct stack {
-	struct frame *frames;
+	struct frame *at;
 	size_t count;
 	bool truncated;
 };

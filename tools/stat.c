@@ -57,7 +57,7 @@ static void add(void *data, struct tree_thread *thread, uint64_t count)
 
 static void write_result(const struct stat_job *job, size_t pass, size_t member)
 {
-	const char *name = job->events.list[job->passes[pass].event[member]].name;
+	const char *name = job->events.at[job->passes[pass].event[member]].name;
 	const struct run *run = &job->runs[pass];
 	const struct tree *tree = &run->tree;
 	bool exact = !tree->doubts && (run->sum.exact & (1U << member));

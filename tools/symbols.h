@@ -3,14 +3,15 @@
 #ifndef SYMBOLS_H
 #define SYMBOLS_H
 
-#include <stdbool.h>
+#include <elfutils/libdwfl.h>
 #include <stdint.h>
 
 struct symbols;
 
-bool symbols_available(void);
+/* A session of libdw, which looks for debug information in the usual places. */
+Dwfl *symbols_begin(void);
 
-/* NULL without libdw, or if @path is no ELF file. The other calls take that too. */
+/* NULL if @path is no ELF file. The other calls take that too. */
 struct symbols *symbols_open(const char *path);
 void symbols_close(struct symbols *symbols);
 

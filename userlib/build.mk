@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard userlib/*.c)) $(O)/userlib/probes-$(USER_ARCH).o
 LIBDETPMU := $(O)/libdetpmu.a
-LIB_SONAME := libdetpmu.so.0
+SHARED_LIBDETPMU := $(O)/libdetpmu.so.0
+PROBES := $(O)/userlib/probes-$(USER_ARCH).o
+LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard userlib/*.c)) $(PROBES)
 
 $(LIB_OBJECTS): OBJECT_FLAGS := -fPIC
 
@@ -9,13 +10,12 @@ $(LIBDETPMU): $(LIB_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(O)/$(LIB_SONAME): $(LIB_OBJECTS) userlib/libdetpmu.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(LIB_SONAME) \
-		-Wl,--version-script=userlib/libdetpmu.map -o $@ $(LIB_OBJECTS)
-	ln -sf $(LIB_SONAME) $(O)/libdetpmu.so
+$(SHARED_LIBDETPMU): $(LIB_OBJECTS) userlib/libdetpmu.map
+	$(LINK_SHARED)
+	ln -sf $(@F) $(basename $@)
 
-userlib: $(LIBDETPMU) $(O)/$(LIB_SONAME)
+userlib: $(LIBDETPMU) $(SHARED_LIBDETPMU)
 
-$(call stage,$(LIBDETPMU),usr/lib)
+$(call stage,$(LIBDETPMU) $(SHARED_LIBDETPMU),usr/lib)
 $(call stage,userlib/detpmu.h userlib/detpmu-read.h,usr/include)
 $(call stage,uapi/linux/detpmu.h,usr/include/linux)

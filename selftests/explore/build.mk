@@ -34,10 +34,10 @@ $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
 $(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests)
 
 ifeq ($(USER_ARCH),x86)
-$(EXPLORE)/explore-decoders: $(EXPLORE)/decoders-x86.o $(addprefix $(O)/tools/,optional.o \
-			     message.o signals.o explore/decode-x86.o explore/capstone-x86.o)
-	$(LINK) -ldl
+$(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \
+			     $(addprefix $(O)/tools/,message.o signals.o explore/decode-x86.o)
+	$(LINK) $(call library_libs,capstone)
 
-$(call stage,$(EXPLORE)/explore-decoders,usr/libexec/detpmu/tests)
+$(call stage,$(EXPLORE)/explore-decoder,usr/libexec/detpmu/tests)
 endif
 endif

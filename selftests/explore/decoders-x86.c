@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Both x86 decoders against operands that are worked out from the assembly. Prints TAP. */
+/* The x86 decoder against operands that are worked out from the assembly. Prints TAP. */
 #include <stdio.h>
 
-#include "../../tools/explore/decode-x86.h"
+#include "../../tools/explore/decode.h"
 
 #define PC	0x400000
 /* Register n holds this. */
@@ -26,6 +26,22 @@ static const struct example {
 	{ "movzbl (%rsi),%eax", "\x0f\xb6\x06", TOUCH_READ, 1, R(6) },
 	{ "movups %xmm0,(%rbx)", "\x0f\x11\x03", TOUCH_WRITE, 16, R(3) },
 	{ "rep stosb", "\xf3\xaa", TOUCH_WRITE, STRING_SIZE, R(7) },
+	{ "repz cmpsb", "\xf3\xa6", TOUCH_READ, STRING_SIZE, R(6) },
+	{ "movsq", "\x48\xa5", TOUCH_WRITE, 8, R(7) },
+	{ "movss %xmm0,(%rbx)", "\xf3\x0f\x11\x03", TOUCH_WRITE, 4, R(3) },
+	{ "vmovdqu %ymm0,(%rdi)", "\xc5\xfe\x7f\x07", TOUCH_WRITE, 32, R(7) },
+	{ "vpcmpeqb (%rdi),%ymm0,%ymm1", "\xc5\xfd\x74\x0f", TOUCH_READ, 32, R(7) },
+	{ "vmovdqu64 %zmm0,64(%rdi)", "\x62\xf1\xfe\x48\x7f\x47\x01", TOUCH_WRITE, 64, R(7) + 64 },
+	{ "testb $1,(%rdi)", "\xf6\x07\x01", TOUCH_READ, 1, R(7) },
+	{ "roll (%rdi)", "\xd1\x07", TOUCH_UPDATE, 4, R(7) },
+	{ "sete (%rdi)", "\x0f\x94\x07", TOUCH_WRITE, 1, R(7) },
+	{ "lock addl $0,(%rsp)", "\xf0\x83\x04\x24", TOUCH_ATOMIC, 4, R(4) },
+	{ "fldl (%rax)", "\xdd\x00", TOUCH_READ, 8, R(0) },
+	{ "fstpl (%rax)", "\xdd\x18", TOUCH_WRITE, 8, R(0) },
+	{ "jmp *8(,%rcx,8)", "\xff\x24\xcd\x08", TOUCH_READ, 8, 8 * R(1) + 8 },
+	{ "prefetcht0 (%rdi)", "\x0f\x18\x0f", TOUCH_NONE, 0, 0 },
+	{ "vpgatherdd %ymm2,(%rax,%ymm1),%ymm0", "\xc4\xe2\x6d\x90\x04\x08", TOUCH_NONE, 0, 0 },
+	{ "(no instruction)", "\x06", TOUCH_NONE, 0, 0 },
 	{ "lea 8(%rdi),%rax", "\x48\x8d\x47\x08", TOUCH_NONE, 0, 0 },
 	{ "nopl (%rax)", "\x0f\x1f\x00", TOUCH_NONE, 0, 0 },
 	{ "add %eax,%ebx", "\x01\xc3", TOUCH_NONE, 0, 0 },
@@ -34,15 +50,16 @@ static const struct example {
 	{ 0 },
 };
 
-static bool knows_all(struct operand (*decoder)(const uint8_t *code, uint64_t pc))
+int main(void)
 {
 	struct detpmu_regs regs;
 	bool right = true;
 
+	printf("TAP version 13\n1..1\n");
 	for (int n = 0; n < DETPMU_X86_NR_REGS; n++)
 		regs.r[n] = R(n);
 	for (const struct example *example = examples; example->assembly; example++) {
-		struct operand operand = decoder(example->code, PC);
+		struct operand operand = decode(example->code, PC);
 
 		if (operand.touch != example->touch || operand.size != example->size ||
 		    (example->size && operand_address(&operand, &regs) != example->address)) {
@@ -50,16 +67,6 @@ static bool knows_all(struct operand (*decoder)(const uint8_t *code, uint64_t pc
 			right = false;
 		}
 	}
-	return right;
-}
-
-int main(void)
-{
-	struct operand operand;
-	bool has_capstone = decode_by_capstone(examples->code, PC, &operand);
-	bool tables = knows_all(decode_common), capstone = knows_all(decode);
-
-	printf("TAP version 13\n1..2\n%sok 1 tables\n%sok 2 capstone%s\n", tables ? "" : "not ",
-	       capstone ? "" : "not ", has_capstone ? "" : " # SKIP it is not installed");
-	return !tables || !capstone;
+	printf("%sok 1 operands\n", right ? "" : "not ");
+	return !right;
 }

@@ -32,11 +32,6 @@ answer() {
 	fail "there is no answer for $1"
 }
 
-has_libdw() {
-	set -- /usr/lib/*/libdw.so.1
-	[ -e "$1" ]
-}
-
 # replays TIMES: the file "schedule" fails as $summary says, by the command and so often more.
 replays() {
 	local status
@@ -61,14 +56,12 @@ finds() {
 	echo "# $name: ${summary%%,\"shrunk\"*}}" >&3
 	is "$summary" found=true preemptions="$fewest" shrunk=true always_fails=false inexact=0
 	causes=${out#*\"type\":\"cause\"}
-	if has_libdw; then
-		for line in $lines; do
-			case $causes in
-			*"/$name.c:$line\""* | *"/$name.cc:$line\""*) ;;
-			*) fail "line $line is not named in: $(grep -o '"where":[^,]*' stdout)" ;;
-			esac
-		done
-	fi
+	for line in $lines; do
+		case $causes in
+		*"/$name.c:$line\""* | *"/$name.cc:$line\""*) ;;
+		*) fail "line $line is not named in: $(grep -o '"where":[^,]*' stdout)" ;;
+		esac
+	done
 	replays "$times"
 }
 

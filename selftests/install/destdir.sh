@@ -14,6 +14,8 @@ CROSS=${ARGUMENTS##*CROSS_COMPILE=}
 CROSS=${CROSS%% *}
 BUILD=${ARGUMENTS##O=}
 BUILD=${BUILD%% *}
+# Where the lab has the libraries that ours need.
+OTHERS=${ARGUMENTS##*LDFLAGS=}
 VERSION=$(sed -n 's/^VERSION := //p' "$TOP/Makefile")
 
 ROOT=$(mktemp -d) || exit
@@ -32,14 +34,29 @@ installs() {
 	umask 077
 	build DESTDIR="$ROOT" PREFIX=/opt LIBDIR=/opt/lib64 install install-dkms
 	cd "$ROOT" || exit
-	for file in opt/bin/detpmu opt/lib64/libdetpmu.a opt/share/man/man1/detpmu.1 \
+	for file in opt/bin/detpmu opt/lib64/libdetpmu.a opt/lib64/libdetpmu-sched.a \
+		opt/share/man/man1/detpmu.1 \
 		opt/lib/udev/rules.d/60-detpmu.rules opt/lib/sysusers.d/detpmu.conf \
 		opt/share/doc/detpmu/install.md lib/modules/6.*-amd64/updates/detpmu/detpmu.ko \
 		"usr/src/detpmu-$VERSION/Kbuild"; do
 		[ -s "$file" ] || fail "$file is missing"
 	done
-	same "$(readlink -f "$LIB/libdetpmu.so")" "$(readlink -f "$LIB")/libdetpmu.so.$VERSION"
+	for file in libdetpmu.so libdetpmu-sched.so; do
+		same "$(readlink -f "$LIB/$file")" "$(readlink -f "$LIB")/$file.$VERSION"
+	done
 	same "$(find ./* ! -type l ! -perm -444)" ""
+}
+
+command_finds_its_libraries() {
+	run 0 "${CROSS}objdump" -p "$ROOT/opt/bin/detpmu"
+	has "$(grep NEEDED stdout)" libdetpmu.so.0 libdetpmu-sched.so.0
+	# shellcheck disable=SC2016 # for the loader
+	same "$(awk '$1 == "RUNPATH" { print $2 }' stdout)" '$ORIGIN/../lib64'
+}
+
+libdetpmu_needs_only_libc() {
+	run 0 "${CROSS}objdump" -p "$LIB/libdetpmu.so"
+	same "$(awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }' stdout)" libc.so.6
 }
 
 versions_agree() {
@@ -48,21 +65,28 @@ versions_agree() {
 	has "$(head -n 1 "$TOP/debian/changelog")" "($VERSION)"
 }
 
-# Those of the header, but for the one that is inline.
-functions() {
-	sed '/^ *\/\?\*/d' "$TOP/userlib/detpmu.h" | grep -o 'detpmu_[a-z_]*(' | tr -d '(' |
+# declared HEADER...: their functions and constants, but for the one that is inline.
+declared() {
+	sed '/^ *\/\?\*/d' "$@" | grep -oE 'detpmu_[a-z_]*\(|detpmu_policy_[a-z_]*;' | tr -d '(;' |
 		grep -vx detpmu_read | sort -u
 }
 
-exports_are_the_map_and_the_header() {
-	functions >declared
-	sed -n 's/^\t\t\(detpmu_.*\);/\1/p' "$TOP/userlib/libdetpmu.map" | sort >mapped
-	"${CROSS}nm" -D --defined-only "$LIB/libdetpmu.so" |
-		awk '$2 != "A" { sub("@@DETPMU_.*", "", $3); print $3 }' | sort >exported
-	[ -s declared ] || fail "the header declares nothing"
-	run 0 diff declared mapped
-	run 0 diff mapped exported
-	has "$("${CROSS}objdump" -p "$LIB/libdetpmu.so" | grep SONAME)" libdetpmu.so.0
+# exports LIBRARY HEADER...: what those declare, and at a public version nothing else.
+exports() {
+	local library="$1.so"
+	shift
+	declared "$@" >declared
+	"${CROSS}nm" -D --defined-only "$LIB/$library" |
+		awk '$2 != "A" && $3 !~ /_PRIVATE$/ { sub("@@DETPMU_.*", "", $3); print $3 }' |
+		sort >exported
+	[ -s declared ] || fail "the headers declare nothing"
+	diff declared exported || exit
+	has "$("${CROSS}objdump" -p "$LIB/$library" | grep SONAME)" "$library.0"
+}
+
+exports_are_the_headers() {
+	exports libdetpmu "$ROOT/opt/include/detpmu.h"
+	exports libdetpmu-sched "$ROOT"/opt/include/detpmu-sched*.h
 }
 
 static_libraries_keep_to_their_prefix() {
@@ -76,10 +100,20 @@ examples_link_with_pkg_config() {
 	local examples="$ROOT/opt/share/doc/detpmu/examples"
 	run 0 "${CROSS}gcc" -o shared "$examples/controller.c" $(pkg-config --cflags --libs detpmu)
 	has "$("${CROSS}objdump" -p shared | grep NEEDED)" libdetpmu.so.0
-	run 0 "${CROSS}gcc" -static -o static "$examples/own-policy.c" \
+	run 0 "${CROSS}gcc" -static -o static "$examples/own-policy.c" "$OTHERS" \
 		$(pkg-config --static --cflags --libs detpmu-sched)
-	run 0 "${CROSS}gcc" -o mixed "$examples/own-policy.c" \
+	run 0 "${CROSS}gcc" -o shared "$examples/own-policy.c" "$OTHERS" \
 		$(pkg-config --cflags --libs detpmu-sched)
+	has "$("${CROSS}objdump" -p shared | grep NEEDED)" libdetpmu-sched.so.0
+}
+
+# The options that the manual gives for those who do without pkg-config.
+# shellcheck disable=SC2016,SC2086
+documented_options_link() {
+	run 0 sed -n 's/.*link with `\(-ldetpmu-sched[^`]*\)`.*/\1/p' "$TOP"/Documentation/*.md
+	has "$out" -ldetpmu-sched
+	run 0 "${CROSS}gcc" -I"$ROOT/opt/include" -L"$LIB" "$OTHERS" \
+		"$ROOT/opt/share/doc/detpmu/examples/own-policy.c" $out
 }
 
 # compiles COMPILER OPTION...: each header by itself, and a call that has to link.
@@ -92,7 +126,7 @@ compiles() {
 	done
 	echo 'int main(void) { return !detpmu_read(detpmu_counters_open("cycles"), 0); }' >>source
 	for level in -O0 -O2; do
-		run 0 "$@" $level source $(pkg-config --libs detpmu-sched)
+		run 0 "$@" $level source "$OTHERS" $(pkg-config --libs detpmu-sched)
 	done
 }
 
@@ -106,7 +140,8 @@ headers_are_cxx() {
 
 man_pages_are_sound() {
 	run 0 mandoc -T lint -W warning "$ROOT"/opt/share/man/man*/*
-	for name in $(functions | grep -vx detpmu_read_slowly) detpmu_read; do
+	for name in $(declared "$ROOT/opt/include/detpmu.h" | grep -vx detpmu_read_slowly) \
+		detpmu_read; do
 		grep -qw "^.Fn $name" "$TOP/man/libdetpmu.3" || fail "libdetpmu.3 lacks $name"
 	done
 }
@@ -134,6 +169,7 @@ uninstall_leaves_nothing() {
 	same "$(find "$tree" -mindepth 1 ! -type d -o -name '*detpmu*')" "$tree/my tools/bin/other"
 }
 
-run_tests installs versions_agree exports_are_the_map_and_the_header \
+run_tests installs versions_agree exports_are_the_headers command_finds_its_libraries \
+	libdetpmu_needs_only_libc documented_options_link \
 	static_libraries_keep_to_their_prefix examples_link_with_pkg_config headers_are_c99 \
 	headers_are_cxx man_pages_are_sound each_request_is_in_the_manual uninstall_leaves_nothing

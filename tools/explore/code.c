@@ -4,9 +4,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "../list.h"
 #include "../maps.h"
+#include "../message.h"
 #include "code.h"
-#include "list.h"
 #include "runtime.h"
 #include "table.h"
 

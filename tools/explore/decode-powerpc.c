@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Loads and stores, by the opcode maps of Power ISA 3.1. Capstone would add nothing: it
- * does not say which way a PowerPC operand goes, and a static build cannot load it.
+ * does not say which way a PowerPC operand goes.
  */
 #include <string.h>
 

@@ -1,173 +1,138 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Capstone decodes if it is installed. If not, the commonest instructions are known here. */
-#include <string.h>
+/*
+ * Capstone finds the operand. Which way that goes is decided here, because
+ * Capstone's own flags call many stores reads, and differ between its versions.
+ */
+#include <capstone/capstone.h>
 
-#include "decode-x86.h"
+#include "../message.h"
+#include "decode.h"
 
-#define REX_B		1
-#define REX_X		2
-#define REX_W		8
-#define ESCAPED(opcode)	(0x100 | (opcode))
-
-struct encoding {
-	const uint8_t *next;
-	unsigned int opcode, rex, width;
-	unsigned int repeat;	/* that prefix, or zero */
-	bool locked;
+/* Capstone's names for the registers of struct detpmu_regs. */
+static const x86_reg registers[DETPMU_X86_NR_REGS] = {
+	X86_REG_RAX, X86_REG_RCX, X86_REG_RDX, X86_REG_RBX,
+	X86_REG_RSP, X86_REG_RBP, X86_REG_RSI, X86_REG_RDI,
+	X86_REG_R8, X86_REG_R9, X86_REG_R10, X86_REG_R11,
+	X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15,
+	[DETPMU_X86_FS_BASE] = X86_REG_FS,
+	[DETPMU_X86_GS_BASE] = X86_REG_GS,
 };
 
-struct form {
-	uint8_t touch, size, immediate;
-};
-
-static void read_opcode(struct encoding *e, struct operand *operand)
+static uint8_t register_index(x86_reg name)
 {
-	static const uint8_t prefixes[] = { 0x2e, 0x3e, 0x64, 0x65, 0x66, 0xf0, 0xf2, 0xf3 };
-
-	for (int i = 0; i < 4 && memchr(prefixes, *e->next, sizeof(prefixes)); i++, e->next++) {
-		if (*e->next == 0x64 || *e->next == 0x65)
-			operand->segment = DETPMU_X86_FS_BASE + (*e->next & 1);
-		else if (*e->next == 0x66)
-			e->width = 2;
-		else if (*e->next == 0xf0)
-			e->locked = true;
-		else if (*e->next > 0xf0)
-			e->repeat = *e->next;
+	for (size_t i = 0; name != X86_REG_INVALID && i < ARRAY_SIZE(registers); i++) {
+		if (registers[i] == name)
+			return i;
 	}
-	if ((*e->next & 0xf0) == 0x40)
-		e->rex = *e->next++;
-	if (e->rex & REX_W)
-		e->width = 8;
-	e->opcode = *e->next++;
-	if (e->opcode == 0x0f)
-		e->opcode = ESCAPED(*e->next++);
+	return NO_REGISTER;
 }
 
-static struct form escaped_form(const struct encoding *e, uint8_t size)
+/* Fails for a vector of indexes, and for a 32-bit address. */
+static bool set_address(struct operand *operand, const x86_op_mem *memory, uint64_t next_pc)
 {
-	uint8_t scalar = e->repeat == 0xf3 ? 4 : e->repeat ? 8 : 16;
+	bool has_base = memory->base != X86_REG_INVALID && memory->base != X86_REG_RIP;
+	bool has_index = memory->index != X86_REG_INVALID && memory->index != X86_REG_RIZ;
 
-	switch (e->opcode & 0xff) {
-	case 0x10: case 0x28:
-		return (struct form){ TOUCH_READ, scalar, 0 };
-	case 0x11: case 0x29:
-		return (struct form){ TOUCH_WRITE, scalar, 0 };
-	case 0x6f: case 0x7f:
-		return (struct form){ e->opcode & 0x10 ? TOUCH_WRITE : TOUCH_READ, 16, 0 };
-	case 0xd6:
-		return (struct form){ TOUCH_WRITE, 8, 0 };
-	case 0x40 ... 0x4f: case 0xaf:
-		return (struct form){ TOUCH_READ, e->width, 0 };
-	case 0x90 ... 0x9f:
-		return (struct form){ TOUCH_WRITE, 1, 0 };
-	case 0xb6: case 0xb7: case 0xbe: case 0xbf:
-		return (struct form){ TOUCH_READ, 1 + (e->opcode & 1), 0 };
-	case 0xb0: case 0xb1: case 0xc0: case 0xc1:
-		return (struct form){ TOUCH_UPDATE, size, 0 };
-	case 0xab: case 0xb3: case 0xba: case 0xbb: case 0xc7:
-		return (struct form){ e->locked ? TOUCH_UPDATE : TOUCH_NONE,
-				      e->opcode == ESCAPED(0xc7) ? 2 * e->width : e->width,
-				      e->opcode == ESCAPED(0xba) };
+	operand->segment = register_index(memory->segment);
+	operand->base = register_index(memory->base);
+	operand->index = register_index(memory->index);
+	operand->scale = memory->scale;
+	operand->offset = memory->disp + (memory->base == X86_REG_RIP ? next_pc : 0);
+	return has_base == (operand->base != NO_REGISTER) &&
+	       has_index == (operand->index != NO_REGISTER);
+}
+
+/* Of an instruction whose first operand is in memory. */
+static enum touch touch_of_first(const cs_insn *instruction)
+{
+	uint8_t opcode = instruction->detail->x86.opcode[0];
+
+	switch (instruction->id) {
+	case X86_INS_ADC: case X86_INS_ADD: case X86_INS_SBB: case X86_INS_SUB:
+	case X86_INS_AND: case X86_INS_OR: case X86_INS_XOR: case X86_INS_NOT:
+	case X86_INS_DEC: case X86_INS_INC: case X86_INS_NEG: case X86_INS_XADD:
+	case X86_INS_RCL: case X86_INS_RCR: case X86_INS_ROL: case X86_INS_ROR:
+	case X86_INS_SAL: case X86_INS_SAR: case X86_INS_SHL: case X86_INS_SHR:
+	case X86_INS_SHLD: case X86_INS_SHRD: case X86_INS_BTC: case X86_INS_BTR: case X86_INS_BTS:
+	case X86_INS_CMPXCHG: case X86_INS_CMPXCHG8B: case X86_INS_CMPXCHG16B:
+		return TOUCH_UPDATE;
+	case X86_INS_CMP: case X86_INS_TEST: case X86_INS_BT: case X86_INS_PUSH: case X86_INS_JMP:
+	case X86_INS_CMPSB: case X86_INS_CMPSW: case X86_INS_CMPSD: case X86_INS_CMPSQ:
+	case X86_INS_MUL: case X86_INS_IMUL: case X86_INS_DIV: case X86_INS_IDIV:
+	case X86_INS_LDMXCSR: case X86_INS_VLDMXCSR: case X86_INS_FXRSTOR: case X86_INS_FXRSTOR64:
+	case X86_INS_XRSTOR: case X86_INS_XRSTOR64:
+		return TOUCH_READ;
+	case X86_INS_FST: case X86_INS_FSTP: case X86_INS_FBSTP:
+	case X86_INS_FIST: case X86_INS_FISTP: case X86_INS_FISTTP:
+	case X86_INS_FNSTCW: case X86_INS_FNSTSW: case X86_INS_FNSTENV: case X86_INS_FNSAVE:
+		return TOUCH_WRITE;
 	default:
-		return (struct form){ 0 };
+		/* The other x87 instructions load. All the rest store. */
+		return opcode >= 0xd8 && opcode <= 0xdf ? TOUCH_READ : TOUCH_WRITE;
 	}
 }
 
-/* Of an instruction with a ModRM byte. */
-static struct form form_of(const struct encoding *e)
+static bool is_repeated(const cs_x86 *x86)
 {
-	uint8_t size = e->opcode & 1 ? e->width : 1, immediate = size == 8 ? 4 : size;
-	unsigned int group = *e->next >> 3 & 7;
+	bool is_string = x86->opcode[0] >= 0xa4 && x86->opcode[0] <= 0xaf;
 
-	if (e->opcode >= ESCAPED(0))
-		return escaped_form(e, size);
-	if (e->opcode < 0x40 && !(e->opcode & 4))
-		return (struct form){ e->opcode & 2 || e->opcode >= 0x38 ? TOUCH_READ :
-				      TOUCH_UPDATE, size, 0 };
-
-	switch (e->opcode) {
-	case 0x63:
-		return (struct form){ TOUCH_READ, 4, 0 };
-	case 0x69: case 0x6b:
-		return (struct form){ TOUCH_READ, size, e->opcode & 2 ? 1 : immediate };
-	case 0x80: case 0x81: case 0x83:
-		return (struct form){ group == 7 ? TOUCH_READ : TOUCH_UPDATE, size,
-				      e->opcode & 2 ? 1 : immediate };
-	case 0x84: case 0x85: case 0x8a: case 0x8b:
-		return (struct form){ TOUCH_READ, size, 0 };
-	case 0x86: case 0x87:
-		return (struct form){ TOUCH_ATOMIC, size, 0 };
-	case 0x88: case 0x89: case 0xc6: case 0xc7:
-		return (struct form){ TOUCH_WRITE, size, e->opcode & 0x40 ? immediate : 0 };
-	case 0xc0: case 0xc1: case 0xd0 ... 0xd3:
-		return (struct form){ TOUCH_UPDATE, size, e->opcode < 0xd0 };
-	case 0xf6: case 0xf7:
-		return (struct form){ group / 2 == 1 ? TOUCH_UPDATE : TOUCH_READ, size,
-				      group < 2 ? immediate : 0 };
-	case 0xfe: case 0xff:
-		return group < 2 ? (struct form){ TOUCH_UPDATE, size, 0 } :
-				   (struct form){ group == 2 ? TOUCH_CALL : TOUCH_READ, 8, 0 };
-	default:
-		return (struct form){ 0 };
-	}
+	return is_string &&
+	       (x86->prefix[0] == X86_PREFIX_REP || x86->prefix[0] == X86_PREFIX_REPNE);
 }
 
-/* Returns whether the address counts from the next instruction. */
-static bool read_address(struct encoding *e, struct operand *operand)
+static struct operand operand_of(const cs_insn *instruction)
 {
-	unsigned int mode = *e->next >> 6, base = *e->next++ & 7;
-	bool relative = !mode && base == DETPMU_X86_RBP;
-	int32_t offset = 0;
-
-	if (base == DETPMU_X86_RSP) {
-		unsigned int index = (*e->next >> 3 & 7) | (e->rex & REX_X ? 8 : 0);
-
-		operand->index = index == DETPMU_X86_RSP ? NO_REGISTER : index;
-		operand->scale = 1 << (*e->next >> 6);
-		base = *e->next++ & 7;
-	}
-	if (mode || base != DETPMU_X86_RBP)
-		operand->base = base | (e->rex & REX_B ? 8 : 0);
-	if (mode == 1) {
-		offset = (*e->next++ ^ 0x80) - 0x80;
-	} else if (mode || base == DETPMU_X86_RBP) {
-		memcpy(&offset, e->next, sizeof(offset));
-		e->next += sizeof(offset);
-	}
-	operand->offset = (int64_t)offset;
-	return relative;
-}
-
-struct operand decode_common(const uint8_t code[CODE_BYTES], uint64_t pc)
-{
-	struct encoding e = { .next = code, .width = 4 };
+	const cs_x86 *x86 = &instruction->detail->x86;
 	struct operand operand = NO_OPERAND;
-	struct form form;
+	unsigned int i = 0;
 
-	read_opcode(&e, &operand);
-	form = form_of(&e);
-	if (e.opcode == ESCAPED(0x05)) {
-		operand.touch = TOUCH_SYSCALL;
-	} else if (e.opcode == 0xe8 || form.touch == TOUCH_CALL) {
+	switch (instruction->id) {
+	case X86_INS_CALL:
 		operand.touch = TOUCH_CALL;
-	} else if ((e.opcode | 1) == 0xa5 || (e.opcode | 1) == 0xab) {
-		operand.touch = TOUCH_WRITE;
-		operand.base = DETPMU_X86_RDI;
-		operand.size = e.repeat ? STRING_SIZE : e.opcode & 1 ? e.width : 1;
-	} else if (form.touch && *e.next >> 6 != 3) {
-		operand.touch = e.locked ? TOUCH_ATOMIC : form.touch;
-		operand.size = form.size;
-		if (read_address(&e, &operand))
-			operand.offset += pc + (e.next - code) + form.immediate;
+		return operand;
+	case X86_INS_SYSCALL:
+		operand.touch = TOUCH_SYSCALL;
+		return operand;
+	case X86_INS_LEA: case X86_INS_NOP: case X86_INS_PREFETCH: case X86_INS_PREFETCHW:
+	case X86_INS_PREFETCHT0: case X86_INS_PREFETCHT1: case X86_INS_PREFETCHT2:
+	case X86_INS_PREFETCHNTA: case X86_INS_CLFLUSH: case X86_INS_CLFLUSHOPT: case X86_INS_CLWB:
+		return operand;
+	default:
+		break;
 	}
+
+	while (i < x86->op_count && x86->operands[i].type != X86_OP_MEM)
+		i++;
+	if (i == x86->op_count ||
+	    !set_address(&operand, &x86->operands[i].mem, instruction->address + instruction->size))
+		return NO_OPERAND;
+
+	operand.size = is_repeated(x86) ? STRING_SIZE : x86->operands[i].size ?: sizeof(long);
+	if (x86->prefix[0] == X86_PREFIX_LOCK || instruction->id == X86_INS_XCHG)
+		operand.touch = TOUCH_ATOMIC;
+	else
+		operand.touch = i ? TOUCH_READ : touch_of_first(instruction);
 	return operand;
 }
 
 struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 {
-	struct operand operand;
+	static cs_insn *instruction;
+	static csh capstone;
+	size_t size = CODE_BYTES;
 
-	return decode_by_capstone(code, pc, &operand) ? operand : decode_common(code, pc);
+	if (!instruction) {
+		cs_err error = cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) ?:
+			       cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
+
+		if (error)
+			die("Capstone cannot decode x86-64: %s; install a full build of it",
+			    cs_strerror(error));
+		instruction = allocated(cs_malloc(capstone));
+	}
+	if (!cs_disasm_iter(capstone, &code, &size, &pc, instruction))
+		return NO_OPERAND;
+	return operand_of(instruction);
 }
 
 long decode_call_number(const struct detpmu_regs *regs)

@@ -8,6 +8,8 @@
 
 #define CODE_BYTES	16
 #define NO_REGISTER	0xff
+/* A repeated string instruction is taken to cover this much. */
+#define STRING_SIZE	64
 
 enum touch {
 	TOUCH_NONE,		/* or only to push or pop */

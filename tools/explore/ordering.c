@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "../list.h"
+#include "../message.h"
 #include "ordering.h"
 #include "table.h"
 

@@ -5,7 +5,6 @@
 #include "../environment.h"
 #include "../report.h"
 #include "../session.h"
-#include "../symbols.h"
 #include "../text.h"
 #include "outcome.h"
 #include "quit.h"
@@ -204,8 +203,6 @@ static void tell_finding(const struct outcome *outcome)
 	tell_preemptions(outcome);
 	list_for_each(cause, &outcome->causes)
 		tell_cause(cause, false);
-	if (outcome->causes.count && !symbols_available())
-		report_text("For functions and source lines, install libdw.\n");
 	if (outcome->schedule)
 		report_printf("\nReplay it:  %s\nDebug it:   %s\nDraw it:    %s\n", outcome->replay,
 			      outcome->debug, outcome->show);

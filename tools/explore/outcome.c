@@ -25,7 +25,7 @@ static bool is_system_source(const char *source)
 
 const struct frame *moment_frame(const struct moment *moment)
 {
-	const struct frame *frames = moment->stack.frames, *own = NULL;
+	const struct frame *frames = moment->stack.at, *own = NULL;
 
 	for (size_t i = 0; i < moment->stack.count; i++) {
 		if (frames[i].file && runtime_owner(frames[i].file) != OWNER_PROGRAM)

@@ -6,7 +6,7 @@
 #include <detpmu-sched.h>
 #include <stdbool.h>
 
-#include "list.h"
+#include "../list.h"
 
 /* As a leg's thread: the @n'th of those that can run, leaving out the last to have run. */
 #define ANY_RIVAL(n)	(0x80000000U | (n))

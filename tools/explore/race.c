@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
+#include "../list.h"
+#include "../message.h"
 #include "ordering.h"
 #include "race.h"
 #include "table.h"

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "list.h"
+#include "../list.h"
 #include "runtime.h"
 #include "table.h"
 
@@ -88,8 +88,7 @@ uint64_t runtime_start(const struct maps *maps, pid_t tid)
 {
 	static struct table known;
 
-	for (const struct mapping *mapping = maps->list; mapping < maps->list + maps->count;
-	     mapping++) {
+	list_for_each(mapping, maps) {
 		uint64_t *start;
 
 		if (mapping->file != maps->program)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <sys/param.h>
 
+#include "../list.h"
+#include "../maps.h"
+#include "../message.h"
 #include "../registers.h"
 #include "code.h"
-#include "list.h"
 #include "snapshot.h"
 
 #define MOST_BYTES	(128 << 10)
@@ -35,27 +36,23 @@ void snapshot_take(struct snapshot *snapshot, const struct detpmu_thread_info *t
 {
 	const struct detpmu_state *state = detpmu_thread_state(thread->handle);
 	uint64_t top = state->regs.r[register_stack_pointer] & ~3ULL, last_end = 0;
-	char path[32], *line = NULL, *rest;
-	size_t room = 0;
-	FILE *maps;
+	struct maps maps = { 0 };
 
 	add_region(snapshot, thread, top - RED_ZONE, STACK_BYTES);
-	snprintf(path, sizeof(path), "/proc/%d/maps", state->tid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return;
-	while (snapshot->count < MOST_REGIONS && getline(&line, &room, maps) > 0) {
-		uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-		bool is_data = !last_end && strchr(rest, '/');
+	maps_read(&maps, state->tid);
+	list_for_each(mapping, &maps) {
+		bool is_data = !last_end && mapping->file[0] == '/';
 
-		if (strncmp(rest, " rw", 3) != 0 ||
-		    (!is_data && start != last_end && !strstr(rest, "[heap]")))
+		if (snapshot->count == MOST_REGIONS)
+			break;
+		if (!mapping->writable ||
+		    (!is_data && mapping->start != last_end && strcmp(mapping->file, "[heap]") != 0))
 			continue;
-		add_region(snapshot, thread, start, MIN(end - start, MOST_BYTES));
-		last_end = end;
+		add_region(snapshot, thread, mapping->start,
+			   MIN(mapping->end - mapping->start, MOST_BYTES));
+		last_end = mapping->end;
 	}
-	free(line);
-	fclose(maps);
+	maps_free(&maps);
 }
 
 static size_t count_changes(const uint32_t *before, const uint32_t *after, size_t words)

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "../list.h"
+#include "../message.h"
 #include "field.h"
 #include "spin.h"
 #include "steer.h"

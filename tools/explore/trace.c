@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/syscall.h>
 
-#include "list.h"
+#include "../list.h"
+#include "../message.h"
 #include "table.h"
 #include "trace.h"
 

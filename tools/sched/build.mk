@@ -4,6 +4,7 @@ for_user_arch = $(filter-out %-x86.c %-powerpc.c,$(1)) $(filter %-$(USER_ARCH).c
 
 SCHED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call for_user_arch,$(wildcard tools/sched/*.c)))
 LIBSCHED := $(O)/libdetpmu-sched.a
+SHARED_LIBSCHED := $(O)/libdetpmu-sched.so.0
 
 # Handlers share one signature, and few need all of it.
 $(SCHED_OBJECTS): OBJECT_FLAGS = -fPIC -Wno-unused-parameter $(SCHED_CFLAGS)
@@ -30,7 +31,11 @@ $(PUBLIC_LIBSCHED): $(O)/public/sched.o $(O)/public/inputs.o
 	rm -f $@
 	$(AR) rcs $@ $^
 
-userlib: $(PUBLIC_LIBSCHED)
+$(SHARED_LIBSCHED): $(SCHED_OBJECTS) $(SHARED_LIBDETPMU) tools/sched/libdetpmu-sched.map
+	$(LINK_SHARED) $(SCHED_LIBS)
+	ln -sf $(@F) $(basename $@)
 
-$(call stage,$(PUBLIC_LIBSCHED),usr/lib)
+userlib: $(PUBLIC_LIBSCHED) $(SHARED_LIBSCHED)
+
+$(call stage,$(PUBLIC_LIBSCHED) $(SHARED_LIBSCHED),usr/lib)
 $(call stage,tools/sched/detpmu-sched.h tools/sched/detpmu-schedule.h,usr/include)

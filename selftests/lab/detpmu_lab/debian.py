@@ -44,7 +44,8 @@ class Archive:
 
     def _sources(self, kind: str) -> str:
         sources = {self.suite: _mirror()}
-        if self.suite == host.SUITE:
+        # Of a source package only the upstream tarball is used, which no update changes.
+        if self.suite == host.SUITE and kind == "deb":
             security = f"{self.suite}-security"
             sources[security] = _host_mirror(security) or f"{_mirror()}-security"
         return "".join(f"{kind} [signed-by={_KEYRING}] {mirror} {suite} main\n"

@@ -1,28 +1,37 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /* Arrays that grow: any structure with a pointer "at" and a size_t "count". All zeros is empty. */
-#ifndef EXPLORE_LIST_H
-#define EXPLORE_LIST_H
+#ifndef LIST_H
+#define LIST_H
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "../message.h"
 
 /* Make room for item @count. Room is taken by doubling, so it need not be stored. */
 static inline void *list_grow(void *at, size_t count, size_t size)
 {
 	if (count & (count - 1))
 		return at;
-	return allocated(reallocarray(at, count ? 2 * count : 1, size));
+	return reallocarray(at, count ? 2 * count : 1, size);
 }
 
-/* The rest of the arguments initialise the new item. */
-#define list_add(list, ...) do {							\
+/*
+ * The rest of the arguments initialise the new item. Returns its address, or NULL
+ * if there is no memory, and then the list is as it was.
+ */
+#define list_try_add(list, ...) ({							\
 	typeof(*(list)->at) item_ = __VA_ARGS__;					\
+	typeof((list)->at) at_ = list_grow((list)->at, (list)->count, sizeof(typeof(item_)));	\
 											\
-	(list)->at = list_grow((list)->at, (list)->count, sizeof(typeof(item_)));		\
-	(list)->at[(list)->count++] = item_;						\
-} while (0)
+	if (at_) {									\
+		(list)->at = at_;							\
+		at_ += (list)->count++;							\
+		*at_ = item_;								\
+	}										\
+	at_;										\
+})
+
+/* For the command, which has allocated() in message.h and dies without memory. */
+#define list_add(list, ...)	((void)allocated((void *)list_try_add(list, __VA_ARGS__)))
 
 /* Add the first @n items of @from. */
 #define list_append(list, from, n) do {							\
@@ -41,6 +50,10 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 		qsort((list)->at, (list)->count, sizeof(*(list)->at), compare);		\
 } while (0)
 
+/* In a sorted list. */
+#define list_search(list, key, compare) \
+	((list)->count ? bsearch(key, (list)->at, (list)->count, sizeof(*(list)->at), compare) : NULL)
+
 #define list_free(list) do {								\
 	free((list)->at);								\
 	(list)->at = NULL;								\
@@ -50,4 +63,4 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 /* For qsort(). */
 #define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
 
-#endif /* EXPLORE_LIST_H */
+#endif /* LIST_H */
