@@ -52,7 +52,8 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 
 /* In a sorted list. */
 #define list_search(list, key, compare) \
-	((list)->count ? bsearch(key, (list)->at, (list)->count, sizeof(*(list)->at), compare) : NULL)
+	(!(list)->count ? NULL :							\
+	 bsearch(key, (list)->at, (list)->count, sizeof(*(list)->at), compare))
 
 #define list_free(list) do {								\
 	free((list)->at);								\

@@ -75,12 +75,12 @@ declared() {
 exports() {
 	local library="$1.so"
 	shift
-	declared "$@" >declared
+	declared "$@" >wanted
 	"${CROSS}nm" -D --defined-only "$LIB/$library" |
 		awk '$2 != "A" && $3 !~ /_PRIVATE$/ { sub("@@DETPMU_.*", "", $3); print $3 }' |
 		sort >exported
-	[ -s declared ] || fail "the headers declare nothing"
-	diff declared exported || exit
+	[ -s wanted ] || fail "the headers declare nothing"
+	diff wanted exported || exit
 	has "$("${CROSS}objdump" -p "$LIB/$library" | grep SONAME)" "$library.0"
 }
 

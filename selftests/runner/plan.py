@@ -43,7 +43,8 @@ DRIVER = ("backends", "counts", "stops", "traces", "sequences", "self", "hotplug
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
-DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "make", "pigz", "python3-minimal", "xz-utils", "zstd")
+DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "make", "pigz", "python3-minimal", "xz-utils",
+                   "zstd")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
 DIRECT = ("*.direct.*", "*.any.*")

@@ -117,8 +117,8 @@ static struct operand operand_of(const cs_insn *instruction)
 
 struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 {
-	static cs_insn *instruction;
 	static csh capstone;
+	static cs_insn *instruction;
 	size_t size = CODE_BYTES;
 
 	if (!instruction) {
@@ -126,7 +126,7 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 			       cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
 
 		if (error)
-			die("Capstone cannot decode x86-64: %s; install a full build of it",
+			die("cannot open Capstone for x86-64: %s; install a full build of it",
 			    cs_strerror(error));
 		instruction = allocated(cs_malloc(capstone));
 	}

@@ -42,11 +42,11 @@ void snapshot_take(struct snapshot *snapshot, const struct detpmu_thread_info *t
 	maps_read(&maps, state->tid);
 	list_for_each(mapping, &maps) {
 		bool is_data = !last_end && mapping->file[0] == '/';
+		bool is_heap = !strcmp(mapping->file, "[heap]");
 
 		if (snapshot->count == MOST_REGIONS)
 			break;
-		if (!mapping->writable ||
-		    (!is_data && mapping->start != last_end && strcmp(mapping->file, "[heap]") != 0))
+		if (!mapping->writable || (!is_data && !is_heap && mapping->start != last_end))
 			continue;
 		add_region(snapshot, thread, mapping->start,
 			   MIN(mapping->end - mapping->start, MOST_BYTES));
