@@ -4,8 +4,9 @@
 #   make install    all but the examples (PREFIX, LIBDIR, DESTDIR); uninstall undoes it
 #   make deb        Debian packages, in build/deb
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
-#   make test       every test at a small size, in the lab
-#   make test-all   the same, and on Linux 6.12, 7.3 and a debug kernel, and mutations
+#   make test       the tests at a small size, in the lab; not the G4's
+#                   (MACHINE= for one machine's, TEST=PROGRAM[:TEST] for one)
+#   make test-all   every machine, and Linux 6.12, 7.3, a debug kernel and mutations
 #   make soak       the tests at full size
 #   make bench      the cost of a stop beside perf_event and ptrace, and of a replay beside rr
 #   make test-host  the kselftests on this machine, whose module is loaded (KSELFTEST=)
@@ -18,7 +19,6 @@
 VERSION := 0.2.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 O ?= build
-MACHINE ?= intel
 
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
@@ -75,13 +75,14 @@ stage: module $(foreach entry,$(STAGED),$(firstword $(subst :, ,$(entry))))
 	done
 
 demo:
-	@selftests/lab/vm -m $(MACHINE) -- /usr/libexec/detpmu/demo
+	@selftests/lab/vm -m $(or $(MACHINE),intel) -- /usr/libexec/detpmu/demo
 
-test soak:
-	@selftests/run $(if $(filter soak,$@),--soak)
+# From the command line only: names as common as these may be in the environment by chance.
+given = $(if $(filter command,$(origin $(1))),$($(1)))
 
-test-all:
-	@selftests/run --all
+test soak test-all:
+	@selftests/run $(if $(filter soak,$@),--soak) $(if $(filter test-all,$@),--all) \
+		$(if $(call given,TEST),--test $(call quote,$(TEST))) $(call given,MACHINE)
 
 bench:
 	@selftests/bench/run

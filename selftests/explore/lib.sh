@@ -52,6 +52,7 @@ finds() {
 	shift 2
 	[ $# != 0 ] || set -- "$name"
 	answer "$name"
+	[ -n "$lines" ] || fail "no line of $name is marked as its race"
 	explore 1 -o schedule -- "$@"
 	echo "# $name: ${summary%%,\"shrunk\"*}}" >&3
 	is "$summary" found=true preemptions="$fewest" shrunk=true always_fails=false inexact=0

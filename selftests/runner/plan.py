@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which tests run on which machine. Each Boot is one guest."""
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
               "suspend", "leftovers")
+# A hint is for a PMU.
+STEPPING = tuple(name for name in KSELFTESTS if name != "hints")
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh")
@@ -145,8 +148,9 @@ BOOTS = (
                DIRECT),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh shared"),
                (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
-    everything("nopmu", (*KSELFTESTS, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
-    with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh"),
+    everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
+    with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
+                "explore-decoder"),
     other_power("power10", "*.@(direct|step).prefixed"),
     other_power("power8"),
     Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
@@ -175,10 +179,10 @@ SOAK_BOOTS = (
     everything("amd", (*EVERY_PROGRAM, *ON_SHARED), (*DIRECT, *SHARED), cpus=2),
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", "cli-examples.sh",
                       *SCHEDULER, *ON_BRANCHES, "sched-backends.sh"), DIRECT),
-    everything("nopmu", (*KSELFTESTS, *SOME_CLI, "cli-examples.sh"), STEP, cpus=2),
+    everything("nopmu", (*STEPPING, *SOME_CLI, "cli-examples.sh"), STEP, cpus=2),
     everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
     everything("power8", SAME_ARCHITECTURE, DIRECT),
-    everything("g4-7400", KSELFTESTS, STEP),
+    everything("g4-7400", STEPPING, STEP),
     with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh shared"),
     with_debian("amd", "debian-programs.sh"),
     exploring("intel"),
@@ -212,6 +216,19 @@ def on_kernel(machine: str, kernel: str) -> Boot:
     return replace(next(boot for boot in BOOTS if boot.machine == machine), kernel=kernel)
 
 
+def single(machine: str, program: str, test: str) -> Boot:
+    """One program, or one test of it, with the packages that the boots above give it."""
+    def runs_it(boot: Boot) -> bool:
+        return any(fnmatch(program.split()[0], glob.split()[0]) for glob in boot.programs)
+
+    boots = sorted(filter(runs_it, BOOTS + SOAK_BOOTS), key=lambda boot: boot.machine != machine)
+    cpus = next((boot.cpus for boot in BOOTS if boot.machine == machine), 1)
+    # The harness reports some tests without their variant.
+    only = test.replace(".", ".*.") if test.count(".") == 1 else test or "*"
+    return Boot(machine, (program,), (only,), soaks=True, cpus=cpus, label="single",
+                packages=boots[0].packages if boots else ())
+
+
 # With --all. The first two kernels are built from source.
 KERNEL_BOOTS = (
     on_kernel("intel", "debug"),
@@ -222,10 +239,17 @@ KERNEL_BOOTS = (
     on_kernel("power9", "6.12"),
 )
 
-# The cases of selftests/lab/test-lab that run outside a soak. Each is a boot.
-LAB_CASES = ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning",
-             "intel --ideal", "amd --ideal", "power9 --ideal", "g4 --ideal", "intel miscounts",
-             "amd miscounts", "g4 miscounts")
+# The cases of selftests/lab/test-lab that run outside a soak, by job. Each is a boot.
+LAB_CASES = {
+    "lab": ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning"),
+    "intel+lab": ("intel --ideal", "intel miscounts"),
+    "amd+lab": ("amd --ideal", "amd miscounts"),
+    "power9+lab": ("power9 --ideal",),
+    "g4+lab": ("g4 --ideal", "g4 miscounts"),
+}
+
+# Its kernel and libraries are built from source, so a short run takes it only by name.
+ON_REQUEST = "g4"
 
 # A soak's jobs from selftests/install. Each is a boot.
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),

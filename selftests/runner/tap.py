@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Results from TAP. A program that stops early, or fails without saying so, is a failure too."""
+"""Results from TAP. A program fails too if it stops early, fails silently or tests nothing."""
 import re
 from dataclasses import dataclass
 from enum import Enum
@@ -62,9 +62,19 @@ def parse_program(program: str, output: str, status: int | None) -> list[Result]
         problem = f"planned {planned} tests and ran {seen}"
     elif status and all(result.outcome is not Outcome.FAILED for result in results):
         problem = f"exited with {status}"
+    elif not results:
+        problem = "ran no test; check the names that select them"
     if problem:
         results.append(Result(f"{program}: {problem}", Outcome.FAILED, tail("\n".join(said))))
     return results
+
+
+def harness_tests(output: str) -> set[str]:
+    """Every kselftest that the programs have, selected or not, as FIXTURE.VARIANT.TEST."""
+    names = set(HARNESS_RUN.findall(output))
+    # Where a fixture has no variants, the harness prints none, and it may be any.
+    return {name.replace(".", f".{variant}.") if name.count(".") == 1 else name
+            for name in names for variant in ("any", "direct", "shared", "step")}
 
 
 def parse_guest(output: str, errors: str, status: int) -> list[Result]:

@@ -13,6 +13,10 @@ CASES = [
     ("skip", f"== begin p\n1..1\n{HARNESS_SKIP}== end 0\n", 0, ["skipped"]),
     ("failed skip", "== begin p\n1..1\nnot ok 1 a # SKIP b\n== end 1\n", 0, ["failed"]),
     ("unselected", "== begin p\nok 1 # SKIP not selected\nok 2\n1..2\n== end 0\n", 0, ["passed"]),
+    ("none selected", "== begin p\n1..1\nok 1 # SKIP not selected\n== end 0\n"
+     "== begin q\n1..1\nok 1\n== end 0\n", 0, ["failed", "passed"]),
+    ("empty plan", "== begin p\n1..0\n== end 0\n== begin q\n1..1\nok 1\n== end 0\n", 0,
+     ["failed", "passed"]),
     ("short of its plan", "== begin p\n1..2\nok 1 a\n== end 0\n", 0, ["passed", "failed"]),
     ("no plan", "== begin p\n== end 0\n", 0, ["failed"]),
     ("silent failure", "== begin p\n1..1\nok 1 a\n== end 139\n", 0, ["passed", "failed"]),
