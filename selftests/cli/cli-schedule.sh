@@ -57,6 +57,7 @@ bad() {
 bad_headers() {
 	bad 1 "is empty" ''
 	bad 1 "not a schedule" 'hello\n'
+	bad 1 "CR alone" 'detpmu schedule 2\rcommand true\r'
 	bad 1 UTF-8 '\377\376d\0e\0\n'
 	bad 1 "version 3" 'detpmu schedule 3\nanything\n'
 	bad 3 'version 1 has no "share"' "$HEAD"'share net\n'

@@ -97,6 +97,8 @@ static int read_line(struct scanner *s)
 	s->rest[length] = '\0';
 	if (strlen(s->rest) != length)
 		return sched_bad_line(s, "the line holds a zero byte; a schedule is text, so save it as UTF-8");
+	if (s->line == 1 && !newline && strchr(s->rest, '\r'))
+		return sched_bad_line(s, "the lines end with CR alone; save the file with LF or CRLF");
 	if (s->line == 1 && !strncmp(s->rest, "\xef\xbb\xbf", 3))
 		s->rest += 3;
 	return 1;
