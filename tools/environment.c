@@ -206,7 +206,9 @@ char *environment_mask(const struct detpmu_setting *setting, const char *text, s
 		const char *value = value_to_mask(setting, i), *at = text;
 		size_t size = strlen(value);
 
-		for (; size >= LEAST_MASKED && (at = memmem(at, end - at, value, size)); at += size) {
+		if (size < LEAST_MASKED)
+			continue;
+		for (; (at = memmem(at, end - at, value, size)); at += size) {
 			for (size_t byte = at - text; byte < at - text + size; byte++) {
 				if (covers[byte].length < size)
 					covers[byte] = (struct cover){ setting->envp[i], size };

@@ -18,6 +18,7 @@ struct outfile {
 	bool created;		/* there was no old one */
 	bool in_place;		/* the old contents are to be cut off */
 	bool committed;
+
 	LIST_ENTRY(outfile) link;
 };
 

@@ -197,7 +197,7 @@ static int conclude(struct replay *replay)
 		schedule_file_note_cut(&replay->file);
 	status = drive_explain(&replay->drive);
 	if (outcome == DETPMU_DIVERGED && replay->file.setting->withheld && !replay->file.inputs)
-		message("the program may have read a withheld variable, and got filler; give the schedule's .inputs file with --inputs");
+		message("if the program reads a withheld variable, give the schedule's .inputs file with --inputs");
 	if (!replay->debugs || signals_told_to_end() || outcome == DETPMU_NOT_STARTED)
 		return status;
 	message("the run did not get as far as the place for --gdb; choose an earlier one");

@@ -48,7 +48,7 @@ inputs_missing() {
 	mv file.inputs moved
 	run 125 env TOKEN=$SECRET detpmu replay file
 	same "$out" xxxxxxxxxxxxx
-	has "$err" "without its inputs" diverged "withheld variable" --inputs
+	has "$err" "without its inputs" diverged "inputs are missing" --inputs
 	run 0 detpmu replay file --inputs moved --json
 	same "$out" $SECRET
 	is "$err" inputs=moved
@@ -98,6 +98,16 @@ in_explore() {
 	same "$out" "<$SECRET>"
 }
 
+# It lies in /tmp, of which each run has its own.
+library_just_built() {
+	local built
+	built=$(mktemp -d)
+	: >"$built/libnew.so"
+	run 0 env LD_LIBRARY_PATH="$built" detpmu explore -- \
+		sh -c '[ -e "$LD_LIBRARY_PATH/libnew.so" ]'
+	rm -r "$built"
+}
+
 # Only the last 65,536 bytes are shown, and here they begin with "horse".
 value_at_the_cut() {
 	run 1 env TOKEN=$SECRET detpmu explore --json -- sh -c 'printf "%s%65531s" $TOKEN .; exit 3'
@@ -130,5 +140,5 @@ resolved_path_is_shown() {
 }
 
 run_tests is_the_callers one_schedule_from_any_shell inputs_missing inputs_refused \
-	inputs_follow_the_schedule in_explore value_at_the_cut shards_show_a_hash \
-	resolved_path_is_shown
+	inputs_follow_the_schedule in_explore library_just_built value_at_the_cut \
+	shards_show_a_hash resolved_path_is_shown

@@ -163,6 +163,16 @@ default_name_replaces_nothing() {
 	holds false.schedule.inputs precious
 }
 
+no_room_for_the_inputs() {
+	mkdir disk
+	mount -t tmpfs -o size=4k none disk || fail "cannot mount a small disk"
+	trap 'umount disk' EXIT
+	echo precious >disk/file
+	refused "cannot write the inputs" record -o disk/file -- echo ran
+	holds disk/file precious
+	only disk disk/file
+}
+
 # There is room for the inputs, but not for stdin. /tmp is no better.
 finding_on_a_full_disk() {
 	mkdir small
@@ -183,4 +193,5 @@ finding_on_a_full_disk() {
 
 run_tests inputs_are_refused companions_are_refused old_files_outlast_a_failed_start \
 	old_report_is_replaced data_is_private replaced_files_are_private another_users_replay \
-	links streams fifo_gets_one_finding default_name_replaces_nothing finding_on_a_full_disk
+	links streams fifo_gets_one_finding default_name_replaces_nothing no_room_for_the_inputs \
+	finding_on_a_full_disk

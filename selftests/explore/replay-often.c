@@ -6,6 +6,7 @@
 #include <detpmu-sched.h>
 #include <err.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static void check(int result, const char *what)
 		errx(1, "%s: %s", what, strerror(-result));
 }
 
-static int replay(struct detpmu_sched_config *config, int fd)
+static int replay(struct detpmu_sched_config *config, int fd, int inputs)
 {
 	struct detpmu_sched *sched;
 	uint32_t outcome;
@@ -30,6 +31,8 @@ static int replay(struct detpmu_sched_config *config, int fd)
 	if (lseek(fd, 0, SEEK_SET))
 		err(1, "the schedule");
 	check(detpmu_schedule_open(fd, &config->replay), "the schedule");
+	if (inputs >= 0 && !lseek(inputs, 0, SEEK_SET))
+		check(detpmu_inputs_read(inputs, config->replay), "the inputs");
 	check(detpmu_sched_open(config, &sched), "the scheduler");
 	outcome = detpmu_sched_run(sched);
 	if (outcome != DETPMU_ENDED && outcome != DETPMU_DEADLOCKED)
@@ -49,18 +52,21 @@ int main(int argc, char **argv)
 		.size = sizeof(config),
 		.flags = DETPMU_SCHED_STDIO,
 	};
-	int fd;
+	char path[PATH_MAX];
+	int fd, inputs;
 
 	if (argc != 3)
 		errx(2, "usage: replay-often SCHEDULE TIMES");
 	fd = open(argv[1], O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		err(1, "%s", argv[1]);
+	snprintf(path, sizeof(path), "%s.inputs", argv[1]);
+	inputs = open(path, O_RDONLY | O_CLOEXEC);
 	for (int stream = 0; stream <= STDERR_FILENO; stream++)
 		config.stdio[stream] = open("/dev/null", O_RDWR | O_CLOEXEC);
 	check(detpmu_session_open(DETPMU_BACKEND_AUTO, &config.session), "a session");
 	for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
-		printf("%d\n", replay(&config, fd));
+		printf("%d\n", replay(&config, fd, inputs));
 	detpmu_session_close(config.session);
 	return 0;
 }

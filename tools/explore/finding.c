@@ -96,7 +96,8 @@ static bool save_as(const struct subject *subject, int fd, const char *path)
 	if (input)
 		*file++ = (struct file_copy){ .fd = subject->input, input, OUTFILE_PRIVATE };
 	*file++ = (struct file_copy){ .fd = fd, path, scheduled_file_flags(subject->options) };
-	saved = !(inputs && detpmu_inputs_write(values, setting)) && files_save(files, file - files);
+	saved = !(inputs && detpmu_inputs_write(values, setting)) &&
+		files_save(files, file - files);
 	close(values);
 	free(inputs);
 	free(input);

@@ -103,13 +103,15 @@ static int take(struct inputs_reader *reader, void *bytes, size_t length)
 			return -errno;
 		if (!got)
 			return out.pos || reader->in_frame ? -ENODATA : 0;
-		reader->in = (ZSTD_inBuffer){ .src = reader->buffer, .size = got };
+		reader->in.src = reader->buffer;
+		reader->in.size = got;
+		reader->in.pos = 0;
 	}
 }
 
 int sched_inputs_open(struct inputs_reader *reader, int fd)
 {
-	char first[sizeof(magic) - 1];
+	char first[sizeof(magic) - 1] = "";
 	int ret;
 
 	*reader = (struct inputs_reader){ .fd = fd, .context = ZSTD_createDCtx() };
@@ -123,7 +125,7 @@ int sched_inputs_open(struct inputs_reader *reader, int fd)
 
 int sched_inputs_next(struct inputs_reader *reader, struct input_record *record)
 {
-	struct record_head head;
+	struct record_head head = { 0 };
 	int ret = take(reader, &head, sizeof(head));
 
 	if (ret <= 0)

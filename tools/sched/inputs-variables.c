@@ -44,7 +44,9 @@ static int check_id(struct inputs_reader *reader, const char *id)
 		return ret ?: -ENODATA;
 	if (record.type != INPUT_ID)
 		return -EBADMSG;
-	return record.length == strlen(id) && !memcmp(record.bytes, id, record.length) ? 0 : -ESTALE;
+	if (record.length != strlen(id) || memcmp(record.bytes, id, record.length) != 0)
+		return -ESTALE;
+	return 0;
 }
 
 static bool is_value_of(const struct input_record *record, const char *entry)

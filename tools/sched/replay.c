@@ -6,10 +6,25 @@
 #include <sys/wait.h>
 
 #include "core.h"
+#include "schedule-words.h"
 
 /* How long a replay waits for input before it says so, and for anything else from outside. */
 #define INPUT_NOTICE_NS		(2 * NS_PER_SECOND)
 #define OUTSIDE_PATIENCE_NS	(10 * NS_PER_SECOND)
+
+static bool lacks_inputs(const struct detpmu_setting *setting)
+{
+	bool filled = false;
+
+	for (size_t i = 0; setting->withheld && setting->envp[i]; i++) {
+		const char *value = setting->withheld[i] ? strchr(setting->envp[i], '=') + 1 : "";
+
+		if (value[strspn(value, SCHEDULE_FILLER)])
+			return false;
+		filled |= *value != '\0';
+	}
+	return filled;
+}
 
 static void diverge(struct detpmu_sched *sched, const char *expected, const char *actual,
 		    const char *why)
@@ -17,9 +32,11 @@ static void diverge(struct detpmu_sched *sched, const char *expected, const char
 	sched_end(sched, DETPMU_DIVERGED,
 		  "diverged at switch %" PRIu64 " (line %" PRIu64 "): %s\n"
 		  "  expected: %s\n"
-		  "  actual:   %s",
+		  "  actual:   %s%s",
 		  sched->summary.switches + 1, detpmu_schedule_line(sched->config.replay), why,
-		  expected, actual);
+		  expected, actual, lacks_inputs(&sched->setting) ?
+		  "\n  the inputs are missing, so each withheld variable had only filler" :
+		  "");
 }
 
 static void diverge_from_switch(struct detpmu_sched *sched, const char *actual, const char *why)

@@ -12,7 +12,6 @@
 
 #define UNSTATED_CPUS	4	/* a part of the format, whatever the CLI's default becomes */
 #define MAX_SIGNAL	126
-#define FILLER		'x'
 #define HAS_NOTE	(1U << 31)
 
 /* Ends with NULL. */
@@ -191,7 +190,7 @@ static int fill_value(struct detpmu_schedule *s, size_t length)
 	if (!filled)
 		return -ENOMEM;
 	filled[name] = '=';
-	memset(filled + name + 1, FILLER, length);
+	memset(filled + name + 1, SCHEDULE_FILLER[0], length);
 	filled[name + 1 + length] = '\0';
 	*entry = filled;
 	return 0;
@@ -351,7 +350,8 @@ static int take_header(struct detpmu_schedule *s)
 		if (!heading)
 			break;
 		if (heading->version > s->setting.version)
-			return sched_bad_line(&s->in, "version %" PRIu32 " has no \"%s\" line; remove it",
+			return sched_bad_line(&s->in,
+					      "version %" PRIu32 " has no \"%s\" line; remove it",
 					      s->setting.version, heading->name);
 		if (!heading->repeats && seen & 1U << (heading - headings))
 			return sched_bad_line(&s->in, "this is a second \"%s\" line; remove one",

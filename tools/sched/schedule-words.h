@@ -14,6 +14,9 @@
 #define SCHEDULE_MAX_MIB	32
 #define SCHEDULE_MAX_BYTES	((size_t)SCHEDULE_MAX_MIB << 20)
 
+/* What a withheld value is made of until the inputs are read. */
+#define SCHEDULE_FILLER		"x"
+
 /* The kernel's limit on thread ids. */
 #define SCHEDULE_MAX_THREAD	4194304
 
