@@ -46,7 +46,7 @@ static const struct amd_model {
 };
 
 /* Each interrupt, fault and step adds one to some, and one to far transfers. */
-static const struct detpmu_meaning amd_meanings[DETPMU_NR_MEANINGS] = {
+static const struct detpmu_event_code amd_codes[DETPMU_NR_EVENT_CODES] = {
 	[DETPMU_EVENT_INSTRUCTIONS]	    = { .code = 0xc0, .exact = true, .less_traps = true },
 	[DETPMU_EVENT_CYCLES]		    = { .code = 0x76 },
 	[DETPMU_EVENT_BRANCHES]		    = { .code = 0xc2, .exact = true, .less_traps = true },
@@ -139,18 +139,18 @@ static void amd_describe(struct detpmu_info *info)
 }
 
 /* On family 15h many events run only on some counters; perf knows which, and we do not. */
-static bool amd_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool amd_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	if (event == DETPMU_EVENT_RAW)
-		*meaning = (struct detpmu_meaning){ .code = code };
+		*out = (struct detpmu_event_code){ .code = code };
 	else
-		*meaning = amd_meanings[array_index_nospec(event, ARRAY_SIZE(amd_meanings))];
+		*out = amd_codes[array_index_nospec(event, ARRAY_SIZE(amd_codes))];
 
 	if (event == DETPMU_EVENT_RAW ? boot_cpu_data.x86 != 0x15 :
-	    meaning->code && (event != DETPMU_EVENT_BRANCHES_CONDITIONAL || is_zen))
-		meaning->counters = GENMASK(amd_counters() - 1, 0);
+	    out->code && (event != DETPMU_EVENT_BRANCHES_CONDITIONAL || is_zen))
+		out->counters = GENMASK(amd_counters() - 1, 0);
 	if (event == DETPMU_EVENT_CYCLES && boot_cpu_data.x86 == 0x15)
-		meaning->counters &= GENMASK(2, 0);
+		out->counters &= GENMASK(2, 0);
 	return !(code & ~RAW_BITS);
 }
 
@@ -329,7 +329,7 @@ static int amd_start_sharing(void (*tend_running)(bool in_handler))
 
 static unsigned int amd_watchers(void)
 {
-	return detpmu_x86_watchers(&amd_vendor, amd_meanings[DETPMU_EVENT_CYCLES].code);
+	return detpmu_x86_watchers(&amd_vendor, amd_codes[DETPMU_EVENT_CYCLES].code);
 }
 
 static const struct detpmu_sharing amd_sharing = {
@@ -346,7 +346,7 @@ const struct detpmu_pmu detpmu_pmu_amd = {
 	.min_period = 16,	/* 2 would do, but the return to user mode counts too */
 	.sharing = &amd_sharing,
 	.describe = amd_describe,
-	.meaning = amd_meaning,
+	.map_event = amd_map_event,
 	.contended = amd_contended,
 	.enabled = amd_enabled,
 	.core_type = amd_core_type,

@@ -22,7 +22,7 @@ static const struct {
 	u8 largest;
 } selectors[PPC_COUNTERS] = { { 6, 0x7f }, { 0, 0x3f }, { 27, 0x1f }, { 22, 0x1f } };
 
-static const u16 g4_codes[DETPMU_NR_MEANINGS] = {
+static const u16 g4_codes[DETPMU_NR_EVENT_CODES] = {
 	[DETPMU_EVENT_INSTRUCTIONS]	= 0x002,
 	[DETPMU_EVENT_CYCLES]		= 0x001,
 	[DETPMU_EVENT_BRANCHES]		= 0x122,
@@ -76,24 +76,24 @@ static void g4_describe(struct detpmu_info *info)
 	info->shared_obstacle = DETPMU_OBSTACLE_ERRATUM;
 }
 
-static bool g4_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool g4_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	bool raw = event == DETPMU_EVENT_RAW;
 	unsigned int n;
 
-	*meaning = (struct detpmu_meaning) {
+	*out = (struct detpmu_event_code) {
 		.code = raw ? code : g4_codes[array_index_nospec(event, ARRAY_SIZE(g4_codes))],
 		.exact = !raw && event != DETPMU_EVENT_CYCLES,
 	};
-	if (CODE_PMC(meaning->code) > PPC_COUNTERS)
+	if (CODE_PMC(out->code) > PPC_COUNTERS)
 		return false;
-	if (raw || meaning->code)
-		meaning->counters = ppc_counters(CODE_PMC(meaning->code));
+	if (raw || out->code)
+		out->counters = ppc_counters(CODE_PMC(out->code));
 	for (n = 0; n < PPC_COUNTERS; n++) {
-		if (CODE_SELECTOR(meaning->code) > selectors[n].largest)
-			meaning->counters &= ~BIT(n);
+		if (CODE_SELECTOR(out->code) > selectors[n].largest)
+			out->counters &= ~BIT(n);
 	}
-	return !raw || meaning->counters;
+	return !raw || out->counters;
 }
 
 static u32 g4_enabled(void)
@@ -164,7 +164,7 @@ static const struct detpmu_pmu g4_pmu = {
 	.counts = true,
 	.min_period = PPC_MIN_PERIOD,
 	.describe = g4_describe,
-	.meaning = g4_meaning,
+	.map_event = g4_map_event,
 	.contended = detpmu_ppc_contended,
 	.enabled = g4_enabled,
 	.core_type = detpmu_ppc_core_type,

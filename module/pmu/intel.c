@@ -221,48 +221,48 @@ static u32 counters_for(u64 code)
 	return usable_counters() & FIRST_FOUR;
 }
 
-static bool intel_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool intel_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	u32 general = usable_counters();
 	u32 missing = 0;
 
-	*meaning = (struct detpmu_meaning){ .code = code, .counters = general };
+	*out = (struct detpmu_event_code){ .code = code, .counters = general };
 	switch (event) {
 	case DETPMU_EVENT_RAW:
-		meaning->counters = counters_for(code);
+		out->counters = counters_for(code);
 		return !(code & ~X86_RAW_BITS);
 	case DETPMU_EVENT_INSTRUCTIONS:
-		*meaning = (struct detpmu_meaning){ 0x00c0, BIT(FIXED_INSTRUCTIONS), true, true };
+		*out = (struct detpmu_event_code){ 0x00c0, BIT(FIXED_INSTRUCTIONS), true, true };
 		break;
 	case DETPMU_EVENT_CYCLES:
-		*meaning = (struct detpmu_meaning){ CYCLES, general | BIT(FIXED_CYCLES) };
+		*out = (struct detpmu_event_code){ CYCLES, general | BIT(FIXED_CYCLES) };
 		break;
 	case DETPMU_EVENT_BRANCHES:
-		*meaning = (struct detpmu_meaning){ 0x00c4, general, true, true };
+		*out = (struct detpmu_event_code){ 0x00c4, general, true, true };
 		missing = NO_BRANCHES;
 		break;
 	case DETPMU_EVENT_BRANCH_MISSES:
-		meaning->code = 0x00c5;
+		out->code = 0x00c5;
 		missing = NO_BRANCH_MISSES;
 		break;
 	case DETPMU_EVENT_CACHE_MISSES:
-		meaning->code = 0x412e;
+		out->code = 0x412e;
 		missing = NO_CACHE_MISSES;
 		break;
 	case DETPMU_EVENT_LOADS:
 	case DETPMU_EVENT_STORES:
-		meaning->code = specific_code(find_model()->events, event);
-		meaning->counters = counters_for(meaning->code);
+		out->code = specific_code(find_model()->events, event);
+		out->counters = counters_for(out->code);
 		break;
 	case DETPMU_EVENT_BRANCHES_CONDITIONAL:
 	case DETPMU_EVENT_BRANCHES_TAKEN:
-		meaning->exact = true;
+		out->exact = true;
 		fallthrough;
 	default:
-		meaning->code = specific_code(find_model()->events, event);
+		out->code = specific_code(find_model()->events, event);
 	}
-	if (!meaning->code || (leaf.missing & missing))
-		meaning->counters = 0;
+	if (!out->code || (leaf.missing & missing))
+		out->counters = 0;
 	return true;
 }
 
@@ -434,7 +434,7 @@ const struct detpmu_pmu detpmu_pmu_intel = {
 	.min_period = 32,	/* Haswell's; no model needs more for either clock */
 	.sharing = &intel_sharing,
 	.describe = intel_describe,
-	.meaning = intel_meaning,
+	.map_event = intel_map_event,
 	.contended = intel_contended,
 	.enabled = intel_enabled,
 	.core_type = intel_core_type,

@@ -8,9 +8,9 @@ static void none_describe(struct detpmu_info *info)
 	info->shared_obstacle = DETPMU_OBSTACLE_NO_PMU;
 }
 
-static bool none_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool none_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
-	*meaning = (struct detpmu_meaning){};
+	*out = (struct detpmu_event_code){};
 	return true;
 }
 
@@ -42,7 +42,7 @@ const struct detpmu_pmu detpmu_pmu_none = {
 	.name = "",
 	.min_period = 1,
 	.describe = none_describe,
-	.meaning = none_meaning,
+	.map_event = none_map_event,
 	.core_type = none_core_type,
 	.load = none_load,
 	.save = none_read,

@@ -37,7 +37,7 @@ static const struct power_model {
 };
 
 /* POWER8's code and that of the rest. Events of "finished" work include the wrong path. */
-static const u32 power_codes[DETPMU_NR_MEANINGS][2] = {
+static const u32 power_codes[DETPMU_NR_EVENT_CODES][2] = {
 	[DETPMU_EVENT_INSTRUCTIONS]	= { 0x00002, 0x00002 },
 	[DETPMU_EVENT_CYCLES]		= { 0x0001e, 0x0001e },
 	[DETPMU_EVENT_BRANCHES]		= { 0x40060, 0x4d05e },
@@ -83,15 +83,15 @@ static void power_describe(struct detpmu_info *info)
 		info->shared_obstacle = DETPMU_OBSTACLE_ERRATUM;
 }
 
-static bool power_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool power_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	bool raw = event == DETPMU_EVENT_RAW;
 	u32 row = array_index_nospec(event, ARRAY_SIZE(power_codes));
 
-	meaning->code = raw ? code : power_codes[row][model->generation > 8];
-	meaning->counters = raw || meaning->code ? ppc_counters(CODE_PMC(meaning->code)) : 0;
-	meaning->exact = !raw && event != DETPMU_EVENT_CYCLES;
-	meaning->less_traps = false;
+	out->code = raw ? code : power_codes[row][model->generation > 8];
+	out->counters = raw || out->code ? ppc_counters(CODE_PMC(out->code)) : 0;
+	out->exact = !raw && event != DETPMU_EVENT_CYCLES;
+	out->less_traps = false;
 	return !(code & ~CODE_BITS) && (model->generation > 8 || !(CODE_COMBINE(code) & 1));
 }
 
@@ -211,7 +211,7 @@ static const struct detpmu_pmu power_pmu = {
 	.min_period = PPC_MIN_PERIOD,
 	.sharing = &detpmu_power_sharing,
 	.describe = power_describe,
-	.meaning = power_meaning,
+	.map_event = power_map_event,
 	.contended = power_contended,
 	.enabled = power_enabled,
 	.core_type = detpmu_ppc_core_type,

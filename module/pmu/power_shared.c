@@ -20,7 +20,6 @@
 #include <trace/events/syscalls.h>
 
 #include "powerpc.h"
-#include "tracepoints.h"
 
 #define CYCLES_SELECTOR	0x1e
 

@@ -243,14 +243,14 @@ static bool shared_watched(struct detpmu_counters *counters)
 }
 
 /* perf chooses the counters, and may put an event that suits a fixed one on any. */
-static bool shared_meaning(u32 event, u64 code, struct detpmu_meaning *meaning)
+static bool shared_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
-	struct detpmu_meaning raw;
-	bool allowed = hardware->meaning(event, code, meaning);
+	struct detpmu_event_code raw;
+	bool allowed = hardware->map_event(event, code, out);
 
-	if (meaning->counters & ~DETPMU_GENERAL_COUNTERS) {
-		hardware->meaning(DETPMU_EVENT_RAW, meaning->code, &raw);
-		meaning->counters |= raw.counters;
+	if (out->counters & ~DETPMU_GENERAL_COUNTERS) {
+		hardware->map_event(DETPMU_EVENT_RAW, out->code, &raw);
+		out->counters |= raw.counters;
 	}
 	return allowed;
 }
@@ -296,7 +296,7 @@ const struct detpmu_pmu detpmu_pmu_shared = {
 	.counts = true,
 	.spare_trigger = true,
 	.min_period = 128,	/* perf lengthens a shorter one on some models */
-	.meaning = shared_meaning,
+	.map_event = shared_map_event,
 	.reserve = shared_reserve,
 	.release = shared_release,
 	.try = shared_try,

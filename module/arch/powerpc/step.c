@@ -15,6 +15,8 @@
 
 /* How far a thread can get from arch->nip with no trap: over isyncs and an sc. */
 #define UNTRAPPED_REACH		(8 * INSN_SIZE)
+/* In instructions. The drivers' shortest period is longer, so a thread always advances. */
+#define LONGEST_SEQUENCE	16
 
 static const struct detpmu_arch_hooks *hooks;
 
@@ -104,6 +106,46 @@ bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 	return is_isync;
 }
 
+/*
+ * The address of the conditional store that the code at @from runs into, or zero.
+ * Code that is not faulted in yet is taken to have one.
+ */
+static unsigned long sequence_end(const struct pt_regs *regs, unsigned long from)
+{
+	unsigned long limit = from + LONGEST_SEQUENCE * INSN_SIZE;
+	u32 word;
+
+	for (; from != limit; from += INSN_SIZE) {
+		if (ppc_fetch(regs, from, &word))
+			return limit;
+		if (detpmu_ppc_stores_conditionally(word))
+			return from;
+		if (detpmu_ppc_reserves(word) || !detpmu_ppc_falls_through(word))
+			break;
+	}
+	return 0;
+}
+
+/* How far the thread is into a sequence, if it can be set back to its start; else zero. */
+static unsigned int undoable(const struct pt_regs *regs, unsigned int *branches)
+{
+	u32 words[LONGEST_SEQUENCE];
+	u32 *first = words + LONGEST_SEQUENCE;
+	unsigned int count;
+
+	if (!sequence_end(regs, regs->nip))
+		return 0;
+	*branches = 0;
+	for (count = 1; count <= LONGEST_SEQUENCE; count++) {
+		if (ppc_fetch(regs, regs->nip - count * INSN_SIZE, --first))
+			break;
+		*branches += detpmu_ppc_branches(*first);
+		if (detpmu_ppc_reserves(*first))
+			return detpmu_ppc_is_repeatable(first, count) ? count : 0;
+	}
+	return 0;
+}
+
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	unsigned int count, branches;
@@ -111,7 +153,7 @@ void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
 	if (arch->reservation.size)
 		return;
 	pagefault_disable();
-	count = detpmu_ppc_undoable(regs, &branches);
+	count = undoable(regs, &branches);
 	pagefault_enable();
 	if (!count)
 		return;
@@ -133,7 +175,7 @@ static void reserve(struct detpmu_arch *arch, const struct pt_regs *regs, u32 wo
 	struct ppc_reservation *reservation = &arch->reservation;
 
 	reservation->start = arch->nip;
-	reservation->end = detpmu_ppc_sequence_end(regs, regs->nip) ?: arch->nip;
+	reservation->end = sequence_end(regs, regs->nip) ?: arch->nip;
 	reservation->size = size;
 	reservation->value[0] = regs->gpr[FIELD_RT(word)];
 	reservation->value[1] = regs->gpr[FIELD_RT(word) | 1];

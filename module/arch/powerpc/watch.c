@@ -8,7 +8,6 @@
 #include <asm/trace.h>
 
 #include "powerpc.h"
-#include "tracepoints.h"
 
 static const struct detpmu_arch_hooks *hooks;
 

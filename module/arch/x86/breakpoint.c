@@ -2,7 +2,6 @@
 /* Running to a hardware breakpoint in place of steps: over a long REP, or to a hint. */
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <linux/ptrace.h>
 
 #include "x86.h"
 

@@ -5,7 +5,6 @@
  * or a tracer. Here the controller counts as one, for these instructions alone.
  */
 #include <linux/kprobes.h>
-#include <linux/ptrace.h>
 
 #include "x86.h"
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Just enough decoding for stepping. The kernel's own decoder is not exported. */
-#include <linux/ptrace.h>
 #include <linux/uaccess.h>
 #include <asm/insn.h>
 
-#include "x86.h"
+#include "insn.h"
 
 /* Classes of a leading byte. */
 enum {
@@ -78,7 +77,7 @@ static enum x86_kind kind_after_escape(const u8 __user *code)
 	return opcode == 0x31 || opcode == 0xa2 || modrm == 0xf9 ? X86_TRAPPABLE : X86_PLAIN;
 }
 
-static struct x86_insn decode(const u8 __user *code, bool long_mode)
+struct x86_insn detpmu_x86_classify(const u8 __user *code, bool long_mode)
 {
 	bool repeat = false, address16 = false;
 	unsigned int length = 0;
@@ -122,14 +121,4 @@ static struct x86_insn decode(const u8 __user *code, bool long_mode)
 		rex = 0;
 	}
 	return (struct x86_insn){ .kind = X86_PLAIN };
-}
-
-struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip)
-{
-	struct x86_insn insn;
-
-	pagefault_disable();
-	insn = decode((const u8 __user *)ip, user_64bit_mode(regs));
-	pagefault_enable();
-	return insn;
 }

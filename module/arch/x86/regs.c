@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Registers and system calls on x86. */
 #include <linux/compat.h>
-#include <linux/ptrace.h>
 #include <asm/msr.h>
 #include <asm/syscall.h>
 #include <asm/unistd.h>

@@ -5,7 +5,6 @@
  * anything, and the processor is left to step it.
  */
 #include <linux/nospec.h>
-#include <linux/ptrace.h>
 #include <asm/cpufeature.h>
 #include <asm/fsgsbase.h>
 

@@ -6,7 +6,6 @@
  * sure to have been faulted in.
  */
 #include <linux/kdebug.h>
-#include <linux/ptrace.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <asm/debugreg.h>
@@ -108,9 +107,9 @@ static bool hide_pushed_tf(struct pt_regs *regs)
 static __always_inline void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 					struct detpmu_progress *progress)
 {
-	bool watched = detpmu_x86_is_debugged(arch);
+	bool debugged = detpmu_x86_is_debugged(arch);
 
-	arch->open_page = watched || !user_64bit_mode(regs) ? 0 : arch->ip & PAGE_MASK;
+	arch->open_page = debugged || !user_64bit_mode(regs) ? 0 : arch->ip & PAGE_MASK;
 	progress->counted = progress->completed;
 	arch->ip = regs->ip;
 	regs->flags |= X86_EFLAGS_TF;

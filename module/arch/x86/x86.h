@@ -2,10 +2,12 @@
 #ifndef DETPMU_ARCH_X86_H
 #define DETPMU_ARCH_X86_H
 
-#include <linux/sched.h>
+#include <linux/ptrace.h>
+#include <linux/uaccess.h>
 #include <asm/debugreg.h>
 
-#include "arch/arch.h"
+#include "arch.h"
+#include "insn.h"
 
 static inline bool debugger_steps(const struct detpmu_arch *arch)
 {
@@ -18,26 +20,16 @@ static __always_inline bool detpmu_x86_is_debugged(const struct detpmu_arch *arc
 	return arch->own_tf || debugger_steps(arch) || hw_breakpoint_active();
 }
 
-/* The instructions that stepping must tell from the rest. */
-enum x86_kind {
-	X86_PLAIN,
-	X86_UNREADABLE,
-	X86_CONDITIONAL,	/* ticks the branch clock */
-	X86_REP,		/* traps after each iteration */
-	X86_PUSH_FLAGS,		/* shows the trace flag */
-	X86_POP_FLAGS,		/* replaces it */
-	X86_LOAD_SS,		/* traps only after the next instruction */
-	X86_TRAPPABLE,		/* RDTSC, RDTSCP and CPUID, which can be made to fault */
-};
+/* Reads user memory without faulting it in. */
+static inline struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip)
+{
+	struct x86_insn insn;
 
-struct x86_insn {
-	enum x86_kind kind;
-	u8 length;	/* of X86_REP and X86_LOAD_SS */
-	s8 source;	/* the register that X86_LOAD_SS reads, or -1 */
-};
-
-/* insn.c: reads user memory without faulting it in. */
-struct x86_insn detpmu_x86_decode(struct pt_regs *regs, unsigned long ip);
+	pagefault_disable();
+	insn = detpmu_x86_classify((const u8 __user *)ip, user_64bit_mode(regs));
+	pagefault_enable();
+	return insn;
+}
 
 /* regs.c: where each general register is, by its number in an instruction. */
 extern const u8 detpmu_x86_offsets[];

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The thread descriptor: what a controller can do to a thread. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+
+#include "dev.h"
+
+#define TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
+
+int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
+			const struct detpmu_position *position, u64 margin)
+{
+	u32 known = TARGET_FLAGS | (detpmu_is_self(t) ? 0 : DETPMU_RUN_TRACE);
+
+	if ((flags & ~known) || position->clock != t->config.plan.clock ||
+	    position->reserved || (position->since && !t->clock.on_branches) ||
+	    (margin && !(flags & DETPMU_RUN_MARGIN)))
+		return -EINVAL;
+	if ((position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER) ||
+	    position->since > DETPMU_MAX_COUNT)
+		return -ERANGE;
+	if ((flags & DETPMU_RUN_TRACE) && !(t->config.sampling.flags & DETPMU_SAMPLING_STEPS))
+		return -ENXIO;
+
+	*target = (struct detpmu_target){ { position->count, position->since }, .flags = flags };
+	if (flags & DETPMU_RUN_INEXACT)
+		target->margin = 0;
+	else if (flags & DETPMU_RUN_MARGIN)
+		target->margin = margin;
+	else
+		target->margin = atomic_read(&t->session->margin.ticks);
+	return 0;
+}
+
+/* A thread that was let go has left the stop that was collected. */
+static bool is_under_way(const struct detpmu_thread *t)
+{
+	enum detpmu_phase phase = READ_ONCE(t->ctl.phase);
+
+	return phase == DETPMU_RUNNING || (phase == DETPMU_COLLECTED && READ_ONCE(t->ctl.detached));
+}
+
+static bool has_stop(const struct detpmu_thread *t)
+{
+	return !is_under_way(t) || READ_ONCE(t->ctl.end.reason) ||
+	       test_bit(DETPMU_BLOCK_UNCOLLECTED, &t->activity.state);
+}
+
+/* Give the child of a CLONED stop a descriptor, which then owns it. */
+static int hand_over_child(struct detpmu_thread *t)
+{
+	struct file *file;
+	int fd;
+
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		return fd;
+	file = detpmu_control_open(t->ctl.child);
+	if (IS_ERR(file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(file);
+	}
+	t->ctl.child = NULL;
+	t->ctl.report.u.cloned.fd = fd;
+	fd_install(fd, file);
+	return 0;
+}
+
+/* Returns the reason. */
+static int show(struct detpmu_thread *t, const struct detpmu_state *stop)
+{
+	detpmu_thread_show(t, stop);
+	if (test_bit(DETPMU_HAS_WOKEN, &t->activity.state) &&
+	    test_and_clear_bit(DETPMU_HAS_WOKEN, &t->activity.state))
+		t->page->flags |= DETPMU_STATE_WOKE;
+	return t->page->reason;
+}
+
+/* Returns the reason, or DETPMU_EXIT_NONE if another controller has resumed the thread. */
+static int collect(struct detpmu_thread *t)
+{
+	int ret;
+
+	lockdep_assert_held(&t->ctl.mutex);
+
+	spin_lock(&t->ctl.lock);
+	if (t->ctl.child) {
+		/* The thread leaves its report alone until the next run. */
+		spin_unlock(&t->ctl.lock);
+		ret = hand_over_child(t);
+		if (ret)
+			return ret;
+		spin_lock(&t->ctl.lock);
+	}
+
+	if (t->ctl.phase == DETPMU_STOPPED) {
+		ret = show(t, &t->ctl.report);
+		WRITE_ONCE(t->ctl.phase, DETPMU_COLLECTED);
+	} else if (t->ctl.end.reason && t->ctl.phase != DETPMU_FINISHED) {
+		ret = show(t, &t->ctl.end);
+		WRITE_ONCE(t->ctl.phase, DETPMU_FINISHED);
+	} else if (!is_under_way(t)) {
+		ret = t->page->reason;
+	} else if (test_and_clear_bit(DETPMU_BLOCK_UNCOLLECTED, &t->activity.state)) {
+		ret = show(t, &t->activity.report);
+	} else {
+		ret = DETPMU_EXIT_NONE;
+	}
+	spin_unlock(&t->ctl.lock);
+	return ret;
+}
+
+/* A @timeout of KTIME_MAX is none. */
+static int control_wait(struct detpmu_thread *t, ktime_t timeout)
+{
+	int ret;
+
+	do {
+		if (timeout == KTIME_MAX)
+			ret = wait_event_interruptible(t->ctl.stopped, has_stop(t));
+		else
+			ret = wait_event_interruptible_hrtimeout(t->ctl.stopped, has_stop(t),
+								 timeout);
+		if (ret == -ETIME)
+			return ret;
+		/* Never restarted: DETPMU_RUN would find the thread running. */
+		if (ret || mutex_lock_killable(&t->ctl.mutex))
+			return -EINTR;
+		ret = collect(t);
+		mutex_unlock(&t->ctl.mutex);
+	} while (ret == DETPMU_EXIT_NONE);
+	return ret;
+}
+
+/* Whether @command suits the stop at which the thread stands. Completes it. */
+static int place_command(const struct detpmu_thread *t, struct detpmu_command *command)
+{
+	const struct detpmu_state *stop = &t->ctl.report;
+	struct detpmu_point here = { stop->position.count, stop->position.since };
+	bool parked = stop->flags & DETPMU_STATE_PARKED;
+
+	lockdep_assert_held(&t->ctl.lock);
+	if (t->ctl.phase == DETPMU_FINISHED || t->ctl.detached)
+		return -ESRCH;
+	if (t->ctl.phase != DETPMU_COLLECTED)
+		return -EBUSY;
+	if (command->detour) {
+		if (!parked || t->ctl.at_restart)
+			return -EBUSY;
+		if (t->ctl.at_call == !!command->call.address)
+			return -EINVAL;
+		command->call.address = command->call.address ?: stop->regs.pc;
+		return stop->flags & DETPMU_STATE_FOREIGN ? -EOPNOTSUPP : 0;
+	}
+	if (command->skip && !(parked && (t->ctl.at_call || t->ctl.at_fault)))
+		return -EINVAL;
+	/* A thread that is not parked has a system call to finish. */
+	return detpmu_place(&command->target.at, command->target.flags & DETPMU_RUN_RELATIVE, here,
+			    !parked || t->ctl.at_call || command->skip);
+}
+
+static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool waits)
+{
+	int err;
+
+	if (mutex_lock_killable(&t->ctl.mutex))
+		return -EINTR;
+	spin_lock(&t->ctl.lock);
+	err = place_command(t, command);
+	if (!err) {
+		t->ctl.command = *command;
+		WRITE_ONCE(t->ctl.phase, DETPMU_RUNNING);
+	}
+	spin_unlock(&t->ctl.lock);
+	mutex_unlock(&t->ctl.mutex);
+
+	if (!err && waits)
+		__wake_up_sync_key(&t->ctl.resumed, TASK_NORMAL, NULL);
+	else if (!err)
+		wake_up(&t->ctl.resumed);
+	return err;
+}
+
+/* A hit is placed by the counter alone, and only an instruction counter can do that. */
+static bool takes_hint(const struct detpmu_thread *t, const struct detpmu_run *run)
+{
+	return t->clock.pmu->counts && !t->clock.on_branches &&
+	       !(run->flags & (DETPMU_RUN_INEXACT | DETPMU_RUN_TRACE)) &&
+	       run->target.count != DETPMU_FOREVER && detpmu_arch_is_user_pc(run->pc);
+}
+
+static int control_run(struct detpmu_thread *t, const void __user *argp)
+{
+	struct detpmu_command command = {};
+	struct detpmu_run run;
+	bool waits;
+	int err;
+
+	err = detpmu_copy_in(&run, DETPMU_RUN_FIRST_SIZE, sizeof(run), argp) ?:
+	      detpmu_parse_target(t, &command.target,
+				  run.flags & ~(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP), &run.target,
+				  run.margin);
+	if (err)
+		return err;
+	waits = !(run.flags & DETPMU_RUN_NOWAIT);
+	command.target.pc = takes_hint(t, &run) ? run.pc : 0;
+	command.skip = run.flags & DETPMU_RUN_SKIP;
+	command.result = run.result;
+	if ((run.result && !command.skip) || (run.timeout_ns && !waits))
+		return -EINVAL;
+
+	err = resume(t, &command, waits);
+	if (err || !waits)
+		return err;
+	return control_wait(t, run.timeout_ns ? min_t(u64, run.timeout_ns, KTIME_MAX) : KTIME_MAX);
+}
+
+static int control_call(struct detpmu_thread *t, const void __user *argp)
+{
+	struct detpmu_command command = { .target.at.count = DETPMU_FOREVER, .detour = true };
+	int err;
+
+	err = COPY_IN(&command.call, argp);
+	if (err)
+		return err;
+	if ((command.call.flags & ~DETPMU_CALL_NOBLOCK) || command.call.nr >= DETPMU_MAX_CALLS)
+		return -EINVAL;
+	if (command.call.address)
+		err = detpmu_inspect_call_site(t, command.call.address);
+	return err ?: resume(t, &command, true) ?: control_wait(t, KTIME_MAX);
+}
+
+/* The mutex keeps the thread parked until any transfer is over, and @detached bars the next. */
+static int control_detach(struct detpmu_thread *t)
+{
+	if (mutex_lock_killable(&t->ctl.mutex))
+		return -EINTR;
+	spin_lock(&t->ctl.lock);
+	WRITE_ONCE(t->ctl.detached, true);
+	spin_unlock(&t->ctl.lock);
+	mutex_unlock(&t->ctl.mutex);
+
+	detpmu_thread_release(t);
+	return 0;
+}
+
+/* The requests that take no argument. */
+static int control_request(struct detpmu_thread *t, unsigned int cmd)
+{
+	if (READ_ONCE(t->ctl.end.reason))
+		return -ESRCH;
+	if (cmd == DETPMU_DETACH)
+		return control_detach(t);
+
+	if (cmd == DETPMU_INTERRUPT)
+		detpmu_thread_request(t, DETPMU_REQUEST_INTERRUPT);
+	else
+		detpmu_call_cancel(t);
+	return 0;
+}
+
+static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	bool for_self = cmd == DETPMU_ARM || cmd == DETPMU_GET_COUNTS || cmd == DETPMU_PAUSE;
+	struct detpmu_thread *t = file->private_data;
+	void __user *argp = (void __user *)arg;
+	union {
+		struct detpmu_file file;
+		struct detpmu_set_regs regs;
+		struct detpmu_memory memory;
+	} u;
+
+	if (cmd < DETPMU_RUN || cmd > DETPMU_DETACH)
+		return -ENOTTY;
+	if (for_self != detpmu_is_self(t))
+		return -EOPNOTSUPP;
+
+	switch (cmd) {
+	case DETPMU_RUN:
+		return control_run(t, argp);
+	case DETPMU_WAIT:
+		return arg ? -EINVAL : control_wait(t, KTIME_MAX);
+	case DETPMU_CALL:
+		return control_call(t, argp);
+	case DETPMU_INTERRUPT:
+	case DETPMU_CANCEL:
+	case DETPMU_DETACH:
+		return arg ? -EINVAL : control_request(t, cmd);
+	case DETPMU_GET_FILE:
+		return COPY_IN(&u.file, argp) ?: detpmu_inspect_file(t, &u.file) ?:
+		       COPY_OUT(argp, &u.file);
+	case DETPMU_SET_REGS:
+		return COPY_IN(&u.regs, argp) ?: detpmu_inspect_set_regs(t, &u.regs);
+	case DETPMU_READ_MEMORY:
+	case DETPMU_WRITE_MEMORY:
+		return COPY_IN(&u.memory, argp) ?:
+		       detpmu_inspect_memory(t, &u.memory, cmd == DETPMU_WRITE_MEMORY);
+	default:
+		return for_self ? detpmu_self_ioctl(t, cmd, arg) : -ENOTTY;
+	}
+}
+
+static __poll_t control_poll(struct file *file, poll_table *table)
+{
+	struct detpmu_thread *t = file->private_data;
+	enum detpmu_phase phase;
+
+	poll_wait(file, &t->ctl.stopped, table);
+	if (!has_stop(t))
+		return 0;
+	phase = READ_ONCE(t->ctl.phase);
+	if (phase == DETPMU_FINISHED ||
+	    (phase == DETPMU_COLLECTED && !READ_ONCE(t->ctl.end.reason)))
+		return DETPMU_POLL_STOP;
+	return DETPMU_POLL_NEWS;
+}
+
+static int control_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct detpmu_thread *t = file->private_data;
+
+	if (vma->vm_flags & VM_WRITE)
+		return -EPERM;
+	if (vma->vm_pgoff || vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+
+	vm_flags_clear(vma, VM_MAYWRITE);
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(t->page));
+}
+
+static int control_release(struct inode *inode, struct file *file)
+{
+	struct detpmu_thread *t = file->private_data;
+
+	xa_cmpxchg(&t->session->unattached, t->id, t, NULL, 0);
+	detpmu_thread_close(t);
+	return 0;
+}
+
+static const struct file_operations control_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = control_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.poll = control_poll,
+	.mmap = control_mmap,
+	.release = control_release,
+};
+
+/* On success the file takes over the caller's reference. */
+struct file *detpmu_control_open(struct detpmu_thread *t)
+{
+	if (!t->page)
+		t->page = (struct detpmu_state *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
+	if (!t->page)
+		return ERR_PTR(-ENOMEM);
+	if (t->flags & DETPMU_THREAD_READABLE)
+		t->clock.readers = (void *)t->page + DETPMU_READERS_OFFSET;
+	return anon_inode_getfile("[detpmu-thread]", &control_fops, t, O_RDWR);
+}

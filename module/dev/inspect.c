@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A parked thread's registers, memory and files. */
+#include <linux/fdtable.h>
+#include <linux/kdev_t.h>
+#include <linux/mm.h>
+#include <linux/nospec.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "dev.h"
+
+static int check_parked(const struct detpmu_control *ctl)
+{
+	lockdep_assert_held(&ctl->mutex);
+	lockdep_assert_held(&ctl->lock);
+
+	if (ctl->end.reason || ctl->detached)
+		return -ESRCH;
+	if (ctl->phase != DETPMU_COLLECTED || !(ctl->report.flags & DETPMU_STATE_PARKED))
+		return -EBUSY;
+	return 0;
+}
+
+int detpmu_inspect_set_regs(struct detpmu_thread *t, const struct detpmu_set_regs *request)
+{
+	struct detpmu_control *ctl = &t->ctl;
+	int err;
+
+	if (request->flags)
+		return -EINVAL;
+	if (mutex_lock_killable(&ctl->mutex))
+		return -EINTR;
+	spin_lock(&ctl->lock);
+	err = check_parked(ctl) ?: detpmu_arch_merge_regs(&ctl->report.regs, &request->regs);
+	if (!err) {
+		/* A thread that is sent elsewhere no longer stands before its call. */
+		ctl->at_call &= ctl->report.regs.pc == t->page->regs.pc;
+		t->page->regs = ctl->report.regs;
+		ctl->regs_changed = true;
+	}
+	spin_unlock(&ctl->lock);
+	mutex_unlock(&ctl->mutex);
+	return err;
+}
+
+/* Until unlock_parked() the thread cannot run, so it cannot exec its way to privilege. */
+static struct task_struct *lock_parked(struct detpmu_thread *t)
+{
+	struct task_struct *task;
+	int err;
+
+	if (mutex_lock_killable(&t->ctl.mutex))
+		return ERR_PTR(-EINTR);
+	spin_lock(&t->ctl.lock);
+	err = check_parked(&t->ctl);
+	task = err ? ERR_PTR(err) : get_task_struct(t->ctl.task);
+	spin_unlock(&t->ctl.lock);
+	if (err)
+		mutex_unlock(&t->ctl.mutex);
+	return task;
+}
+
+static void unlock_parked(struct detpmu_thread *t, struct task_struct *task)
+{
+	put_task_struct(task);
+	mutex_unlock(&t->ctl.mutex);
+}
+
+static int transfer(struct task_struct *task, const struct detpmu_memory *request, bool write,
+		    void *bounce)
+{
+	u32 length = min_t(u64, request->length, DETPMU_MAX_TRANSFER);
+	char __user *buffer = u64_to_user_ptr(request->buffer);
+	unsigned long address = request->address;
+	unsigned int access = write ? FOLL_WRITE : 0;
+	u32 done = 0;
+
+	if (request->buffer != (unsigned long)request->buffer)
+		return -EFAULT;
+	if (request->address != address)
+		return -EIO;
+	if (request->flags & DETPMU_MEMORY_FORCE)
+		access |= FOLL_FORCE;
+
+	while (done < length && !fatal_signal_pending(current)) {
+		u32 chunk = min_t(u32, length - done, PAGE_SIZE);
+		u32 moved;
+
+		if (write && copy_from_user(bounce, buffer + done, chunk))
+			return done ? (int)done : -EFAULT;
+		moved = access_process_vm(task, address + done, bounce, chunk, access);
+		if (!write && copy_to_user(buffer + done, bounce, moved))
+			return done ? (int)done : -EFAULT;
+		done += moved;
+		if (moved < chunk)
+			return done ? (int)done : -EIO;
+		cond_resched();
+	}
+	return done;
+}
+
+int detpmu_inspect_memory(struct detpmu_thread *t, const struct detpmu_memory *request, bool write)
+{
+	struct task_struct *task;
+	void *bounce;
+	int ret;
+
+	if (request->flags & ~DETPMU_MEMORY_FORCE)
+		return -EINVAL;
+
+	task = lock_parked(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	bounce = kmalloc(min_t(u64, request->length, PAGE_SIZE), GFP_KERNEL);
+	ret = bounce ? transfer(task, request, write, bounce) : -ENOMEM;
+	kfree(bounce);
+	unlock_parked(t, task);
+	return ret;
+}
+
+/* Anywhere else, a thread that was sent on a detour would run wild with its signals held. */
+int detpmu_inspect_call_site(struct detpmu_thread *t, u64 address)
+{
+	u8 code[DETPMU_ARCH_SYSCALL_SIZE];
+	struct task_struct *task;
+	int moved;
+
+	if (!detpmu_arch_is_user_pc(address))
+		return -EINVAL;
+	task = lock_parked(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	moved = access_process_vm(task, address, code, sizeof(code), FOLL_FORCE);
+	unlock_parked(t, task);
+	return moved == sizeof(code) && detpmu_arch_is_syscall(code) ? 0 : -EINVAL;
+}
+
+struct file_search {
+	struct detpmu_file *out;
+	const siphash_key_t *key;
+};
+
+/* Called for the first open descriptor that is no lower than the one sought. */
+static int describe_file(const void *data, struct file *file, unsigned int fd)
+{
+	const struct file_search *search = data;
+	const struct inode *inode = file_inode(file);
+	struct detpmu_file *out = search->out;
+
+	if (fd != out->fd)
+		return -EBADF;
+	out->id = siphash_1u64((unsigned long)file, search->key);
+	out->inode = inode->i_ino;
+	out->device = new_encode_dev(inode->i_sb->s_dev);
+	out->rdev = new_encode_dev(inode->i_rdev);
+	out->mode = inode->i_mode;
+	out->flags = file->f_flags;
+	out->magic = inode->i_sb->s_magic;
+	return 1;
+}
+
+static int find_file(struct task_struct *task, const struct file_search *search)
+{
+	unsigned int first;
+	int ret = 0;
+
+	task_lock(task);
+	if (task->files) {
+		/* iterate_fd() does not guard its index against speculation. */
+		rcu_read_lock();
+		first = array_index_nospec(search->out->fd, files_fdtable(task->files)->max_fds);
+		rcu_read_unlock();
+		ret = iterate_fd(task->files, first, describe_file, search);
+	}
+	task_unlock(task);
+	return ret;
+}
+
+int detpmu_inspect_file(struct detpmu_thread *t, struct detpmu_file *request)
+{
+	struct file_search search = { request, &t->session->file_key };
+	struct task_struct *task;
+	int ret;
+
+	if (request->reserved)
+		return -EINVAL;
+	if (request->fd < 0)
+		return -EBADF;
+
+	task = lock_parked(t);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	ret = find_file(task, &search);
+	unlock_parked(t, task);
+	return ret > 0 ? 0 : -EBADF;
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Stopping at faults and in handlers, and taking a fault's signal back. */
+#include "internal.h"
+
+static const int fault_signals[DETPMU_FAULT_SIGNALS] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE };
+
+static bool reports_signals(const struct detpmu_thread *t)
+{
+	return (t->config.exits & DETPMU_EXITS_SIGNALS) && !t->park.awaits_exec;
+}
+
+static struct sigaction *action_of(int signal)
+{
+	return &detpmu_sighand()->action[signal - 1].sa;
+}
+
+/*
+ * A fault unblocks its signal and resets its handler before any tracepoint. So this
+ * notes them whenever they may have changed: after each call, and in each park.
+ */
+void detpmu_signal_save(struct detpmu_thread *t)
+{
+	unsigned int i;
+
+	if (!reports_signals(t) || t->fault.raised)
+		return;
+	t->fault.blocked = current->blocked;
+	for (i = 0; i < DETPMU_FAULT_SIGNALS; i++)
+		t->fault.handlers[i] = READ_ONCE(action_of(fault_signals[i])->sa_handler);
+}
+
+static void report(struct detpmu_thread *t, u32 reason, const struct kernel_siginfo *info)
+{
+	detpmu_set_pending(t, reason);
+	t->park.pending.u.signal.number = info->si_signo;
+	t->park.pending.u.signal.code = info->si_code;
+	if (reason == DETPMU_EXIT_FAULT)
+		t->park.pending.u.signal.address = (unsigned long)info->si_addr;
+	else if (info->si_code == SI_USER || info->si_code == SI_QUEUE ||
+		 info->si_code == SI_TKILL || info->si_signo == SIGCHLD)
+		t->park.pending.u.signal.sender = info->si_pid;
+}
+
+/* The calling thread has sent itself a signal. */
+void detpmu_signal_generated(struct detpmu_thread *t, const struct kernel_siginfo *info)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&detpmu_sighand()->siglock);
+	if (!reports_signals(t) || t->call.in_syscall || info->si_code <= 0)
+		return;
+	for (i = 0; i < DETPMU_FAULT_SIGNALS; i++) {
+		if (fault_signals[i] == info->si_signo) {
+			t->fault.raised = true;
+			t->fault.index = i;
+			report(t, DETPMU_EXIT_FAULT, info);
+			detpmu_park_soon(t);
+		}
+	}
+}
+
+/* Whether the signal code is about to end an interrupted call with EINTR. */
+static bool ends_call(long error, const struct sigaction *action)
+{
+	if (error == -ERESTARTSYS)
+		return !(action->sa_flags & SA_RESTART);
+	return error == -ERESTARTNOHAND || error == -ERESTART_RESTARTBLOCK;
+}
+
+/* The frame of its handler is about to be built. */
+void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginfo *info,
+			     const struct sigaction *action)
+{
+	lockdep_assert_held(&detpmu_sighand()->siglock);
+
+	/* Keep the trace flag out of the frame, and take up again in the handler. */
+	detpmu_end_stepping(t);
+	if (t->call.restarting && ends_call(detpmu_arch_syscall_result(detpmu_regs_of(t)), action))
+		detpmu_count_one(&t->clock);
+	t->call.restarting = false;
+	if (reports_signals(t)) {
+		t->run.handler_at = t->clock.position;
+		report(t, DETPMU_EXIT_SIGNAL, info);
+	}
+	detpmu_park_soon(t);
+}
+
+/* In the park: undo the fault, whose instruction the controller has done. */
+void detpmu_signal_drop_fault(struct detpmu_thread *t)
+{
+	__sighandler_t handler = t->fault.handlers[t->fault.index];
+	int signal = fault_signals[t->fault.index];
+	bool was_blocked = sigismember(&t->fault.blocked, signal);
+	spinlock_t *siglock = &detpmu_sighand()->siglock;
+	sigset_t blocked = current->blocked;
+
+	spin_lock_irq(siglock);
+	siginitsetinv(&current->blocked, sigmask(signal));
+	spin_unlock_irq(siglock);
+	kernel_dequeue_signal();
+
+	if (was_blocked)
+		sigaddset(&blocked, signal);
+	spin_lock_irq(siglock);
+	current->blocked = blocked;
+	if ((was_blocked || handler == SIG_IGN) && action_of(signal)->sa_handler == SIG_DFL)
+		action_of(signal)->sa_handler = handler;
+	recalc_sigpending();
+	detpmu_count_one(&t->clock);
+	spin_unlock_irq(siglock);
+}
