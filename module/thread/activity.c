@@ -162,6 +162,11 @@ u32 detpmu_activity_report(struct detpmu_thread *t)
 	return outside ? DETPMU_STATE_OUTSIDE : 0;
 }
 
+static bool can_stop(const struct detpmu_thread *t)
+{
+	return !detpmu_is_self(t) && !t->park.awaits_exec;
+}
+
 /* The caller, or an interrupt, is waking @task. */
 void detpmu_activity_waking(struct task_struct *task)
 {
@@ -181,7 +186,7 @@ void detpmu_activity_waking(struct task_struct *task)
 		 */
 		if (READ_ONCE(t->activity.asleep) || is_block(t, READ_ONCE(task->__state)))
 			WRITE_ONCE(t->activity.by_member, member);
-		if (detpmu_activate(t) && member) {
+		if (detpmu_activate(t) && member && can_stop(waker)) {
 			set_bit(DETPMU_HAS_WOKEN, &waker->activity.state);
 			/*
 			 * As in the last close of a file, which comes after the call's exit.

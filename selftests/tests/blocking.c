@@ -296,6 +296,22 @@ STEPPED_TEST(settle, vfork)
 	finish_puppet(_metadata, context, &puppet, 0);
 }
 
+/* It cannot stop, so it owes nobody a report of whom it has woken. */
+STEPPED_TEST(settle, self_armed_waker)
+{
+	struct subject puppet = { 0 };
+	struct detpmu_thread *own;
+
+	start_puppet(_metadata, context, &puppet, ALL_EXITS);
+	ASSERT_EQ(0, detpmu_session_settle(context->session));
+	ASSERT_EQ(0, detpmu_thread_create(context->session, DETPMU_THREAD_SELF, &own));
+	ASSERT_EQ(0, detpmu_thread_attach(own));
+	EXPECT_EQ(DETPMU_EXIT_SYSCALL, go_on(&puppet));
+	EXPECT_EQ(DETPMU_EXIT_NONE, detpmu_thread_state(own)->reason);
+	detpmu_thread_close(own);
+	finish_puppet(_metadata, context, &puppet, 0);
+}
+
 /* The exec ends a leader that is parked and a thread that is blocked. */
 STEPPED_TEST(settle, exec_from_a_second_thread)
 {
