@@ -11,6 +11,7 @@
 #include "report.h"
 #include "session.h"
 #include "signals.h"
+#include "suspend.h"
 
 /* How long a halt may take: the schedule can be a pipe whose other end has stalled. */
 #define HALT_SECONDS	5
@@ -49,7 +50,9 @@ void drive_run(struct drive *drive)
 {
 	uint64_t began = now_ns();
 
+	suspend_keep_modes();
 	drive->outcome = detpmu_sched_run(drive->sched);
+	suspend_leave_modes();
 	drive->wall_ns = now_ns() - began;
 	signals_on_end(NULL);
 	alarm(0);

@@ -35,7 +35,7 @@ KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfrea
 STEPPING = tuple(name for name in KSELFTESTS if name != "hints")
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
-SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh")
+SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-guarded.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -140,7 +140,8 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("intel", (*KSELFTESTS, "racing", "stress", "cli-*", *SCHEDULER, "sched-backends.sh"),
+    everything("intel", (*KSELFTESTS, "racing", "stress", "cli-*", *SCHEDULER, "sched-backends.sh",
+                         "sched-guarded.sh", "sched-job.sh"),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
                (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
@@ -169,7 +170,8 @@ BOOTS = (
     branches_only("power9", "irq-counts", "sched-race.sh auto"),
 )
 
-EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh")
+EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh",
+                 "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches")
 
 # A soak adds these, each in place of any boot above that has the same name.
 SOAK_BOOTS = (

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 SUBJECTS_DIR := $(O)/selftests/subjects
-SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,posix racer tangle)
+SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,guarded posix racer tangle)
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter
 $(SUBJECTS_DIR)/posix: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/posix-*.c)))
+$(SUBJECTS_DIR)/guarded: $(SUBJECTS_DIR)/guarded-calls.o
 
 # Static, so that a run is short. Debian's programs are the dynamic ones.
 $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
@@ -12,7 +13,7 @@ $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 $(call stage,$(SUBJECTS),usr/libexec/detpmu/cli)
 $(call stage,selftests/cli/sched-lib.sh,usr/libexec/detpmu/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
-	debian-programs.sh),usr/libexec/detpmu/tests)
+	sched-guarded.sh sched-job.sh debian-programs.sh),usr/libexec/detpmu/tests)
 
 # More modes for posix.c to run, linked both ways where the machine has a loader.
 PINNED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/pinned-*.c))) \

@@ -10,6 +10,9 @@
 #define TRACE_TICKS	4096
 /* How often a thread is checked for a loop that has no branch to count. */
 #define STALL_NS	(250 * NS_PER_MS)
+/* No run is much longer, so a thread soon stands still once the scheduler's job is stopped. */
+#define MAX_RUN_TICKS	(1ULL << 26)
+#define MAX_RUN_STEPS	(1ULL << 14)
 
 static bool counts_branches(const struct detpmu_sched *sched)
 {
@@ -63,6 +66,13 @@ static bool can_reach(const struct thread *thread, const struct detpmu_switch *c
 	return thread->inside ? change->since > since : change->since >= since;
 }
 
+static uint64_t longest_run(const struct thread *thread)
+{
+	if (thread->state->backend == DETPMU_BACKEND_STEP)
+		return MAX_RUN_STEPS;
+	return MAX_RUN_TICKS / sched_ticks_to_ns(thread->sched, 1);
+}
+
 static void aim(struct course *course, struct detpmu_run *run)
 {
 	const struct thread *thread = course->thread;
@@ -77,6 +87,10 @@ static void aim(struct course *course, struct detpmu_run *run)
 	}
 	course->exact = sched->replaying ? replays : !(course->turn->flags & DETPMU_TURN_INEXACT);
 	course->exact |= target != end || end <= soonest(thread) || run->flags;
+	if (target > thread->info.count + 2 * longest_run(thread)) {
+		target = thread->info.count + longest_run(thread);
+		course->exact = false;
+	}
 
 	if (replays && target == end && can_reach(thread, expected))
 		run->target.since = expected->since;
@@ -119,6 +133,7 @@ int sched_resume(struct course *course)
 		.target.clock = thread->sched->setting.clock,
 		.timeout_ns = patience(course),
 	};
+	int reason;
 
 	aim(course, &run);
 	if (thread->skips) {
@@ -127,7 +142,11 @@ int sched_resume(struct course *course)
 	}
 	thread->skips = false;
 	thread->in_call = false;
-	return sched_await(thread, detpmu_thread_run(thread->info.handle, &run));
+	reason = detpmu_thread_run(thread->info.handle, &run);
+	/* The wait that would follow a signal has no timeout. */
+	if (reason == -EINTR && run.timeout_ns && !sched_is_over(thread->sched))
+		reason = -ETIME;
+	return sched_await(thread, reason);
 }
 
 /* After -ETIME. */

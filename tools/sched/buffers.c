@@ -5,31 +5,41 @@
 #include "buffers.h"
 #include "wait.h"
 
-void sched_buffers_load(struct thread *thread, const struct call *call, enum shape shape,
-			struct buffers *buffers)
+static int load_vector(struct thread *thread, unsigned long vector, size_t count,
+		       struct buffers *buffers)
 {
-	unsigned long vector = call->args[1];
-	size_t count = call->args[2];
+	if (count > IOV_MAX)
+		return -EINVAL;
+	if (sched_read(thread, vector, buffers->pieces, count * sizeof(struct iovec)))
+		return -EFAULT;
+	buffers->count = count;
+	return 0;
+}
+
+int sched_buffers_load(struct thread *thread, const struct call *call, enum shape shape,
+		       struct buffers *buffers)
+{
 	struct msghdr message;
+	int err = 0;
 
 	buffers->total = 0;
 	buffers->count = 0;
-	if (shape == SHAPE_MESSAGE) {
-		if (sched_read(thread, call->args[1], &message, sizeof(message)))
-			return;
-		vector = (unsigned long)message.msg_iov;
-		count = message.msg_iovlen;
-	}
-
 	if (shape == SHAPE_PLAIN) {
 		buffers->pieces[0] = (struct iovec){ (void *)call->args[1], call->args[2] };
 		buffers->count = 1;
-	} else if (shape != SHAPE_NONE && count <= IOV_MAX &&
-		   !sched_read(thread, vector, buffers->pieces, count * sizeof(struct iovec))) {
-		buffers->count = count;
+	} else if (shape == SHAPE_VECTOR) {
+		err = load_vector(thread, call->args[1], call->args[2], buffers);
+	} else if (shape == SHAPE_MESSAGE) {
+		err = sched_read(thread, call->args[1], &message, sizeof(message)) ?:
+		      load_vector(thread, (unsigned long)message.msg_iov, message.msg_iovlen,
+				  buffers);
 	}
-	for (size_t i = 0; i < buffers->count; i++)
+	for (size_t i = 0; i < buffers->count; i++) {
 		buffers->total += buffers->pieces[i].iov_len;
+		if (buffers->pieces[i].iov_len > SSIZE_MAX)
+			err = shape == SHAPE_PLAIN ? -EFAULT : -EINVAL;
+	}
+	return err;
 }
 
 struct iovec sched_buffers_at(const struct buffers *buffers, uint64_t offset)

@@ -22,9 +22,9 @@ struct buffers {
 	struct iovec pieces[IOV_MAX];
 };
 
-/* Those that the kernel would refuse are taken to be empty. */
-void sched_buffers_load(struct thread *thread, const struct call *call, enum shape shape,
-			struct buffers *buffers);
+/* Returns zero, or why the kernel would refuse them. Those that cannot be listed are empty. */
+int sched_buffers_load(struct thread *thread, const struct call *call, enum shape shape,
+		       struct buffers *buffers);
 
 /* What is left of the piece that holds byte @offset. */
 struct iovec sched_buffers_at(const struct buffers *buffers, uint64_t offset);

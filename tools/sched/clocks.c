@@ -26,8 +26,11 @@
 #define RUSAGE_LONGS		18
 
 /* The kernel's struct timex, as words of half a timeval. */
+#define TIMEX_STATUS		5
 #define TIMEX_TIME		9
 #define TIMEX_TICK		11
+#define TIMEX_SHIFT		14
+#define TIMEX_TAI		20
 #define TIMEX_SIZE(word)	((word) == sizeof(uint64_t) ? 208 : 128)
 
 static int find_cpu_clock(struct thread *thread, pid_t owner, bool of_thread, struct clock *clock)
@@ -219,34 +222,49 @@ static enum verdict set_clock(struct thread *thread, struct call *call)
 	return sched_done(call, -EPERM);
 }
 
-static long read_discipline(struct thread *thread, long nr, unsigned long address)
+/* The wide structure's padding goes back as it came. The narrow one's is cleared. */
+static void clear_timex(char *timex, size_t word)
 {
-	static const char zeros[TIMEX_SIZE(sizeof(uint64_t))];
+	bool wide = word == sizeof(uint64_t);
+
+	for (size_t i = 1; i < (wide ? TIMEX_TAI + 1 : TIMEX_SIZE(word) / word); i++) {
+		bool is_int = i == TIMEX_STATUS || i == TIMEX_SHIFT || i == TIMEX_TAI;
+
+		memset(timex + i * word, 0, is_int ? sizeof(int) : word);
+	}
+}
+
+static long read_discipline(struct thread *thread, long nr, int id, unsigned long address)
+{
 	const uint32_t tick = NS_PER_CLOCK_TICK / 1000;
 	size_t word = sched_time_size(nr) / 2;
-	size_t low = LOW_PART(word, sizeof(tick));
+	char timex[TIMEX_SIZE(sizeof(uint64_t))];
+	struct clock clock;
 	unsigned int modes;
 
-	if (sched_read(thread, address, &modes, sizeof(modes)))
+	if (sched_read(thread, address, timex, TIMEX_SIZE(word)))
 		return -EFAULT;
+	if (id != CLOCK_REALTIME)
+		return sched_find_clock(thread, id, &clock) ?: -EOPNOTSUPP;
+	memcpy(&modes, timex, sizeof(modes));
 	if (modes && modes != ADJ_OFFSET_SS_READ)
 		return -EPERM;
-	return sched_write(thread, address + word, zeros, TIMEX_SIZE(word) - word) ?:
-	       sched_write(thread, address + TIMEX_TICK * word + low, &tick, sizeof(tick)) ?:
+	clear_timex(timex, word);
+	memcpy(timex + TIMEX_TICK * word + LOW_PART(word, sizeof(tick)), &tick, sizeof(tick));
+	return sched_write(thread, address, timex, TIMEX_SIZE(word)) ?:
 	       sched_write_time(thread, nr, address + TIMEX_TIME * word, true,
 				look_at(thread, CLOCK_REALTIME));
 }
 
 static enum verdict adjust_time(struct thread *thread, struct call *call)
 {
-	return sched_done(call, read_discipline(thread, call->nr, call->args[0]));
+	return sched_done(call, read_discipline(thread, call->nr, CLOCK_REALTIME, call->args[0]));
 }
 
 static enum verdict adjust_clock(struct thread *thread, struct call *call)
 {
-	if ((int)call->args[0] != CLOCK_REALTIME)
-		return sched_done(call, -EOPNOTSUPP);
-	return sched_done(call, read_discipline(thread, call->nr, call->args[1]));
+	return sched_done(call,
+			  read_discipline(thread, call->nr, (int)call->args[0], call->args[1]));
 }
 
 const struct rule sched_clock_rules[] = {

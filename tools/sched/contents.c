@@ -6,11 +6,12 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "buffers.h"
 #include "pins.h"
 
 #define MEM_MAJOR	1
@@ -52,15 +53,17 @@ struct source {
 
 static long give(struct thread *thread, struct source *source, unsigned long address, size_t length)
 {
+	ssize_t given;
+
 	if (!source->text)
 		return sched_give_random(thread, address, length);
-	if (length > source->left)
-		length = source->left;
-	if (length && sched_write(thread, address, source->text, length))
+	given = detpmu_thread_write(sched_handle(thread), address, source->text,
+				    MIN(length, source->left));
+	if (given < 0)
 		return -EFAULT;
-	source->text += length;
-	source->left -= length;
-	return (long)length;
+	source->text += given;
+	source->left -= given;
+	return given;
 }
 
 static bool is_vectored(long nr)
@@ -68,56 +71,71 @@ static bool is_vectored(long nr)
 	return nr == SYS_readv || nr == SYS_preadv || nr == SYS_preadv2;
 }
 
+/* The offset that the call names, or -1 if it reads at the file's own. Returns as the kernel. */
+static int named_offset(const struct call *call, int64_t *offset)
+{
+	const unsigned long *args = call->args;
+
+	*offset = -1;
+	if (call->nr == SYS_read || call->nr == SYS_readv)
+		return 0;
+	/* 32-bit PowerPC passes that of pread64(2) in an aligned pair of registers. */
+	if (sizeof(long) == sizeof(*offset))
+		*offset = (long)args[3];
+	else
+		*offset = (int64_t)((uint64_t)args[4] << 32 | args[is_vectored(call->nr) ? 3 : 5]);
+	return *offset < (call->nr == SYS_preadv2 ? -1 : 0) ? -EINVAL : 0;
+}
+
 static long scatter(struct thread *thread, const struct call *call, struct source *source)
 {
+	enum shape shape = is_vectored(call->nr) ? SHAPE_VECTOR : SHAPE_PLAIN;
+	struct buffers buffers;
 	long total = 0;
+	int err = sched_buffers_load(thread, call, shape, &buffers);
 
-	if (!is_vectored(call->nr))
-		return give(thread, source, call->args[1], call->args[2]);
-	if (call->args[2] > IOV_MAX)
-		return -EINVAL;
-	for (size_t i = 0; i < call->args[2]; i++) {
-		struct iovec part;
-		long given;
+	if (err)
+		return err;
+	for (size_t i = 0; i < buffers.count; i++) {
+		const struct iovec *piece = &buffers.pieces[i];
+		long given = give(thread, source, (unsigned long)piece->iov_base, piece->iov_len);
 
-		given = sched_read(thread, call->args[1] + i * sizeof(part), &part, sizeof(part));
-		if (!given)
-			given = give(thread, source, (unsigned long)part.iov_base, part.iov_len);
 		if (given < 0)
 			return total ?: given;
 		total += given;
-		if ((size_t)given < part.iov_len)
+		if ((size_t)given < piece->iov_len)
 			break;
 	}
 	return total;
 }
 
-/* The low word of the offset that the call names, or -1 if it reads at the file's own. */
-static long named_offset(const struct call *call)
+static long read_random(struct thread *thread, const struct call *call)
 {
-	if (call->nr == SYS_read || call->nr == SYS_readv)
-		return -1;
-	/* 32-bit PowerPC passes it in an aligned pair of registers. */
-	return (long)call->args[call->nr == SYS_pread64 && sizeof(long) == 4 ? 5 : 3];
+	int64_t offset;
+
+	return named_offset(call, &offset) ?: scatter(thread, call, &(struct source){});
 }
 
 static long read_cpu_list(struct thread *thread, const struct call *call)
 {
 	uint32_t cpus = sched_setting(sched_of(thread))->cpus;
-	long offset = named_offset(call), length, result;
-	bool moves = offset < 0;
-	struct source source;
 	char text[16] = "0\n";
+	int64_t offset;
+	size_t skipped;
+	long result;
+	bool moves;
 
+	if (named_offset(call, &offset))
+		return -EINVAL;
 	if (cpus > 1)
 		snprintf(text, sizeof(text), "0-%u\n", cpus - 1);
-	length = (long)strlen(text);
+	moves = offset < 0;
 	if (moves)
 		offset = sched_call(thread, SYS_lseek, call->args[0], 0, SEEK_CUR);
-	if (offset < 0 || offset >= length)
-		return offset < 0 ? offset : 0;
-	source = (struct source){ text + offset, length - offset };
-	result = scatter(thread, call, &source);
+	if (offset < 0)
+		return (long)offset;
+	skipped = MIN((uint64_t)offset, strlen(text));
+	result = scatter(thread, call, &(struct source){ text + skipped, strlen(text) - skipped });
 	if (moves && result > 0)
 		sched_call(thread, SYS_lseek, call->args[0], result, SEEK_CUR);
 	return result;
@@ -162,7 +180,7 @@ bool sched_pin_read(struct thread *thread, struct call *call, const struct detpm
 		return false;
 	}
 	if (is_random(file)) {
-		call->result = scatter(thread, call, &(struct source){});
+		call->result = read_random(thread, call);
 		return true;
 	}
 

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "job-control.h"
 #include "pinned.h"
 #include "startup.h"
 
@@ -90,6 +91,7 @@ int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const c
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
+	sched_leave_job();
 	default_signals();
 	pin_limit(&isolation, RLIMIT_STACK, STACK_LIMIT, 's');
 	pin_limit(&isolation, RLIMIT_NOFILE, FILE_LIMIT, 'n');

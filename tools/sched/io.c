@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "buffers.h"
+#include "job-control.h"
 #include "pinned.h"
 #include "wait.h"
 
@@ -277,6 +278,8 @@ static enum verdict on_transfer(struct thread *thread, struct call *call)
 	blocks = !(file.flags & O_NONBLOCK) && !(flags_of(call) & MSG_DONTWAIT);
 	sched_wait(thread)->outside = reach >= REACH_EITHER;
 
+	if (reach == REACH_OUTSIDE && sched_await_foreground(thread, &file, transfer->writes))
+		return sched_done(call, -EIO);
 	if (reach == REACH_NONE && transfer->writes) {
 		if (S_ISREG(file.mode))
 			sched_pin_write(thread, &file);

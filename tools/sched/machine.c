@@ -15,9 +15,9 @@ static enum verdict get_cpu(struct thread *thread, struct call *call)
 	const unsigned int zero = 0;
 	int error = 0;
 
-	for (int i = 0; i < 2 && !error; i++)
-		if (call->args[i])
-			error = sched_write(thread, call->args[i], &zero, sizeof(zero));
+	for (int i = 0; i < 2; i++)
+		if (call->args[i] && sched_write(thread, call->args[i], &zero, sizeof(zero)))
+			error = -EFAULT;
 	return sched_done(call, error);
 }
 

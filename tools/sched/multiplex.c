@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "wait.h"
 
 #define NR_SETS		3
 #define BITS_PER_WORD	(CHAR_BIT * sizeof(long))
-/* More descriptors than this are left to the kernel to refuse. */
+/* A poll of more descriptors than this is refused. */
 #define MAX_FDS		(1 << 20)
 
 enum unit {
@@ -66,10 +68,11 @@ static int read_timeout(struct thread *thread, const struct call *call, uint64_t
 	unsigned long argument = call->args[poller->timeout];
 
 	*ns = DETPMU_FOREVER;
-	if (poller->unit != MILLISECONDS)
-		return argument ? sched_read_time(thread, call->nr, argument,
-						  poller->unit == TIMEVAL, ns) : 0;
-	if ((int)argument >= 0)
+	if (poller->unit == TIMEVAL && argument)
+		return sched_read_loose_time(thread, call->nr, argument, ns);
+	if (poller->unit == TIMESPEC && argument)
+		return sched_read_time(thread, call->nr, argument, false, ns);
+	if (poller->unit == MILLISECONDS && (int)argument >= 0)
 		*ns = (int)argument * (NS_PER_SECOND / 1000);
 	return 0;
 }
@@ -91,6 +94,8 @@ static size_t request_size(const struct call *call)
 	return howmany((unsigned int)call->args[0], BITS_PER_WORD) * sizeof(long);
 }
 
+static void rearm(struct thread *thread, struct call *call);
+
 static void consider(struct thread *thread, int fd, bool reads)
 {
 	struct wait *wait = sched_wait(thread);
@@ -99,16 +104,16 @@ static void consider(struct thread *thread, int fd, bool reads)
 
 	wait->outside |= reach >= REACH_EITHER;
 	wait->input |= reach == REACH_OUTSIDE && reads;
+	if (reach == REACH_OUTSIDE && S_ISCHR(file.mode))
+		wait->rearm = rearm;
 }
 
 static int save_array(struct thread *thread, const struct call *call, struct pollfd *fds)
 {
 	if (sched_read(thread, call->args[0], fds, request_size(call)))
 		return -EFAULT;
-	for (size_t i = 0; i < request_size(call) / sizeof(*fds); i++) {
+	for (size_t i = 0; i < request_size(call) / sizeof(*fds); i++)
 		consider(thread, fds[i].fd, fds[i].events & POLLIN);
-		fds[i].revents = 0;
-	}
 	return 0;
 }
 
@@ -127,18 +132,56 @@ static int save_sets(struct thread *thread, const struct call *call, unsigned lo
 	return 0;
 }
 
+/*
+ * A select touches no more of its sets than the process's table of descriptors has room
+ * for, so programs get away with a count that is far above FD_SETSIZE.
+ */
+static int trim_count(struct thread *thread, struct call *call)
+{
+	int count = (int)call->args[0], err;
+	uint64_t room;
+
+	if (count <= (int)BITS_PER_WORD)
+		return count < 0 ? -EINVAL : 0;
+	err = sched_task_status(detpmu_thread_state(sched_handle(thread))->tid, "FDSize:", 10,
+				&room);
+	if (err)
+		sched_end(sched_of(thread), DETPMU_FAILED,
+			  "cannot serve a select without the program's status in /proc: %s",
+			  strerror(-err));
+	else
+		call->args[0] = MIN((uint64_t)count, room);
+	return err;
+}
+
+/* A poll that is longer than the limit on descriptors is refused before its array is read. */
+static int check_count(struct thread *thread, const struct call *call)
+{
+	unsigned int count = call->args[1];
+	struct rlimit limit;
+
+	if (count > BITS_PER_WORD &&
+	    !prlimit(sched_process(thread)->pid, RLIMIT_NOFILE, NULL, &limit) &&
+	    count > limit.rlim_cur)
+		return -EINVAL;
+	return count > MAX_FDS ? -EINVAL : 0;
+}
+
 /* Keep what the call asks for, which a sleep in it overwrites, and see where that leads. */
-static int save_request(struct thread *thread, const struct call *call)
+static int save_request(struct thread *thread, struct call *call)
 {
 	enum family family = poller_of(call)->family;
 	struct wait *wait = sched_wait(thread);
+	int err;
 
 	if (family == EPOLL) {
 		wait->outside = sched_epolls_reach_outside(sched_of(thread));
+		wait->rearm = wait->outside ? rearm : NULL;
 		return 0;
 	}
-	if ((unsigned int)call->args[family == POLL] > MAX_FDS)
-		return -EINVAL;
+	err = family == POLL ? check_count(thread, call) : trim_count(thread, call);
+	if (err)
+		return err;
 	wait->saved = sched_alloc(sched_of(thread), NR_SETS * request_size(call) + 1);
 	if (!wait->saved)
 		return -ENOMEM;
@@ -146,32 +189,54 @@ static int save_request(struct thread *thread, const struct call *call)
 				save_sets(thread, call, wait->saved);
 }
 
-/* Put the request back, or with @empty the answer that nothing is ready. */
-static void restore_request(struct thread *thread, const struct call *call, bool empty)
+/* Put a select's request back, or with @empty the answer that nothing is ready. */
+static int restore_sets(struct thread *thread, const struct call *call, bool empty)
 {
-	enum family family = poller_of(call)->family;
 	char *saved = sched_wait(thread)->saved;
+	size_t size;
 
-	if (family == POLL && empty)
-		sched_write(thread, call->args[0], saved, request_size(call));
-	for (int set = 0; family == SELECT && set < NR_SETS; set++, saved += request_size(call)) {
-		if (empty)
-			memset(saved, 0, request_size(call));
-		if (call->args[1 + set])
-			sched_write(thread, call->args[1 + set], saved, request_size(call));
+	if (poller_of(call)->family != SELECT)
+		return 0;
+	size = request_size(call);
+	if (empty)
+		memset(saved, 0, NR_SETS * size);
+	for (int set = 0; set < NR_SETS; set++, saved += size) {
+		if (call->args[1 + set] && sched_write(thread, call->args[1 + set], saved, size))
+			return -EFAULT;
 	}
+	return 0;
+}
+
+/* The rest of a poll's array is the program's, and another thread may have changed it. */
+static int clear_revents(struct thread *thread, const struct call *call)
+{
+	struct pollfd *fds = sched_wait(thread)->saved;
+	const short none = 0;
+	int err = sched_read(thread, call->args[0], fds, request_size(call));
+
+	for (size_t i = 0; !err && i < request_size(call) / sizeof(*fds); i++) {
+		size_t offset = i * sizeof(*fds) + offsetof(struct pollfd, revents);
+
+		if (fds[i].revents)
+			err = sched_write(thread, call->args[0] + offset, &none, sizeof(none));
+	}
+	return err;
 }
 
 static enum verdict finish(struct thread *thread, struct call *call, long result)
 {
 	const struct poller *poller = poller_of(call);
 	unsigned long timeout = call->args[poller->timeout];
+	int err = 0;
 
 	if (poller->family != EPOLL && poller->unit != MILLISECONDS && timeout &&
 	    sched_wait(thread)->deadline != DETPMU_FOREVER)
-		sched_write_time(thread, call->nr, timeout, poller->unit == TIMEVAL,
-				 sched_time_left(thread));
-	return sched_done(call, sched_restarts(result) ? -DETPMU_RESTART_NO_HANDLER : result);
+		err = sched_write_time(thread, call->nr, timeout, poller->unit == TIMEVAL,
+				       sched_time_left(thread));
+	/* A call that could not note how much time is left is not restarted. */
+	if (sched_restarts(result))
+		result = err ? -EINTR : -DETPMU_RESTART_NO_HANDLER;
+	return sched_done(call, result);
 }
 
 static enum verdict resume(struct thread *thread, struct call *call);
@@ -199,10 +264,19 @@ static enum verdict attempt(struct thread *thread, struct call *call)
 
 static enum verdict resume(struct thread *thread, struct call *call)
 {
-	bool timed_out = sched_wait(thread)->timed_out;
+	if (!sched_wait(thread)->timed_out) {
+		restore_sets(thread, call, false);
+		return attempt(thread, call);
+	}
+	if (poller_of(call)->family == POLL)
+		return finish(thread, call, clear_revents(thread, call));
+	return finish(thread, call, restore_sets(thread, call, true));
+}
 
-	restore_request(thread, call, timed_out);
-	return timed_out ? finish(thread, call, 0) : attempt(thread, call);
+static void rearm(struct thread *thread, struct call *call)
+{
+	restore_sets(thread, call, false);
+	sleep_on_all(thread, call);
 }
 
 static enum verdict on_poll(struct thread *thread, struct call *call)

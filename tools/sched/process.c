@@ -2,10 +2,34 @@
 /* Calls that make threads and processes, wait for them, and signal them. */
 #include <linux/sched.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
+#include "job-control.h"
 #include "pinned.h"
 #include "wait.h"
+
+int sched_task_status(pid_t tid, const char *key, int base, uint64_t *value)
+{
+	char line[128];
+	FILE *status;
+	int err = -ENODATA;
+
+	snprintf(line, sizeof(line), "/proc/%d/status", tid);
+	status = fopen(line, "re");
+	if (!status)
+		return -errno;
+	while (err && fgets(line, sizeof(line), status)) {
+		if (!strncmp(line, key, strlen(key))) {
+			*value = strtoull(line + strlen(key), NULL, base);
+			err = 0;
+		}
+	}
+	fclose(status);
+	return err;
+}
 
 static enum verdict on_clone(struct thread *thread, struct call *call)
 {
@@ -39,14 +63,29 @@ static struct call peek_at(const struct call *call)
 	return peek;
 }
 
+/* Only the siginfo of a waitid(2) tells whether it has found a child, and so written a usage. */
+static bool has_found_child(struct thread *thread, const struct call *call)
+{
+	pid_t pid;
+
+	if (call->nr != SYS_waitid)
+		return call->result > 0;
+	if (call->result || !(call->args[3] & WNOHANG))
+		return !call->result;
+	return !sched_read(thread, call->args[2] + offsetof(siginfo_t, si_pid), &pid,
+			   sizeof(pid)) && pid;
+}
+
 static enum verdict on_wait(struct thread *thread, struct call *call)
 {
 	struct call peek = peek_at(call);
 
+	if (call->nr == SYS_waitid && (call->args[3] & WNOHANG) && call->args[4] && !call->args[2])
+		call->args[2] = sched_scratch(thread, NULL, 0);
 	call->result = sched_attempt(thread, call->nr, call->args);
 	if (sched_restarts(call->result) && !sched_wait(thread)->signalled)
 		return sched_sleep_in(thread, &peek, on_wait);
-	if (call->result > 0 || (!call->result && call->nr == SYS_waitid))
+	if (has_found_child(thread, call))
 		sched_pin_wait(thread, call);
 	return call->result || call->nr == SYS_waitid ? CALL_DONE : CALL_YIELD;
 }
@@ -60,13 +99,14 @@ static enum verdict on_exit_call(struct thread *thread, struct call *call)
 static enum verdict send_signal(struct thread *thread, struct call *call, int number)
 {
 	sched_perform(thread, call);
-	sched_stirred(thread, number == SIGSTOP || number == SIGTSTP || number == SIGTTIN ||
-			      number == SIGTTOU);
+	sched_stirred(thread, sched_is_stop_signal(number));
 	return CALL_DONE;
 }
 
 static enum verdict on_kill(struct thread *thread, struct call *call)
 {
+	if (sched_stop_job(thread, call))
+		return sched_done(call, 0);
 	return send_signal(thread, call, (int)call->args[1]);
 }
 

@@ -3,14 +3,18 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "core.h"
+#include "job-control.h"
 #include "schedule-words.h"
 
 /* How long a replay waits for input before it says so, and for anything else from outside. */
 #define INPUT_NOTICE_NS		(2 * NS_PER_SECOND)
 #define OUTSIDE_PATIENCE_NS	(10 * NS_PER_SECOND)
+/* It waits in such steps, so that time for which its job is stopped does not count. */
+#define LISTEN_STEP_NS		(100 * NS_PER_MS)
 
 static bool lacks_inputs(const struct detpmu_setting *setting)
 {
@@ -116,15 +120,18 @@ static void cannot_run(struct detpmu_sched *sched, const struct thread *thread)
 static bool await_arrival(struct thread *thread)
 {
 	struct detpmu_sched *sched = thread->sched;
-	uint64_t began = sched_real_now(), waited = 0;
+	uint64_t waited = 0;
 
-	while (thread->info.standing == DETPMU_WAITING && !thread->arrived) {
+	while (thread->info.standing == DETPMU_WAITING &&
+	       !(thread->arrived && sched_confirm_arrival(thread))) {
+		uint64_t began = sched_real_now();
+
 		if (sched_is_over(sched) || waited > OUTSIDE_PATIENCE_NS)
 			return false;
 		if (waited > INPUT_NOTICE_NS)
 			sched_warn(sched, "waiting for what came from outside in the recording");
-		sched_listen(sched, INPUT_NOTICE_NS);
-		waited = sched_real_now() - began;
+		sched_listen(sched, LISTEN_STEP_NS);
+		waited += MIN(sched_real_now() - began, LISTEN_STEP_NS);
 	}
 	/* A signal can have woken it, where in the recording it had arrived already. */
 	return thread->arrived || (thread->woken && thread->info.standing == DETPMU_RUNNABLE);

@@ -164,7 +164,7 @@ bool sched_on_blocked(struct course *course)
 	const struct rule *rule = NULL;
 
 	if (thread->state->flags & DETPMU_STATE_STOPPED) {
-		/* The terminal or a debugger has stopped it, which is no part of the run. */
+		/* A debugger or some other outsider has stopped it, which is no part of the run. */
 		if (!thread->sched->stops_expected)
 			return false;
 		read_call(thread);

@@ -110,9 +110,14 @@ unsigned long sched_scratch(struct thread *thread, const void *data, size_t leng
 /* A struct timespec, or with @micro a struct timeval, as the call with number @nr has it. */
 int sched_read_time(struct thread *thread, long nr, unsigned long address, bool micro,
 		    uint64_t *ns);
+/* Likewise a struct timeval whose microseconds may come to whole seconds, as select(2) has it. */
+int sched_read_loose_time(struct thread *thread, long nr, unsigned long address, uint64_t *ns);
 int sched_write_time(struct thread *thread, long nr, unsigned long address, bool micro,
 		     uint64_t ns);
 size_t sched_time_size(long nr);
+
+/* The number after @key in /proc/@tid/status. Returns zero or a negative errno value. */
+int sched_task_status(pid_t tid, const char *key, int base, uint64_t *value);
 
 /* Returns -EBADF if there is no such descriptor. */
 int sched_file(struct thread *thread, int fd, struct detpmu_file *file);

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <time.h>
 
-#include "pinned.h"
+#include "pins.h"
 #include "wait.h"
 
 /* As a clock: the timeout counts from now. */
@@ -81,7 +81,11 @@ static enum verdict on_futex(struct thread *thread, struct call *call)
 
 static enum verdict on_futex_waitv(struct thread *thread, struct call *call)
 {
-	return timed(thread, call, (struct timeout){ 3, (int)call->args[4], ETIMEDOUT });
+	int clock = (int)call->args[4];
+
+	if (call->args[3] && clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC)
+		return sched_done(call, -EINVAL);
+	return timed(thread, call, (struct timeout){ 3, clock, ETIMEDOUT });
 }
 
 static enum verdict on_sigtimedwait(struct thread *thread, struct call *call)
@@ -136,12 +140,23 @@ static enum verdict on_nanosleep(struct thread *thread, struct call *call)
 	return sleep_until(thread, call, (struct timeout){ 0, RELATIVE, 0 }, call->args[1]);
 }
 
+static int check_sleep_clock(struct thread *thread, int id)
+{
+	struct clock clock;
+
+	if (id == CLOCK_THREAD_CPUTIME_ID || id == CLOCK_MONOTONIC_RAW ||
+	    id == CLOCK_REALTIME_COARSE || id == CLOCK_MONOTONIC_COARSE)
+		return -EOPNOTSUPP;
+	/* The negative ids are the CPU time of some process or thread, perhaps another's. */
+	return id < 0 ? 0 : sched_find_clock(thread, id, &clock);
+}
+
 static enum verdict on_clock_nanosleep(struct thread *thread, struct call *call)
 {
-	int clock = (int)call->args[0];
+	int clock = (int)call->args[0], err = check_sleep_clock(thread, clock);
 
-	if (clock == CLOCK_THREAD_CPUTIME_ID || clock > CLOCK_TAI)
-		return sched_done(call, -EINVAL);
+	if (err)
+		return sched_done(call, err);
 	if (call->args[1] & TIMER_ABSTIME)
 		return sleep_until(thread, call, (struct timeout){ 2, clock, 0 }, 0);
 	return sleep_until(thread, call, (struct timeout){ 2, RELATIVE, 0 }, call->args[3]);

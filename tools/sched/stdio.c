@@ -169,7 +169,12 @@ enum verdict sched_stdio_fcntl(struct thread *thread, struct call *call)
 
 enum verdict sched_stdio_seek(struct thread *thread, struct call *call)
 {
-	return is_stream(kind_of(thread, call)) ? sched_done(call, -ESPIPE) : CALL_PROCEED;
+	/* The other call is _llseek(2). */
+	unsigned int whence = call->args[call->nr == SYS_lseek ? 2 : 4];
+
+	if (!is_stream(kind_of(thread, call)))
+		return CALL_PROCEED;
+	return sched_done(call, whence > SEEK_HOLE ? -EINVAL : -ESPIPE);
 }
 
 enum verdict sched_stdio_advise(struct thread *thread, struct call *call)

@@ -81,6 +81,7 @@ long sched_terminal_ioctl(struct thread *thread, const struct call *call)
 {
 	static const unsigned short window[4] = { 24, 80 };
 	const struct terminal *terminal = sched_pins(thread)->terminal ?: &fresh;
+	unsigned short ignored[ARRAY_SIZE(window)];
 
 	switch ((unsigned int)call->args[1]) {
 	case TCGETS:
@@ -100,9 +101,12 @@ long sched_terminal_ioctl(struct thread *thread, const struct call *call)
 	case TIOCGWINSZ:
 		return sched_write(thread, call->args[2], window, sizeof(window));
 	case TIOCSWINSZ:
-	case TCSBRK:
+		return sched_read(thread, call->args[2], ignored, sizeof(ignored));
 	case TCFLSH:
+		return call->args[2] > TCIOFLUSH ? -EINVAL : 0;
 	case TCXONC:
+		return call->args[2] > TCION ? -EINVAL : 0;
+	case TCSBRK:
 		return 0;
 	default:
 		/* As for a terminal that is not the controlling one: there is no job control. */

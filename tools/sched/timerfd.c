@@ -145,14 +145,20 @@ static int adopt(struct thread *thread, int fd, const struct clock *clock)
 	return 0;
 }
 
+static bool drives_timerfds(int clock)
+{
+	return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME ||
+	       clock == CLOCK_REALTIME_ALARM || clock == CLOCK_BOOTTIME_ALARM;
+}
+
 enum verdict sched_timerfd_create(struct thread *thread, struct call *call)
 {
 	unsigned int flags = call->args[1];
 	struct clock clock;
 	int error;
 
-	if (sched_find_clock(thread, (int)call->args[0], &clock) || clock.process ||
-	    (flags & ~(TFD_CLOEXEC | TFD_NONBLOCK)))
+	if (!drives_timerfds((int)call->args[0]) || (flags & ~(TFD_CLOEXEC | TFD_NONBLOCK)) ||
+	    sched_find_clock(thread, (int)call->args[0], &clock))
 		return sched_done(call, -EINVAL);
 	call->result = sched_call(thread, SYS_eventfd2, 0, flags);
 	error = call->result < 0 ? 0 : adopt(thread, (int)call->result, &clock);

@@ -5,7 +5,6 @@
  */
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
@@ -182,19 +181,10 @@ static pid_t target_of(const struct signal_timer *timer)
 static bool is_pending(const struct signal_timer *timer)
 {
 	const char *key = timer->target ? "SigPnd:" : "ShdPnd:";
-	unsigned long long pending = 0;
-	char line[128];
-	FILE *status;
+	uint64_t pending;
 
-	snprintf(line, sizeof(line), "/proc/%d/status", target_of(timer));
-	status = fopen(line, "re");
-	if (!status)
-		return false;
-	while (fgets(line, sizeof(line), status))
-		if (!strncmp(line, key, strlen(key)))
-			pending = strtoull(line + strlen(key), NULL, 16);
-	fclose(status);
-	return pending >> (timer->signal - 1) & 1;
+	return !sched_task_status(target_of(timer), key, 16, &pending) &&
+	       (pending >> (timer->signal - 1) & 1);
 }
 
 /* Timers can share a signal, so take note for all of them whenever none is pending. */

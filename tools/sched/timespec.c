@@ -18,12 +18,11 @@ size_t sched_time_size(long nr)
 }
 
 /* Returns -EINVAL as the kernel would. A time beyond 64 bits is DETPMU_FOREVER. */
-int sched_read_time(struct thread *thread, long nr, unsigned long address, bool micro,
-		    uint64_t *ns)
+static int read_time(struct thread *thread, long nr, unsigned long address, int64_t unit,
+		     bool carries, uint64_t *ns)
 {
 	bool wide = sched_time_size(nr) == sizeof(union times);
-	uint64_t unit = micro ? NS_PER_US : 1;
-	int64_t seconds, fraction;
+	int64_t seconds, fraction, per_second = (int64_t)NS_PER_SECOND / unit;
 	union times times;
 
 	if (sched_read(thread, address, &times, sched_time_size(nr)))
@@ -31,13 +30,28 @@ int sched_read_time(struct thread *thread, long nr, unsigned long address, bool 
 	seconds = wide ? times.wide[0] : times.narrow[0];
 	/* The upper half of a 32-bit program's fraction is padding. */
 	fraction = wide ? (long)times.wide[1] : times.narrow[1];
-	if (seconds < 0 || fraction < 0 || (uint64_t)fraction >= NS_PER_SECOND / unit)
+	if (carries) {
+		seconds = (int64_t)((uint64_t)seconds + fraction / per_second);
+		fraction %= per_second;
+	}
+	if (seconds < 0 || fraction < 0 || fraction >= per_second)
 		return -EINVAL;
 	if ((uint64_t)seconds >= DETPMU_FOREVER / NS_PER_SECOND)
 		*ns = DETPMU_FOREVER;
 	else
 		*ns = seconds * NS_PER_SECOND + fraction * unit;
 	return 0;
+}
+
+int sched_read_time(struct thread *thread, long nr, unsigned long address, bool micro,
+		    uint64_t *ns)
+{
+	return read_time(thread, nr, address, micro ? NS_PER_US : 1, false, ns);
+}
+
+int sched_read_loose_time(struct thread *thread, long nr, unsigned long address, uint64_t *ns)
+{
+	return read_time(thread, nr, address, NS_PER_US, true, ns);
 }
 
 int sched_write_time(struct thread *thread, long nr, unsigned long address, bool micro,

@@ -22,6 +22,8 @@ struct wait {
 	bool input;		/* it awaits the outside, and always ends the turn */
 	/* Optional, with @input: read at most *@length bytes, or with @exact just so many. */
 	bool (*take)(struct thread *thread, struct call *call, uint64_t *length, bool exact);
+	/* Optional: make @sleep fit to be slept in again. See sched_confirm_arrival(). */
+	void (*rearm)(struct thread *thread, struct call *call);
 
 	/* How the last sleep or attempt ended. */
 	bool timed_out;

@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 
 #include "core.h"
+#include "job-control.h"
 
 struct wait *sched_wait(struct thread *thread)
 {
@@ -103,6 +104,8 @@ static void deal_with(struct thread *thread, bool our_doing)
 {
 	uint32_t reason = thread->state->reason;
 
+	/* No timer makes input ready. */
+	our_doing &= !thread->wait.take || (long)thread->state->u.call.result <= 0;
 	if (reason == DETPMU_EXIT_EXITED || reason == DETPMU_EXIT_DETACHED)
 		sched_bury(thread);
 	else if (reason == DETPMU_EXIT_BLOCKED || thread->info.standing != DETPMU_WAITING)
@@ -186,6 +189,8 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 	struct detpmu_switch change = { .length = recorded ? recorded->length : 0 };
 	struct wait *wait = &thread->wait;
 
+	if (!recorded && !sched_confirm_arrival(thread))
+		return;
 	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH)))
 		wait->taken = wait->take(thread, &thread->call, &change.length, recorded);
 	else if (!wait->take)
