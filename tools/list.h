@@ -30,8 +30,11 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 	at_;										\
 })
 
-/* For the command, which has allocated() in message.h and dies without memory. */
-#define list_add(list, ...)	((void)allocated((void *)list_try_add(list, __VA_ARGS__)))
+/* For the command, which has die() in message.h. */
+#define list_add(list, ...) do {							\
+	if (!list_try_add(list, __VA_ARGS__))						\
+		die("out of memory");							\
+} while (0)
 
 /* Add the first @n items of @from. */
 #define list_append(list, from, n) do {							\

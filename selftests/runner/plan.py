@@ -242,13 +242,14 @@ KERNEL_BOOTS = (
 )
 
 # The cases of selftests/lab/test-lab that run outside a soak, by job. Each is a boot.
-LAB_CASES = {
+LAB_CASES: dict[str, tuple[str, ...]] = {
     "lab": ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning"),
     "intel+lab": ("intel --ideal", "intel miscounts"),
     "amd+lab": ("amd --ideal", "amd miscounts"),
     "power9+lab": ("power9 --ideal",),
     "g4+lab": ("g4 --ideal", "g4 miscounts"),
 }
+SOAK_LAB_CASES: dict[str, tuple[str, ...]] = {"lab": ("--soak",)}
 
 # Its kernel and libraries are built from source, so a short run takes it only by name.
 ON_REQUEST = "g4"
