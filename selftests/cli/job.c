@@ -41,8 +41,11 @@ static int copy_byte(int timeout_ms)
 
 static void give_up(int number)
 {
-	(void)number;
+	static const char late[] = "job: the steps have taken too long\n";
+
 	kill(-job, SIGKILL);
+	if (number && write(STDERR_FILENO, late, strlen(late)) < 0)
+		abort();
 	_exit(EXIT_FAILURE);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core.h"
@@ -23,6 +24,21 @@ bool sched_is_stop_signal(int number)
 	return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
+/* A SIGSTOP for the job can come during the change of group. Its SIGCONT then would not. */
+static void make_group(void)
+{
+	static const struct itimerspec often = { { 0, 100 * NS_PER_MS }, { 0, 100 * NS_PER_MS } };
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+	timer_t timer;
+	bool timed = !timer_create(CLOCK_MONOTONIC, &event, &timer);
+
+	if (timed)
+		timer_settime(timer, 0, &often, NULL);
+	setpgid(0, 0);
+	if (timed)
+		timer_delete(timer);
+}
+
 void sched_leave_job(void)
 {
 	static const int stops[] = { SIGTSTP, SIGTTIN, SIGTTOU };
@@ -32,7 +48,7 @@ void sched_leave_job(void)
 		ioctl(terminal, TIOCNOTTY);
 		close(terminal);
 	}
-	setpgid(0, 0);
+	make_group();
 	/* Discard any that is pending, since the job's SIGCONT will not come here. */
 	for (size_t i = 0; i < ARRAY_SIZE(stops); i++) {
 		signal(stops[i], SIG_IGN);
