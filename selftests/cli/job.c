@@ -98,7 +98,7 @@ static void await_byte(int wanted)
 
 static void type(const char *text)
 {
-	require(write(master, text, strlen(text)) == (ssize_t)strlen(text), "the terminal takes input");
+	require(write(master, text, strlen(text)) == (ssize_t)strlen(text), "keys get through");
 }
 
 static void type_input(int letter)

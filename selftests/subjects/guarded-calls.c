@@ -226,8 +226,8 @@ static const struct trial sleeps[] = {
 	{}
 };
 
-/* Its first word asks for no change. The rest shows what is written over. */
-static unsigned char timex[TIMEX_SIZE];
+/* Its first member asks for no change. */
+#define TIMEX	{ .size = TIMEX_SIZE, .flags = FIRST_IS_ZERO }
 
 static const struct trial clocks[] = {
 	{ CALL(clock_gettime, "", N(CLOCK_REALTIME), OUT(TIME_SIZE)) },
@@ -241,10 +241,10 @@ static const struct trial clocks[] = {
 	{ CALL(getrusage, "", N(RUSAGE_SELF), OUT(USAGE_SIZE)) },
 	{ CALL(getrusage, " children", N(RUSAGE_CHILDREN), OUT(USAGE_SIZE)) },
 	{ CALL(getrusage, " of nobody", N(7), OUT(USAGE_SIZE)) },
-	{ CALL(adjtimex, "", IN(timex)), NULL, true },
-	{ CALL(clock_adjtime, "", N(CLOCK_REALTIME), IN(timex)), NULL, true },
-	{ CALL(clock_adjtime, " monotonic", N(CLOCK_MONOTONIC), IN(timex)) },
-	{ CALL(clock_adjtime, " no clock", N(NO_CLOCK), IN(timex)) },
+	{ CALL(adjtimex, "", TIMEX), NULL, true },
+	{ CALL(clock_adjtime, "", N(CLOCK_REALTIME), TIMEX), NULL, true },
+	{ CALL(clock_adjtime, " monotonic", N(CLOCK_MONOTONIC), TIMEX) },
+	{ CALL(clock_adjtime, " no clock", N(NO_CLOCK), TIMEX) },
 #ifdef SYS_clock_gettime64
 	{ CALL(clock_gettime64, "", N(CLOCK_REALTIME), OUT(16)) },
 	{ CALL(clock_getres_time64, "", N(CLOCK_REALTIME), OUT(16)) },
@@ -405,5 +405,4 @@ void prepare_trials(void)
 	CHECK(!ioctl(STDIN_FILENO, TCGETS, &modes));
 	handle(SIGALRM, on_alarm, 0);
 	waiter.uaddr = (uintptr_t)&futex_word;
-	memset(timex + sizeof(int), 0xee, sizeof(timex) - sizeof(int));
 }

@@ -71,6 +71,8 @@ static long lay_out(struct buffer *buffer, const struct argument *argument,
 	memset(buffer->edge - WATCHED, fill, sizeof(struct window));
 	if (argument->content)
 		memcpy(buffer->start, argument->content, size);
+	if (argument->flags & FIRST_IS_ZERO)
+		memset(buffer->start, 0, sizeof(int));
 	memcpy(&buffer->original, buffer->edge - WATCHED, sizeof(struct window));
 	if (is_guarded(place))
 		protect(buffer, place->before, place->after);

@@ -12,6 +12,7 @@
 #define VARIES		2	/* which of its own bytes change depends on the time or on chance */
 #define INDIRECT	4	/* the argument is an iovec that names it, in two pieces */
 #define COUNTS_DOWN	8	/* it VARIES if the call fails */
+#define FIRST_IS_ZERO	16	/* an int, in place of the fill */
 
 /* With a size it is a buffer, which starts as @content or else as the fill. */
 struct argument {
