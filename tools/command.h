@@ -16,6 +16,7 @@ struct command {
 	bool runs_program;
 	bool schedules;			/* so has -o only if that is among its own */
 	bool reads_schedule;		/* its one operand names a schedule */
+	bool has_world;		/* and so --share and --keep */
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*main)(int argc, char **argv);
 };

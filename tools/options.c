@@ -12,6 +12,7 @@
 #include "report.h"
 #include "schedule-file.h"
 #include "session.h"
+#include "world.h"
 
 #define MAX_OPTIONS	32
 
@@ -23,6 +24,8 @@ enum {
 	OPTION_SCHEDULER_CLOCK,
 	OPTION_ENV,
 	OPTION_CPUS,
+	OPTION_SHARE,
+	OPTION_KEEP,
 };
 
 /* What getopt_long() needs for one command. */
@@ -46,6 +49,12 @@ static const struct option scheduler_options[] = {
 	{ "cpus", required_argument, NULL, OPTION_CPUS },
 	{ "backend", required_argument, NULL, OPTION_BACKEND },
 	{ "margin", required_argument, NULL, OPTION_MARGIN },
+	{ 0 },
+};
+
+static const struct option world_option_names[] = {
+	{ "share", required_argument, NULL, OPTION_SHARE },
+	{ "keep", required_argument, NULL, OPTION_KEEP },
 	{ 0 },
 };
 
@@ -91,8 +100,9 @@ static const char *shared_help(const struct command *command)
 
 static _Noreturn void show_help(const struct command *command)
 {
-	report_printf("Usage: detpmu %s %s\n\n%s.\n\n%s%s%s", command->name, command->usage,
-		      command->summary, command->help ?: "", shared_help(command), common_help);
+	report_printf("Usage: detpmu %s %s\n\n%s.\n\n%s%s%s%s", command->name, command->usage,
+		      command->summary, command->help ?: "", command->has_world ? WORLD_HELP : "",
+		      shared_help(command), common_help);
 	report_close();
 	exit(EXIT_SUCCESS);
 }
@@ -178,6 +188,8 @@ static void take_operands(const struct command *command, char **operands, struct
 	if (!command->runs_program && *operands)
 		refuse_operand(command, *operands);
 	options->program = operands;
+	if (options->keep)
+		world_check_keep(options);
 
 	if (options->output)
 		outfile_check(options->output, operands);
@@ -215,6 +227,8 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 		add_options(&syntax, scheduler_options);
 	else if (command->runs_program)
 		add_options(&syntax, program_options);
+	if (command->has_world)
+		add_options(&syntax, world_option_names);
 	add_options(&syntax, command->options);
 
 	for (;;) {
@@ -260,6 +274,12 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 			break;
 		case OPTION_CPUS:
 			options->cpus = options_range("--cpus", optarg, 1, DETPMU_MAX_CPUS);
+			break;
+		case OPTION_SHARE:
+			world_add_share(options, optarg);
+			break;
+		case OPTION_KEEP:
+			options->keep = optarg;
 			break;
 		default:
 			return option;

@@ -25,6 +25,8 @@ struct options {
 	uint32_t cpus;		/* zero unless given */
 	char **variables;	/* the names given with --env */
 	size_t nr_variables;
+	const char **shares;	/* up to a NULL, or NULL */
+	const char *keep;
 };
 
 /* The first value for a command's own long options. */

@@ -13,6 +13,7 @@
 #include "session.h"
 #include "signals.h"
 #include "text.h"
+#include "world.h"
 
 enum {
 	OPTION_GDB = OPTION_COMMAND,
@@ -141,6 +142,30 @@ static void show_what_runs(const struct replay *replay)
 	report_flush();
 }
 
+/* A stranger's schedule must not reach the real files by itself. */
+static void note_shares(const struct options *options, const struct detpmu_setting *setting)
+{
+	for (const char *const *share = setting->shares; share && *share; share++) {
+		char *quoted = text_quote(*share);
+
+		if (!world_shares(options, *share) && !world_shares(options, "all"))
+			message("the schedule was made with --share %s, which only the command line grants",
+				quoted);
+		free(quoted);
+	}
+}
+
+static void open_world(struct replay *replay)
+{
+	const struct detpmu_setting *setting = replay->file.setting;
+
+	note_shares(&replay->options, setting);
+	replay->drive.config.sandbox = world_open(&replay->options, setting);
+	/* A recording saw its own file, and an explored run did not. */
+	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP)
+		world_hide_schedule(replay->drive.config.sandbox, replay->options.schedule);
+}
+
 static void switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change)
 {
 	struct replay *replay = data;
@@ -242,12 +267,16 @@ static int replay_main(int argc, char **argv)
 	if (!options->json)
 		show_what_runs(&replay);
 
+	open_world(&replay);
 	drive_open(drive);
 	if (replay.debugs && !replay.number)
 		detpmu_sched_halt_at(drive->sched, replay.thread, replay.count);
 	drive_run(drive);
 	status = conclude(&replay);
+	if (drive->outcome != DETPMU_CONFINED && !world_conclude(options, drive->config.sandbox))
+		status = STATUS_FAILED;
 	drive_close(drive, status);
+	detpmu_sandbox_close(drive->config.sandbox);
 	schedule_file_close(file);
 	free(program);
 	return status;
@@ -270,5 +299,6 @@ const struct command replay_command = {
 	.options = own_options,
 	.schedules = true,
 	.reads_schedule = true,
+	.has_world = true,
 	.main = replay_main,
 };

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #define INPUTS_SUFFIX	".inputs"
+#define STDIN_SUFFIX	".stdin"
 
 struct schedule_file {
 	const char *path;

@@ -71,9 +71,12 @@ const char *scheduled_outcome_name(uint32_t outcome)
 		[DETPMU_OVERSHOT] = "overshoot",
 		[DETPMU_IN_DOUBT] = "in-doubt",
 		[DETPMU_NOT_STARTED] = "not-started",
+		[DETPMU_FAILED] = "failed",
+		[DETPMU_CONFINED] = "confined",
+		[DETPMU_STUCK] = "stuck",
 	};
 
-	return outcome < ARRAY_SIZE(names) ? names[outcome] : "failed";
+	return names[outcome];
 }
 
 int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome)
@@ -87,6 +90,8 @@ int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome)
 	switch (outcome) {
 	case DETPMU_DEADLOCKED:
 		return STATUS_DEADLOCK;
+	case DETPMU_CONFINED:
+		return STATUS_INCONCLUSIVE;
 	case DETPMU_NOT_STARTED:
 		return summary->status == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 	case DETPMU_IN_DOUBT:

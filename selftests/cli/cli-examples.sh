@@ -31,7 +31,7 @@ green_threads_repeat() {
 demo_agrees() {
 	run 0 /usr/libexec/detpmu/demo
 	has "$out" emulated "identical in all three runs" "run 3: margin" \
-		"the same total every time"
+		"the same total every time" "That takes 1 preemption" "explore found the race"
 	lacks "$out" differs
 }
 

@@ -94,18 +94,9 @@ jobs_and_shards_agree() {
 	is "$summary" runs=$((alone / 2))
 }
 
-ends_on_request() {
-	local pid
-	explore 0 --time 1s -- lost-update fixed
-	is "$summary" interrupted=false
-	detpmu explore --json --time 1h --jobs 2 -- lost-update fixed >report &
-	pid=$!
-	await running lost-update
-	kill $pid
-	wait $pid || fail "status $?"
-	slurp report
-	is "$text" found=false interrupted=true
-	await module_idle
+ends_on_time() {
+	explore 0 --time 5s -- lost-update fixed
+	is "$summary" interrupted=false verdict=passed
 }
 
 # Its shrinking is long, so the signal comes in the midst of that.
@@ -139,7 +130,7 @@ coverage() {
 }
 
 quick="bad_input report_and_default_file single_thread"
-slow="waiting_is_no_failure hang ends_on_request always_fails jobs_and_shards_agree shell_wrapper
+slow="waiting_is_no_failure hang ends_on_time always_fails jobs_and_shards_agree shell_wrapper
 	coverage same_stdin_and_own_tmp compared_output interrupt_keeps_the_finding
 	progress_is_for_terminals"
 [ "${DETPMU_SOAK-}" = 1 ] || slow=

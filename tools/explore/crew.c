@@ -34,6 +34,7 @@ struct board {
 };
 
 struct worker {
+	const struct subject *subject;
 	struct board *board;
 	struct desk *desk;
 	uint64_t batch;
@@ -94,13 +95,15 @@ static bool take_run(void *data, uint64_t index, enum strategy strategy, struct 
 		desk->failed = true;
 		lower_end(worker->board, index);
 	}
+	if (subject_is_hopeless(worker->subject))
+		lower_end(worker->board, index);
 	return index + 1 < worker->board->end && !quit_wanted();
 }
 
 static void work(const struct search *search, const struct share *share, struct board *board,
 		 struct desk *desk)
 {
-	struct worker worker = { .board = board, .desk = desk };
+	struct worker worker = { .subject = search->subject, .board = board, .desk = desk };
 
 	while (!quit_wanted()) {
 		struct batch batch = search_batch(board->next_batch++);
@@ -130,7 +133,7 @@ static void start_worker(struct search *search, const struct share *share, struc
 	subject_open(search->subject);
 	work(search, share, board, desk);
 	desk->tally.executions = search->subject->runs;
-	desk->tally.inexact = search->subject->inexact;
+	desk->tally.losses = search->subject->losses;
 	_exit(EXIT_SUCCESS);
 }
 
@@ -164,7 +167,7 @@ static void add_tally(struct tally *sum, const struct tally *part)
 {
 	sum->runs += part->runs;
 	sum->executions += part->executions;
-	sum->inexact += part->inexact;
+	losses_add(&sum->losses, &part->losses);
 	for (size_t i = 0; i < NR_STRATEGIES; i++)
 		sum->passed[i] += part->passed[i];
 }

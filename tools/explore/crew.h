@@ -16,7 +16,7 @@ struct tally {
 	uint64_t runs;			/* that came to a verdict */
 	uint64_t passed[NR_STRATEGIES];
 	uint64_t executions;		/* by other processes, traces and retries included */
-	uint64_t inexact;		/* likewise */
+	struct losses losses;		/* likewise */
 };
 
 struct failure {

@@ -5,12 +5,12 @@
 
 #include "../report.h"
 #include "../scheduled.h"
+#include "../world.h"
 #include "files.h"
 #include "finding.h"
 #include "progress.h"
 #include "quit.h"
 
-#define STATUS_FOUND		1
 #define DEFAULT_RUNS		1000
 #define MOST_JOBS		512
 #define MOST_SHARDS		1000000
@@ -22,6 +22,8 @@
 #define BUDGET_FACTOR		10
 #define SPARE_TICKS		500000000
 #define SPARE_SWITCHES		20000
+#define FIRST_IDLE_NS		20000000000ULL
+#define SPARE_IDLE_NS		4000000000ULL
 
 enum {
 	OPTION_RUNS = OPTION_COMMAND,
@@ -118,12 +120,18 @@ static void set_up(const struct request *request, struct subject *subject)
 		.options = &request->options,
 		.limits = {
 			.ticks = request->budget ?: FIRST_TICKS,
+			.idle_ns = FIRST_IDLE_NS,
 			.early_ns = request->early_ns,
 		},
 	};
 	subject->limits.switches = MAX(subject->limits.ticks / TICKS_PER_SWITCH, SPARE_SWITCHES);
 	scheduled_setting(&request->options, &subject->setting);
-	subject->setting.flags |= DETPMU_SETTING_PRIVATE_TMP;
+	subject->setting.shares = request->options.shares;
+	if (!world_shares(&request->options, "all")) {
+		subject->setting.flags |= DETPMU_SETTING_PRIVATE_TMP;
+		if (!world_shares(&request->options, "net"))
+			subject->setting.flags |= DETPMU_SETTING_PRIVATE_NETWORK;
+	}
 	subject_open(subject);
 	subject->input = file_of_stdin();
 	subject->setting.stdio[0] = subject->input < 0 ? DETPMU_STDIO_PIPE : DETPMU_STDIO_FILE;
@@ -134,8 +142,10 @@ static void learn_from_first(const struct request *request, struct outcome *outc
 	const struct run *first = &outcome->search->bases[0].run;
 	struct subject *subject = outcome->search->subject;
 
+	outcome->first_inexact = subject->losses.inexact;
 	if (first->verdict == VERDICT_VOID)
 		return;
+	subject->limits.idle_ns = BUDGET_FACTOR * first->idle_ns + SPARE_IDLE_NS;
 	if (!request->budget && first->verdict != VERDICT_BUDGET) {
 		subject->limits.ticks = BUDGET_FACTOR * first->ticks + SPARE_TICKS;
 		subject->limits.switches = BUDGET_FACTOR * first->switches + SPARE_SWITCHES;
@@ -161,7 +171,8 @@ static bool confirm(const struct request *request, struct outcome *outcome)
 
 static bool is_over(const struct outcome *outcome)
 {
-	return outcome->found || outcome->sequential || quit_wanted() || quit_was_signalled();
+	return outcome->found || outcome->sequential || quit_wanted() || quit_signal() ||
+	       subject_is_hopeless(outcome->search->subject);
 }
 
 /* Every shard needs the bases, so each reports a failure among them. */
@@ -201,7 +212,7 @@ static void run_batches(const struct request *request, struct outcome *outcome)
 	while (!is_over(outcome) &&
 	       crew_search(outcome->search, &share, first, &outcome->tally, &outcome->failure) &&
 	       !confirm(request, outcome)) {
-		/* Perhaps the jobs got in each other's way, as over a file or a port. */
+		/* Perhaps the jobs got in each other's way, as over a shared file or port. */
 		first = outcome->failure.batch + (share.jobs == 1);
 		share.jobs = 1;
 	}
@@ -210,25 +221,44 @@ static void run_batches(const struct request *request, struct outcome *outcome)
 		outcome->runs = MIN(outcome->runs, share_count(&share, outcome->failure.index));
 }
 
+/* The last run was for the explanation, and may have passed. */
+static void keep_files(const struct request *request, const struct outcome *outcome)
+{
+	struct subject *subject = outcome->search->subject;
+	struct run again;
+
+	subject_repeat(subject, &outcome->failure.run, NULL, &again);
+	run_free(&again);
+	world_conclude(&request->options, subject->sandbox);
+}
+
 static int conclude(const struct request *request, struct outcome *outcome)
 {
+	int status;
+
+	outcome->out_of_time = quit_wanted() && !quit_signal();
 	if (outcome->found)
 		finding_pursue(outcome);
 	else
 		outcome->search_ns = progress_elapsed_ns();
 	progress_clear();
-	outcome->tally.inexact += outcome->search->subject->inexact;
-	if (!outcome->runs && outcome->tally.inexact)
-		die("no run could be made exactly; try a larger --margin, or --backend step");
+	losses_add(&outcome->tally.losses, &outcome->search->subject->losses);
+	status = outcome_judge(outcome);
 
 	quit_after(0);
 	quit_put_off();
+	if (outcome->found && request->options.keep)
+		keep_files(request, outcome);
 	if (request->options.json)
 		outcome_json(outcome);
 	else
 		outcome_text(outcome);
 	report_close();
-	return outcome->found ? STATUS_FOUND : EXIT_SUCCESS;
+	for (unsigned int i = 0; i < outcome->nr_reasons; i++) {
+		message("%s", outcome->reasons[i]);
+		free(outcome->reasons[i]);
+	}
+	return status;
 }
 
 static int explore_main(int argc, char **argv)
@@ -275,7 +305,7 @@ const struct command explore_command = {
 	.summary = "Search for a schedule that makes a program fail, shrink it and explain it",
 	.usage = "[--runs N] [--time T] [--shard I/N] [-o SCHEDULE] [OPTION...] -- PROGRAM...",
 	.help =
-	"Exits with 1 if it finds a failure, and with 0 if not.\n\n"
+	"Exits with 0 if all runs pass, 1 if it finds a failure, and 2 if it cannot tell.\n\n"
 	"      --runs N        try N schedules, in all shards together (default 1000,\n"
 	"                      or no limit with --time)\n"
 	"      --time T        stop searching after T, such as 90s, 10m or 2h\n"
@@ -292,5 +322,6 @@ const struct command explore_command = {
 	.options = own_options,
 	.runs_program = true,
 	.schedules = true,
+	.has_world = true,
 	.main = explore_main,
 };

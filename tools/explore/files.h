@@ -9,8 +9,6 @@
 
 #include "../outfile.h"
 
-#define STDIN_SUFFIX	".stdin"
-
 /* An empty file in memory. These two die if they fail. */
 int file_in_memory(void);
 void file_empty(int fd);

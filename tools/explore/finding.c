@@ -10,6 +10,7 @@
 #include "../schedule-file.h"
 #include "../scheduled.h"
 #include "../text.h"
+#include "../world.h"
 #include "chance.h"
 #include "files.h"
 #include "finding.h"
@@ -66,7 +67,8 @@ static void set_commands(struct outcome *outcome, const char *at)
 	char *copy = outcome->search->subject->input < 0 ? NULL :
 							   outfile_companion(path, STDIN_SUFFIX);
 	char *quoted = copy ? text_quote(copy) : NULL;
-	char *input = format("%s%s", copy ? " <" : "", quoted ?: "");
+	char *shares = world_options(outcome->search->subject->options);
+	char *input = format("%s%s%s", shares, copy ? " <" : "", quoted ?: "");
 
 	free(outcome->replay);
 	free(outcome->debug);
@@ -75,6 +77,7 @@ static void set_commands(struct outcome *outcome, const char *at)
 	outcome->debug = format("detpmu replay %s --gdb %s%s", file, at, input);
 	outcome->show = format("detpmu show %s --format svg >timeline.svg", file);
 	free(input);
+	free(shares);
 	free(quoted);
 	free(copy);
 	free(file);
@@ -149,6 +152,7 @@ static void save(struct outcome *outcome, int fd)
 	outcome->schedule = path;
 	if (!path)
 		return;
+	world_hide_schedule(subject->sandbox, path);
 	at = format("%" PRIu64, switch_to_debug(fd, &outcome->failure.run.legs));
 	set_commands(outcome, at);
 	free(at);
@@ -193,7 +197,7 @@ bool finding_confirm(struct outcome *outcome)
 	bool confirmed;
 
 	/* What has been found is worth two more runs, unless we are interrupted twice. */
-	for (int tries = quit_was_signalled() ? 1 : 2; tries; tries--) {
+	for (int tries = quit_signal() ? 1 : 2; tries; tries--) {
 		quit_put_off();
 		confirmed = subject_record(subject, &outcome->failure.run, fd);
 		if (confirmed || !quit_wanted())
@@ -303,12 +307,12 @@ static void shrink_and_explain(struct outcome *outcome)
 
 	outcome->first_preemptions = legs_preemptions(&run->legs);
 	outcome->shrunk = !outcome->first_preemptions;
-	if (quit_was_signalled())
+	if (quit_signal())
 		return;
 	passing = find_passing(outcome, &spare);
 	if (outcome->first_preemptions && !quit_wanted())
 		shrink_and_save(outcome);
-	if (!quit_was_signalled())
+	if (!quit_signal())
 		causes_find(outcome->search->subject, run, passing, &outcome->causes);
 	run_free(&spare);
 }

@@ -129,8 +129,15 @@ void outcome_json(const struct outcome *outcome)
 		put_coverage(outcome);
 	json_unsigned("executions", outcome->tally.executions + subject->runs);
 	json_unsigned("unrepeatable", outcome->unrepeatable);
-	json_unsigned("inexact", outcome->tally.inexact);
-	json_bool("interrupted", quit_was_signalled());
+	json_unsigned("inexact", outcome->tally.losses.inexact);
+	json_unsigned("stuck", outcome->tally.losses.stuck);
+	json_unsigned("confined", outcome->tally.losses.confined);
+	json_string("verdict", outcome_verdict(outcome));
+	json_array("reasons");
+	for (unsigned int i = 0; i < outcome->nr_reasons; i++)
+		json_string(NULL, outcome->reasons[i]);
+	json_array_end();
+	json_bool("interrupted", quit_signal());
 	json_string("environment", environment_hash(&subject->setting));
 	json_unsigned("search_ns", outcome->search_ns);
 	session_name_json(subject->session);

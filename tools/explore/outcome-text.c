@@ -228,14 +228,16 @@ static void tell_coverage(const struct outcome *outcome)
 	uint64_t random = passed[STRATEGY_PCT] + passed[STRATEGY_CONVOY] + passed[STRATEGY_WALK] +
 			  passed[STRATEGY_QUANTA];
 
-	report_text("No failure in ");
+	report_text(outcome->nr_reasons ? "Inconclusive after " : "No failure in ");
 	counted(outcome->runs, "run");
 	if (outcome->share->shards > 1)
 		report_text(" of this shard");
 	report_printf(" (%.1f s%s; ", (double)outcome->search_ns / 1e9,
-		      quit_was_signalled() ? ", interrupted" : "");
+		      quit_signal() ? ", interrupted" : "");
 	session_name_text(outcome->search->subject->session);
 	report_text(").\n");
+	if (outcome->nr_reasons)
+		return;
 	if (outcome->sequential) {
 		report_text("  no two threads can ever run at once, so there is no other schedule\n");
 		return;
@@ -263,14 +265,14 @@ void outcome_text(const struct outcome *outcome)
 		tell_finding(outcome);
 	else
 		tell_coverage(outcome);
-	if (outcome->unrepeatable) {
+	if (outcome->found && outcome->unrepeatable) {
 		report_text("Left out: ");
 		counted(outcome->unrepeatable, "failure");
 		report_text(" that did not come again with the same schedule; something outside the program varies.\n");
 	}
-	if (outcome->tally.inexact) {
+	if (outcome->tally.losses.inexact && !outcome->nr_reasons) {
 		report_text("Left out: ");
-		counted(outcome->tally.inexact, "run");
+		counted(outcome->tally.losses.inexact, "run");
 		report_text(" that could not be made exactly; try a larger --margin.\n");
 	}
 	report_flush();

@@ -6,6 +6,8 @@
 #include "cause.h"
 #include "crew.h"
 
+#define MOST_REASONS	4
+
 /* The end of what the failing run wrote to one descriptor. */
 struct output {
 	char *text;
@@ -20,6 +22,9 @@ struct outcome {
 	uint64_t runs;		/* of our share, up to the one that failed */
 	uint64_t unrepeatable;	/* failures that did not come again */
 	uint64_t search_ns;
+	bool first_inexact, out_of_time;
+	char *reasons[MOST_REASONS];	/* why it is inconclusive, each with its cure */
+	unsigned int nr_reasons;
 	bool sequential;	/* no two threads could ever run, so there is only one schedule */
 
 	bool found;
@@ -39,6 +44,11 @@ struct coverage {
 	uint64_t positions, positions_passed;
 	bool whole;		/* the bases were traced without a gap */
 };
+
+/* Find the reasons, and return the exit status. */
+int outcome_judge(struct outcome *outcome);
+/* "passed", "found" or "inconclusive". */
+const char *outcome_verdict(const struct outcome *outcome);
 
 struct coverage outcome_coverage(const struct outcome *outcome);
 /* The frame that a person wants first: the innermost of the program's own. Or NULL. */

@@ -8,7 +8,8 @@
 #include "quit.h"
 
 static struct detpmu_sched *_Atomic running;
-static _Atomic bool wanted, signalled;
+static _Atomic bool wanted;
+static _Atomic int signalled;
 
 static void on_signal(int number)
 {
@@ -16,7 +17,7 @@ static void on_signal(int number)
 
 	wanted = true;
 	if (number != SIGALRM)
-		signalled = true;
+		signalled = number;
 	if (running)
 		detpmu_sched_halt(running);
 	errno = saved;
@@ -63,7 +64,7 @@ void quit_put_off(void)
 	wanted = false;
 }
 
-bool quit_was_signalled(void)
+int quit_signal(void)
 {
 	return signalled;
 }

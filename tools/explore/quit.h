@@ -19,7 +19,7 @@ bool quit_wanted(void);
 /* Allow runs again, to keep what was found. */
 void quit_put_off(void);
 
-/* There has been a signal, whether or not it was put off. */
-bool quit_was_signalled(void);
+/* The signal that there has been, whether or not it was put off; or zero. */
+int quit_signal(void);
 
 #endif /* EXPLORE_QUIT_H */

@@ -39,7 +39,7 @@ struct life {
 };
 
 enum verdict {
-	VERDICT_VOID,		/* it was interrupted, or could not be run exactly */
+	VERDICT_VOID,		/* it was interrupted, or is among the losses */
 	VERDICT_PASS,
 	VERDICT_STATUS,		/* exited with one that is not zero */
 	VERDICT_SIGNAL,
@@ -51,7 +51,7 @@ enum verdict {
 struct run {
 	enum verdict verdict;
 	int code;		/* the status or the signal */
-	uint64_t ticks, switches;
+	uint64_t ticks, switches, idle_ns;
 	uint64_t output;	/* a hash of stdout, if it passed */
 	bool threaded;
 	bool contested;		/* at some time, two threads could run or were asleep */

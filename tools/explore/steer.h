@@ -7,6 +7,7 @@
 
 struct limits {
 	uint64_t ticks, switches;	/* a run that takes more is halted */
+	uint64_t idle_ns;		/* one that only the outside can wake is stuck by then */
 	uint64_t early_ns;		/* the longest sleep that may be cut short */
 };
 

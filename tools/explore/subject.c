@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "../environment.h"
 #include "../scheduled.h"
 #include "../session.h"
+#include "../world.h"
 #include "files.h"
 #include "quit.h"
 #include "subject.h"
@@ -15,6 +17,9 @@
 #define RING_STEPS	4096
 #define TRIES		4
 #define LEAST_MARGIN	256
+#define MOST_STUCK	3
+/* A run that the time limit cuts off is stuck already after this part of its own limit. */
+#define IDLE_FRACTION	4
 
 void subject_open(struct subject *subject)
 {
@@ -40,12 +45,34 @@ void subject_open(struct subject *subject)
 		    strerror(-error));
 	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
 		subject->outputs[i] = file_in_memory();
+	detpmu_sandbox_close(subject->sandbox);
+	subject->sandbox = world_open(options, &subject->setting);
+	if (options->output)
+		world_hide_schedule(subject->sandbox, options->output);
 	subject->runs = 0;
-	subject->inexact = 0;
+	subject->losses = (struct losses){ 0 };
+}
+
+bool subject_is_hopeless(const struct subject *subject)
+{
+	return subject->losses.confined || subject->losses.stuck >= MIN(MOST_STUCK, subject->runs ?: 1);
+}
+
+void losses_add(struct losses *sum, const struct losses *part)
+{
+	sum->inexact += part->inexact;
+	sum->stuck += part->stuck;
+	sum->confined += part->confined;
+	sum->failures += part->failures;
+	if (part->stuck)
+		memcpy(sum->wait, part->wait, sizeof(sum->wait));
+	if (part->confined)
+		memcpy(sum->confinement, part->confinement, sizeof(sum->confinement));
 }
 
 void subject_close(struct subject *subject)
 {
+	detpmu_sandbox_close(subject->sandbox);
 	detpmu_session_close(subject->session);
 	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
 		close(subject->outputs[i]);
@@ -72,6 +99,8 @@ static void configure(const struct subject *subject, struct detpmu_sched_config 
 	scheduled_config(subject->options, subject->session, config);
 	config->flags |= DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
 	config->warn = warn_once;
+	config->sandbox = subject->sandbox;
+	config->idle_limit_ns = subject->limits.idle_ns;
 	config->stdio[1] = subject->outputs[0];
 	config->stdio[2] = subject->outputs[1];
 }
@@ -91,6 +120,25 @@ static void judge(const struct subject *subject, uint32_t outcome, int status, s
 		run->verdict = subject->compares && run->output != subject->expected ?
 			       VERDICT_OUTPUT : VERDICT_PASS;
 	}
+}
+
+static void note_loss(struct subject *subject, const struct detpmu_sched *sched, uint32_t outcome,
+		      struct run *run)
+{
+	struct losses *losses = &subject->losses;
+
+	run->verdict = VERDICT_VOID;
+	if (quit_wanted() && (quit_signal() || run->idle_ns < subject->limits.idle_ns / IDLE_FRACTION))
+		return;
+	if (outcome == DETPMU_CONFINED && !quit_wanted()) {
+		losses->confined++;
+		snprintf(losses->confinement, MESSAGE_SIZE, "%s", detpmu_sched_message(sched));
+		return;
+	}
+	losses->stuck++;
+	snprintf(losses->wait, MESSAGE_SIZE, "%s", outcome == DETPMU_STUCK ?
+		 detpmu_sched_message(sched) :
+		 "the program was waiting for something outside it when --time was over");
 }
 
 /* Returns whether another try may do better. */
@@ -117,9 +165,10 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	summary = detpmu_sched_summary(sched);
 	run->ticks = summary->ticks;
 	run->switches = summary->switches;
+	run->idle_ns = summary->idle_ns;
 	/* Ctrl-C reaches the program too, and that is no finding. */
-	if (quit_wanted())
-		run->verdict = VERDICT_VOID;
+	if (quit_wanted() || outcome == DETPMU_CONFINED || outcome == DETPMU_STUCK)
+		note_loss(subject, sched, outcome, run);
 	else if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED)
 		judge(subject, outcome, summary->status, run);
 	else if (outcome == DETPMU_NOT_STARTED || outcome == DETPMU_FAILED)
@@ -130,6 +179,7 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 		scheduled_explain(sched, outcome);
 	if (run->verdict == VERDICT_DEADLOCK && watch->deadlock)
 		watch->deadlock(watch->data, sched);
+	subject->losses.failures += run_failed(run);
 	detpmu_sched_close(sched);
 	close(config->stdio[0]);
 	return !quit_wanted() && (outcome == DETPMU_OVERSHOT || outcome == DETPMU_IN_DOUBT);
@@ -167,7 +217,7 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 		steer_close(config.data);
 		detpmu_writer_close(config.record);
 	}
-	subject->inexact += again && !quit_wanted();
+	subject->losses.inexact += again && !quit_wanted();
 }
 
 static const struct watch unwatched;

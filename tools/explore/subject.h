@@ -6,6 +6,16 @@
 #include "../options.h"
 #include "steer.h"
 
+#define MESSAGE_SIZE	2048
+
+/* The runs that tell neither of a pass nor of a finding. */
+struct losses {
+	uint64_t inexact, stuck, confined;
+	uint64_t failures;		/* seen in runs of any kind */
+	char wait[MESSAGE_SIZE];	/* of the last that stuck */
+	char confinement[MESSAGE_SIZE];
+};
+
 struct subject {
 	const struct options *options;
 	struct detpmu_setting setting;
@@ -15,14 +25,19 @@ struct subject {
 	uint64_t expected;
 
 	struct detpmu_session *session;
+	struct detpmu_sandbox *sandbox;
 	int outputs[2];		/* the last run's stdout and stderr */
 	uint64_t runs;		/* of all kinds, by this process */
-	uint64_t inexact;	/* those that were void for that reason */
+	struct losses losses;
 };
 
 /* The first part of @subject is the caller's to fill in. Use this again after a fork. */
 void subject_open(struct subject *subject);
 void subject_close(struct subject *subject);
+
+/* Whether so many runs have stuck, or met the edge of their world, that more are of no use. */
+bool subject_is_hopeless(const struct subject *subject);
+void losses_add(struct losses *sum, const struct losses *part);
 
 /* @watch may be NULL. Exits if the program cannot be started, or the scheduler fails. */
 void subject_run(struct subject *subject, const struct plan *plan, const struct watch *watch,

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "core.h"
 
 /* The size of the kernel's signal mask. */
@@ -19,7 +20,8 @@ int sched_install_rules(struct detpmu_sched *sched)
 	static const struct rule *const tables[] = {
 		sched_sleep_rules, sched_io_rules, sched_poll_rules, sched_process_rules,
 		sched_reach_rules, sched_clock_rules, sched_timer_rules, sched_machine_rules,
-		sched_random_rules, sched_file_rules, sched_prefault_rules, NULL,
+		sched_random_rules, sched_file_rules, sched_prefault_rules, sched_socket_rules,
+		sched_confine_rules, NULL,
 	};
 
 	sched->exits.size = sizeof(sched->exits);
@@ -29,7 +31,7 @@ int sched_install_rules(struct detpmu_sched *sched)
 			if (sched->rules[rule->nr])
 				return -EEXIST;
 			sched->rules[rule->nr] = rule;
-			if (!rule->on_demand)
+			if (!rule->on_demand || (tables[i] == sched_confine_rules && sched->config.sandbox))
 				choose(&sched->exits, rule->nr);
 		}
 	}
@@ -44,6 +46,12 @@ void sched_catch(struct detpmu_sched *sched, long nr)
 	err = detpmu_session_set_exits(sched->config.session, &sched->exits);
 	if (err)
 		sched_fail(sched, "catch a system call", err);
+}
+
+void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules)
+{
+	for (; rules->name; rules++)
+		sched_catch(sched, rules->nr);
 }
 
 /*

@@ -7,8 +7,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "network.h"
 #include "pinned.h"
-#include "wait.h"
 
 #define NS_PER_MS	1000000ULL
 /* Timers that fire so often in a row and wake nobody are taken never to. */
@@ -88,6 +88,7 @@ struct detpmu_sched {
 	struct detpmu_exits exits;
 	struct detpmu_file *inherited;
 	size_t nr_inherited;
+	struct network network;
 	struct detpmu_switch expected;	/* while it is replaying */
 
 	cpu_set_t affinity;		/* the caller's own */
@@ -99,7 +100,7 @@ struct detpmu_sched {
 	bool open_sockets;		/* some sockets may lead outside */
 	bool open_epolls;		/* some epolls may watch the outside */
 	bool replaying;
-	bool confined;			/* to one CPU */
+	bool on_one_cpu;
 };
 
 /* sched.c */
@@ -126,6 +127,7 @@ void sched_dequeue(struct thread *thread);
 
 /* waiting.c */
 void sched_block(struct thread *thread, const char *name);
+void sched_await_outside_too(struct thread *thread);
 void sched_arrive(struct thread *thread);
 void sched_unblock(struct thread *thread);
 void sched_forget_wait(struct thread *thread);

@@ -51,14 +51,31 @@ void sched_take_cpu(struct detpmu_sched *sched)
 			continue;
 		CPU_ZERO(&one);
 		CPU_SET(number, &one);
-		sched->confined = !sched_setaffinity(0, sizeof(one), &one);
+		sched->on_one_cpu = !sched_setaffinity(0, sizeof(one), &one);
 		return;
+	}
+}
+
+void sched_gather_on_cpu(struct detpmu_sched *sched)
+{
+	struct thread **threads = (struct thread **)sched->threads.items;
+	int number = sched_getcpu();
+	cpu_set_t one;
+
+	if (sched->on_one_cpu || number < 0)
+		return;
+	CPU_ZERO(&one);
+	CPU_SET(number, &one);
+	sched->on_one_cpu = !sched_setaffinity(0, sizeof(one), &one);
+	for (size_t i = 0; sched->on_one_cpu && i < sched->threads.count; i++) {
+		if (threads[i]->process)
+			sched_setaffinity(threads[i]->state->tid, sizeof(one), &one);
 	}
 }
 
 void sched_leave_cpu(struct detpmu_sched *sched)
 {
-	if (sched->confined)
+	if (sched->on_one_cpu)
 		sched_setaffinity(0, sizeof(sched->affinity), &sched->affinity);
 	if (sched->cpu_lock >= 0)
 		close(sched->cpu_lock);

@@ -78,6 +78,31 @@ extern const struct detpmu_policy detpmu_policy_timed;
 /* A number below @limit, or any if that is zero. The sequence is the same on every machine. */
 uint64_t detpmu_draw(uint64_t *seed, uint64_t limit);
 
+/*
+ * A private world for runs of one command, one at a time. Each starts from the real files,
+ * and has its own IPC and loopback. What it writes is seen by no other.
+ */
+struct detpmu_sandbox;
+
+/*
+ * @shares are the paths, and "net", that stay real, up to a NULL; or NULL. Close *@sandbox
+ * even after a failure, which its message explains. After a fork, the child may only close it.
+ */
+int detpmu_sandbox_open(const struct detpmu_setting *setting, const char *const *shares,
+			struct detpmu_sandbox **sandbox);
+const char *detpmu_sandbox_message(const struct detpmu_sandbox *sandbox);
+void detpmu_sandbox_close(struct detpmu_sandbox *sandbox);
+
+/* Have later runs not see the file @path, which need not exist yet. Takes up to 16. */
+int detpmu_sandbox_hide(struct detpmu_sandbox *sandbox, const char *path);
+
+/*
+ * Count the files, links and new directories that the last run wrote, and name the @first.
+ * Unless @directory is NULL, copy each to its full path under that, for our eyes only.
+ */
+long detpmu_sandbox_keep(const struct detpmu_sandbox *sandbox, const char *directory, char *first,
+			 size_t size);
+
 /* Use @margin as given. */
 #define DETPMU_SCHED_MARGIN		(1U << 0)
 /* Give the program @stdio in place of the caller's descriptors. */
@@ -100,6 +125,11 @@ struct detpmu_sched_config {
 	void (*warn)(const char *text);
 	/* Optional. Runs in the child, before it is pinned. */
 	void (*prepare)(void);
+
+	/* @size may end here. What lies beyond it counts as zero. */
+	struct detpmu_sandbox *sandbox;		/* optional */
+	/* If not zero: STUCK once only the outside can wake it, and has not for this long. */
+	uint64_t idle_limit_ns;
 };
 
 /* How a run stands. */
@@ -114,6 +144,8 @@ enum detpmu_outcome {
 	DETPMU_IN_DOUBT,	/* a count may be wrong; see the summary's doubts */
 	DETPMU_NOT_STARTED,	/* the exec failed; the summary's status is its errno */
 	DETPMU_FAILED,
+	DETPMU_CONFINED,	/* the sandbox kept it from something, or could not be entered */
+	DETPMU_STUCK,		/* see idle_limit_ns */
 };
 
 /*
@@ -153,6 +185,7 @@ struct detpmu_summary {
 	uint64_t traps;
 	uint64_t calls;		/* that the library handled */
 	uint64_t virtual_ns;
+	uint64_t idle_ns;	/* real time in which it waited for the outside */
 };
 
 /* Kept up to date, and good until the close. */

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "confine.h"
 #include "files.h"
-
-#define NO_ARGUMENT	(-1)
+#include "wait.h"
 
 /* A path of the program's, spelled so that we can follow it through /proc. */
 struct path {
@@ -90,6 +90,7 @@ static long reopen(struct thread *thread, int fd, int flags)
 static enum verdict open_file(struct thread *thread, struct call *call, int at, int flags)
 {
 	bool nameless = (flags & O_TMPFILE) == O_TMPFILE, existed;
+	bool makes = nameless || (flags & (O_CREAT | O_TRUNC));
 	int standard = sched_stdio_named(thread, call->args[at + 1]);
 	struct stat before;
 	struct node *node;
@@ -97,14 +98,14 @@ static enum verdict open_file(struct thread *thread, struct call *call, int at, 
 
 	if (standard != -ENOENT && !(flags & (O_PATH | O_DIRECTORY | O_EXCL | O_NOFOLLOW)))
 		return sched_done(call, reopen(thread, standard, flags));
-	if ((!nameless && !(flags & (O_CREAT | O_TRUNC))) || (flags & O_PATH))
-		return sched_may_block_on_anyone(thread);
+	if ((!makes && !(sched_sandbox(sched_of(thread)) && (flags & O_ACCMODE))) || (flags & O_PATH))
+		return sched_may_block_on_sharers(thread);
 	locate_argument(thread, call, at, at + 1, &path);
 	existed = !nameless && !stat(path.text, &before);
 	if (existed && !S_ISREG(before.st_mode))
-		return sched_may_block_on_anyone(thread);
-	node = sched_perform(thread, call) < 0 ? NULL : node_of(thread, (int)call->result);
-	if (!node)
+		return sched_may_block_on_sharers(thread);
+	node = sched_change_files(thread, call) < 0 ? NULL : node_of(thread, (int)call->result);
+	if (!node || !makes)
 		return CALL_DONE;
 
 	/* An output that an earlier run has left must look as if this one had made it. */
@@ -178,16 +179,21 @@ static const struct change {
 static enum verdict change_directory(struct thread *thread, struct call *call)
 {
 	const struct change *change = changes;
+	struct stat status;
 	struct path path;
 
 	while (change->nr != call->nr)
 		change++;
-	if (sched_perform(thread, call))
+	if (sched_change_files(thread, call))
 		return CALL_DONE;
 	for (int i = 0; i < change->entries; i++) {
 		locate_argument(thread, call, change->entry[i].at, change->entry[i].name, &path);
 		if (change->makes)
 			renew(thread, node_at(thread, path.text, AT_SYMLINK_NOFOLLOW));
+		if (i && !lstat(path.text, &status) && S_ISDIR(status.st_mode))
+			sched_note_rename(thread, change->entry[i].at == NO_ARGUMENT ? AT_FDCWD :
+					  (int)call->args[change->entry[i].at],
+					  call->args[change->entry[i].name]);
 		touch_parent(thread, &path);
 	}
 	return CALL_DONE;
@@ -197,7 +203,7 @@ static enum verdict resize_named(struct thread *thread, struct call *call)
 {
 	struct path path;
 
-	if (!sched_perform(thread, call)) {
+	if (!sched_change_files(thread, call)) {
 		locate_argument(thread, call, NO_ARGUMENT, 0, &path);
 		touch(thread, node_at(thread, path.text, 0));
 	}
@@ -208,7 +214,7 @@ static enum verdict resize_open(struct thread *thread, struct call *call)
 {
 	if (sched_stdio_index(thread, (int)call->args[0]) >= 0)
 		return sched_done(call, -EINVAL);
-	if (!sched_perform(thread, call))
+	if (!sched_change_files(thread, call))
 		touch(thread, node_of(thread, (int)call->args[0]));
 	return CALL_DONE;
 }
@@ -265,6 +271,7 @@ static enum verdict change_times(struct thread *thread, struct call *call)
 	struct new_times times = { .word = sched_time_size(call->nr) / 2 };
 	int flags = call->args[1] ? (int)call->args[3] & AT_SYMLINK_NOFOLLOW : 0;
 	unsigned long address = call->args[2];
+	struct call real = *call;
 	struct statx status;
 	struct node *node;
 	struct path path;
@@ -277,8 +284,8 @@ static enum verdict change_times(struct thread *thread, struct call *call)
 		address = real_times(thread, times) ?: address;
 	}
 	locate_argument(thread, call, 0, 1, &path);
-	call->result = sched_call(thread, call->nr, call->args[0], call->args[1], address,
-				  call->args[3]);
+	real.args[2] = address;
+	call->result = sched_change_files(thread, &real);
 	node = call->result ? NULL : node_at(thread, path.text, flags);
 	if (!node || statx(AT_FDCWD, path.text, flags, STATX_BASIC_STATS, &status))
 		return CALL_DONE;
@@ -297,7 +304,7 @@ static enum verdict change_times_of_old(struct thread *thread, struct call *call
 	struct path path;
 
 	locate_argument(thread, call, at, at + 1, &path);
-	node = sched_perform(thread, call) ? NULL : node_at(thread, path.text, 0);
+	node = sched_change_files(thread, call) ? NULL : node_at(thread, path.text, 0);
 	if (!node || statx(AT_FDCWD, path.text, 0, STATX_BASIC_STATS, &status))
 		return CALL_DONE;
 	if (!call->args[at + 2]) {
@@ -337,7 +344,7 @@ const struct rule sched_file_rules[] = {
 	RULE(futimesat, change_times_of_old),
 	RULE(statx, sched_statx),
 	RULE(getdents, sched_getdents),
-	RULE(getdents64, sched_getdents),
+	RULE(getdents64, sched_list_directory),
 	RULE(readlink, sched_stdio_readlink),
 	RULE(readlinkat, sched_stdio_readlink),
 	RULE(ioctl, sched_stdio_ioctl),

@@ -18,6 +18,8 @@
 struct node {
 	uint64_t device, inode;		/* the real ones */
 	uint32_t number;		/* the inode number that is shown, once it has been */
+	struct node *same;		/* if not NULL, the file is that one in another inode */
+	bool moved;			/* it, or a directory above it, was renamed in the run */
 	bool changed;			/* in the run, so that it has these times: */
 	struct statx_timestamp atime, mtime, ctime, btime;
 };
@@ -38,6 +40,23 @@ enum verdict sched_fstat(struct thread *thread, struct call *call);
 enum verdict sched_fstatat(struct thread *thread, struct call *call);
 enum verdict sched_statx(struct thread *thread, struct call *call);
 enum verdict sched_getdents(struct thread *thread, struct call *call);
+
+/* moves.c. The paths are canonical. */
+struct moved {
+	struct node **nodes;
+	size_t count, next;
+};
+
+/* Around a rename that copies. @to is NULL if it has failed. */
+void sched_before_move(struct thread *thread, const char *from, struct moved *moved);
+void sched_after_move(struct thread *thread, const char *to, struct moved *moved);
+/* After any rename of a directory, to the path at @name. */
+void sched_note_rename(struct thread *thread, int at, unsigned long name);
+/* Without attributes, overlayfs shows the copy's own inode once it has forgotten the file. */
+void sched_note_copy_up(struct thread *thread, const char *path);
+
+/* directories.c */
+enum verdict sched_list_directory(struct thread *thread, struct call *call);
 
 /* stdio.c */
 /* Which standard descriptor the program was given @fd as, or -1. */

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Between turns: when virtual time jumps, and when the outside is heard. */
+#include <sys/param.h>
+
 #include "core.h"
 
 /* How long others may keep an arrival out, in virtual time. One of them may spin on it. */
 #define PATIENCE_NS		(50 * NS_PER_MS)
+#define IDLE_SLICE_NS		(100 * NS_PER_MS)
+/* Within this real time TCP tries again to send what had no room. */
+#define WINDOW_PROBE_NS		(1000 * NS_PER_MS)
 
 /* A turn must end by this time, even if its thread is the only one that can run. */
 uint64_t sched_next_listening(const struct detpmu_sched *sched)
@@ -59,23 +64,48 @@ bool sched_hasten(struct thread *thread)
 	return thread->info.standing == DETPMU_RUNNABLE;
 }
 
+static void give_up(struct detpmu_sched *sched)
+{
+	const struct thread *thread = NULL;
+
+	for (size_t i = sched->threads.count; i--;) {
+		const struct thread *other = sched->threads.items[i];
+
+		if (other->info.standing == DETPMU_WAITING && (other->wait.outside || !thread))
+			thread = other;
+	}
+	sched_end(sched, DETPMU_STUCK,
+		  "every thread is blocked, and thread %u waits in %s for something outside the program",
+		  thread ? thread->id : 0, thread ? thread->info.call : "a call");
+}
+
 /* Returns false once it has waited in real time for as long as the next deadline is away. */
-static bool await_outside(struct detpmu_sched *sched)
+static bool await_outside(struct detpmu_sched *sched, uint64_t idle_since)
 {
 	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
 	uint64_t away = deadline > now ? deadline - now : 0, began = sched_real_now();
+	uint64_t limit = sched->config.idle_limit_ns, slice, waited;
 
 	if (sched->real_waited >= away)
 		return false;
-	sched_listen(sched, away - sched->real_waited);
+	if (deadline == DETPMU_FOREVER && limit && sched->summary.idle_ns - idle_since >= limit) {
+		give_up(sched);
+		return true;
+	}
+	slice = limit ? MIN(away - sched->real_waited, IDLE_SLICE_NS) : away - sched->real_waited;
+	sched_listen(sched, slice);
+	/* Any more, and we were stopped meanwhile. */
+	waited = MIN(sched_real_now() - began, slice);
+	sched->summary.idle_ns += waited;
 	if (deadline != DETPMU_FOREVER)
-		sched->real_waited += sched_real_now() - began;
+		sched->real_waited += waited;
 	return true;
 }
 
 /* Return when some thread can run, or none ever will. */
 void sched_idle(struct detpmu_sched *sched)
 {
+	uint64_t idle_since = sched->summary.idle_ns;
 	unsigned int jumps = 0;
 
 	while (!sched->queue.count && sched->alive && !sched_is_over(sched)) {
@@ -85,11 +115,11 @@ void sched_idle(struct detpmu_sched *sched)
 			sched_admit(sched->arrivals, NULL);
 			continue;
 		}
-		if (outside && await_outside(sched))
+		if (outside && await_outside(sched, idle_since))
 			continue;
 		if ((outside || jumps++ < MAX_IDLE_JUMPS) && sched_jump(sched, DETPMU_FOREVER))
 			continue;
-		if (sched_listen(sched, 0))
+		if (sched_listen(sched, sched->network.backlog ? WINDOW_PROBE_NS : 0))
 			continue;
 
 		if (sched->root)

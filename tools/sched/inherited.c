@@ -11,6 +11,7 @@
 
 #include "job-control.h"
 #include "pinned.h"
+#include "sandbox.h"
 #include "startup.h"
 
 /* The kernel places mappings by the first, and programs size their tables by the second. */
@@ -80,14 +81,38 @@ static void separate_stdio(void)
 	}
 }
 
-int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const char *text))
+static int enter_sandbox(struct detpmu_sandbox *sandbox, struct isolation *isolation)
 {
-	const struct isolation isolation = {
+	int error = sandbox_enter(sandbox);
+
+	isolation->namespaces = sandbox_run_namespaces(sandbox);
+	isolation->set_up = sandbox_set_up_run;
+	isolation->data = sandbox;
+	error = error ?: sched_isolate(isolation);
+	return error ? sandbox_deny(sandbox, error) : 0;
+}
+
+static void isolate(const struct detpmu_setting *setting, const struct isolation *isolation)
+{
+	int error = sched_isolate(isolation);
+
+	if (!(setting->flags & DETPMU_SETTING_PRIVATE_TMP))
+		return;
+	error = error ?: sched_private_tmp(setting);
+	if (error)
+		sched_isolation_warn(isolation, "%s: %s; runs will share the real one",
+				     "cannot give the program its own /tmp", strerror(error));
+}
+
+int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
+		      void (*warn)(const char *text))
+{
+	struct isolation isolation = {
 		.warn = warn,
 		.proc_advice = "it will not find itself there by pid",
 	};
 	sigset_t signals;
-	bool isolated;
+	int error = 0;
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
@@ -97,17 +122,12 @@ int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const c
 	pin_limit(&isolation, RLIMIT_NOFILE, FILE_LIMIT, 'n');
 	separate_stdio();
 
-	isolated = sched_isolate(&isolation);
-	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP) {
-		int error = isolated ? sched_private_tmp(setting->argv, setting->envp) : EPERM;
-
-		if (error)
-			sched_isolation_warn(&isolation, "%s: %s; runs will share the real one",
-					     "cannot give the program its own /tmp",
-					     strerror(error));
-	}
+	if (sandbox)
+		error = enter_sandbox(sandbox, &isolation);
+	else
+		isolate(setting, &isolation);
 
 	sigemptyset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
-	return 0;
+	return -error;
 }

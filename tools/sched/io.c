@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reading and writing: files, the outside, and the pipes and sockets between members. */
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -8,8 +9,9 @@
 
 #include "buffers.h"
 #include "job-control.h"
+#include "network.h"
 #include "pinned.h"
-#include "wait.h"
+#include "version.h"
 
 /* Readiness does not always mean progress. After so many tries, the call really blocks. */
 #define MAX_FUTILE	3
@@ -45,6 +47,11 @@ static const struct transfer transfers[] = {
 #endif
 	{ SYS_recvmmsg, SHAPE_NONE, .flags = 3 },
 	{ SYS_sendmmsg, SHAPE_NONE, .writes = true, .flags = 3 },
+	{ SYS_splice, SHAPE_NONE, .writes = true },
+	{ SYS_sendfile, SHAPE_NONE, .writes = true },
+#ifdef SYS_sendfile64
+	{ SYS_sendfile64, SHAPE_NONE, .writes = true },
+#endif
 	/* accept, and whatever else takes something from its descriptor. */
 	{ -1, SHAPE_NONE, .writes = false },
 };
@@ -58,7 +65,12 @@ static const struct transfer *transfer_of(const struct call *call)
 	return transfer;
 }
 
-static unsigned long flags_of(const struct call *call)
+bool sched_transfer_writes(const struct call *call)
+{
+	return transfer_of(call)->writes;
+}
+
+unsigned long sched_transfer_flags(const struct call *call)
 {
 	const struct transfer *transfer = transfer_of(call);
 
@@ -72,7 +84,7 @@ static struct call rest_of(const struct call *call, const struct buffers *buffer
 	struct iovec piece = sched_buffers_at(buffers, offset);
 	struct call rest = {
 		.args = { call->args[0], (unsigned long)piece.iov_base, piece.iov_len,
-			  flags_of(call) },
+			  sched_transfer_flags(call) },
 	};
 
 	if (transfer->flags)
@@ -100,7 +112,7 @@ static bool is_thorough(struct thread *thread, const struct call *call)
 
 	if (transfer_of(call)->writes)
 		return true;
-	return (flags_of(call) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+	return (sched_transfer_flags(call) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
 	       get_option(thread, call->args[0], SO_TYPE, &type, sizeof(type)) &&
 	       type == SOCK_STREAM;
 }
@@ -167,7 +179,7 @@ static enum verdict pump(struct thread *thread, struct call *call)
 		if (wait->done >= buffers.total || !is_thorough(thread, call))
 			break;
 	}
-	if (wait->outside && !transfer_of(call)->writes)
+	if (wait->digested && !transfer_of(call)->writes)
 		sched_buffers_digest(thread, &buffers, wait->done);
 	return finish(thread, call, 0);
 }
@@ -274,9 +286,14 @@ static enum verdict on_transfer(struct thread *thread, struct call *call)
 
 	if (sched_file(thread, (int)call->args[0], &file))
 		return CALL_PROCEED;
+	if (S_ISSOCK(file.mode) && !sched_socket_begin(thread, call, &file))
+		return CALL_DONE;
 	reach = sched_reach(thread, &file);
-	blocks = !(file.flags & O_NONBLOCK) && !(flags_of(call) & MSG_DONTWAIT);
+	blocks = !(file.flags & O_NONBLOCK) && !(sched_transfer_flags(call) & MSG_DONTWAIT);
 	sched_wait(thread)->outside = reach >= REACH_EITHER;
+	/* What leads outside in a recording may not in its replay. */
+	sched_wait(thread)->digested = sched_follows_sockets(sched_setting(sched_of(thread))) ?
+				       file.magic != PIPEFS_MAGIC : reach >= REACH_EITHER;
 
 	if (reach == REACH_OUTSIDE && sched_await_foreground(thread, &file, transfer->writes))
 		return sched_done(call, -EIO);
@@ -318,6 +335,8 @@ static enum verdict on_copy(struct thread *thread, struct call *call)
 		if (reach == REACH_OUTSIDE)
 			return sched_done(call, -EINVAL);
 		may_block |= reach != REACH_NONE;
+		if (i && S_ISSOCK(files[i].mode))
+			sched_wait(thread)->endpoint = sched_endpoint(thread, (int)fds[i]);
 		sched_wait(thread)->outside |= reach == REACH_EITHER;
 	}
 	if (S_ISREG(files[1].mode))

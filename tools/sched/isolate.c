@@ -29,16 +29,16 @@ static void cannot_pin(const struct isolation *isolation, const char *what, int 
 			     strerror(error), fix);
 }
 
-static const char *namespace_fix(int error)
+const char *sched_namespace_fix(int error)
 {
 	if (error == EINVAL)
-		return "the kernel needs CONFIG_PID_NS and CONFIG_USER_NS";
+		return "the kernel needs CONFIG_PID_NS, CONFIG_USER_NS, CONFIG_IPC_NS and CONFIG_NET_NS";
 	if (error == ENOSPC)
 		return "raise the user.max_*_namespaces sysctls";
 	return "run as root, or allow unprivileged user namespaces (sysctl kernel.unprivileged_userns_clone=1, or kernel.apparmor_restrict_unprivileged_userns=0)";
 }
 
-bool sched_isolate(const struct isolation *isolation)
+int sched_isolate(const struct isolation *isolation)
 {
 	int persona = personality(PERSONALITY_QUERY);
 	int error;
@@ -48,7 +48,7 @@ bool sched_isolate(const struct isolation *isolation)
 			   "set kernel.randomize_va_space=0");
 
 	error = sched_enter_namespaces(isolation);
-	if (error)
-		cannot_pin(isolation, "process ids", error, namespace_fix(error));
-	return !error;
+	if (error && !isolation->set_up)
+		cannot_pin(isolation, "process ids", error, sched_namespace_fix(error));
+	return error;
 }

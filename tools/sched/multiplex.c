@@ -175,7 +175,7 @@ static int save_request(struct thread *thread, struct call *call)
 	int err;
 
 	if (family == EPOLL) {
-		wait->outside = sched_epolls_reach_outside(sched_of(thread));
+		sched_reach_epoll(thread);
 		wait->rearm = wait->outside ? rearm : NULL;
 		return 0;
 	}

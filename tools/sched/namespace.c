@@ -24,6 +24,8 @@
 
 #define STATUS_FAILED		125
 #define STATUS_SIGNAL_BASE	128
+#define CLEANUP_WAIT_US		10000
+#define CLEANUP_WAITS		1000
 
 static _Noreturn void exit_like(int status)
 {
@@ -50,7 +52,7 @@ static int map_to_itself(const char *path, unsigned int id)
 	return write_file(path, line);
 }
 
-static int keep_identity(uid_t uid, gid_t gid)
+int sched_keep_identity(uid_t uid, gid_t gid)
 {
 	return map_to_itself("/proc/self/uid_map", uid) ?:
 	       write_file("/proc/self/setgroups", "deny") ?:
@@ -113,10 +115,14 @@ static void be_init(const struct isolation *isolation, int error, int channel)
 
 	if (!error) {
 		mount_proc(isolation);
+		error = isolation->set_up ? isolation->set_up(isolation->data) : 0;
+	}
+	if (!error) {
 		program = fork();
 		if (!program)
 			return;
-		error = program < 0 ? errno : 0;
+		/* A directory that is in use cannot be taken out of a private world. */
+		error = program < 0 || chdir("/") ? errno : 0;
 	}
 	send_int(close_all_but(channel), error);
 	if (error)
@@ -146,12 +152,17 @@ static pid_t fork_into(unsigned long namespaces)
 	return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0L, 0L, 0L, 0L);
 }
 
+bool sched_await_cleanup(int *waits)
+{
+	return ++*waits < CLEANUP_WAITS && !usleep(CLEANUP_WAIT_US);
+}
+
 int sched_enter_namespaces(const struct isolation *isolation)
 {
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
 	bool own_users = false;
-	int channel[2], error;
+	int channel[2], error, waits = 0;
 	sigset_t all;
 	pid_t init;
 
@@ -162,15 +173,17 @@ int sched_enter_namespaces(const struct isolation *isolation)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 
+	do
+		init = fork_into(CLONE_NEWPID | CLONE_NEWNS | isolation->namespaces);
+	while (init < 0 && errno == ENOSPC && isolation->namespaces && sched_await_cleanup(&waits));
 	/* A user namespace would cost root its privileges, so it comes second. */
-	init = fork_into(CLONE_NEWPID | CLONE_NEWNS);
-	if (init < 0 && errno == EPERM) {
+	if (init < 0 && errno == EPERM && !isolation->namespaces) {
 		own_users = true;
 		init = fork_into(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS);
 	}
 	error = init < 0 ? errno : 0;
 	if (!init)
-		be_init(isolation, own_users ? keep_identity(uid, gid) : 0, channel[1]);
+		be_init(isolation, own_users ? sched_keep_identity(uid, gid) : 0, channel[1]);
 	close(channel[1]);
 	if (init > 0)
 		error = stand_in(init, channel[0]);

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "files.h"
+#include "sandbox.h"
 
 #define BLOCK_BYTES	4096
 #define SECTOR_BYTES	512
@@ -42,7 +43,11 @@ static struct node *find_or_add(struct pinned *pinned, void **tree, uint64_t dev
 
 struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode)
 {
-	return find_or_add(pinned, &pinned->nodes, device, inode);
+	struct node *node = find_or_add(pinned, &pinned->nodes, device, inode);
+
+	while (node && node->same)
+		node = node->same;
+	return node;
 }
 
 uint32_t sched_node_number(struct pinned *pinned, struct node *node)
@@ -54,7 +59,9 @@ uint32_t sched_node_number(struct pinned *pinned, struct node *node)
 
 static uint32_t device_number(struct pinned *pinned, uint64_t device)
 {
-	struct node *node = find_or_add(pinned, &pinned->devices, device, 0);
+	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
+	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, device) : NULL;
+	struct node *node = find_or_add(pinned, &pinned->devices, layer ? layer->real_device : device, 0);
 
 	if (node && !node->number)
 		node->number = STDIO_DEVICE + ++pinned->nr_devices;

@@ -26,6 +26,7 @@ void sched_pinned_close(struct pinned *pinned)
 	sched_timerfd_sweep(pinned, true);
 	tdestroy(pinned->nodes, free);
 	tdestroy(pinned->devices, free);
+	tdestroy(pinned->listings, sched_free_listing);
 	free(pinned->terminal);
 	free(pinned);
 }
@@ -79,9 +80,9 @@ int sched_read_string(struct thread *thread, unsigned long address, char *buffer
 	return -ENAMETOOLONG;
 }
 
-int sched_borrow_file(struct thread *thread, int fd)
+int sched_borrow_from(pid_t pid, int fd)
 {
-	int process = (int)syscall(SYS_pidfd_open, sched_process(thread)->pid, 0);
+	int process = (int)syscall(SYS_pidfd_open, pid, 0);
 	int copy;
 
 	if (process < 0)
@@ -91,4 +92,9 @@ int sched_borrow_file(struct thread *thread, int fd)
 		copy = -errno;
 	close(process);
 	return copy;
+}
+
+int sched_borrow_file(struct thread *thread, int fd)
+{
+	return sched_borrow_from(sched_process(thread)->pid, fd);
 }

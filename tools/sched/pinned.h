@@ -14,7 +14,8 @@ struct pinned *sched_pinned_open(struct detpmu_sched *sched);
 void sched_pinned_close(struct pinned *pinned);
 
 /* In the child, before its exec: namespaces, address layout, limits. Returns as a prepare(). */
-int sched_pin_process(const struct detpmu_setting *setting, void (*warn)(const char *text));
+int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
+		      void (*warn)(const char *text));
 
 /* This machine's processor, for a schedule's header: the same for all that run code alike. */
 void sched_describe_cpu(char *buffer, size_t size);

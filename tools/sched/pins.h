@@ -25,7 +25,7 @@ struct pinned {
 
 	struct timerfd *timerfds;
 
-	void *nodes, *devices;		/* trees, for tsearch() */
+	void *nodes, *devices, *listings;	/* trees, for tsearch() */
 	uint32_t nr_nodes, nr_devices;
 	uint64_t proc_device, sys_device;
 
@@ -64,6 +64,10 @@ uint32_t sched_find_tid(const struct detpmu_sched *sched, pid_t tid);
 int sched_read_string(struct thread *thread, unsigned long address, char *buffer, size_t size);
 /* A duplicate, for us, of one of the thread's descriptors; or a negative errno value. */
 int sched_borrow_file(struct thread *thread, int fd);
+int sched_borrow_from(pid_t pid, int fd);
+
+/* directories.c */
+void sched_free_listing(void *listing);
 
 /* clocks.c */
 struct clock {

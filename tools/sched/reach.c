@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whether a descriptor leads to another member of the tree, or out of it. */
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/major.h>
 #include <sys/epoll.h>
@@ -8,7 +9,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "core.h"
+#include "pins.h"
+#include "version.h"
 
 int sched_stdio(const struct detpmu_sched *sched, const struct detpmu_file *file)
 {
@@ -39,6 +43,38 @@ static bool is_inherited(const struct detpmu_sched *sched, const struct detpmu_f
 	return false;
 }
 
+struct network *sched_network(struct detpmu_sched *sched)
+{
+	return &sched->network;
+}
+
+bool sched_has_own_network(const struct detpmu_sched *sched)
+{
+	return sched->config.sandbox && sched->config.sandbox->own_network;
+}
+
+static enum reach reach_of_socket(struct thread *thread, const struct detpmu_file *file)
+{
+	const struct endpoint *endpoint = sched_find_endpoint(thread->sched, file->inode);
+
+	thread->wait.network = true;
+	return thread->sched->open_sockets || (endpoint && endpoint->exposed) ? REACH_EITHER :
+										REACH_INSIDE;
+}
+
+/* A pseudo-terminal or a named pipe of the private world's. */
+static bool is_private(const struct detpmu_sched *sched, const struct detpmu_file *file)
+{
+	const struct detpmu_sandbox *sandbox = sched->config.sandbox;
+
+	if (!sandbox || !sched_follows_sockets(&sched->setting))
+		return false;
+	if (S_ISFIFO(file->mode))
+		return sandbox_layer_on(sandbox, file->device);
+	return (file->magic == DEVPTS_SUPER_MAGIC || file->rdev == makedev(TTYAUX_MAJOR, 2)) &&
+	       !sandbox_is_shared(sandbox, "/dev/pts");
+}
+
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 {
 	const struct detpmu_sched *sched = thread->sched;
@@ -56,14 +92,54 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 	if (is_inherited(sched, file) ||
 	    (S_ISCHR(file->mode) && file->rdev == makedev(TTYAUX_MAJOR, 0)))
 		return REACH_OUTSIDE;
-	if (S_ISFIFO(file->mode))
-		return file->magic == PIPEFS_MAGIC ? REACH_INSIDE : REACH_EITHER;
-	return S_ISCHR(file->mode) || sched->open_sockets ? REACH_EITHER : REACH_INSIDE;
+	if (S_ISSOCK(file->mode))
+		return reach_of_socket(thread, file);
+	if (file->magic == PIPEFS_MAGIC)
+		return REACH_INSIDE;
+	if (S_ISFIFO(file->mode) || S_ISCHR(file->mode))
+		return is_private(sched, file) ? REACH_INSIDE : REACH_EITHER;
+	/* It may be an epoll. */
+	thread->wait.network = true;
+	return sched->open_sockets ? REACH_EITHER : REACH_INSIDE;
 }
 
-bool sched_epolls_reach_outside(const struct detpmu_sched *sched)
+void sched_reach_epoll(struct thread *thread)
 {
-	return sched->open_epolls || sched->open_sockets;
+	thread->wait.network = true;
+	thread->wait.outside = thread->sched->open_epolls;
+}
+
+enum verdict sched_may_block_on_sharers(struct thread *thread)
+{
+	const struct detpmu_sandbox *sandbox = thread->sched->config.sandbox;
+
+	return sandbox && !*sandbox->shares ? CALL_MAY_BLOCK : sched_may_block_on_anyone(thread);
+}
+
+static bool waits_in_epoll(const struct thread *thread)
+{
+	long nr = thread->call.nr;
+
+	return thread->info.standing == DETPMU_WAITING &&
+	       (nr == SYS_epoll_wait || nr == SYS_epoll_pwait || nr == SYS_epoll_pwait2);
+}
+
+void sched_expose_epolls(struct detpmu_sched *sched)
+{
+	struct thread **threads = (struct thread **)sched->threads.items;
+
+	for (size_t i = 0; !sched->open_epolls && i < sched->threads.count; i++) {
+		if (waits_in_epoll(threads[i]) && sched_follows_sockets(&sched->setting))
+			sched_await_outside_too(threads[i]);
+	}
+	sched->open_epolls = true;
+}
+
+void sched_open_up(struct detpmu_sched *sched, const char *does)
+{
+	sched->open_sockets = true;
+	sched_expose_epolls(sched);
+	sched_warn(sched, "the program %s; what comes that way is not recorded", does);
 }
 
 static enum verdict on_epoll_ctl(struct thread *thread, struct call *call)
@@ -72,48 +148,25 @@ static enum verdict on_epoll_ctl(struct thread *thread, struct call *call)
 
 	if ((int)call->args[1] == EPOLL_CTL_ADD && !sched_file(thread, (int)call->args[2], &file) &&
 	    sched_reach(thread, &file) >= REACH_EITHER)
-		thread->sched->open_epolls = true;
+		sched_expose_epolls(thread->sched);
 	return CALL_PROCEED;
 }
 
-static void open_up(struct thread *thread, const char *what)
-{
-	thread->sched->open_sockets = true;
-	sched_warn(thread->sched, "the program %s; what comes that way is not recorded", what);
-}
-
-/* The C library tries daemons that are seldom there, so only success counts. */
-static enum verdict on_connect(struct thread *thread, struct call *call)
-{
-	sa_family_t family = AF_UNSPEC;
-
-	sched_read(thread, call->args[1], &family, sizeof(family));
-	if (family == AF_UNIX) {
-		call->result = sched_attempt(thread, call->nr, call->args);
-		if (!sched_was_cut_short(call->result) && call->result)
-			return CALL_DONE;
-	}
-	open_up(thread, "connects a socket");
-	return family == AF_UNIX && !call->result ? CALL_DONE : sched_may_block_on_anyone(thread);
-}
-
-static enum verdict on_bind(struct thread *thread, struct call *call)
-{
-	open_up(thread, "gives a socket an address");
-	return CALL_PROCEED;
-}
-
+/* Overlayfs tells only of what is done through it. */
 static enum verdict on_watch(struct thread *thread, struct call *call)
 {
-	open_up(thread, "watches files");
+	const struct detpmu_sandbox *sandbox = thread->sched->config.sandbox;
+	char name[PATH_MAX], path[PATH_MAX];
+
+	if (!sandbox || !sched_follows_sockets(&thread->sched->setting) ||
+	    sched_read_string(thread, call->args[1], name, sizeof(name)) ||
+	    sched_resolve(thread, AT_FDCWD, name, true, path) || !sandbox_layer_of(sandbox, path))
+		sched_open_up(thread->sched, "watches files");
 	return CALL_PROCEED;
 }
 
 const struct rule sched_reach_rules[] = {
 	RULE(epoll_ctl, on_epoll_ctl),
-	RULE(connect, on_connect),
-	RULE(bind, on_bind),
-	RULE(listen, on_bind),
 	RULE(inotify_add_watch, on_watch),
 	{ 0 },
 };

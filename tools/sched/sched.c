@@ -6,11 +6,14 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "confine.h"
 #include "core.h"
 #include "schedule-words.h"
+#include "version.h"
 
 #define MAX_WARNINGS	64
 
@@ -30,6 +33,19 @@ void sched_fail(struct detpmu_sched *sched, const char *doing, int err)
 {
 	sched_end(sched, DETPMU_FAILED, "cannot %s: %s%s", doing, strerror(-err),
 		  err == -EMFILE ? "; each thread takes a descriptor, so raise ulimit -Hn" : "");
+}
+
+bool sched_has_ended(const struct detpmu_sched *sched)
+{
+	return sched->outcome;
+}
+
+static void add_advice(struct detpmu_sched *sched, const char *advice)
+{
+	size_t length = strlen(sched->message);
+
+	if (sched->outcome == DETPMU_DIVERGED)
+		snprintf(sched->message + length, sizeof(sched->message) - length, "\n  %s", advice);
 }
 
 bool sched_is_over(struct detpmu_sched *sched)
@@ -94,7 +110,8 @@ static bool is_valid(const struct detpmu_sched_config *config)
 	const struct detpmu_setting *setting = config->setting;
 	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
 
-	if (config->size < sizeof(*config) || (config->flags & ~flags) || !config->session)
+	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
+	    (config->flags & ~flags) || !config->session)
 		return false;
 	if (config->replay)
 		return !setting;
@@ -114,7 +131,7 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	made = calloc(1, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
-	made->config = *config;
+	memcpy(&made->config, config, MIN(config->size, sizeof(*config)));
 	made->config.policy = config->policy ?: &no_policy;
 	made->replaying = config->replay;
 	made->setting = sched_whole_setting(config->setting ?:
@@ -165,6 +182,24 @@ static uint32_t ending_of(uint32_t outcome)
 	return outcome == DETPMU_DEADLOCKED ? DETPMU_ENDING_DEADLOCK : DETPMU_ENDING_STOPPED;
 }
 
+/* What comes to light only at the end overrules how the program fared. */
+static void check_confinement(struct detpmu_sched *sched)
+{
+	uint32_t outcome = sched->outcome;
+
+	if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED || outcome == DETPMU_DIVERGED ||
+	    (outcome == DETPMU_HALTED && !sched->config.replay))
+		sched->outcome = DETPMU_UNDER_WAY;
+	sched_network_check(sched);
+	sched_confine_check_room(sched);
+	sched->outcome = sched->outcome ?: outcome;
+	if (sched->network.bindings && sched_has_own_network(sched) &&
+	    !(sched->setting.flags & DETPMU_SETTING_PRIVATE_NETWORK))
+		add_advice(sched, "if the recording had traffic from outside, add --share net");
+	if (!sched_sorts_directories(&sched->setting))
+		add_advice(sched, "if the program lists directories that it has changed, add --share all");
+}
+
 uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 {
 	int err;
@@ -183,6 +218,8 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 	if (!sched->outcome && sched->replaying)
 		sched_replay_end(sched);
 	sched_end(sched, DETPMU_ENDED, "the program has ended");
+	if (sched->config.sandbox)
+		check_confinement(sched);
 
 	if (sched->config.record) {
 		err = detpmu_writer_end(sched->config.record, ending_of(sched->outcome),
@@ -240,6 +277,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 
 	if (sched->pinned)
 		sched_pinned_close(sched->pinned);
+	sched_network_close(&sched->network);
 	sched_leave_cpu(sched);
 	setrlimit(RLIMIT_NOFILE, &sched->files);
 	close(sched->epoll);
@@ -271,4 +309,9 @@ struct pinned *sched_pinned(const struct detpmu_sched *sched)
 const struct detpmu_setting *sched_setting(const struct detpmu_sched *sched)
 {
 	return &sched->setting;
+}
+
+struct detpmu_sandbox *sched_sandbox(const struct detpmu_sched *sched)
+{
+	return sched->config.sandbox;
 }

@@ -54,6 +54,8 @@ static void serve(struct course *course, enum verdict verdict)
 
 	while (verdict == CALL_WAITS && !sched_is_over(thread->sched)) {
 		thread->verdict = verdict;
+		if (wait->endpoint)
+			sched_socket_progress(thread, &thread->call, false);
 		reason = sched_detour(thread, wait->sleep.nr, wait->sleep.args, 0);
 		if (reason == DETPMU_EXIT_BLOCKED) {
 			wait->futile = 0;
@@ -72,6 +74,8 @@ static void serve(struct course *course, enum verdict verdict)
 	}
 	thread->verdict = verdict;
 	thread->skips = verdict == CALL_DONE || verdict == CALL_YIELD;
+	if (wait->endpoint && thread->skips)
+		sched_socket_progress(thread, &thread->call, true);
 	if (verdict == CALL_YIELD)
 		yield(course);
 }
@@ -183,7 +187,8 @@ bool sched_on_blocked(struct course *course)
 		if (!known_to_wait && stops_within(thread, GRACE_MS))
 			return false;
 		read_call(thread);
-		thread->verdict = sched_may_block_on_anyone(thread);
+		thread->verdict = known_to_wait ? sched_may_block_on_sharers(thread) :
+						  sched_may_block_on_anyone(thread);
 	}
 	block(course, rule ? rule->name : "a system call");
 	return true;

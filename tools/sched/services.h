@@ -68,6 +68,9 @@ struct rule {
 
 #define RULE(call, handler)	{ .nr = SYS_##call, .name = #call, .handle = (handler) }
 
+#define ON_DEMAND(call, handler) \
+	{ .nr = SYS_##call, .name = #call, .handle = (handler), .on_demand = true }
+
 /* A call that is never caught, but ends the turn when it blocks. */
 #define BLOCKING(call)		{ .nr = SYS_##call, .name = #call, .on_demand = true }
 
@@ -86,7 +89,11 @@ struct detpmu_thread *sched_handle(const struct thread *thread);
 struct pinned *sched_pinned(const struct detpmu_sched *sched);
 const struct detpmu_setting *sched_setting(const struct detpmu_sched *sched);
 
+/* NULL if the run has no private world. */
+struct detpmu_sandbox *sched_sandbox(const struct detpmu_sched *sched);
+
 void sched_catch(struct detpmu_sched *sched, long nr);
+void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules);
 
 /* Have a parked thread make a call. Returns its result, or a negative errno value. */
 long sched_call_as(struct thread *thread, long nr, const unsigned long args[6]);
@@ -133,6 +140,8 @@ PRINTF(2, 3) void sched_warn(struct detpmu_sched *sched, const char *format, ...
 
 /* End the run with an enum detpmu_outcome, unless it has one. */
 PRINTF(3, 4) void sched_end(struct detpmu_sched *sched, uint32_t outcome, const char *format, ...);
+
+bool sched_has_ended(const struct detpmu_sched *sched);
 
 /* Zeroed memory, or NULL after the run has been ended for want of it. */
 void *sched_alloc(struct detpmu_sched *sched, size_t size);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core.h"
+#include "sandbox.h"
 
 static int given_fd(const struct detpmu_sched *sched, int fd)
 {
@@ -40,7 +41,7 @@ static int prepare(void *data)
 	}
 	if (sched->config.prepare)
 		sched->config.prepare();
-	err = sched_pin_process(&sched->setting, sched->config.warn);
+	err = sched_pin_process(&sched->setting, sched->config.sandbox, sched->config.warn);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
 		if (sched->setting.stdio[fd] == DETPMU_STDIO_CLOSED)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -102,6 +103,8 @@ static struct thread *launch(struct detpmu_sched *sched)
 		sched->summary.status = request.exec_error;
 		sched_end(sched, DETPMU_NOT_STARTED, "cannot run \"%s\": %s", request.argv[0],
 			  strerror(request.exec_error));
+	} else if (err && sched->config.sandbox && sched->config.sandbox->error) {
+		sched_end(sched, DETPMU_CONFINED, "%s", sched->config.sandbox->message);
 	} else if (err) {
 		sched_fail(sched, "start the program", err);
 	}

@@ -15,6 +15,10 @@
 struct isolation {
 	void (*warn)(const char *text);	/* of what cannot be pinned; may be NULL */
 	const char *proc_advice;	/* for a program that is left with our /proc */
+	/* For a private world: more CLONE_NEW* flags, and what init does first in them. */
+	unsigned long namespaces;
+	int (*set_up)(void *data);
+	void *data;
 };
 
 __attribute__((__format__(__printf__, 2, 3)))
@@ -22,9 +26,12 @@ void sched_isolation_warn(const struct isolation *isolation, const char *format,
 
 /*
  * In the child, before its exec: pin the address layout and the ids. Returns
- * whether the program has namespaces of its own; see sched_enter_namespaces().
+ * as sched_enter_namespaces(), and has warned of an error if there is no set_up().
  */
-bool sched_isolate(const struct isolation *isolation);
+int sched_isolate(const struct isolation *isolation);
+
+/* What would let us make namespaces, after @error. */
+const char *sched_namespace_fix(int error);
 
 /*
  * On success this returns zero in a new process, pid 2 of a new namespace. The
@@ -35,8 +42,11 @@ bool sched_isolate(const struct isolation *isolation);
  */
 int sched_enter_namespaces(const struct isolation *isolation);
 
-/* In those namespaces: mount an empty /tmp. Returns zero or an errno value. */
-int sched_private_tmp(char *const *argv, char *const *envp);
+/* In a new user namespace: map our own ids. Returns zero or an errno value. */
+int sched_keep_identity(uid_t uid, gid_t gid);
+
+/* The kernel frees what earlier runs had in its own time. Returns false after ten seconds. */
+bool sched_await_cleanup(int *waits);
 
 #define AUXV_TYPES	64
 

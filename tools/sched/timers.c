@@ -338,6 +338,5 @@ const struct rule sched_timer_rules[] = {
 	RULE(timerfd_settime64, sched_timerfd_settime),
 	RULE(timerfd_gettime64, sched_timerfd_gettime),
 #endif
-	{ .nr = SYS_close, .name = "close", .handle = sched_timerfd_close, .on_demand = true },
 	{}
 };

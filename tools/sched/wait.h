@@ -19,6 +19,8 @@ struct wait {
 	enum verdict (*resume)(struct thread *thread, struct call *call);
 	uint64_t deadline;	/* or DETPMU_FOREVER */
 	bool outside;		/* something that is no member could end it */
+	bool network;		/* a packet could */
+	bool digested;		/* what it reads is */
 	bool input;		/* it awaits the outside, and always ends the turn */
 	/* Optional, with @input: read at most *@length bytes, or with @exact just so many. */
 	bool (*take)(struct thread *thread, struct call *call, uint64_t *length, bool exact);
@@ -31,6 +33,7 @@ struct wait {
 	bool taken;		/* take() has left its result in the call */
 	uint32_t futile;	/* sleeps in a row that did not block */
 
+	struct endpoint *endpoint, *target;	/* the call's socket, and whom it sends to */
 	uint64_t done;		/* for the handler */
 	void *saved;		/* likewise; is freed */
 };
@@ -80,7 +83,10 @@ void sched_set_timeout(struct thread *thread, uint64_t ns);
 uint64_t sched_time_left(struct thread *thread);
 
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file);
-bool sched_epolls_reach_outside(const struct detpmu_sched *sched);
+/* Note in its wait what can end an epoll_wait(2) of the thread's. */
+void sched_reach_epoll(struct thread *thread);
+/* CALL_MAY_BLOCK, for a call that waits for whoever else has the file, lock or System V object. */
+enum verdict sched_may_block_on_sharers(struct thread *thread);
 
 /* The thread has done what may wake others in ways that the module cannot see. */
 void sched_stirred(struct thread *thread, bool stops);

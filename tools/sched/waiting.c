@@ -13,6 +13,13 @@
 #include "core.h"
 #include "job-control.h"
 
+/* What has just happened that can have woken a thread. */
+enum cause {
+	CAUSE_UNKNOWN,
+	CAUSE_MEMBER,
+	CAUSE_TIMER,
+};
+
 struct wait *sched_wait(struct thread *thread)
 {
 	return &thread->wait;
@@ -50,6 +57,15 @@ void sched_block(struct thread *thread, const char *name)
 	thread->timer.fire = time_out;
 	sched_timer_start(sched, &thread->timer, thread->wait.deadline);
 	thread->info.deadline_ns = thread->timer.slot ? thread->wait.deadline : DETPMU_FOREVER;
+}
+
+void sched_await_outside_too(struct thread *thread)
+{
+	struct detpmu_sched *sched = thread->sched;
+
+	if (!thread->wait.outside && !sched->outside_waits++)
+		sched->listened_at = sched_now(sched);
+	thread->wait.outside = true;
 }
 
 void sched_arrive(struct thread *thread)
@@ -100,24 +116,34 @@ static int by_id(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static void deal_with(struct thread *thread, bool our_doing)
+/* The module knows a member's wake-ups, but not those of our timers or of the loopback. */
+static bool was_woken_from_outside(const struct thread *thread, enum cause cause)
+{
+	if (!(thread->state->flags & DETPMU_STATE_OUTSIDE) || cause == CAUSE_TIMER)
+		return false;
+	return !thread->sched->network.active || !thread->wait.network ||
+	       (thread->state->flags & DETPMU_STATE_SIGNALLED) || cause == CAUSE_UNKNOWN;
+}
+
+static void deal_with(struct thread *thread, enum cause cause)
 {
 	uint32_t reason = thread->state->reason;
 
 	/* No timer makes input ready. */
-	our_doing &= !thread->wait.take || (long)thread->state->u.call.result <= 0;
+	if (thread->wait.take && (long)thread->state->u.call.result > 0)
+		cause = CAUSE_UNKNOWN;
 	if (reason == DETPMU_EXIT_EXITED || reason == DETPMU_EXIT_DETACHED)
 		sched_bury(thread);
 	else if (reason == DETPMU_EXIT_BLOCKED || thread->info.standing != DETPMU_WAITING)
 		return;
-	else if ((thread->state->flags & DETPMU_STATE_OUTSIDE) && !our_doing)
+	else if (was_woken_from_outside(thread, cause))
 		sched_arrive(thread);
 	else
 		sched_unblock(thread);
 }
 
 /* Collect the stops of all threads but the one in its turn. Returns whether there were any. */
-static bool collect(struct detpmu_sched *sched, int timeout_ms, bool our_doing)
+static bool collect(struct detpmu_sched *sched, int timeout_ms, enum cause cause)
 {
 	struct list *woken = &sched->woken;
 	struct epoll_event events[64];
@@ -143,27 +169,28 @@ static bool collect(struct detpmu_sched *sched, int timeout_ms, bool our_doing)
 		qsort(woken->items, woken->count, sizeof(*woken->items), by_id);
 	for (size_t i = 0; i < woken->count; i++) {
 		if (!i || woken->items[i] != woken->items[i - 1])
-			deal_with(woken->items[i], our_doing);
+			deal_with(woken->items[i], cause);
 	}
 	return woken->count;
 }
 
-static void settle(struct detpmu_sched *sched, bool our_doing)
+static void settle(struct detpmu_sched *sched, enum cause cause)
 {
+	if (sched->network.active)
+		sched_drain_loopback(&sched->network);
 	while (detpmu_session_settle(sched->config.session) == -EINTR && !sched->halting)
 		;
-	collect(sched, 0, our_doing);
+	collect(sched, 0, cause);
 }
 
 void sched_settle(struct detpmu_sched *sched)
 {
-	settle(sched, false);
+	settle(sched, CAUSE_MEMBER);
 }
 
-/* The module cannot tell our own wake-ups from those of the outside. */
 void sched_settle_after_timer(struct detpmu_sched *sched)
 {
-	settle(sched, true);
+	settle(sched, CAUSE_TIMER);
 }
 
 void sched_stirred(struct thread *thread, bool stops)
@@ -177,9 +204,9 @@ bool sched_listen(struct detpmu_sched *sched, uint64_t real_ns)
 {
 	uint64_t ms = real_ns / NS_PER_MS + !!(real_ns % NS_PER_MS);
 
-	if (!collect(sched, ms > INT_MAX ? -1 : (int)ms, false))
+	if (!collect(sched, ms > INT_MAX ? -1 : (int)ms, CAUSE_UNKNOWN))
 		return false;
-	sched_settle(sched);
+	settle(sched, CAUSE_UNKNOWN);
 	return true;
 }
 

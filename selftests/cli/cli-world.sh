@@ -1,0 +1,166 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash disable=SC2016 # commands for other shells
+#
+# The private world of a replay, and of each explored run: as root, and as an ordinary user.
+
+# shellcheck source=selftests/cli/lib.sh
+. /usr/libexec/detpmu/cli/lib.sh
+
+# Commands run as $as, with a home of their own, in a directory outside /tmp.
+be() {
+	as=env
+	top=$(mktemp -d /work/world.XXXXXX)
+	mkdir -p /var/tmp "$top/home" "$top/here" "$top/elsewhere"
+	chmod 1777 /var/tmp
+	if [ "$1" = user ]; then
+		lend_device
+		as="with user"
+	fi
+	chown -R "$1:$1" "$top"
+	export HOME="$top/home"
+	cd "$top/here" || fail "cannot enter $top/here"
+}
+
+# as_one STATUS COMMAND...
+as_one() {
+	local status="$1"
+	shift
+	# shellcheck disable=SC2086 # a command and its argument
+	run "$status" $as "$@"
+}
+
+nothing_outlives_a_run() {
+	local script='for d in . ~ /var/tmp /tmp /dev/shm; do
+		[ ! -e $d/mark ] && echo $d >$d/mark || exit 1; done; echo more >>old; cat old'
+	as_one 0 sh -c 'echo old >old'
+	as_one 0 detpmu record -o ../schedule -- sh -c "$script"
+	rm mark ~/mark /var/tmp/mark /tmp/mark /dev/shm/mark
+	echo old >old
+	as_one 0 detpmu replay ../schedule
+	same "$out" "old
+more"
+	has "$err" "discarded 6 files" "--keep"
+	as_one 0 detpmu explore --runs 3 -- sh -c "true & $script"
+	has "$out" "No failure in 3 runs"
+	for mark in mark ~/mark /var/tmp/mark /tmp/mark /dev/shm/mark; do
+		[ ! -e "$mark" ] || fail "$mark is left"
+	done
+	slurp old
+	same "$text" old
+
+	as_one 0 detpmu replay ../schedule --keep ../kept
+	same "$(cat "../kept$PWD/old" ../kept/var/tmp/mark)" "old
+more
+/var/tmp"
+	same "$(stat -c %a ../kept "../kept$PWD/old" | xargs)" "700 600"
+	as_one 125 detpmu replay ../schedule --keep ../kept
+	has "$err" "is not empty"
+}
+
+plant() {
+	as_one 0 sh -c 'rm -rf tree ~/?; mkdir -p tree/a/a/a tree/a/b tree/b/c ~/a/b
+		for f in tree/a/c tree/a/a/b tree/c ~/a/a ~/b; do echo $f >$f; done'
+}
+
+# A plain run gives the answers. The replay starts from the same tree, and leaves it so.
+files_behave_as_real_ones() {
+	local plain before seed seeds=1
+	[ "${DETPMU_SOAK-}" != 1 ] || seeds=$(seq 20)
+	for seed in $seeds; do
+		set -- sh -c "cd tree && exec shuffle-files $seed 150 ~"
+		plant
+		as_one 0 "$@"
+		plain=$out
+		plant
+		as_one 0 detpmu record -o ../schedule -- "$@"
+		plant
+		before=$(find tree ~ | sort)
+		as_one 0 detpmu replay ../schedule
+		same "$out" "$plain"
+		same "$(find tree ~ | sort)" "$before"
+	done
+}
+
+# Overlayfs takes no directory that holds a mount from an ordinary user.
+directory_with_a_mount() {
+	as_one 0 sh -c 'mkdir sub mounted; echo small >small; echo inner >sub/inner'
+	mount -t tmpfs -o mode=777 tmpfs mounted
+	echo other >mounted/other
+	as_one 0 detpmu explore --runs 3 -- sh -c 'true &
+		[ "$(cat small sub/inner mounted/other | xargs)" = "small inner other" ] &&
+		rm small sub/inner && mkdir new mounted/new'
+	same "$(echo small sub/* mounted/* new*)" "small sub/inner mounted/other new*"
+	umount mounted
+}
+
+write_elsewhere_is_refused_or_shared() {
+	set -- sh -c 'echo written >../elsewhere/file || true'
+	as_one 2 detpmu explore --json -- "$@"
+	has "$err" "writes $top/elsewhere/file" "--share $top/elsewhere"
+	is "$out" verdict=inconclusive found=false
+	[ ! -e ../elsewhere/file ] || fail "the file was written"
+
+	as_one 1 detpmu explore --share ../elsewhere -o schedule -- sh -c 'echo >../elsewhere/new; false'
+	has "$out" "detpmu replay schedule --share $top/elsewhere"
+	rm ../elsewhere/new
+	as_one 2 detpmu replay schedule
+	has "$err" "only the command line grants"
+	[ ! -e ../elsewhere/new ] || fail "the schedule granted its own share"
+	as_one 1 detpmu replay schedule --share all
+	[ -e ../elsewhere/new ] || fail "nothing was shared"
+}
+
+# The saved schedule is no part of the directory that the test lists.
+own_files_stay_out_of_sight() {
+	as_one 1 detpmu explore -o schedule -- sh -c 'echo *; false'
+	as_one 1 detpmu replay schedule
+	same "$out" "stderr stdout"
+}
+
+real_refusals_stay() {
+	be user
+	as_one 0 detpmu explore -- sh -c 'echo 2>&1 >/etc/new | grep -q "Permission denied" &&
+		! rm /etc/missing && [ ! -w /etc ] && [ -w ../elsewhere ]'
+}
+
+file_of_another_user() {
+	be user
+	: >log
+	chmod 666 log
+	as_one 2 detpmu explore -- sh -c 'echo >>log'
+	has "$err" "another user" "--share $PWD"
+}
+
+namespaces_denied() {
+	local before
+	be user
+	as_one 0 detpmu record -o schedule -- true
+	read -r before </proc/sys/user/max_user_namespaces
+	echo 0 >/proc/sys/user/max_user_namespaces
+	trap 'umount /dev/detpmu; echo $before >/proc/sys/user/max_user_namespaces' EXIT
+	as_one 2 detpmu explore -- true
+	has "$err" "max_*_namespaces" "--share all"
+	as_one 2 detpmu replay schedule
+	has "$err" "--share all"
+	as_one 0 detpmu explore --share all -- true
+	trap 'umount /dev/detpmu' EXIT
+	echo "$before" >/proc/sys/user/max_user_namespaces
+}
+
+bad_options() {
+	refused "cannot share" explore --share missing -- true
+	refused "give --keep a new directory" explore --keep missing/kept -- true
+	refused "leave out --keep" explore --keep kept --share all -- true
+}
+
+tests=
+for name in nothing_outlives_a_run files_behave_as_real_ones directory_with_a_mount \
+	write_elsewhere_is_refused_or_shared own_files_stay_out_of_sight; do
+	for who in root user; do
+		eval "${name}_as_$who() { be $who; $name; }"
+		tests="$tests ${name}_as_$who"
+	done
+done
+# shellcheck disable=SC2086 # a list
+run_tests $tests real_refusals_stay file_of_another_user namespaces_denied bad_options
