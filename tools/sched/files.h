@@ -43,7 +43,8 @@ enum verdict sched_getdents(struct thread *thread, struct call *call);
 
 /* moves.c. The paths are canonical. */
 struct moved {
-	struct node **nodes;
+	struct thread *thread;
+	struct node *nodes;
 	size_t count, next;
 };
 

@@ -14,15 +14,17 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* Call @visit for the node of each file at and under @path, in one order however it is stored. */
+/* Call @visit for each file at and under @path, in one order however they are stored. */
 static void walk(struct thread *thread, const char *path,
-		 void (*visit)(struct node *node, struct moved *moved), struct moved *moved)
+		 void (*visit)(struct moved *moved, struct node *node, const char *path),
+		 struct moved *moved)
 {
 	char own[PATH_MAX + 32], *tops[] = { own, NULL };
+	int root = snprintf(own, sizeof(own), "/proc/%d/root", sched_state(thread)->tid);
 	const FTSENT *entry;
 	FTS *tree;
 
-	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
+	snprintf(own + root, sizeof(own) - root, "%s", path);
 	tree = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 	while (tree && (entry = fts_read(tree))) {
 		struct node *node = NULL;
@@ -31,38 +33,40 @@ static void walk(struct thread *thread, const char *path,
 			node = sched_node(sched_pins(thread), entry->fts_statp->st_dev,
 					  entry->fts_statp->st_ino);
 		if (node)
-			visit(node, moved);
+			visit(moved, node, entry->fts_path + root);
 	}
 	if (tree)
 		fts_close(tree);
 }
 
-static void remember(struct node *node, struct moved *moved)
+static void remember(struct moved *moved, struct node *node, const char *path)
 {
-	struct node **nodes = reallocarray(moved->nodes, moved->count + 1, sizeof(*nodes));
+	struct node *nodes = reallocarray(moved->nodes, moved->count + 1, sizeof(*nodes));
 
 	if (nodes) {
 		moved->nodes = nodes;
-		nodes[moved->count++] = node;
+		nodes[moved->count++] = *node;
 	}
 }
 
-static void restore(struct node *node, struct moved *moved)
+static void restore(struct moved *moved, struct node *node, const char *path)
 {
-	struct node *old = moved->next < moved->count ? moved->nodes[moved->next++] : node;
+	struct node old = moved->next < moved->count ? moved->nodes[moved->next++] : *node;
 
-	if (old != node)
-		node->same = old;
+	old.device = node->device;
+	old.inode = node->inode;
+	*node = old;
+	sched_note_copy_up(moved->thread, path);
 }
 
-static void mark_moved(struct node *node, struct moved *unused)
+static void mark_moved(struct moved *unused, struct node *node, const char *path)
 {
 	node->moved = true;
 }
 
 void sched_before_move(struct thread *thread, const char *from, struct moved *moved)
 {
-	*moved = (struct moved){ 0 };
+	*moved = (struct moved){ .thread = thread };
 	walk(thread, from, remember, moved);
 }
 
@@ -91,7 +95,7 @@ void sched_note_copy_up(struct thread *thread, const char *path)
 	struct node *node, *old;
 
 	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
-	if (!sandbox_upper(sandbox, path, upper) || lstat(own, &shown) ||
+	if (!sandbox_upper(sandbox, path, upper) || lstat(own, &shown) || S_ISDIR(shown.st_mode) ||
 	    fstatat(sandbox->store, upper, &copy, AT_SYMLINK_NOFOLLOW))
 		return;
 	old = sched_node(pinned, shown.st_dev, shown.st_ino);
