@@ -120,7 +120,7 @@ own_files_stay_out_of_sight() {
 
 real_refusals_stay() {
 	be user
-	as_one 0 detpmu explore -- sh -c 'echo 2>&1 >/etc/new | grep -q "Permission denied" &&
+	as_one 0 detpmu explore --runs 1 -- sh -c 'echo 2>&1 >/etc/new | grep -q "Permission denied" &&
 		! rm /etc/missing && [ ! -w /etc ] && [ -w ../elsewhere ]'
 }
 
