@@ -9,14 +9,14 @@
 
 #include "internal.h"
 
-static void tell(int fd, int value)
+static void send_status(int fd, int value)
 {
 	if (write(fd, &value, sizeof(value)) != sizeof(value))
 		_exit(127);
 }
 
-/* Returns @silence if the child ended without a word. */
-static int hear(int fd, int silence)
+/* Returns @at_eof if the child ended without sending one. */
+static int receive_status(int fd, int at_eof)
 {
 	ssize_t length;
 	int value;
@@ -24,27 +24,27 @@ static int hear(int fd, int silence)
 	do
 		length = read(fd, &value, sizeof(value));
 	while (length < 0 && errno == EINTR);
-	return length == sizeof(value) ? value : silence;
+	return length == sizeof(value) ? value : at_eof;
 }
 
-static _Noreturn void be_child(const struct detpmu_launch *launch, struct detpmu_thread *thread,
-			       int fd)
+static _Noreturn void run_child(const struct detpmu_launch *launch, struct detpmu_thread *thread,
+				int fd)
 {
 	int err = launch->prepare ? launch->prepare(launch->data) : 0;
 
 	if (!err)
 		err = detpmu_thread_attach(thread);
-	tell(fd, err);
+	send_status(fd, err);
 	if (!err) {
 		execvpe(launch->argv[0], launch->argv, launch->envp ? launch->envp : environ);
-		tell(fd, errno);
+		send_status(fd, errno);
 	}
 	_exit(127);
 }
 
 static int await_exec(struct detpmu_launch *launch, struct detpmu_thread *thread, int fd)
 {
-	int ret = hear(fd, -ECHILD);
+	int ret = receive_status(fd, -ECHILD);
 
 	if (ret)
 		return ret;
@@ -54,7 +54,7 @@ static int await_exec(struct detpmu_launch *launch, struct detpmu_thread *thread
 	if (ret != DETPMU_EXIT_EXITED)
 		return ret < 0 ? ret : 0;
 
-	launch->exec_error = hear(fd, 0);
+	launch->exec_error = receive_status(fd, 0);
 	return launch->exec_error ? -launch->exec_error : -ECHILD;
 }
 
@@ -68,7 +68,7 @@ static int spawn(struct detpmu_launch *launch, struct detpmu_thread *thread)
 	launch->pid = fork();
 	if (!launch->pid) {
 		close(ends[0]);
-		be_child(launch, thread, ends[1]);
+		run_child(launch, thread, ends[1]);
 	}
 	err = launch->pid < 0 ? -errno : 0;
 	close(ends[1]);
