@@ -4,6 +4,7 @@
 #   make install    all but the examples (PREFIX, LIBDIR, DESTDIR); uninstall undoes it
 #   make deb        Debian packages, in build/deb
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
+#   make check      unit tests on this machine, with no guest (TEST=PROGRAM[:TEST] for one)
 #   make test       the tests at a small size, in the lab; not the G4's
 #                   (MACHINE= for one machine's, TEST=PROGRAM[:TEST] for one)
 #   make test-all   every machine, and Linux 6.12, 7.3, a debug kernel and mutations
@@ -61,7 +62,7 @@ stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
 
 include packaging/libraries.mk
 include module/build.mk userlib/build.mk
-include tools/build.mk examples/build.mk packaging/build.mk
+include tools/build.mk examples/build.mk packaging/build.mk selftests/unit/build.mk
 ifdef KSELFTEST
 include selftests/build.mk selftests/bench/build.mk
 endif

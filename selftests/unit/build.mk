@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make check". Each NAME in UNIT_TESTS is a program, from NAME.c here and the sources in UNIT_NAME.
+UNIT := $(O)/unit
+
+UNIT_TOOLS := tools
+UNIT_EXPLORE := tools/explore
+UNIT_SCHED := tools/sched
+UNIT_INCLUDES := $(addprefix -I,$(UNIT_TOOLS) $(UNIT_EXPLORE))
+
+UNIT_schedule := $(addprefix $(UNIT_SCHED)/,scanner.c schedule-read.c schedule-write.c \
+		 inputs-records.c inputs-variables.c) \
+		 selftests/cli/round-trip.c selftests/fuzz/schedule.c
+UNIT_options := $(addprefix $(UNIT_TOOLS)/,options.c outfile.c path.c report.c session.c \
+		signals.c world.c)
+UNIT_policies := $(UNIT_SCHED)/policies.c
+UNIT_containers := $(addprefix $(UNIT_EXPLORE)/,plan.c table.c)
+UNIT_shrink := $(addprefix $(UNIT_EXPLORE)/,shrink.c plan.c)
+UNIT_races := $(addprefix $(UNIT_EXPLORE)/,race.c ordering.c trace.c table.c decode-powerpc.c)
+UNIT_accesses-x86 := $(UNIT_EXPLORE)/decode-x86.c selftests/explore/decoders-x86.c
+UNIT_accesses-powerpc := $(UNIT_EXPLORE)/decode-powerpc.c
+UNIT_module-clock := $(addprefix module/count/,clock.c values.c)
+UNIT_module-group := module/count/group.c
+UNIT_module-x86 := module/arch/x86/insn.c
+UNIT_module-powerpc := module/arch/powerpc/insn.c
+
+# The ALU of shortcuts is the processor's own.
+UNIT_TESTS := schedule options policies containers shrink races accesses-x86 accesses-powerpc \
+	      module-clock module-group module-x86 module-powerpc \
+	      $(if $(filter x86,$(USER_ARCH)),module-alu)
+UNIT_NEEDS := libzstd capstone
+
+# What the module's sources include is empty here, since kernel.h has all that they use.
+UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h asm/insn.h \
+	      $(patsubst %,linux/%.h,atomic bitops bits lockdep math64 minmax nospec uaccess))
+UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
+		     $(addprefix -Imodule/,count/include pmu/include arch)
+
+UNIT_SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_NEEDS))
+
+$(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare
+$(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS)
+$(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered
+# These two run in the guests as well, as programs of their own.
+$(UNIT)/%/round-trip.o: OBJECT_FLAGS := -Dmain=round_trip_main -Wno-missing-prototypes
+$(UNIT)/%/decoders-x86.o: OBJECT_FLAGS := -Dmain=decoders_main -Wno-missing-prototypes
+
+$(UNIT_EMPTY):
+	@mkdir -p $(@D)
+	@touch $@
+
+$(UNIT)/libraries-found: selftests/unit/build.mk packaging/find-libraries
+	@mkdir -p $(@D)
+	@PKG_CONFIG='$(PKG_CONFIG)' LINK='$(CC)' packaging/find-libraries $(UNIT_NEEDS)
+	@touch $@
+
+# A section for each function, so that a source brings along only what a test reaches.
+$(UNIT)/%.o: %.c | $(UNIT_EMPTY) $(UNIT)/libraries-found
+	@mkdir -p $(@D)
+	$(CC) $(UNIT_CPPFLAGS) $(WARNINGS) -Wno-unused-parameter $(UNIT_SANITIZE) $(OBJECT_FLAGS) \
+		-ffunction-sections -MMD -MP -c -o $@ $<
+
+UNIT_PROGRAMS := $(addprefix $(UNIT)/,$(UNIT_TESTS))
+
+$(foreach name,$(UNIT_TESTS),$(eval $(UNIT)/$(name): \
+	$(patsubst %.c,$(UNIT)/%.o,$(addprefix selftests/unit/,$(name).c harness.c) $(UNIT_$(name)))))
+
+# Not position-independent: older sanitizers fail where a kernel randomizes 32 bits of addresses.
+$(UNIT_PROGRAMS):
+	$(CC) $(UNIT_SANITIZE) -no-pie -Wl,--gc-sections,--as-needed -o $@ $^ \
+		$(call library_libs,$(UNIT_NEEDS))
+
+.PHONY: check unit-programs unit-tidy
+unit-programs: $(UNIT_PROGRAMS)
+
+check:
+	@$(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) unit-programs
+	@selftests/unit/run $(call quote,$(call given,TEST)) $(UNIT_PROGRAMS)
+
+# For selftests/lint, which does not know these flags.
+unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness)
+unit-tidy-%: | $(UNIT_EMPTY)
+	clang-tidy --quiet selftests/unit/$*.c -- $(UNIT_CPPFLAGS) -fno-caret-diagnostics \
+		$(if $(filter module-%,$*),$(UNIT_KERNEL_FLAGS))
