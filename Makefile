@@ -28,13 +28,14 @@ endif
 OBJCOPY ?= $(CROSS_COMPILE)objcopy
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib -Itools/sched \
-		 -DDETPMU_VERSION='"$(VERSION)"'
+USER_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuapi -Iuserlib/include \
+		 -Ischedlib/include -DDETPMU_VERSION='"$(VERSION)"'
 # x86 or powerpc: the name of the per-architecture sources of user programs.
 USER_ARCH := $(patsubst powerpc%,powerpc,$(patsubst x86_64,x86,\
 	     $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))))
 
-COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP
+COMPILE = $(CC) $(USER_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(FOLDER_FLAGS) \
+	  $(OBJECT_FLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 # Symbols are bound at the start, so that the loader never runs between two readings of a counter.
 LINK_DYNAMIC = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now
@@ -60,8 +61,18 @@ $(O)/%.o: %.S
 STAGED :=
 stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
 
+# $(call sources_in,TREE,FOLDERS): a source whose name ends in an architecture's is for that alone.
+for_user_arch = $(filter-out %-x86.c %-powerpc.c,$(1)) $(filter %-$(USER_ARCH).c,$(1))
+sources_in = $(call for_user_arch,$(wildcard $(2:%=$(1)/%/*.c)))
+
+# $(call stack_folders,TREE,FOLDERS): each sees its own include/, and that of those after it.
+stack_folders = $(if $(2),\
+	$(eval $(O)/$(1)/$(firstword $(2))/%.o: FOLDER_FLAGS := $(2:%=-iquote $(1)/%/include))\
+	$(call stack_folders,$(1),$(wordlist 2,$(words $(2)),$(2))))
+
 include packaging/libraries.mk
-include module/build.mk userlib/build.mk
+include module/build.mk userlib/build.mk schedlib/build.mk
+include tools/build.mk examples/build.mk packaging/build.mk
 include tools/build.mk examples/build.mk packaging/build.mk selftests/unit/build.mk
 ifdef KSELFTEST
 include selftests/build.mk selftests/bench/build.mk

@@ -17,8 +17,7 @@ KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 RUNPATH ?= '$$ORIGIN'/"$$(realpath --relative-to=$(call dest,$(BINDIR)) $(call dest,$(LIBDIR)))"
 
 LIBRARIES := libdetpmu libdetpmu-sched
-HEADERS := userlib/detpmu.h userlib/detpmu-read.h tools/sched/detpmu-sched.h \
-	   tools/sched/detpmu-schedule.h
+HEADERS := $(wildcard userlib/include/*.h schedlib/include/*.h)
 MAN_PAGES := $(wildcard man/*.[1-8])
 man_path = $(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
@@ -113,7 +112,7 @@ deb:
 	rm -rf $(O)/deb
 	mkdir -p $(DEB_TREE)
 	cp -r Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples man module \
-		packaging tools uapi userlib $(DEB_TREE)
+		packaging schedlib tools uapi userlib $(DEB_TREE)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O dpkg-buildpackage --build=binary --no-sign
 	rm -rf $(DEB_TREE)
 	@ls $(O)/deb/*.deb

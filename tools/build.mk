@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-include tools/sched/build.mk
+TOOL_FOLDERS := cmd check view explore schedule control debug debuginfo output util
+TOOL_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call sources_in,tools,$(TOOL_FOLDERS)))
+$(call stack_folders,tools,$(TOOL_FOLDERS))
 
-TOOL_SOURCES := $(call for_user_arch,$(wildcard tools/*.c tools/explore/*.c))
-TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(O)/%.o)
 # "detpmu check" runs the library's probes, which that does not export.
 TOOL_INPUTS := $(TOOL_OBJECTS) $(PROBES) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 
-$(TOOL_OBJECTS): OBJECT_FLAGS = $(TOOL_CFLAGS)
+# What the libraries share with the command alone.
+TOOL_INCLUDES := $(patsubst %,-iquote %/include,userlib/probes schedlib/sandbox schedlib/util)
+
+$(TOOL_OBJECTS): OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES)
 $(TOOL_OBJECTS): | $(LIBRARIES_FOUND)
 
 # $(call link_tool,FILE,RUNPATH): RUNPATH, if any, is where it finds our libraries.

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 LIBDETPMU := $(O)/libdetpmu.a
 SHARED_LIBDETPMU := $(O)/libdetpmu.so.0
-PROBES := $(O)/userlib/probes-$(USER_ARCH).o
+PROBES := $(O)/userlib/probes/$(USER_ARCH).o
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard userlib/*.c)) $(PROBES)
 
-$(LIB_OBJECTS): OBJECT_FLAGS := -fPIC
+$(LIB_OBJECTS): OBJECT_FLAGS := -fPIC -iquote userlib/probes/include
 
 $(LIBDETPMU): $(LIB_OBJECTS)
 	rm -f $@
@@ -17,5 +17,5 @@ $(SHARED_LIBDETPMU): $(LIB_OBJECTS) userlib/libdetpmu.map
 userlib: $(LIBDETPMU) $(SHARED_LIBDETPMU)
 
 $(call stage,$(LIBDETPMU) $(SHARED_LIBDETPMU),usr/lib)
-$(call stage,userlib/detpmu.h userlib/detpmu-read.h,usr/include)
+$(call stage,$(wildcard userlib/include/*.h),usr/include)
 $(call stage,uapi/linux/detpmu.h,usr/include/linux)

@@ -101,7 +101,8 @@ write_elsewhere_is_refused_or_shared() {
 	is "$out" verdict=inconclusive found=false
 	[ ! -e ../elsewhere/file ] || fail "the file was written"
 
-	as_one 1 detpmu explore --share ../elsewhere -o schedule -- sh -c 'echo >../elsewhere/new; false'
+	as_one 1 detpmu explore --share ../elsewhere -o schedule -- \
+		sh -c 'echo >../elsewhere/new; false'
 	has "$out" "detpmu replay schedule --share $top/elsewhere"
 	rm ../elsewhere/new
 	as_one 2 detpmu replay schedule
@@ -120,7 +121,8 @@ own_files_stay_out_of_sight() {
 
 real_refusals_stay() {
 	be user
-	as_one 0 detpmu explore --runs 1 -- sh -c 'echo 2>&1 >/etc/new | grep -q "Permission denied" &&
+	as_one 0 detpmu explore --runs 1 -- sh -c '
+		echo 2>&1 >/etc/new | grep -q "Permission denied" &&
 		! rm /etc/missing && [ ! -w /etc ] && [ -w ../elsewhere ]'
 }
 
@@ -136,7 +138,7 @@ namespaces_denied() {
 	local before
 	be user
 	as_one 0 detpmu record -o schedule -- true
-	read -r before </proc/sys/user/max_user_namespaces
+	before=$(cat /proc/sys/user/max_user_namespaces)
 	echo 0 >/proc/sys/user/max_user_namespaces
 	trap 'umount /dev/detpmu; echo $before >/proc/sys/user/max_user_namespaces' EXIT
 	as_one 2 detpmu explore -- true

@@ -116,7 +116,8 @@ int main(int argc, char **argv)
 
 		draw_path(first);
 		draw_path(second);
-		printf("%ld %s %s %d\n", kind, first, second, step(kind, first, second) ? errno : 0);
+		printf("%ld %s %s %d\n", kind, first, second,
+		       step(kind, first, second) ? errno : 0);
 	}
 	list(".");
 	list(other);

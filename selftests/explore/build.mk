@@ -35,8 +35,11 @@ $(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests
 
 ifeq ($(USER_ARCH),x86)
 $(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \
-			     $(addprefix $(O)/tools/,message.o signals.o explore/decode-x86.o)
+			     $(addprefix $(O)/tools/,util/message.o util/signals.o explore/decode-x86.o)
 	$(LINK) $(call library_libs,capstone)
+
+$(EXPLORE)/decoders-x86.o: OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES) \
+					  $(TOOL_FOLDERS:%=-iquote tools/%/include)
 
 $(call stage,$(EXPLORE)/explore-decoder,usr/libexec/detpmu/tests)
 endif

@@ -15,7 +15,8 @@ alone() {
 	# shellcheck disable=SC2086 # a command and its argument
 	{
 		run 1 $as detpmu explore --json --jobs 8 -- "$2"
-		is "${out##*"$NEWLINE"}" verdict=found preemptions=1 unrepeatable=0 always_fails=false
+		is "${out##*"$NEWLINE"}" verdict=found preemptions=1 unrepeatable=0 \
+			always_fails=false
 		run "$3" $as detpmu replay "$2.schedule"
 		run 0 $as detpmu explore --json --jobs 8 --runs $runs -- "$2" fixed
 	}

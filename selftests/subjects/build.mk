@@ -23,7 +23,7 @@ $(SUBJECTS_DIR)/pinned: $(PINNED_OBJECTS)
 	$(LINK) -static -pthread
 $(SUBJECTS_DIR)/pinned-dynamic: $(PINNED_OBJECTS)
 	$(LINK) -pthread
-$(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/tools/sched/leaves-x86.o
+$(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/schedlib/virt/leaves-x86.o
 	$(LINK)
 
 $(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic \

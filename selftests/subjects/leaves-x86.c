@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The filter for cpuid, against answers worked out from the vendors' manuals. */
-#include "leaves-x86.h"
+#include "../../schedlib/virt/leaves-x86.h"
 #include "subject.h"
 
 #define ONES	0xffffffff

@@ -98,32 +98,32 @@ static void want(struct wanted *wanted, struct moment *moment, const struct acce
 	list_add(wanted, moment);
 }
 
-static void trace(struct subject *subject, const struct run *run, const struct legs *around,
+static void trace(struct subject *subject, const struct run *run, const struct slices *around,
 		  struct run *traced)
 {
 	struct spans windows = { 0 };
 
-	list_for_each(leg, around) {
-		if (leg_is_preempted(leg) && windows.count < MOST_CAUSES)
-			spans_add_around(&windows, leg->thread, leg->to, REACH);
+	list_for_each(slice, around) {
+		if (slice_is_preempted(slice) && windows.count < MOST_CAUSES)
+			spans_add_around(&windows, slice->thread, slice->to, REACH);
 	}
 	profile_trace(subject, run, &windows, traced);
 }
 
-/* The same schedule, but that leg @leg runs on and is the last that is laid down. */
-static void trace_unpreempted(struct subject *subject, const struct run *failing, size_t leg,
+/* The same schedule, but that slice @slice runs on and is the last that is laid down. */
+static void trace_unpreempted(struct subject *subject, const struct run *failing, size_t slice,
 			      struct run *traced)
 {
-	const struct leg *cut = &failing->legs.at[leg];
+	const struct slice *cut = &failing->slices.at[slice];
 	struct watch watch = { 0 };
 	struct plan plan = { 0 };
 
-	plan_branch(&plan, &failing->legs, leg, DETPMU_FOREVER, 0);
+	plan_branch(&plan, &failing->slices, slice, DETPMU_FOREVER, 0);
 	spans_add_around(&watch.windows, cut->thread, cut->to, REACH);
 	subject_run(subject, &plan, &watch, traced);
 	/* What it had yet to do may come after a long computation. */
-	if (!race_after(failing, leg, traced).second && leg < traced->legs.count &&
-	    traced->legs.at[leg].to > cut->to + REACH) {
+	if (!race_after(failing, slice, traced).second && slice < traced->slices.count &&
+	    traced->slices.at[slice].to > cut->to + REACH) {
 		struct run first = *traced;
 
 		profile_trace(subject, &first, &watch.windows, traced);
@@ -133,23 +133,23 @@ static void trace_unpreempted(struct subject *subject, const struct run *failing
 	plan_free(&plan);
 }
 
-static void explain_preemption(struct subject *subject, const struct run *failing, size_t leg,
+static void explain_preemption(struct subject *subject, const struct run *failing, size_t slice,
 			       struct cause *cause, struct wanted *wanted)
 {
-	struct race before = race_before(failing, leg), after;
-	const struct leg *cut = &failing->legs.at[leg];
+	struct race before = race_before(failing, slice), after;
+	const struct slice *cut = &failing->slices.at[slice];
 	struct moment *moments = cause->moments;
 	struct wanted elsewhere = { 0 };
 	struct run unpreempted;
 
-	cause->next = leg + 1 < failing->legs.count ? cut[1].thread : 0;
+	cause->next = slice + 1 < failing->slices.count ? cut[1].thread : 0;
 	moments[MOMENT_PREEMPTED] = (struct moment){ .thread = cut->thread, .count = cut->to };
 	list_add(wanted, &moments[MOMENT_PREEMPTED]);
 	want(wanted, &moments[MOMENT_HAD_DONE], before.first);
 	want(wanted, &moments[MOMENT_ANSWER], before.second);
 
-	trace_unpreempted(subject, failing, leg, &unpreempted);
-	after = race_after(failing, leg, &unpreempted);
+	trace_unpreempted(subject, failing, slice, &unpreempted);
+	after = race_after(failing, slice, &unpreempted);
 	if (after.first != before.second)
 		want(wanted, &moments[MOMENT_MEANWHILE], after.first);
 	want(&elsewhere, &moments[MOMENT_YET_TO_DO], after.second);
@@ -166,10 +166,10 @@ static void explain_order(struct subject *subject, const struct run *failing,
 	struct race race;
 	uint32_t culprit = 0;
 
-	/* The threads that die with the culprit have no legs to show for it. */
-	if (failing->legs.count && failing->verdict != VERDICT_DEADLOCK)
-		culprit = list_last(&failing->legs)->thread;
-	trace(subject, passing, &failing->legs, &traced);
+	/* The threads that die with the culprit have no slices to show for it. */
+	if (failing->slices.count && failing->verdict != VERDICT_DEADLOCK)
+		culprit = list_last(&failing->slices)->thread;
+	trace(subject, passing, &failing->slices, &traced);
 	race = race_reversed(failing, &traced, culprit);
 	if (race.first) {
 		moments = causes->at[causes->count++].moments;
@@ -191,13 +191,13 @@ void causes_find(struct subject *subject, const struct run *failing, const struc
 
 	progress("detpmu: looking for the cause of a failure");
 	*causes = (struct causes){ .at = allocated(calloc(MOST_CAUSES, sizeof(struct cause))) };
-	if (passing || legs_preemptions(&failing->legs)) {
+	if (passing || slices_preemptions(&failing->slices)) {
 		subject_repeat(subject, failing, NULL, &whole);
-		trace(subject, &whole, &failing->legs, &traced);
+		trace(subject, &whole, &failing->slices, &traced);
 		run_free(&whole);
 	}
-	for (size_t i = 0; run_failed(&traced) && i < traced.legs.count; i++) {
-		if (leg_is_preempted(&traced.legs.at[i]) && causes->count < MOST_CAUSES)
+	for (size_t i = 0; run_failed(&traced) && i < traced.slices.count; i++) {
+		if (slice_is_preempted(&traced.slices.at[i]) && causes->count < MOST_CAUSES)
 			explain_preemption(subject, &traced, i, &causes->at[causes->count++],
 					   &wanted);
 	}

@@ -3,7 +3,7 @@
 #ifndef EXPLORE_CAUSE_H
 #define EXPLORE_CAUSE_H
 
-#include "../stack.h"
+#include "debuginfo.h"
 #include "subject.h"
 
 /* A thread before one instruction. Its thread is zero if there is no such thing to tell. */
@@ -39,7 +39,7 @@ struct causes {
 };
 
 /*
- * @failing needs only its legs. @passing is any run that passed, or NULL. Only the first
+ * @failing needs only its slices. @passing is any run that passed, or NULL. Only the first
  * few preemptions are gone into.
  */
 void causes_find(struct subject *subject, const struct run *failing, const struct run *passing,

@@ -4,12 +4,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "../list.h"
-#include "../maps.h"
-#include "../message.h"
 #include "code.h"
+#include "debuginfo.h"
 #include "runtime.h"
 #include "table.h"
+#include "util.h"
 
 #define BLOCK_SIZE	4096
 

@@ -5,8 +5,8 @@
  */
 #include <string.h>
 
-#include "../message.h"
 #include "decode.h"
+#include "util.h"
 
 #define TLS_BIAS	0x7000
 #define THREAD_POINTER	(sizeof(long) == 8 ? 13 : 2)

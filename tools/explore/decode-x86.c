@@ -5,8 +5,8 @@
  */
 #include <capstone/capstone.h>
 
-#include "../message.h"
 #include "decode.h"
+#include "util.h"
 
 /* Capstone's names for the registers of struct detpmu_regs. */
 static const x86_reg registers[DETPMU_X86_NR_REGS] = {

@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* detpmu explore: search for a schedule that makes a program fail. */
-#include <sched.h>
+/* A search from its first run to its report. */
 #include <sys/param.h>
 
-#include "../report.h"
-#include "../scheduled.h"
-#include "../world.h"
 #include "files.h"
 #include "finding.h"
+#include "output.h"
 #include "progress.h"
 #include "quit.h"
-
-#define DEFAULT_RUNS		1000
-#define MOST_JOBS		512
-#define MOST_SHARDS		1000000
-#define DEFAULT_EARLY_NS	1000000000
+#include "schedule.h"
 
 /* The first run's budget. The others get so many times what that took, and some to spare. */
 #define FIRST_TICKS		20000000000ULL
@@ -24,95 +17,6 @@
 #define SPARE_SWITCHES		20000
 #define FIRST_IDLE_NS		20000000000ULL
 #define SPARE_IDLE_NS		4000000000ULL
-
-enum {
-	OPTION_RUNS = OPTION_COMMAND,
-	OPTION_TIME,
-	OPTION_SEED,
-	OPTION_SHARD,
-	OPTION_BUDGET,
-	OPTION_COMPARE,
-	OPTION_EARLY,
-};
-
-struct request {
-	struct options options;
-	struct share share;
-	uint64_t seed, time_ns, budget, early_ns;
-	bool compare;
-};
-
-/* Job arrays count from 0 or from 1, and N stands for the same shard as 0. */
-static void parse_shard(const char *text, struct share *share)
-{
-	char *copy = allocated(strdup(text)), *slash = strchr(copy, '/');
-
-	if (!slash)
-		die("--shard needs I/N, such as 2/8 for the second of eight, not \"%s\"", text);
-	*slash = '\0';
-	share->shards = options_range("the N of --shard I/N", slash + 1, 1, MOST_SHARDS);
-	share->shard = options_range("the I of --shard I/N", copy, 0, share->shards);
-	share->shard = (share->shard + share->shards - 1) % share->shards;
-	free(copy);
-}
-
-/* Searches are long, so the units are not those of other options. */
-static uint64_t parse_time(const char *text)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "ms", 1e6 }, { "", 1e9 }, { "s", 1e9 }, { "m", 60e9 }, { "h", 3600e9 } };
-	const char *unit = text + strspn(text, "0123456789.");
-	char *end;
-	double value = strtod(text, &end);
-
-	for (size_t i = 0; i < ARRAY_SIZE(units) && end == unit; i++) {
-		if (!strcmp(unit, units[i].name) && value * units[i].ns >= 1)
-			return (uint64_t)MIN(value * units[i].ns, 0x1p62);
-	}
-	die("--time needs a time above zero in ms, s, m or h, such as 90s, not \"%s\"", text);
-}
-
-static unsigned int count_cpus(void)
-{
-	cpu_set_t cpus;
-
-	return sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : MIN(CPU_COUNT(&cpus), MOST_JOBS);
-}
-
-static void parse(int argc, char **argv, struct request *request)
-{
-	int option;
-
-	*request = (struct request){
-		.share = { .shards = 1, .jobs = count_cpus() },
-		.early_ns = DEFAULT_EARLY_NS,
-	};
-	while ((option = options_next(&explore_command, argc, argv, &request->options))) {
-		if (option == OPTION_RUNS)
-			request->share.runs = options_number("--runs", optarg, 1);
-		else if (option == OPTION_TIME)
-			request->time_ns = parse_time(optarg);
-		else if (option == 'j')
-			request->share.jobs = options_range("--jobs", optarg, 1, MOST_JOBS);
-		else if (option == OPTION_SEED)
-			request->seed = options_range("--seed", optarg, 0, UINT64_MAX);
-		else if (option == OPTION_SHARD)
-			parse_shard(optarg, &request->share);
-		else if (option == OPTION_BUDGET)
-			request->budget = options_number("--budget", optarg, 1);
-		else if (option == OPTION_EARLY)
-			request->early_ns = strcmp(optarg, "0") ?
-					    options_nanoseconds("--wake-early", optarg) : 0;
-		else
-			request->compare = true;
-	}
-	if (!request->share.runs)
-		request->share.runs = request->time_ns ? DETPMU_MAX_COUNT : DEFAULT_RUNS;
-	if (request->options.output)
-		file_check_writable(request->options.output, request->options.program);
-}
 
 static void set_up(const struct request *request, struct subject *subject)
 {
@@ -137,12 +41,12 @@ static void set_up(const struct request *request, struct subject *subject)
 	subject->setting.stdio[0] = subject->input < 0 ? DETPMU_STDIO_PIPE : DETPMU_STDIO_FILE;
 }
 
-static void learn_from_first(const struct request *request, struct outcome *outcome)
+static void learn_from_first(const struct request *request, struct result *result)
 {
-	const struct run *first = &outcome->search->bases[0].run;
-	struct subject *subject = outcome->search->subject;
+	const struct run *first = &result->search->bases[0].run;
+	struct subject *subject = result->search->subject;
 
-	outcome->first_inexact = subject->losses.inexact;
+	result->first_inexact = subject->losses.inexact;
 	if (first->verdict == VERDICT_VOID)
 		return;
 	subject->limits.idle_ns = BUDGET_FACTOR * first->idle_ns + SPARE_IDLE_NS;
@@ -152,176 +56,137 @@ static void learn_from_first(const struct request *request, struct outcome *outc
 	}
 	subject->compares = request->compare && first->verdict == VERDICT_PASS;
 	subject->expected = first->output;
-	outcome->sequential = !first->contested;
+	result->sequential = !first->contested;
 }
 
 /* The search's clock stands still while a failure is looked into. Returns whether that holds. */
-static bool confirm(const struct request *request, struct outcome *outcome)
+static bool confirm(const struct request *request, struct result *result)
 {
-	outcome->search_ns = progress_elapsed_ns();
+	result->search_ns = progress_elapsed_ns();
 	quit_after(0);
-	if (finding_confirm(outcome))
+	if (finding_confirm(result))
 		return true;
-	outcome->unrepeatable += !quit_wanted();
-	run_free(&outcome->failure.run);
+	result->unrepeatable += !quit_wanted();
+	run_free(&result->failure.run);
 	if (request->time_ns)
 		quit_after(request->time_ns - MIN(progress_elapsed_ns(), request->time_ns - 1));
 	return false;
 }
 
-static bool is_over(const struct outcome *outcome)
+static bool is_over(const struct result *result)
 {
-	return outcome->found || outcome->sequential || quit_wanted() || quit_signal() ||
-	       subject_is_hopeless(outcome->search->subject);
+	return result->found || result->sequential || quit_wanted() || quit_signal() ||
+	       subject_is_hopeless(result->search->subject);
 }
 
 /* Every shard needs the bases, so each reports a failure among them. */
-static void run_bases(const struct request *request, struct outcome *outcome)
+static void run_bases(const struct request *request, struct result *result)
 {
-	for (unsigned int i = 0; i < MIN(NR_BASES, request->share.runs) && !is_over(outcome); i++) {
-		const struct run *run = &outcome->search->bases[i].run;
+	for (unsigned int i = 0; i < MIN(NR_BASES, request->shard.runs) && !is_over(result); i++) {
+		const struct run *run = &result->search->bases[i].run;
 		struct batch batch = search_batch(i);
 
 		progress("detpmu: run %u", i + 1);
-		search_run_base(outcome->search, i);
+		search_run_base(result->search, i);
 		if (!i)
-			learn_from_first(request, outcome);
-		if (share_has(&request->share, &batch) || run_failed(run)) {
-			outcome->tally.runs += run->verdict != VERDICT_VOID;
-			outcome->tally.passed[STRATEGY_BASE] += run->verdict == VERDICT_PASS;
+			learn_from_first(request, result);
+		if (shard_has(&request->shard, &batch) || run_failed(run)) {
+			result->tally.runs += run->verdict != VERDICT_VOID;
+			result->tally.passed[STRATEGY_BASE] += run->verdict == VERDICT_PASS;
 		}
 		if (run_failed(run)) {
-			outcome->failure = (struct failure){
+			result->failure = (struct failure){
 				.index = i,
 				.run = { .verdict = run->verdict, .code = run->code },
 			};
-			list_append(&outcome->failure.run.legs, &run->legs, run->legs.count);
-			confirm(request, outcome);
+			list_append(&result->failure.run.slices, &run->slices, run->slices.count);
+			confirm(request, result);
 		}
 	}
-	outcome->runs = outcome->tally.runs;
+	result->runs = result->tally.runs;
 }
 
-static void run_batches(const struct request *request, struct outcome *outcome)
+static void run_batches(const struct request *request, struct result *result)
 {
-	struct share share = request->share;
+	struct shard shard = request->shard;
 	uint64_t first = NR_BASES;
 
 	progress("detpmu: tracing the first runs");
-	search_prepare(outcome->search);
-	while (!is_over(outcome) &&
-	       crew_search(outcome->search, &share, first, &outcome->tally, &outcome->failure) &&
-	       !confirm(request, outcome)) {
+	search_prepare(result->search);
+	while (!is_over(result) &&
+	       workers_search(result->search, &shard, first, &result->tally, &result->failure) &&
+	       !confirm(request, result)) {
 		/* Perhaps the jobs got in each other's way, as over a shared file or port. */
-		first = outcome->failure.batch + (share.jobs == 1);
-		share.jobs = 1;
+		first = result->failure.batch + (shard.jobs == 1);
+		shard.jobs = 1;
 	}
-	outcome->runs = outcome->tally.runs;
-	if (outcome->found)
-		outcome->runs = MIN(outcome->runs, share_count(&share, outcome->failure.index));
+	result->runs = result->tally.runs;
+	if (result->found)
+		result->runs = MIN(result->runs, shard_runs(&shard, result->failure.index));
 }
 
 /* The last run was for the explanation, and may have passed. */
-static void keep_files(const struct request *request, const struct outcome *outcome)
+static void keep_files(const struct request *request, const struct result *result)
 {
-	struct subject *subject = outcome->search->subject;
+	struct subject *subject = result->search->subject;
 	struct run again;
 
-	subject_repeat(subject, &outcome->failure.run, NULL, &again);
+	subject_repeat(subject, &result->failure.run, NULL, &again);
 	run_free(&again);
 	world_conclude(&request->options, subject->sandbox);
 }
 
-static int conclude(const struct request *request, struct outcome *outcome)
+static int conclude(const struct request *request, struct result *result)
 {
 	int status;
 
-	outcome->out_of_time = quit_wanted() && !quit_signal();
-	if (outcome->found)
-		finding_pursue(outcome);
+	result->out_of_time = quit_wanted() && !quit_signal();
+	if (result->found)
+		finding_pursue(result);
 	else
-		outcome->search_ns = progress_elapsed_ns();
+		result->search_ns = progress_elapsed_ns();
 	progress_clear();
-	losses_add(&outcome->tally.losses, &outcome->search->subject->losses);
-	status = outcome_judge(outcome);
+	losses_add(&result->tally.losses, &result->search->subject->losses);
+	status = result_judge(result);
 
 	quit_after(0);
 	quit_put_off();
-	if (outcome->found && request->options.keep)
-		keep_files(request, outcome);
+	if (result->found && request->options.keep)
+		keep_files(request, result);
 	if (request->options.json)
-		outcome_json(outcome);
+		result_json(result);
 	else
-		outcome_text(outcome);
+		result_text(result);
 	report_close();
-	for (unsigned int i = 0; i < outcome->nr_reasons; i++) {
-		message("%s", outcome->reasons[i]);
-		free(outcome->reasons[i]);
+	for (unsigned int i = 0; i < result->nr_reasons; i++) {
+		message("%s", result->reasons[i]);
+		free(result->reasons[i]);
 	}
 	return status;
 }
 
-static int explore_main(int argc, char **argv)
+int explore(const struct request *request)
 {
-	struct request request;
 	struct subject subject;
 	struct search search = { .subject = &subject };
-	struct outcome outcome = { .search = &search, .share = &request.share };
+	struct result result = { .search = &search, .shard = &request->shard };
 	int status;
 
-	parse(argc, argv, &request);
-	search.seed = request.seed;
-	set_up(&request, &subject);
+	if (request->options.output)
+		file_check_writable(request->options.output, request->options.program);
+	search.seed = request->seed;
+	set_up(request, &subject);
 	quit_catch_signals();
 	progress_begin();
-	quit_after(request.time_ns);
+	quit_after(request->time_ns);
 
-	run_bases(&request, &outcome);
-	if (!is_over(&outcome) && request.share.runs > NR_BASES)
-		run_batches(&request, &outcome);
-	status = conclude(&request, &outcome);
+	run_bases(request, &result);
+	if (!is_over(&result) && request->shard.runs > NR_BASES)
+		run_batches(request, &result);
+	status = conclude(request, &result);
 
-	finding_free(&outcome);
+	finding_free(&result);
 	search_free(&search);
 	subject_close(&subject);
 	return status;
 }
-
-static const struct option own_options[] = {
-	{ "runs", required_argument, NULL, OPTION_RUNS },
-	{ "time", required_argument, NULL, OPTION_TIME },
-	{ "jobs", required_argument, NULL, 'j' },
-	{ "seed", required_argument, NULL, OPTION_SEED },
-	{ "shard", required_argument, NULL, OPTION_SHARD },
-	{ "output", required_argument, NULL, 'o' },
-	{ "budget", required_argument, NULL, OPTION_BUDGET },
-	{ "compare-output", no_argument, NULL, OPTION_COMPARE },
-	{ "wake-early", required_argument, NULL, OPTION_EARLY },
-	{ 0 },
-};
-
-const struct command explore_command = {
-	.name = "explore",
-	.summary = "Search for a schedule that makes a program fail, shrink it and explain it",
-	.usage = "[--runs N] [--time T] [--shard I/N] [-o SCHEDULE] [OPTION...] -- PROGRAM...",
-	.help =
-	"Exits with 0 if all runs pass, 1 if it finds a failure, and 2 if it cannot tell.\n\n"
-	"      --runs N        try N schedules, in all shards together (default 1000,\n"
-	"                      or no limit with --time)\n"
-	"      --time T        stop searching after T, such as 90s, 10m or 2h\n"
-	"  -j, --jobs J        run J schedules at a time (default: one for each CPU)\n"
-	"      --seed S        choose another search (default 0)\n"
-	"      --shard I/N     do part I of N of the search; I counts from 0 or from 1\n"
-	"  -o, --output FILE   save the failing schedule here, not in PROGRAM.schedule\n"
-	"      --budget N      a run fails after N ticks (default: ten times the first\n"
-	"                      run's, and 500 million)\n"
-	"      --compare-output\n"
-	"                      a run fails if its stdout is not as in the first run\n"
-	"      --wake-early T  a sleep of up to T may end while others could still run\n"
-	"                      (default 1s; 0 for none)\n",
-	.options = own_options,
-	.runs_program = true,
-	.schedules = true,
-	.has_world = true,
-	.main = explore_main,
-};

@@ -11,12 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../message.h"
-#include "../path.h"
-#include "../schedule-file.h"
-#include "../signals.h"
 #include "files.h"
+#include "schedule.h"
 #include "table.h"
+#include "util.h"
 
 #define CHUNK		16384
 #define MOST_INPUT	(1 << 30)

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "../outfile.h"
+#include "util.h"
 
 /* An empty file in memory. These two die if they fail. */
 int file_in_memory(void);

@@ -6,16 +6,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "../environment.h"
-#include "../schedule-file.h"
-#include "../scheduled.h"
-#include "../text.h"
-#include "../world.h"
-#include "chance.h"
 #include "files.h"
 #include "finding.h"
+#include "output.h"
 #include "progress.h"
 #include "quit.h"
+#include "random.h"
+#include "schedule.h"
 #include "shrink.h"
 #include "table.h"
 
@@ -37,17 +34,17 @@ static PRINTF(1, 2) char *format(const char *pattern, ...)
 }
 
 /* The number of the switch that is the first preemption, or else of the last but one. */
-static uint64_t switch_to_debug(int fd, const struct legs *legs)
+static uint64_t switch_to_debug(int fd, const struct slices *slices)
 {
 	struct detpmu_schedule *schedule = NULL;
-	const struct leg *first = NULL;
+	const struct slice *first = NULL;
 	struct detpmu_switch change;
 	uint64_t number = 0;
 	bool hit = false;
 
-	list_for_each(leg, legs) {
-		if (!first && leg_is_preempted(leg))
-			first = leg;
+	list_for_each(slice, slices) {
+		if (!first && slice_is_preempted(slice))
+			first = slice;
 	}
 	if (!lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &schedule)) {
 		while (!hit && detpmu_schedule_next(schedule, &change) > 0) {
@@ -60,22 +57,22 @@ static uint64_t switch_to_debug(int fd, const struct legs *legs)
 }
 
 /* @at is what --gdb is given. */
-static void set_commands(struct outcome *outcome, const char *at)
+static void set_commands(struct result *result, const char *at)
 {
-	char *path = format("%s%s", *outcome->schedule == '-' ? "./" : "", outcome->schedule);
+	char *path = format("%s%s", *result->schedule == '-' ? "./" : "", result->schedule);
 	char *file = text_quote(path);
-	char *copy = outcome->search->subject->input < 0 ? NULL :
+	char *copy = result->search->subject->input < 0 ? NULL :
 							   outfile_companion(path, STDIN_SUFFIX);
 	char *quoted = copy ? text_quote(copy) : NULL;
-	char *shares = world_options(outcome->search->subject->options);
+	char *shares = world_options(result->search->subject->options);
 	char *input = format("%s%s%s", shares, copy ? " <" : "", quoted ?: "");
 
-	free(outcome->replay);
-	free(outcome->debug);
-	free(outcome->show);
-	outcome->replay = format("detpmu replay %s%s", file, input);
-	outcome->debug = format("detpmu replay %s --gdb %s%s", file, at, input);
-	outcome->show = format("detpmu show %s --format svg >timeline.svg", file);
+	free(result->replay);
+	free(result->debug);
+	free(result->show);
+	result->replay = format("detpmu replay %s%s", file, input);
+	result->debug = format("detpmu replay %s --gdb %s%s", file, at, input);
+	result->show = format("detpmu show %s --format svg >timeline.svg", file);
 	free(input);
 	free(shares);
 	free(quoted);
@@ -124,9 +121,9 @@ static char *save_anywhere(const struct subject *subject, int fd)
 	return NULL;
 }
 
-static void forget_files(struct outcome *outcome)
+static void forget_files(struct result *result)
 {
-	char **texts[] = { &outcome->schedule, &outcome->replay, &outcome->debug, &outcome->show };
+	char **texts[] = { &result->schedule, &result->replay, &result->debug, &result->show };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		free(*texts[i]);
@@ -135,38 +132,38 @@ static void forget_files(struct outcome *outcome)
 }
 
 /* If the file that was asked for cannot be written after all, any other is better than none. */
-static void save(struct outcome *outcome, int fd)
+static void save(struct result *result, int fd)
 {
-	const struct subject *subject = outcome->search->subject;
-	const char *wanted = outcome->schedule ?: subject->options->output;
+	const struct subject *subject = result->search->subject;
+	const char *wanted = result->schedule ?: subject->options->output;
 	char *path, *at;
 
 	path = wanted && save_as(subject, fd, wanted) ? allocated(strdup(wanted)) :
 							 save_anywhere(subject, fd);
-	if (!path && outcome->schedule)
+	if (!path && result->schedule)
 		message("the shrunk schedule could not be saved; %s has the failure as it was found",
-			outcome->schedule);
+			result->schedule);
 	else if (!path)
 		message("the schedule could not be saved; give -o a file that can be written");
-	forget_files(outcome);
-	outcome->schedule = path;
+	forget_files(result);
+	result->schedule = path;
 	if (!path)
 		return;
 	world_hide_schedule(subject->sandbox, path);
-	at = format("%" PRIu64, switch_to_debug(fd, &outcome->failure.run.legs));
-	set_commands(outcome, at);
+	at = format("%" PRIu64, switch_to_debug(fd, &result->failure.run.slices));
+	set_commands(result, at);
 	free(at);
 }
 
 /* A pipe can take only one schedule, so it gets the last. */
 static int unsent = -1;
 
-static void save_or_hold(struct outcome *outcome, int fd)
+static void save_or_hold(struct result *result, int fd)
 {
-	const char *path = outcome->search->subject->options->output;
+	const char *path = result->search->subject->options->output;
 
 	if (!path || !outfile_is_stream(path)) {
-		save(outcome, fd);
+		save(result, fd);
 		return;
 	}
 	if (unsent >= 0)
@@ -190,34 +187,34 @@ static void keep_output(const struct subject *subject, int fd, struct output *ou
 	free(text);
 }
 
-bool finding_confirm(struct outcome *outcome)
+bool finding_confirm(struct result *result)
 {
-	struct subject *subject = outcome->search->subject;
+	struct subject *subject = result->search->subject;
 	int fd = file_in_memory();
 	bool confirmed;
 
 	/* What has been found is worth two more runs, unless we are interrupted twice. */
 	for (int tries = quit_signal() ? 1 : 2; tries; tries--) {
 		quit_put_off();
-		confirmed = subject_record(subject, &outcome->failure.run, fd);
+		confirmed = subject_record(subject, &result->failure.run, fd);
 		if (confirmed || !quit_wanted())
 			break;
 	}
 	if (confirmed) {
-		outcome->found = true;
-		save_or_hold(outcome, fd);
-		for (size_t i = 0; i < ARRAY_SIZE(outcome->outputs); i++)
-			keep_output(subject, subject->outputs[i], &outcome->outputs[i]);
+		result->found = true;
+		save_or_hold(result, fd);
+		for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
+			keep_output(subject, subject->outputs[i], &result->outputs[i]);
 	}
 	close(fd);
 	return confirmed;
 }
 
 /* Returns a run that passed, which may be @spare, or NULL. */
-static const struct run *find_passing(struct outcome *outcome, struct run *spare)
+static const struct run *find_passing(struct result *result, struct run *spare)
 {
-	unsigned int most = outcome->failure.run.verdict == VERDICT_BUDGET ? NR_BASES : ALWAYS;
-	struct search *search = outcome->search;
+	unsigned int most = result->failure.run.verdict == VERDICT_BUDGET ? NR_BASES : ALWAYS;
+	struct search *search = result->search;
 
 	for (unsigned int i = 0; i < most && !quit_wanted(); i++) {
 		struct run *run = i < NR_BASES ? &search->bases[i].run : spare;
@@ -226,7 +223,7 @@ static const struct run *find_passing(struct outcome *outcome, struct run *spare
 		progress("detpmu: the first run fails; looking for a schedule that passes");
 		if (run == spare) {
 			run_free(spare);
-			chance_plan(search, mix(search->seed, i), &plan);
+			random_plan(search, mix(search->seed, i), &plan);
 			subject_run(search->subject, &plan, NULL, spare);
 			plan_free(&plan);
 		} else if (run->verdict == VERDICT_VOID) {
@@ -234,10 +231,10 @@ static const struct run *find_passing(struct outcome *outcome, struct run *spare
 		}
 		if (run->verdict == VERDICT_PASS)
 			return run;
-		if (!i && outcome->sequential)
+		if (!i && result->sequential)
 			most = 1;
 	}
-	outcome->always = quit_wanted() ? 0 : most;
+	result->always = quit_wanted() ? 0 : most;
 	return NULL;
 }
 
@@ -255,7 +252,7 @@ static bool is_better(const struct search *search, const struct base_point *race
 	subject_run(search->subject, &plan, NULL, &run);
 	plan_free(&plan);
 	better = runs_end_alike(&run, best) &&
-		 legs_preemptions(&run.legs) < legs_preemptions(&best->legs);
+		 slices_preemptions(&run.slices) < slices_preemptions(&best->slices);
 	run_free(better ? best : &run);
 	if (better)
 		*best = run;
@@ -271,7 +268,7 @@ static bool find_single(const struct search *search, struct run *best)
 	unsigned int left = MOST_SINGLES;
 
 	list_for_each(race, &search->races) {
-		if (race->point->doubt > DOUBT_CALL)
+		if (race->point->tier > TIER_CALL)
 			continue;
 		if (!left-- || quit_wanted())
 			break;
@@ -282,67 +279,67 @@ static bool find_single(const struct search *search, struct run *best)
 	return false;
 }
 
-static void shrink_and_save(struct outcome *outcome)
+static void shrink_and_save(struct result *result)
 {
-	struct run *run = &outcome->failure.run;
+	struct run *run = &result->failure.run;
 	struct run first = { .verdict = run->verdict, .code = run->code };
 
-	list_append(&first.legs, &run->legs, run->legs.count);
-	outcome->shrunk = shrink(outcome->search->subject, run);
-	if (legs_preemptions(&run->legs) > 1 && find_single(outcome->search, run))
-		outcome->shrunk = shrink(outcome->search->subject, run);
-	if (finding_confirm(outcome)) {
+	list_append(&first.slices, &run->slices, run->slices.count);
+	result->shrunk = shrink(result->search->subject, run);
+	if (slices_preemptions(&run->slices) > 1 && find_single(result->search, run))
+		result->shrunk = shrink(result->search->subject, run);
+	if (finding_confirm(result)) {
 		run_free(&first);
 		return;
 	}
-	outcome->shrunk = false;
+	result->shrunk = false;
 	run_free(run);
 	*run = first;
 }
 
-static void shrink_and_explain(struct outcome *outcome)
+static void shrink_and_explain(struct result *result)
 {
-	struct run *run = &outcome->failure.run, spare = { 0 };
+	struct run *run = &result->failure.run, spare = { 0 };
 	const struct run *passing;
 
-	outcome->first_preemptions = legs_preemptions(&run->legs);
-	outcome->shrunk = !outcome->first_preemptions;
+	result->first_preemptions = slices_preemptions(&run->slices);
+	result->shrunk = !result->first_preemptions;
 	if (quit_signal())
 		return;
-	passing = find_passing(outcome, &spare);
-	if (outcome->first_preemptions && !quit_wanted())
-		shrink_and_save(outcome);
+	passing = find_passing(result, &spare);
+	if (result->first_preemptions && !quit_wanted())
+		shrink_and_save(result);
 	if (!quit_signal())
-		causes_find(outcome->search->subject, run, passing, &outcome->causes);
+		causes_find(result->search->subject, run, passing, &result->causes);
 	run_free(&spare);
 }
 
-void finding_pursue(struct outcome *outcome)
+void finding_pursue(struct result *result)
 {
-	const struct run *run = &outcome->failure.run;
+	const struct run *run = &result->failure.run;
 	const struct moment *early;
 
-	shrink_and_explain(outcome);
+	shrink_and_explain(result);
 	if (unsent >= 0) {
-		save(outcome, unsent);
+		save(result, unsent);
 		close(unsent);
 		unsent = -1;
 	}
 
-	early = outcome->causes.count ? &outcome->causes.at->moments[MOMENT_HAD_DONE] : NULL;
-	if (early && outcome->schedule && !legs_preemptions(&run->legs)) {
+	early = result->causes.count ? &result->causes.at->moments[MOMENT_HAD_DONE] : NULL;
+	if (early && result->schedule && !slices_preemptions(&run->slices)) {
 		char *at = format("%" PRIu32 ":%" PRIu64, early->thread, early->count);
 
-		set_commands(outcome, at);
+		set_commands(result, at);
 		free(at);
 	}
 }
 
-void finding_free(struct outcome *outcome)
+void finding_free(struct result *result)
 {
-	run_free(&outcome->failure.run);
-	causes_free(&outcome->causes);
-	for (size_t i = 0; i < ARRAY_SIZE(outcome->outputs); i++)
-		free(outcome->outputs[i].text);
-	forget_files(outcome);
+	run_free(&result->failure.run);
+	causes_free(&result->causes);
+	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
+		free(result->outputs[i].text);
+	forget_files(result);
 }

@@ -3,14 +3,14 @@
 #ifndef EXPLORE_FINDING_H
 #define EXPLORE_FINDING_H
 
-#include "outcome.h"
+#include "result.h"
 
-/* Run @outcome's failure alone, and replay it. If it fails again, save it and set @found. */
-bool finding_confirm(struct outcome *outcome);
+/* Run @result's failure alone, and replay it. If it fails again, save it and set @found. */
+bool finding_confirm(struct result *result);
 
 /* Shrink it, save it anew, and look for its cause, for as long as nobody interrupts. */
-void finding_pursue(struct outcome *outcome);
+void finding_pursue(struct result *result);
 
-void finding_free(struct outcome *outcome);
+void finding_free(struct result *result);
 
 #endif /* EXPLORE_FINDING_H */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "chance.h"
 #include "guided.h"
+#include "random.h"
 #include "table.h"
 
-#define HEAD		2048	/* ticks that are traced at the start of each leg */
+#define HEAD		2048	/* ticks that are traced at the start of each slice */
 #define MOST_TRACED	16384	/* before the new preemption, and again after it */
 #define NODE_POINTS	48
 #define ROOT_POINTS	512
@@ -71,10 +71,10 @@ static uint64_t appraise(struct guided *guided, const struct run *run)
 
 static void add_root(struct guided *guided, const struct profile *base)
 {
-	struct node node = { .profile.run.manner = base->run.manner, .weight = 1 };
+	struct node node = { .profile.run.params = base->run.params, .weight = 1 };
 
 	appraise(guided, &base->run);
-	list_append(&node.profile.run.legs, &base->run.legs, base->run.legs.count);
+	list_append(&node.profile.run.slices, &base->run.slices, base->run.slices.count);
 	list_append(&node.profile.points, &base->points, MIN(base->points.count, ROOT_POINTS));
 	list_append(&guided->landmarks, &base->landmarks, base->landmarks.count);
 	spans_merge(&guided->landmarks);
@@ -123,7 +123,7 @@ static void run_branch(struct guided *guided, const struct node *parent, const s
 	struct watch watch = {
 		.head = HEAD,
 		.most = MOST_TRACED,
-		.fresh_leg = point->leg + 1,
+		.fresh_slice = point->slice + 1,
 		.apart = !guided->search->bases[0].run.threaded,
 	};
 	struct plan plan;
@@ -137,12 +137,13 @@ static void run_branch(struct guided *guided, const struct node *parent, const s
 	list_free(&watch.windows);
 }
 
-/* The first leg of @run that its plan did not have from its parent. */
-static size_t first_new_leg(const struct run *run, const struct point *point)
+/* The first slice of @run that its plan did not have from its parent. */
+static size_t first_new_slice(const struct run *run, const struct point *point)
 {
-	bool ran = point->leg < run->legs.count && run->legs.at[point->leg].thread == point->thread;
+	bool ran = point->slice < run->slices.count &&
+		   run->slices.at[point->slice].thread == point->thread;
 
-	return point->leg + ran;
+	return point->slice + ran;
 }
 
 /* Takes @run, if it is worth branching from. */
@@ -154,18 +155,18 @@ static void add_node(struct guided *guided, struct run *run, const struct point 
 
 	if (!node.weight)
 		return;
-	points_find(run, first_new_leg(run, point), guided->seed, &profile->points,
+	points_find(run, first_new_slice(run, point), guided->seed, &profile->points,
 		    &profile->landmarks);
 	profile->points.count = MIN(profile->points.count, NODE_POINTS);
-	profile->run = (struct run){ .manner = run->manner, .legs = run->legs };
-	run->legs = (struct legs){ 0 };
+	profile->run = (struct run){ .params = run->params, .slices = run->slices };
+	run->slices = (struct slices){ 0 };
 	list_add(&guided->nodes, node);
 }
 
 /* These two return whether to go on. */
 static bool try_new_root(struct guided *guided, uint64_t index, search_sink_t sink, void *data)
 {
-	struct plan plan = { .manner = chance_manner(&guided->seed) };
+	struct plan plan = { .params = chance_params(&guided->seed) };
 	struct profile root = { 0 };
 	bool more;
 
@@ -192,7 +193,7 @@ static bool try_branch(struct guided *guided, uint64_t index, search_sink_t sink
 	if (parent) {
 		run_branch(guided, parent, &point, &run);
 	} else {
-		strategy = chance_plan(guided->search, detpmu_draw(&guided->seed, 0), &plan);
+		strategy = random_plan(guided->search, detpmu_draw(&guided->seed, 0), &plan);
 		subject_run(guided->search->subject, &plan, NULL, &run);
 		plan_free(&plan);
 	}

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../list.h"
-#include "../message.h"
 #include "ordering.h"
 #include "table.h"
+#include "util.h"
 
 #define DESCRIPTOR_PART	128
 /* A lock that is held over more accesses than this is not noticed. */
@@ -31,7 +30,7 @@ static void find_joins(struct ordering *ordering)
 			continue;
 		owner = table_get(&owners, part_of(access->space, access->address));
 		if (owner && access->touch == TOUCH_ATOMIC && !ordering->joins[owner].thread &&
-		    run->lives.at[owner].last_leg < access->leg)
+		    run->lives.at[owner].last_slice < access->slice)
 			ordering->joins[owner] = (struct span){ access->thread, access->count, 0 };
 	}
 	list_for_each(access, &run->accesses) {
@@ -106,7 +105,7 @@ bool ordering_is_fixed(const struct ordering *ordering, const struct access *ear
 	uint64_t count = later->count;
 
 	for (uint32_t thread = later->thread; thread;) {
-		const struct life *life = &ordering->run->lives.at[thread];
+		const struct lifetime *life = &ordering->run->lives.at[thread];
 
 		if (thread == earlier->thread)
 			return earlier->count < count;

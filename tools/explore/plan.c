@@ -1,31 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "../list.h"
-#include "../message.h"
 #include "plan.h"
+#include "util.h"
 
-size_t legs_preemptions(const struct legs *legs)
+size_t slices_preemptions(const struct slices *slices)
 {
 	size_t count = 0;
 
-	list_for_each(leg, legs)
-		count += leg_is_preempted(leg);
+	list_for_each(slice, slices)
+		count += slice_is_preempted(slice);
 	return count;
 }
 
-void plan_branch(struct plan *plan, const struct legs *legs, size_t last, uint64_t count,
+void plan_branch(struct plan *plan, const struct slices *slices, size_t last, uint64_t count,
 		 uint32_t rival)
 {
-	list_append(&plan->legs, legs, last);
-	list_add(&plan->legs, { .thread = legs->at[last].thread, .until = count });
+	list_append(&plan->slices, slices, last);
+	list_add(&plan->slices, { .thread = slices->at[last].thread, .until = count });
 	if (rival)
-		list_add(&plan->legs, { .thread = rival, .until = DETPMU_FOREVER });
+		list_add(&plan->slices, { .thread = rival, .until = DETPMU_FOREVER });
 }
 
 void plan_free(struct plan *plan)
 {
-	list_free(&plan->legs);
+	list_free(&plan->slices);
 	list_free(&plan->changes);
 }
 

@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A plan says how to schedule one run. Its legs come first; the rest says how to go on. */
+/* A plan says how to schedule one run. Its slices come first; the rest says how to go on. */
 #ifndef EXPLORE_PLAN_H
 #define EXPLORE_PLAN_H
 
 #include <detpmu-sched.h>
 #include <stdbool.h>
 
-#include "../list.h"
+#include "util.h"
 
-/* As a leg's thread: the @n'th of those that can run, leaving out the last to have run. */
+/* As a slice's thread: the @n'th of those that can run, leaving out the last to have run. */
 #define ANY_RIVAL(n)	(0x80000000U | (n))
 
 /*
- * A thread runs until it cannot go on, or is preempted. A leg is passed over if its
- * thread cannot run. No leg takes a thread past a preemption that a later one has for it.
+ * A thread runs until it cannot go on, or is preempted. A slice is passed over if its
+ * thread cannot run. No slice takes a thread past a preemption that a later one has for it.
  */
-struct leg {
+struct slice {
 	uint32_t thread;
 	uint64_t until;		/* the count at which it is preempted, or DETPMU_FOREVER */
 	/* The rest is known once it has been run. */
@@ -24,8 +24,8 @@ struct leg {
 	bool early;		/* its thread's sleep was cut short */
 };
 
-struct legs {
-	struct leg *at;
+struct slices {
+	struct slice *at;
 	size_t count;
 };
 
@@ -48,7 +48,7 @@ enum order {
 	ORDER_SHUFFLED,		/* drawn anew each time */
 };
 
-struct manner {
+struct params {
 	uint64_t seed;
 	uint64_t quantum;	/* if not zero, preempt after 1 to 2 * @quantum ticks */
 	enum order order;
@@ -58,20 +58,20 @@ struct manner {
 };
 
 struct plan {
-	struct legs legs;
-	struct manner manner;
-	struct spans changes;	/* after the legs, preempt at these positions; sorted */
+	struct slices slices;
+	struct params params;
+	struct spans changes;	/* after the slices, preempt at these positions; sorted */
 };
 
-static inline bool leg_is_preempted(const struct leg *leg)
+static inline bool slice_is_preempted(const struct slice *slice)
 {
-	return leg->until != DETPMU_FOREVER;
+	return slice->until != DETPMU_FOREVER;
 }
 
-size_t legs_preemptions(const struct legs *legs);
+size_t slices_preemptions(const struct slices *slices);
 
-/* Add @legs up to number @last, which is cut at @count, and then one for @rival, if not zero. */
-void plan_branch(struct plan *plan, const struct legs *legs, size_t last, uint64_t count,
+/* Add @slices up to number @last, which is cut at @count, and then one for @rival, if not zero. */
+void plan_branch(struct plan *plan, const struct slices *slices, size_t last, uint64_t count,
 		 uint32_t rival);
 void plan_free(struct plan *plan);
 

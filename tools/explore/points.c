@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "../list.h"
-#include "../message.h"
 #include "ordering.h"
 #include "points.h"
 #include "table.h"
+#include "util.h"
 
 #define GRANULE		8
 #define MOST_LATER	16	/* accesses that are remembered for a granule */
@@ -95,19 +94,19 @@ static void remember(struct later *later, const struct access *access)
 	later->access[0] = access;
 }
 
-static enum doubt doubt_of(const struct finder *finder, const struct access *access,
+static enum tier tier_of(const struct finder *finder, const struct access *access,
 			   const struct access *other)
 {
 	const struct guard *guard = ordering_guard(&finder->ordering, access);
 
 	if (access->role == ROLE_INNER && access->touch != TOUCH_SYSCALL)
-		return DOUBT_INNER;
+		return TIER_INNER;
 	if (guard->releases || guard->locks & ordering_guard(&finder->ordering, other)->locks)
-		return DOUBT_GUARDED;
+		return TIER_GUARDED;
 	if (access->touch == TOUCH_SYSCALL || other->role == ROLE_INNER ||
 	    ordering_guard(&finder->ordering, other)->releases)
-		return DOUBT_CALL;
-	return DOUBT_RACE;
+		return TIER_CALL;
+	return TIER_RACE;
 }
 
 /* The points from @first on are this access's. Each rival gets one. */
@@ -115,18 +114,18 @@ static void add_point(struct points *points, size_t first, const struct access *
 		      struct point point)
 {
 	point.thread = access->thread;
-	point.leg = access->leg;
+	point.slice = access->slice;
 	point.count += access->count;
 	point.site = access->site;
 	point.pair = mix(access->site, point.pair);
 	for (size_t i = first; i < points->count; i++) {
 		if (points->at[i].rival == point.rival) {
-			if (point.doubt < points->at[i].doubt)
+			if (point.tier < points->at[i].tier)
 				points->at[i] = point;
 			return;
 		}
 	}
-	if (points->count - first < MOST_RIVALS || point.doubt == DOUBT_RACE)
+	if (points->count - first < MOST_RIVALS || point.tier == TIER_RACE)
 		list_add(points, point);
 }
 
@@ -151,7 +150,7 @@ static void find_races(struct finder *finder, const struct access *access, bool 
 				add_point(points, first, access, (struct point){
 					.rival = other->thread,
 					.pair = other->site,
-					.doubt = doubt_of(finder, access, other),
+					.tier = tier_of(finder, access, other),
 				});
 		}
 		if (later)
@@ -162,13 +161,13 @@ static void find_races(struct finder *finder, const struct access *access, bool 
 	if (wanted && first == points->count && access->role == ROLE_SYNC &&
 	    !ordering_guard(&finder->ordering, access)->releases)
 		add_point(points, first, access,
-			  (struct point){ .rival = ANY_RIVAL(0), .doubt = DOUBT_CALL });
+			  (struct point){ .rival = ANY_RIVAL(0), .tier = TIER_CALL });
 	else if (first < points->count && access->role == ROLE_PLAIN &&
-		 points->at[first].doubt == DOUBT_RACE)
+		 points->at[first].tier == TIER_RACE)
 		add_point(points, points->count, access, (struct point){
 			.count = 1,
 			.rival = points->at[first].rival,
-			.doubt = DOUBT_GUARDED,
+			.tier = TIER_GUARDED,
 		});
 }
 
@@ -208,7 +207,7 @@ static void rank(struct points *points, uint64_t seed)
 	list_for_each(point, points) {
 		uint64_t place = ++*table_at(&seen, point->pair);
 
-		point->cost = (place * point->doubt << 8) + mix(seed, point->pair) % 256;
+		point->cost = (place * point->tier << 8) + mix(seed, point->pair) % 256;
 	}
 	list_sort(points, compare_costs);
 	table_free(&seen);
@@ -250,8 +249,8 @@ void points_find(const struct run *run, size_t skipped, uint64_t seed, struct po
 		const struct access *access = &accesses->at[i];
 
 		if (!is_internal(&finder, access))
-			find_races(&finder, access, access->contested && access->leg >= skipped &&
-						    access->leg < run->legs.count);
+			find_races(&finder, access, access->contested && access->slice >= skipped &&
+						    access->slice < run->slices.count);
 	}
 	rank(points, seed);
 	add_landmarks(&finder, accesses, landmarks);

@@ -9,7 +9,7 @@ bool profile_trace(struct subject *subject, const struct run *run, struct spans 
 	struct watch watch = { .windows = *windows };
 
 	subject_repeat(subject, run, &watch, traced);
-	traced->manner = run->manner;
+	traced->params = run->params;
 	list_free(windows);
 	return whole;
 }
@@ -32,8 +32,8 @@ void profile_take(struct subject *subject, struct profile *profile, uint64_t see
 
 void profile_branch(const struct profile *profile, const struct point *point, struct plan *plan)
 {
-	*plan = (struct plan){ .manner = profile->run.manner };
-	plan_branch(plan, &profile->run.legs, point->leg, point->count, point->rival);
+	*plan = (struct plan){ .params = profile->run.params };
+	plan_branch(plan, &profile->run.slices, point->slice, point->count, point->rival);
 }
 
 void profile_free(struct profile *profile)

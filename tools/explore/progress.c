@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../now.h"
 #include "progress.h"
+#include "util.h"
 
 #define PERIOD_NS	100000000
 #define ERASE		"\r\033[K"

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "../message.h"
+#include "util.h"
 
 /* Only the process that has called this shows anything. */
 void progress_begin(void);

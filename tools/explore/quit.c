@@ -4,8 +4,8 @@
 #include <sys/param.h>
 #include <sys/time.h>
 
-#include "../message.h"
 #include "quit.h"
+#include "util.h"
 
 static struct detpmu_sched *_Atomic running;
 static _Atomic bool wanted;

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "../list.h"
-#include "../message.h"
 #include "ordering.h"
 #include "race.h"
 #include "table.h"
+#include "util.h"
 
 /* So many of a thread's accesses on either side of a preemption are looked at. */
 #define NEARBY		2048
@@ -26,17 +25,17 @@ struct gap {
 	const struct access *start, *end;
 };
 
-static void find_gap(struct gap *gap, const struct run *run, size_t leg)
+static void find_gap(struct gap *gap, const struct run *run, size_t slice)
 {
 	const struct access *end = run->accesses.at + run->accesses.count;
-	size_t resumed = leg + 1;
+	size_t resumed = slice + 1;
 
-	while (resumed < run->legs.count &&
-	       run->legs.at[resumed].thread != run->legs.at[leg].thread)
+	while (resumed < run->slices.count &&
+	       run->slices.at[resumed].thread != run->slices.at[slice].thread)
 		resumed++;
-	for (gap->start = run->accesses.at; gap->start < end && gap->start->leg <= leg;)
+	for (gap->start = run->accesses.at; gap->start < end && gap->start->slice <= slice;)
 		gap->start++;
-	for (gap->end = gap->start; gap->end < end && gap->end->leg < resumed;)
+	for (gap->end = gap->start; gap->end < end && gap->end->slice < resumed;)
 		gap->end++;
 	ordering_find(&gap->ordering, run);
 }
@@ -84,34 +83,34 @@ static const struct access *find_nearest(const struct gap *gap, const struct acc
 	return best;
 }
 
-struct race race_before(const struct run *failing, size_t leg)
+struct race race_before(const struct run *failing, size_t slice)
 {
 	struct race race = { .second_run = failing };
 	size_t count = 0;
 	struct gap gap;
 
 	list_for_each(access, &failing->accesses)
-		count += access->leg == leg;
-	find_gap(&gap, failing, leg);
+		count += access->slice == slice;
+	find_gap(&gap, failing, slice);
 	if (count)
 		race.first = find_nearest(&gap, gap.start - 1, count, -1, &race.second);
 	ordering_free(&gap.ordering);
 	return race;
 }
 
-struct race race_after(const struct run *failing, size_t leg, const struct run *unpreempted)
+struct race race_after(const struct run *failing, size_t slice, const struct run *unpreempted)
 {
-	const struct leg *cut = &failing->legs.at[leg];
+	const struct slice *cut = &failing->slices.at[slice];
 	struct race race = { .second_run = unpreempted };
 	const struct access *own = NULL;
 	size_t count = 0;
 	struct gap gap;
 
 	list_for_each(access, &unpreempted->accesses) {
-		if (access->leg == leg && access->count >= cut->to && !count++)
+		if (access->slice == slice && access->count >= cut->to && !count++)
 			own = access;
 	}
-	find_gap(&gap, failing, leg);
+	find_gap(&gap, failing, slice);
 	race.second = find_nearest(&gap, own, count, 1, &race.first);
 	ordering_free(&gap.ordering);
 	return race;

@@ -9,9 +9,9 @@
 /* None of this changes the schedule. */
 struct watch {
 	struct spans windows;	/* to trace; merged */
-	uint64_t head;		/* trace this many ticks at the start of each leg too */
+	uint64_t head;		/* trace this many ticks at the start of each slice too */
 	uint64_t most;		/* if not zero, trace no more ticks than this */
-	size_t fresh_leg;	/* and from this leg on, as many again */
+	size_t fresh_slice;	/* and from this slice on, as many again */
 	bool apart;		/* with @head: also in processes that have no threads */
 
 	struct spans visits;	/* positions; sorted */
@@ -23,19 +23,19 @@ struct watch {
 	void *data;
 };
 
-/* Part of a leg, with no system call inside it that the scheduler knows of. */
+/* Part of a slice, with no system call inside it that the scheduler knows of. */
 struct stretch {
 	struct span span;
-	uint32_t leg;
+	uint32_t slice;
 	uint32_t rivals;	/* how many others could have run */
 	bool threaded;		/* its process has had threads */
 };
 
-struct life {
+struct lifetime {
 	uint32_t creator;	/* or zero */
 	uint64_t born;		/* the creator's count */
 	uint64_t descriptor;	/* see decode_descriptor() */
-	size_t last_leg;	/* in which it exited, or SIZE_MAX */
+	size_t last_slice;	/* in which it exited, or SIZE_MAX */
 };
 
 enum verdict {
@@ -55,15 +55,15 @@ struct run {
 	uint64_t output;	/* a hash of stdout, if it passed */
 	bool threaded;
 	bool contested;		/* at some time, two threads could run or were asleep */
-	struct manner manner;
-	struct legs legs;	/* as a plan's, they give this run again */
+	struct params params;
+	struct slices slices;	/* as a plan's, they give this run again */
 	struct accesses accesses;
 	struct {
 		struct stretch *at;
 		size_t count;
 	} stretches;
 	struct {
-		struct life *at;	/* by thread number */
+		struct lifetime *at;	/* by thread number */
 		size_t count;
 	} lives;
 };
@@ -80,7 +80,7 @@ static inline bool runs_end_alike(const struct run *a, const struct run *b)
 
 static inline void run_free(struct run *run)
 {
-	list_free(&run->legs);
+	list_free(&run->slices);
 	list_free(&run->accesses);
 	list_free(&run->stretches);
 	list_free(&run->lives);

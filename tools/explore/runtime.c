@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../list.h"
 #include "runtime.h"
 #include "table.h"
+#include "util.h"
 
 #define elf_header_t	ElfW(Ehdr)
 #define elf_section_t	ElfW(Shdr)

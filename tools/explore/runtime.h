@@ -3,8 +3,8 @@
 #ifndef EXPLORE_RUNTIME_H
 #define EXPLORE_RUNTIME_H
 
-#include "../maps.h"
 #include "code.h"
+#include "debuginfo.h"
 
 enum owner runtime_owner(const char *path);
 

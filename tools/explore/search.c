@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "chance.h"
 #include "guided.h"
+#include "random.h"
 #include "search.h"
 #include "survey.h"
 #include "table.h"
@@ -33,18 +33,18 @@ const char *strategy_name(enum strategy strategy)
 
 void search_run_base(struct search *search, unsigned int index)
 {
-	const struct manner manners[NR_BASES] = {
+	const struct params params[NR_BASES] = {
 		{ .order = ORDER_OLDEST },
 		{ .order = ORDER_NEWEST, .linger = true },
 		{ .order = ORDER_OLDEST, .linger = true },
 		{ .order = ORDER_RANKED, .linger = true, .early = true, .seed = search->seed },
 	};
-	struct plan plan = { .manner = manners[index] };
+	struct plan plan = { .params = params[index] };
 
 	subject_run(search->subject, &plan, NULL, &search->bases[index].run);
 }
 
-static bool are_same(const struct legs *a, const struct legs *b)
+static bool are_same(const struct slices *a, const struct slices *b)
 {
 	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
 		if (a->at[i].thread != b->at[i].thread || a->at[i].to != b->at[i].to)
@@ -56,7 +56,7 @@ static bool are_same(const struct legs *a, const struct legs *b)
 static bool is_new(const struct search *search, const struct profile *base)
 {
 	for (const struct profile *other = search->bases; other < base; other++) {
-		if (are_same(&other->run.legs, &base->run.legs))
+		if (are_same(&other->run.slices, &base->run.slices))
 			return false;
 	}
 	return base->run.verdict == VERDICT_PASS;
@@ -79,7 +79,7 @@ static void list_points(struct search *search)
 			uint64_t again = ++*table_at(&pairs, mix(point->pair, point->cost));
 
 			list_add(&search->races, { base, point, point->cost * (again + 1) / 2 });
-			if (point->doubt > DOUBT_CALL)
+			if (point->tier > TIER_CALL)
 				continue;
 			list_add(&search->by_site, { base, point, point->site });
 			*table_at(&sites, point->site) = true;
@@ -152,8 +152,8 @@ static void plan_position(const struct search *search, uint64_t n, struct plan *
 		if (!stretch_matters(run, stretch))
 			continue;
 		if (n < ticks * stretch->rivals) {
-			plan_branch(plan, &run->legs, stretch->leg, stretch->span.from + n % ticks,
-				    ANY_RIVAL(n / ticks));
+			plan_branch(plan, &run->slices, stretch->slice,
+				    stretch->span.from + n % ticks, ANY_RIVAL(n / ticks));
 			return;
 		}
 		n -= ticks * stretch->rivals;
@@ -174,7 +174,7 @@ static enum strategy plan_single(const struct search *search, uint64_t n, struct
 		plan_position(search, swept / 2, plan);
 		return STRATEGY_POSITIONS;
 	}
-	return chance_plan(search, mix(search->seed, n), plan);
+	return random_plan(search, mix(search->seed, n), plan);
 }
 
 void search_run_batch(const struct search *search, const struct batch *batch, search_sink_t sink,

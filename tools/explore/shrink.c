@@ -14,7 +14,7 @@
 #define MOST_PASSES	3
 
 /*
- * To be rid of a preemption, its leg is run to its end after so many other legs: at once, or
+ * To be rid of a preemption, its slice is run to its end after so many other slices: at once, or
  * when its thread would have run next anyway, or somewhere in between.
  */
 static const size_t delays[] = { 0, SIZE_MAX, 1, 2, 3, 4, 6, 9 };
@@ -35,7 +35,7 @@ static void run_plan(struct shrinker *shrinker, const struct plan *plan, const s
 		     struct run *run)
 {
 	progress("detpmu: shrinking a failure; preemptions: %zu",
-		 legs_preemptions(&shrinker->best->legs));
+		 slices_preemptions(&shrinker->best->slices));
 	*run = (struct run){ 0 };
 	if (may_go_on(shrinker))
 		subject_run(shrinker->subject, plan, watch, run);
@@ -46,7 +46,7 @@ static bool adopt(struct shrinker *shrinker, struct run *run, size_t most)
 {
 	struct run old = *shrinker->best;
 
-	if (!runs_end_alike(run, &old) || legs_preemptions(&run->legs) > most)
+	if (!runs_end_alike(run, &old) || slices_preemptions(&run->slices) > most)
 		return false;
 	*shrinker->best = *run;
 	*run = old;
@@ -54,40 +54,40 @@ static bool adopt(struct shrinker *shrinker, struct run *run, size_t most)
 }
 
 /* The first of @plan's preemptions that did not fall on its old instruction in @run. */
-static struct leg *find_drifted(const struct plan *plan, const struct run *run)
+static struct slice *find_drifted(const struct plan *plan, const struct run *run)
 {
-	list_for_each(leg, &plan->legs) {
-		bool hit = !leg_is_preempted(leg);
+	list_for_each(slice, &plan->slices) {
+		bool hit = !slice_is_preempted(slice);
 
-		list_for_each(ran, &run->legs)
-			hit |= ran->thread == leg->thread && ran->to == leg->until &&
-			       ran->pc == leg->pc;
+		list_for_each(ran, &run->slices)
+			hit |= ran->thread == slice->thread && ran->to == slice->until &&
+			       ran->pc == slice->pc;
 		if (!hit)
-			return leg;
+			return slice;
 	}
 	return NULL;
 }
 
 /*
  * A thread takes more or fewer instructions to get somewhere when a lock is contended, or
- * when it is the first to call a function. Move @leg back onto its instruction, and that
+ * when it is the first to call a function. Move @slice back onto its instruction, and that
  * thread's later preemptions along with it.
  */
-static bool anchor(struct shrinker *shrinker, struct plan *plan, struct leg *leg)
+static bool anchor(struct shrinker *shrinker, struct plan *plan, struct slice *slice)
 {
 	int64_t shift = INT64_MAX;
 	struct watch watch = { 0 };
-	uint64_t until = leg->until;
+	uint64_t until = slice->until;
 	struct plan ahead = { 0 };
 	struct run run;
 
-	spans_add_around(&watch.windows, leg->thread, until, DRIFT);
-	plan_branch(&ahead, &plan->legs, leg - plan->legs.at, until + DRIFT, 0);
+	spans_add_around(&watch.windows, slice->thread, until, DRIFT);
+	plan_branch(&ahead, &plan->slices, slice - plan->slices.at, until + DRIFT, 0);
 	run_plan(shrinker, &ahead, &watch, &run);
 	list_for_each(access, &run.accesses) {
 		int64_t distance = (int64_t)(access->count - until);
 
-		if (access->pc == leg->pc && llabs(distance) < llabs(shift))
+		if (access->pc == slice->pc && llabs(distance) < llabs(shift))
 			shift = distance;
 	}
 	run_free(&run);
@@ -95,43 +95,43 @@ static bool anchor(struct shrinker *shrinker, struct plan *plan, struct leg *leg
 	list_free(&watch.windows);
 	if (!shift || shift == INT64_MAX)
 		return false;
-	for (struct leg *later = leg; later <= list_last(&plan->legs); later++) {
-		if (later->thread == leg->thread && leg_is_preempted(later))
+	for (struct slice *later = slice; later <= list_last(&plan->slices); later++) {
+		if (later->thread == slice->thread && slice_is_preempted(later))
 			later->until += shift;
 	}
 	return true;
 }
 
 /* Take out @count preemptions, from the @first. A delay in between is for one alone. */
-static void plan_without(const struct legs *legs, size_t first, size_t count, size_t delay,
+static void plan_without(const struct slices *slices, size_t first, size_t count, size_t delay,
 			 struct plan *plan)
 {
-	struct leg delayed = { .until = DETPMU_FOREVER };
+	struct slice delayed = { .until = DETPMU_FOREVER };
 	size_t preemptions = 0, wait = SIZE_MAX;
 
-	list_for_each(leg, legs) {
-		if (!leg_is_preempted(leg) || preemptions++ - first >= count) {
-			list_add(&plan->legs, *leg);
+	list_for_each(slice, slices) {
+		if (!slice_is_preempted(slice) || preemptions++ - first >= count) {
+			list_add(&plan->slices, *slice);
 			wait--;
 		} else {
-			delayed.thread = leg->thread;
+			delayed.thread = slice->thread;
 			wait = delay;
 		}
 		if (!wait)
-			list_add(&plan->legs, delayed);
+			list_add(&plan->slices, delayed);
 	}
 }
 
 static bool try_without(struct shrinker *shrinker, size_t first, size_t count, size_t delay,
 			bool anchors)
 {
-	size_t preemptions = legs_preemptions(&shrinker->best->legs);
+	size_t preemptions = slices_preemptions(&shrinker->best->slices);
 	struct plan plan = { 0 };
 	bool better = false;
 
-	plan_without(&shrinker->best->legs, first, count, delay, &plan);
+	plan_without(&shrinker->best->slices, first, count, delay, &plan);
 	for (int tries = anchors ? MOST_ANCHORS : 1; tries--;) {
-		struct leg *drifted;
+		struct slice *drifted;
 		struct run run;
 
 		run_plan(shrinker, &plan, NULL, &run);
@@ -150,15 +150,15 @@ static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, b
 {
 	bool progressed = false;
 
-	for (size_t group = howmany(legs_preemptions(&shrinker->best->legs), step);
+	for (size_t group = howmany(slices_preemptions(&shrinker->best->slices), step);
 	     group-- && may_go_on(shrinker);) {
-		const struct legs *legs = &shrinker->best->legs;
+		const struct slices *slices = &shrinker->best->slices;
 
-		if (group * step + (step == 1 ? size : 1) > legs_preemptions(legs))
+		if (group * step + (step == 1 ? size : 1) > slices_preemptions(slices))
 			continue;
 		for (size_t i = 0; i < (anchors && size == 1 ? ARRAY_SIZE(delays) : PLAIN_DELAYS);
 		     i++) {
-			if (i >= PLAIN_DELAYS && delays[i] + 2 >= legs->count)
+			if (i >= PLAIN_DELAYS && delays[i] + 2 >= slices->count)
 				break;
 			if (try_without(shrinker, group * step, size, delays[i], anchors)) {
 				progressed = true;
@@ -171,20 +171,20 @@ static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, b
 
 static void remove_preemptions(struct shrinker *shrinker)
 {
-	const struct legs *legs = &shrinker->best->legs;
+	const struct slices *slices = &shrinker->best->slices;
 
-	for (size_t size = legs_preemptions(legs); size > 1; size = howmany(size, 2))
+	for (size_t size = slices_preemptions(slices); size > 1; size = howmany(size, 2))
 		remove_groups(shrinker, size, size, false);
-	while (remove_groups(shrinker, 1, 1, legs_preemptions(legs) <= FEW) ||
-	       (legs_preemptions(legs) <= FEW && remove_groups(shrinker, 2, 1, true)))
+	while (remove_groups(shrinker, 1, 1, slices_preemptions(slices) <= FEW) ||
+	       (slices_preemptions(slices) <= FEW && remove_groups(shrinker, 2, 1, true)))
 		continue;
 }
 
-static struct leg *nth_preemption(const struct legs *legs, size_t n)
+static struct slice *nth_preemption(const struct slices *slices, size_t n)
 {
-	list_for_each(leg, legs) {
-		if (leg_is_preempted(leg) && !n--)
-			return leg;
+	list_for_each(slice, slices) {
+		if (slice_is_preempted(slice) && !n--)
+			return slice;
 	}
 	return NULL;
 }
@@ -192,38 +192,39 @@ static struct leg *nth_preemption(const struct legs *legs, size_t n)
 /* Gallop back from the @n'th preemption until the failure goes, and then bisect. */
 static bool move_back(struct shrinker *shrinker, size_t n)
 {
-	size_t preemptions = legs_preemptions(&shrinker->best->legs);
+	size_t preemptions = slices_preemptions(&shrinker->best->slices);
 	uint64_t passes, fails, step = 1, at_first;
 	struct plan plan = { 0 };
-	struct leg *leg;
+	struct slice *slice;
 
-	list_append(&plan.legs, &shrinker->best->legs, shrinker->best->legs.count);
-	leg = nth_preemption(&plan.legs, n);
-	passes = leg->from;
-	fails = leg->until;
+	list_append(&plan.slices, &shrinker->best->slices, shrinker->best->slices.count);
+	slice = nth_preemption(&plan.slices, n);
+	passes = slice->from;
+	fails = slice->until;
 	at_first = fails;
 	while (fails - passes > 1 && may_go_on(shrinker)) {
 		struct run run;
 
-		leg->until = fails - MIN(step, (fails - passes) / 2);
+		slice->until = fails - MIN(step, (fails - passes) / 2);
 		run_plan(shrinker, &plan, NULL, &run);
 		if (adopt(shrinker, &run, preemptions))
-			fails = leg->until;
+			fails = slice->until;
 		else
-			passes = leg->until;
+			passes = slice->until;
 		step = MIN(2 * step, fails);
 		run_free(&run);
 	}
 	plan_free(&plan);
-	leg = nth_preemption(&shrinker->best->legs, n);
-	return !leg || leg->until != at_first;
+	slice = nth_preemption(&shrinker->best->slices, n);
+	return !slice || slice->until != at_first;
 }
 
 static bool move_all_back(struct shrinker *shrinker)
 {
 	bool moved = false;
 
-	for (size_t n = 0; n < legs_preemptions(&shrinker->best->legs) && may_go_on(shrinker); n++)
+	for (size_t n = 0; n < slices_preemptions(&shrinker->best->slices) && may_go_on(shrinker);
+	     n++)
 		moved |= move_back(shrinker, n);
 	return moved;
 }
@@ -240,7 +241,7 @@ bool shrink(struct subject *subject, struct run *run)
 	remove_preemptions(&shrinker);
 	/* Moving one can make another needless, or free it to move. */
 	for (int pass = 0; pass < MOST_PASSES; pass++) {
-		if (!move_all_back(&shrinker) || legs_preemptions(&run->legs) < 2)
+		if (!move_all_back(&shrinker) || slices_preemptions(&run->slices) < 2)
 			break;
 		remove_preemptions(&shrinker);
 	}

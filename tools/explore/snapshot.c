@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
-#include "../list.h"
-#include "../maps.h"
-#include "../message.h"
-#include "../registers.h"
 #include "code.h"
+#include "debuginfo.h"
 #include "snapshot.h"
+#include "util.h"
 
 #define MOST_BYTES	(128 << 10)
 #define MOST_REGIONS	4

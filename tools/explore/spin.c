@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "../registers.h"
+#include "debuginfo.h"
 #include "spin.h"
 
 #define FRAME_REACH	512

@@ -5,12 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../environment.h"
-#include "../scheduled.h"
-#include "../session.h"
-#include "../world.h"
+#include "control.h"
 #include "files.h"
 #include "quit.h"
+#include "schedule.h"
 #include "subject.h"
 #include "table.h"
 
@@ -55,7 +53,8 @@ void subject_open(struct subject *subject)
 
 bool subject_is_hopeless(const struct subject *subject)
 {
-	return subject->losses.confined || subject->losses.stuck >= MIN(MOST_STUCK, subject->runs ?: 1);
+	return subject->losses.confined ||
+	       subject->losses.stuck >= MIN(MOST_STUCK, subject->runs ?: 1);
 }
 
 void losses_add(struct losses *sum, const struct losses *part)
@@ -128,7 +127,8 @@ static void note_loss(struct subject *subject, const struct detpmu_sched *sched,
 	struct losses *losses = &subject->losses;
 
 	run->verdict = VERDICT_VOID;
-	if (quit_wanted() && (quit_signal() || run->idle_ns < subject->limits.idle_ns / IDLE_FRACTION))
+	if (quit_wanted() &&
+	    (quit_signal() || run->idle_ns < subject->limits.idle_ns / IDLE_FRACTION))
 		return;
 	if (outcome == DETPMU_CONFINED && !quit_wanted()) {
 		losses->confined++;
@@ -202,7 +202,7 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 
 	configure(subject, &config);
 	config.setting = &subject->setting;
-	config.policy = &steer_policy;
+	config.policy = &plan_policy;
 	*run = (struct run){ 0 };
 	for (int try = 0; again && try < TRIES && !quit_wanted(); try++) {
 		run_free(run);
@@ -212,9 +212,9 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 			if (detpmu_writer_open(record, &config.record))
 				die("out of memory");
 		}
-		config.data = steer_open(plan, watch, &subject->limits, run);
+		config.data = policy_open(plan, watch, &subject->limits, run);
 		again = run_once(subject, &config, watch, run);
-		steer_close(config.data);
+		policy_close(config.data);
 		detpmu_writer_close(config.record);
 	}
 	subject->losses.inexact += again && !quit_wanted();
@@ -228,10 +228,10 @@ void subject_run(struct subject *subject, const struct plan *plan, const struct 
 	run_plan(subject, plan, watch ?: &unwatched, -1, run);
 }
 
-/* The legs have all that the manner did, so it must do nothing more. */
+/* The slices have all that the params did, so those must do nothing more. */
 static struct plan plan_of(const struct run *run)
 {
-	return (struct plan){ .legs = run->legs };
+	return (struct plan){ .slices = run->slices };
 }
 
 void subject_repeat(struct subject *subject, const struct run *earlier, const struct watch *watch,

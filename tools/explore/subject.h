@@ -3,8 +3,8 @@
 #ifndef EXPLORE_SUBJECT_H
 #define EXPLORE_SUBJECT_H
 
-#include "../options.h"
-#include "steer.h"
+#include "control.h"
+#include "policy.h"
 
 #define MESSAGE_SIZE	2048
 

@@ -2,8 +2,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "../message.h"
 #include "table.h"
+#include "util.h"
 
 #define FIRST_ROOM	64
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/syscall.h>
 
-#include "../list.h"
-#include "../message.h"
 #include "table.h"
 #include "trace.h"
+#include "util.h"
 
 /* What a call does shows in memory anyway, or to no other thread. */
 static bool is_quiet_call(long number)

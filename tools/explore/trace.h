@@ -17,7 +17,7 @@ enum role {
 struct access {
 	uint64_t count, pc, address;
 	uint64_t site;		/* a hash of @pc and, in the run-time support, of its caller */
-	uint32_t thread, space, leg;
+	uint32_t thread, space, slice;
 	uint8_t size;
 	uint8_t touch;		/* enum touch */
 	uint8_t role;		/* enum role */
@@ -37,7 +37,7 @@ struct trail {
 	bool unsynchronised;	/* it is in such a call, and has done no atomic there yet */
 };
 
-/* @access comes with its thread, space, leg and @contested. */
+/* @access comes with its thread, space, slice and @contested. */
 void trace_step(struct accesses *accesses, struct trail *trail, struct access access,
 		const struct detpmu_step *step, const struct operand *operand, enum owner owner);
 

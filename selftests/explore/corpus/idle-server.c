@@ -33,7 +33,7 @@ static void test(void)
 	pthread_t server;
 
 	pthread_create(&server, NULL, serve, NULL);
-	pthread_create(&server, NULL, serve, &server);
+	pthread_create(&server, NULL, serve, tables);
 	start(copy_row);
 	start(copy_row);
 	join_all();

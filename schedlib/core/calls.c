@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* Catching system calls, making them in a thread, and reaching its memory and files. */
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "state.h"
+
+/* The size of the kernel's signal mask. */
+#define MASK_SIZE	8
+
+void sched_choose_call(struct detpmu_sched *sched, long nr)
+{
+	sched->exits.calls[nr / 32] |= 1U << (nr % 32);
+}
+
+void sched_catch(struct detpmu_sched *sched, long nr)
+{
+	int err;
+
+	sched_choose_call(sched, nr);
+	err = detpmu_session_set_exits(sched->config.session, &sched->exits);
+	if (err)
+		sched_fail(sched, "catch a system call", err);
+}
+
+void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules)
+{
+	for (; rules->name; rules++)
+		sched_catch(sched, rules->nr);
+}
+
+/*
+ * Take what an ioctl on the thread has returned, and make a stop of it, or -ETIME.
+ * Any other error is the end of the run. Those that the thread has woken settle.
+ */
+int sched_await(struct thread *thread, int reason)
+{
+	struct detpmu_sched *sched = thread->sched;
+
+	/* ESRCH: it was killed where it stood. */
+	if (reason == -ESRCH)
+		reason = detpmu_thread_wait(thread->info.handle);
+	while (reason == -EINTR && !sched_is_over(sched))
+		reason = detpmu_thread_wait(thread->info.handle);
+	if (reason < 0 && reason != -ETIME)
+		sched_fail(sched, "run a thread", reason);
+	if (reason < 0)
+		return reason;
+
+	sched->summary.traps += thread->state->cost.traps;
+	if (thread->state->flags & DETPMU_STATE_WOKE)
+		sched_settle(sched);
+	return reason;
+}
+
+/* Returns as sched_await(), or -EBUSY if the thread can make no call where it stands. */
+int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags)
+{
+	struct detpmu_call request = {
+		.size = sizeof(request),
+		.flags = flags,
+		.nr = nr,
+		.address = thread->in_call ? 0 : thread->process->space->call_site,
+	};
+	int reason;
+
+	for (size_t i = 0; i < ARRAY_SIZE(request.args); i++)
+		request.args[i] = args[i];
+	reason = detpmu_thread_call(thread->info.handle, &request);
+	return reason == -EBUSY || reason == -EINVAL ? -EBUSY : sched_await(thread, reason);
+}
+
+static long call_through(struct thread *thread, long nr, const unsigned long args[6],
+			 uint32_t flags)
+{
+	int reason = sched_detour(thread, nr, args, flags);
+
+	while (reason == DETPMU_EXIT_BLOCKED)
+		reason = sched_await(thread, detpmu_thread_wait(thread->info.handle));
+	if (reason != DETPMU_EXIT_RETURNED && reason != DETPMU_EXIT_WOKEN)
+		return -ESRCH;
+	thread->wait.signalled = thread->state->flags & DETPMU_STATE_SIGNALLED;
+	return (long)thread->state->u.call.result;
+}
+
+long sched_call_as(struct thread *thread, long nr, const unsigned long args[6])
+{
+	return call_through(thread, nr, args, 0);
+}
+
+long sched_attempt(struct thread *thread, long nr, const unsigned long args[6])
+{
+	return call_through(thread, nr, args, DETPMU_CALL_NOBLOCK);
+}
+
+enum action sched_sleep_on(struct thread *thread, int fd, short events, unsigned long mask,
+			    enum action (*resume)(struct thread *thread, struct call *call))
+{
+	struct pollfd wanted = { .fd = fd, .events = events };
+	unsigned long address = sched_scratch(thread, &wanted, sizeof(wanted));
+	struct call sleep = { .nr = SYS_ppoll, .args = { address, 1, 0, mask, MASK_SIZE } };
+
+	if (!address)
+		return sched_done(&thread->call, -ENOMEM);
+	return sched_sleep_in(thread, &sleep, resume);
+}
+
+int sched_read(struct thread *thread, unsigned long address, void *buffer, size_t length)
+{
+	ssize_t moved = detpmu_thread_read(thread->info.handle, address, buffer, length);
+
+	return moved == (ssize_t)length ? 0 : -EFAULT;
+}
+
+int sched_write(struct thread *thread, unsigned long address, const void *buffer, size_t length)
+{
+	ssize_t moved = detpmu_thread_write(thread->info.handle, address, buffer, length);
+
+	return moved == (ssize_t)length ? 0 : -EFAULT;
+}
+
+/* One page serves all threads: a call has read its arguments by the time that it blocks. */
+unsigned long sched_scratch(struct thread *thread, const void *data, size_t length)
+{
+	struct space *space = thread->process->space;
+	unsigned long page;
+
+	if (!space->scratch) {
+		page = sched_call(thread, SYS_mmap, 0, getpagesize(), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1UL, 0);
+		if (page & (getpagesize() - 1))
+			return 0;
+		space->scratch = page;
+	}
+	return data && sched_write(thread, space->scratch, data, length) ? 0 : space->scratch;
+}
+
+int sched_file(struct thread *thread, int fd, struct detpmu_file *file)
+{
+	*file = (struct detpmu_file){ .size = sizeof(*file), .fd = fd };
+	return detpmu_thread_file(thread->info.handle, file) ? -EBADF : 0;
+}

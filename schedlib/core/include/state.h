@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+/* A run and its threads, for the engine. Handlers go through core.h where they can. */
+#ifndef SCHED_STATE_H
+#define SCHED_STATE_H
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "core.h"
+
+#define NS_PER_MS	1000000ULL
+
+struct thread {
+	struct detpmu_thread_info info;
+	const struct detpmu_state *state;
+	struct detpmu_sched *sched;
+	struct process *process;	/* NULL once it is gone */
+	uint32_t id;
+	uint32_t slot;			/* in the queue, while it is runnable */
+	uint64_t base;			/* its count at its last exec */
+	uint64_t digest;
+	uint64_t pc;			/* of the stop that its next switch will name */
+	uint64_t regs_digest;		/* likewise, or zero for no digest */
+
+	struct call call;		/* the last that was caught */
+	enum action action;		/* on that */
+	bool in_call;			/* it has yet to leave that call */
+	bool skips;			/* its next run completes the instruction */
+	bool inside;			/* its position is taken: it must move to be preempted */
+	unsigned long clone_flags;
+	struct wait wait;
+	struct timer timer;
+	bool woken;			/* it has a stop that it has yet to deal with */
+	bool arrived;			/* it has woken, but by the outside's doing */
+	uint64_t blocked_at;		/* virtual time */
+	struct thread *next_arrival;
+};
+
+struct detpmu_sched {
+	struct detpmu_sched_config config;
+	struct detpmu_setting setting;
+	struct detpmu_summary summary;
+	struct image image;		/* of the first program */
+	char cpu[512];
+	struct pinned *pinned;		/* virt's */
+	struct network *network;	/* net's */
+	void (*process_ended)(struct process *process);
+	pid_t child;			/* ours: the program, or its stand-in */
+	uint32_t outcome;
+	char message[2048];
+	LIST(char *) warnings;
+	volatile sig_atomic_t halting;
+	uint32_t halt_thread;
+	uint64_t halt_count;
+
+	LIST(struct thread *) threads;	/* by id, less DETPMU_FIRST_THREAD */
+	struct thread *volatile current;
+	struct process *root;		/* NULL once it has ended */
+	uint32_t alive;
+	uint32_t spaces;
+	struct {
+		struct thread **slots;
+		uint32_t head, count, capacity;
+	} queue;
+	LIST(struct thread *) woken;	/* during a settle */
+	struct thread *arrivals;	/* in the order of their ids */
+	uint32_t outside_waits;		/* waiting threads that the outside could wake */
+	uint32_t unscheduled;		/* threads that the module had to let go */
+	int epoll;
+	int halt_fd;
+	int cpu_lock;
+
+	LIST(struct timer *) timers;	/* a heap */
+	uint64_t timers_started;
+	uint64_t polled_at;		/* when the outside was last polled */
+	uint64_t real_waited;		/* towards the next deadline */
+	uint32_t spins;			/* short turns in a row that ended in a yield */
+
+	const struct rule *rules[DETPMU_MAX_CALLS];
+	struct detpmu_exits exits;
+	LIST(struct detpmu_file) inherited;
+	struct loopback loopback;
+	struct detpmu_switch expected;	/* while it is replaying */
+
+	cpu_set_t affinity;		/* the caller's own */
+	struct rlimit files;		/* likewise */
+
+	bool handed_over;
+	bool company;			/* threads have become runnable in this turn */
+	bool stops_expected;		/* a member has sent a stop signal, or traces */
+	bool open_sockets;		/* some sockets may lead outside */
+	bool open_epolls;		/* some epolls may watch the outside */
+	bool replaying;
+	bool on_one_cpu;
+};
+
+/* Returns false once the run has ended for want of memory. */
+#define sched_append(sched, list, item) \
+	(list_try_add(list, item) || (sched_fail(sched, "allocate memory", -ENOMEM), false))
+
+/* run.c */
+void sched_fail(struct detpmu_sched *sched, const char *doing, int err);
+bool sched_is_over(struct detpmu_sched *sched);
+
+/* cpu.c */
+void sched_take_cpu(struct detpmu_sched *sched);
+void sched_leave_cpu(struct detpmu_sched *sched);
+
+/* threads.c */
+struct thread *sched_find(const struct detpmu_sched *sched, uint32_t id);
+struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *handle,
+			   struct thread *parent);
+void sched_new_space(struct thread *thread);
+void sched_release(struct thread *thread);
+void sched_advance(struct thread *thread, uint64_t count);
+void sched_enqueue(struct thread *thread);
+void sched_dequeue(struct thread *thread);
+
+/* waiting.c */
+void sched_block(struct thread *thread, const char *name);
+void sched_await_outside_too(struct thread *thread);
+void sched_arrive(struct thread *thread);
+void sched_unblock(struct thread *thread);
+void sched_forget_wait(struct thread *thread);
+void sched_settle(struct detpmu_sched *sched);
+void sched_settle_after_timer(struct detpmu_sched *sched);
+bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns);
+
+/* virtual-time.c */
+uint64_t sched_next_deadline(const struct detpmu_sched *sched);
+struct timer *sched_due_timer(struct detpmu_sched *sched);
+uint64_t sched_real_now(void);
+
+/* calls.c */
+void sched_choose_call(struct detpmu_sched *sched, long nr);
+int sched_await(struct thread *thread, int reason);
+int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
+
+/* digest.c */
+void sched_mark(struct thread *thread);
+uint32_t sched_digest_of(const struct thread *thread);
+
+#endif /* SCHED_STATE_H */

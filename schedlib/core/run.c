@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* A run's outcome and warnings, and the parts of it that other folders own. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "state.h"
+
+#define MAX_WARNINGS	64
+
+void sched_end(struct detpmu_sched *sched, uint32_t outcome, const char *format, ...)
+{
+	va_list arguments;
+
+	if (sched->outcome)
+		return;
+	sched->outcome = outcome;
+	va_start(arguments, format);
+	vsnprintf(sched->message, sizeof(sched->message), format, arguments);
+	va_end(arguments);
+}
+
+void sched_fail(struct detpmu_sched *sched, const char *doing, int err)
+{
+	sched_end(sched, DETPMU_FAILED, "cannot %s: %s%s", doing, strerror(-err),
+		  err == -EMFILE ? "; each thread takes a descriptor, so raise ulimit -Hn" : "");
+}
+
+bool sched_has_ended(const struct detpmu_sched *sched)
+{
+	return sched->outcome;
+}
+
+bool sched_is_over(struct detpmu_sched *sched)
+{
+	if (sched->halting)
+		sched_end(sched, DETPMU_HALTED, "the run was halted");
+	return sched->outcome;
+}
+
+void *sched_alloc(struct detpmu_sched *sched, size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		sched_fail(sched, "allocate memory", -ENOMEM);
+	return memory;
+}
+
+void sched_warn(struct detpmu_sched *sched, const char *format, ...)
+{
+	__auto_type warnings = &sched->warnings;
+	va_list arguments;
+	char text[512];
+	char *copy;
+
+	if (!sched->config.warn || warnings->count == MAX_WARNINGS)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (size_t i = 0; i < warnings->count; i++) {
+		if (!strcmp(warnings->at[i], text))
+			return;
+	}
+	sched->config.warn(text);
+	copy = strdup(text);
+	if (copy && !sched_append(sched, warnings, copy))
+		free(copy);
+	if (warnings->count == MAX_WARNINGS)
+		sched->config.warn("there may be more such warnings");
+}
+
+struct pinned *sched_pinned(const struct detpmu_sched *sched)
+{
+	return sched->pinned;
+}
+
+const struct detpmu_setting *sched_setting(const struct detpmu_sched *sched)
+{
+	return &sched->setting;
+}
+
+struct detpmu_sandbox *sched_sandbox(const struct detpmu_sched *sched)
+{
+	return sched->config.sandbox;
+}
+
+struct network *sched_network(struct detpmu_sched *sched)
+{
+	return sched->network;
+}
+
+struct loopback *sched_loopback(struct detpmu_sched *sched)
+{
+	return &sched->loopback;
+}
+
+/* SplitMix64. */
+uint64_t detpmu_draw(uint64_t *seed, uint64_t limit)
+{
+	uint64_t value = *seed += 0x9e3779b97f4a7c15ULL;
+
+	value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9ULL;
+	value = (value ^ (value >> 27)) * 0x94d049bb133111ebULL;
+	value ^= value >> 31;
+	return limit ? value % limit : value;
+}

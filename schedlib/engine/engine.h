@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* The engine's own: it gives out the turns, and calls on the other folders. */
+#ifndef SCHED_ENGINE_H
+#define SCHED_ENGINE_H
+
+#include "files.h"
+#include "format.h"
+#include "net.h"
+#include "sandbox.h"
+#include "state.h"
+#include "syscalls.h"
+#include "virt.h"
+
+struct turn_ctx {
+	struct thread *thread;
+	struct detpmu_turn *turn;
+	uint64_t first_count;
+	uint64_t real_deadline;	/* or zero */
+	uint64_t target;	/* of the last run */
+	bool exact;		/* that was */
+	bool wants_end;		/* as soon as its position can be named */
+	uint64_t nudged_at;	/* its count when it was last interrupted, or DETPMU_FOREVER */
+	bool over;
+};
+
+/* turn.c */
+void sched_take_turn(struct thread *thread, struct detpmu_turn *turn);
+void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change);
+void sched_end_turn(struct turn_ctx *ctx, uint32_t reason, const char *note);
+void sched_revise(struct turn_ctx *ctx, uint32_t incident);
+
+/* serve.c */
+void sched_on_syscall(struct turn_ctx *ctx);
+bool sched_on_blocked(struct turn_ctx *ctx);
+void sched_on_woken(struct turn_ctx *ctx);
+
+/* lifecycle.c */
+void sched_on_cloned(struct thread *thread);
+void sched_on_exec(struct turn_ctx *ctx);
+void sched_on_gone(struct turn_ctx *ctx);
+
+/* aim.c: the first two return as sched_await(). */
+int sched_resume(struct turn_ctx *ctx);
+int sched_interrupt(struct turn_ctx *ctx);
+/* The count at which the turn is to end as things stand, or DETPMU_FOREVER. */
+uint64_t sched_turn_end(const struct turn_ctx *ctx);
+uint64_t sched_halt_count(const struct thread *thread);
+
+/* Timers that fire so often in a row and wake nobody are taken never to. */
+#define MAX_IDLE_JUMPS	10000
+
+/* start.c */
+void sched_start(struct detpmu_sched *sched);
+
+/* inherited.c */
+/* In the child, before its exec: namespaces, address layout, limits. Returns as a prepare(). */
+int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
+		      void (*warn)(const char *text));
+
+/* idle.c */
+bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit);
+bool sched_fast_forward(struct thread *thread);
+void sched_idle(struct detpmu_sched *sched);
+uint64_t sched_next_poll(const struct detpmu_sched *sched);
+void sched_admit_overdue(struct detpmu_sched *sched);
+void sched_admit(struct thread *thread, const struct detpmu_switch *recorded);
+
+/* handover.c */
+void sched_kill(struct thread *thread);
+
+/* replay.c */
+void sched_replay_begin(struct detpmu_sched *sched);
+struct thread *sched_replay_next(struct detpmu_sched *sched);
+void sched_replay_check(struct detpmu_sched *sched, const struct detpmu_switch *actual);
+void sched_replay_end(struct detpmu_sched *sched);
+
+#endif /* SCHED_ENGINE_H */

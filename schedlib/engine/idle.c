@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+/* Between turns: when virtual time jumps, and when the outside is polled. */
+#include <sys/param.h>
+
+#include "engine.h"
+
+/* How long others may keep an arrival out, in virtual time. One of them may spin on it. */
+#define PATIENCE_NS		(50 * NS_PER_MS)
+#define IDLE_SLICE_NS		(100 * NS_PER_MS)
+/* Within this real time TCP tries again to send what had no room. */
+#define WINDOW_PROBE_NS		(1000 * NS_PER_MS)
+
+/* A turn must end by this time, even if its thread is the only one that can run. */
+uint64_t sched_next_poll(const struct detpmu_sched *sched)
+{
+	return sched->outside_waits ? sched->polled_at + PATIENCE_NS : DETPMU_FOREVER;
+}
+
+/* Let in a thread that has arrived. In a replay, it reads just what it is @recorded to have. */
+void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
+{
+	struct detpmu_switch change = { .length = recorded ? recorded->length : 0 };
+	struct wait *wait = &thread->wait;
+
+	if (!recorded && !sched_confirm_arrival(thread))
+		return;
+	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH)))
+		wait->taken = wait->take(thread, &thread->call, &change.length, recorded);
+	else if (!wait->take)
+		sched_warn(thread->sched, "%s was ended from outside the program, so runs may differ",
+			   thread->info.call ?: "a wait");
+	change.has = wait->taken ? DETPMU_HAS_LENGTH : 0;
+	change.length = wait->taken ? change.length : 0;
+	change.note = thread->info.call;
+	if (thread->info.standing == DETPMU_WAITING)
+		sched_unblock(thread);
+	sched_switch(thread, DETPMU_INPUT, &change);
+}
+
+void sched_admit_overdue(struct detpmu_sched *sched)
+{
+	struct thread *thread, *next;
+
+	if (!sched->queue.count || sched_now(sched) - sched->polled_at < PATIENCE_NS)
+		return;
+	sched->polled_at = sched_now(sched);
+	sched_poll_outside(sched, 0);
+	for (thread = sched->arrivals; thread; thread = next) {
+		next = thread->next_arrival;
+		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS)
+			sched_admit(thread, NULL);
+	}
+}
+
+/* Go on to the next deadline, if that is no later than @limit, and fire what is then due. */
+bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit)
+{
+	uint64_t deadline = sched_next_deadline(sched);
+	struct timer *timer;
+
+	if (deadline == DETPMU_FOREVER || deadline > limit)
+		return false;
+	if (deadline > sched_now(sched))
+		sched_pass_time(sched, deadline - sched_now(sched));
+	sched->real_waited = 0;
+
+	/* Whoever wakes after this is taken for a timer's doing. */
+	if (sched->outside_waits)
+		sched_poll_outside(sched, 0);
+	while (!sched_is_over(sched) && (timer = sched_due_timer(sched))) {
+		timer->fire(sched, timer);
+		sched_settle_after_timer(sched);
+	}
+	return true;
+}
+
+/* Let time pass until the thread can run. Returns false if that is not what it waits for. */
+bool sched_fast_forward(struct thread *thread)
+{
+	for (unsigned int jumps = 0; thread->info.standing == DETPMU_WAITING; jumps++) {
+		if ((!thread->timer.slot && jumps == MAX_IDLE_JUMPS) ||
+		    sched_is_over(thread->sched) || !sched_fire_next(thread->sched, DETPMU_FOREVER))
+			return false;
+	}
+	return thread->info.standing == DETPMU_RUNNABLE;
+}
+
+static void give_up(struct detpmu_sched *sched)
+{
+	const struct thread *thread = NULL;
+
+	for (size_t i = sched->threads.count; i--;) {
+		const struct thread *other = sched->threads.at[i];
+
+		if (other->info.standing == DETPMU_WAITING && (other->wait.outside || !thread))
+			thread = other;
+	}
+	sched_end(sched, DETPMU_STUCK,
+		  "every thread is blocked, and thread %u waits in %s for something outside the program",
+		  thread ? thread->id : 0, thread ? thread->info.call : "a call");
+}
+
+/* Returns false once it has waited in real time for as long as the next deadline is away. */
+static bool await_outside(struct detpmu_sched *sched, uint64_t idle_since)
+{
+	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
+	uint64_t away = deadline > now ? deadline - now : 0, began = sched_real_now();
+	uint64_t limit = sched->config.idle_limit_ns, slice, waited;
+
+	if (sched->real_waited >= away)
+		return false;
+	if (deadline == DETPMU_FOREVER && limit && sched->summary.idle_ns - idle_since >= limit) {
+		give_up(sched);
+		return true;
+	}
+	slice = limit ? MIN(away - sched->real_waited, IDLE_SLICE_NS) : away - sched->real_waited;
+	sched_poll_outside(sched, slice);
+	/* Any more, and we were stopped meanwhile. */
+	waited = MIN(sched_real_now() - began, slice);
+	sched->summary.idle_ns += waited;
+	if (deadline != DETPMU_FOREVER)
+		sched->real_waited += waited;
+	return true;
+}
+
+/* Return when some thread can run, or none ever will. */
+void sched_idle(struct detpmu_sched *sched)
+{
+	uint64_t idle_since = sched->summary.idle_ns;
+	unsigned int jumps = 0;
+
+	while (!sched->queue.count && sched->alive && !sched_is_over(sched)) {
+		bool outside = sched->outside_waits || sched->unscheduled;
+
+		if (sched->arrivals) {
+			sched_admit(sched->arrivals, NULL);
+			continue;
+		}
+		if (outside && await_outside(sched, idle_since))
+			continue;
+		if ((outside || jumps++ < MAX_IDLE_JUMPS) &&
+		    sched_fire_next(sched, DETPMU_FOREVER))
+			continue;
+		if (sched_poll_outside(sched, sched->loopback.backlog ? WINDOW_PROBE_NS : 0))
+			continue;
+
+		if (sched->root)
+			sched_end(sched, DETPMU_DEADLOCKED, "deadlock: all threads are blocked");
+		else
+			sched_end(sched, DETPMU_ENDED, "the program has ended");
+	}
+}

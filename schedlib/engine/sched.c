@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: MIT
+/* A run from its opening to its close, and what happens between two turns. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine.h"
+
+static void add_advice(struct detpmu_sched *sched, const char *advice)
+{
+	size_t length = strlen(sched->message);
+
+	if (sched->outcome == DETPMU_DIVERGED)
+		snprintf(sched->message + length, sizeof(sched->message) - length, "\n  %s",
+			 advice);
+}
+
+static bool is_valid(const struct detpmu_sched_config *config)
+{
+	const struct detpmu_setting *setting = config->setting;
+	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
+
+	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
+	    (config->flags & ~flags) || !config->session)
+		return false;
+	if (config->replay)
+		return !setting;
+	return config->policy && config->policy->choose && setting &&
+	       setting->size >= SETTING_LEAST_SIZE && setting->argv && setting->argv[0] &&
+	       setting->envp && setting->cpus && setting->cpus <= DETPMU_MAX_CPUS;
+}
+
+int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sched **sched)
+{
+	static const struct detpmu_policy no_policy;
+	struct epoll_event halt = { .events = EPOLLIN };
+	struct detpmu_sched *made;
+
+	if (!is_valid(config))
+		return -EINVAL;
+	made = calloc(1, sizeof(*made));
+	if (!made)
+		return -ENOMEM;
+	memcpy(&made->config, config, MIN(config->size, sizeof(*config)));
+	made->config.policy = config->policy ?: &no_policy;
+	made->replaying = config->replay;
+	made->setting = sched_whole_setting(config->setting ?:
+					    detpmu_schedule_setting(config->replay));
+	made->child = -1;
+	made->cpu_lock = -1;
+	made->epoll = epoll_create1(EPOLL_CLOEXEC);
+	made->halt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	getrlimit(RLIMIT_NOFILE, &made->files);
+	*sched = made;
+
+	if (made->epoll < 0 || made->halt_fd < 0 ||
+	    epoll_ctl(made->epoll, EPOLL_CTL_ADD, made->halt_fd, &halt))
+		sched_fail(made, "prepare to wait for threads", -errno);
+	else
+		sched_start(made);
+	return 0;
+}
+
+/* The thread that the policy wants, or NULL if it is not to be had. */
+static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn *turn)
+{
+	struct thread *thread;
+	bool was_gone;
+
+	sched_admit_overdue(sched);
+	sched_idle(sched);
+	if (sched_is_over(sched) || !sched->alive)
+		return NULL;
+
+	turn->thread = detpmu_sched_runnable(sched, 0);
+	sched->config.policy->choose(sched->config.data, sched, turn);
+	thread = sched_find(sched, turn->thread);
+	was_gone = thread && thread->info.standing == DETPMU_GONE;
+	if (thread && sched_fast_forward(thread))
+		return thread;
+	/* Otherwise a timer on the way has ended it. */
+	if (!thread || was_gone || thread->info.standing != DETPMU_GONE)
+		sched_end(sched, DETPMU_FAILED, "the policy chose thread %u, which cannot run",
+			  turn->thread);
+	return NULL;
+}
+
+static uint32_t ending_of(uint32_t outcome)
+{
+	if (outcome == DETPMU_ENDED)
+		return DETPMU_ENDING_FINISHED;
+	return outcome == DETPMU_DEADLOCKED ? DETPMU_ENDING_DEADLOCK : DETPMU_ENDING_STOPPED;
+}
+
+/* What comes to light only at the end overrules how the program fared. */
+static void check_confinement(struct detpmu_sched *sched)
+{
+	uint32_t outcome = sched->outcome;
+
+	if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED || outcome == DETPMU_DIVERGED ||
+	    (outcome == DETPMU_HALTED && !sched->config.replay))
+		sched->outcome = DETPMU_UNDER_WAY;
+	sched_network_check(sched);
+	sched_confine_check_room(sched);
+	sched->outcome = sched->outcome ?: outcome;
+	if (sched_has_used_addresses(sched) && sched_has_own_network(sched) &&
+	    !(sched->setting.flags & DETPMU_SETTING_PRIVATE_NETWORK))
+		add_advice(sched, "if the recording had traffic from outside, add --share net");
+	if (!sched_sorts_directories(&sched->setting))
+		add_advice(sched, "if the program lists directories that it has changed, add --share all");
+}
+
+uint32_t detpmu_sched_run(struct detpmu_sched *sched)
+{
+	int err;
+
+	if (sched->outcome)
+		return sched->outcome;
+	while (!sched_is_over(sched) && sched->alive) {
+		struct detpmu_turn turn = { .until = DETPMU_FOREVER };
+		struct thread *thread;
+
+		sched_fire_next(sched, sched_now(sched));
+		thread = sched->replaying ? sched_replay_next(sched) : ask_policy(sched, &turn);
+		if (thread && !sched_is_over(sched))
+			sched_take_turn(thread, &turn);
+	}
+	if (!sched->outcome && sched->replaying)
+		sched_replay_end(sched);
+	sched_end(sched, DETPMU_ENDED, "the program has ended");
+	if (sched->config.sandbox)
+		check_confinement(sched);
+
+	if (sched->config.record) {
+		err = detpmu_writer_end(sched->config.record, ending_of(sched->outcome),
+					sched->summary.status);
+		if (err && sched->outcome != DETPMU_FAILED) {
+			sched->outcome = DETPMU_UNDER_WAY;
+			sched_fail(sched, "write the schedule", err);
+		}
+	}
+	return sched->outcome;
+}
+
+void detpmu_sched_halt(struct detpmu_sched *sched)
+{
+	const struct thread *thread = sched->current;
+	int saved = errno;
+
+	sched->halting = true;
+	eventfd_write(sched->halt_fd, 1);
+	if (thread && thread->info.handle)
+		detpmu_thread_interrupt(thread->info.handle);
+	errno = saved;
+}
+
+void detpmu_sched_halt_at(struct detpmu_sched *sched, uint32_t thread, uint64_t count)
+{
+	sched->halt_thread = thread;
+	sched->halt_count = count;
+}
+
+void detpmu_sched_close(struct detpmu_sched *sched)
+{
+	if (!sched)
+		return;
+	/* All at once, so that none runs on because another has gone. */
+	for (size_t i = 0; i < sched->threads.count; i++)
+		sched_kill(sched->threads.at[i]);
+	for (size_t i = 0; i < sched->threads.count; i++)
+		sched_release(sched->threads.at[i]);
+	if (sched->child > 0) {
+		while (waitpid(sched->child, NULL, 0) < 0 && errno == EINTR)
+			;
+		while (detpmu_session_settle(sched->config.session) == -EINTR)
+			;
+	}
+	sched->exits = (struct detpmu_exits){ .size = sizeof(sched->exits) };
+	detpmu_session_set_exits(sched->config.session, &sched->exits);
+
+	if (sched->pinned)
+		sched_free_listings(sched->pinned);
+	sched_pinned_close(sched->pinned);
+	sched_network_close(sched->network);
+	close(sched->loopback.echo - 1);
+	sched_leave_cpu(sched);
+	setrlimit(RLIMIT_NOFILE, &sched->files);
+	close(sched->epoll);
+	close(sched->halt_fd);
+	list_for_each(thread, &sched->threads)
+		free(*thread);
+	list_for_each(warning, &sched->warnings)
+		free(*warning);
+	free(sched->threads.at);
+	free(sched->warnings.at);
+	free(sched->woken.at);
+	free(sched->timers.at);
+	free(sched->queue.slots);
+	free(sched->inherited.at);
+	free(sched);
+}
+
+const char *detpmu_sched_message(const struct detpmu_sched *sched)
+{
+	return sched->message;
+}
+
+const struct detpmu_summary *detpmu_sched_summary(const struct detpmu_sched *sched)
+{
+	return &sched->summary;
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: MIT
+/* One thread's turn: from stop to stop, until one of them is a switch. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "engine.h"
+#include "margin.h"
+
+void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change)
+{
+	struct detpmu_sched *sched = thread->sched;
+	const struct detpmu_policy *policy = sched->config.policy;
+	int err;
+
+	if (sched->outcome)
+		return;
+	change->thread = thread->id;
+	change->reason = reason;
+	change->count = thread->info.count;
+	change->time_ns = sched_now(sched);
+	change->has |= DETPMU_HAS_TIME;
+	if (reason != DETPMU_STALLED) {
+		change->pc = thread->pc;
+		change->digest = sched_digest_of(thread);
+		change->has |= thread->pc ? DETPMU_HAS_PC : 0;
+		change->has |= thread->regs_digest ? DETPMU_HAS_DIGEST : 0;
+	}
+	if (sched->replaying)
+		sched_replay_check(sched, change);
+	if (sched->outcome)
+		return;
+
+	sched->summary.switches++;
+	sched->summary.last_thread = thread->id;
+	sched->summary.by_reason[reason]++;
+	if (reason != DETPMU_YIELDED)
+		sched->spins = 0;
+	err = sched->config.record ? detpmu_writer_add(sched->config.record, change) : 0;
+	if (err)
+		sched_fail(sched, "write the schedule", err);
+	else if (policy->switched)
+		policy->switched(sched->config.data, sched, change);
+}
+
+void sched_end_turn(struct turn_ctx *ctx, uint32_t reason, const char *note)
+{
+	struct thread *thread = ctx->thread;
+	struct detpmu_switch change = { .note = note };
+
+	if (reason == DETPMU_PREEMPTED && thread->state->position.since != DETPMU_SINCE_UNKNOWN)
+		change.since = thread->state->position.since;
+	if (reason == DETPMU_EXITED)
+		sched_release(thread);
+	else if (reason != DETPMU_BLOCKED)
+		sched_enqueue(thread);
+	ctx->over = true;
+	thread->sched->current = NULL;
+	sched_switch(thread, reason, &change);
+}
+
+void sched_revise(struct turn_ctx *ctx, uint32_t incident)
+{
+	struct detpmu_sched *sched = ctx->thread->sched;
+
+	if (!sched->replaying && sched->config.policy->revise)
+		sched->config.policy->revise(sched->config.data, sched, incident, ctx->turn);
+}
+
+static void on_signal(struct thread *thread)
+{
+	int number = thread->state->u.signal.number, code = thread->state->u.signal.code;
+	bool from_terminal = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
+			     number == SIGTSTP || number == SIGWINCH;
+	/* We send these ourselves, and are outside the program's pid namespace too. */
+	bool from_timer = number == SIGALRM || number == SIGVTALRM || number == SIGPROF;
+
+	if ((code == SI_KERNEL && from_terminal) ||
+	    (code == SI_USER && !thread->state->u.signal.sender && !from_timer))
+		sched_warn(thread->sched, "signal %d (%s) came from outside, and cannot be replayed",
+			   number, strsignal(number));
+}
+
+static void on_stall(struct turn_ctx *ctx)
+{
+	struct detpmu_sched *sched = ctx->thread->sched;
+	uint64_t deadline = sched_next_deadline(sched);
+
+	sched_warn(sched, "a loop with no branch to count was preempted by time, so runs may differ");
+	if (deadline != DETPMU_FOREVER && deadline > sched_now(sched))
+		sched_pass_time(sched, deadline - sched_now(sched));
+	sched_end_turn(ctx, DETPMU_STALLED, NULL);
+}
+
+/* The thread is parked where it was aimed at, or interrupted. */
+static void on_position(struct turn_ctx *ctx)
+{
+	struct thread *thread = ctx->thread;
+	const struct detpmu_state *state = thread->state;
+	bool aimed = state->reason == DETPMU_EXIT_REACHED && ctx->exact;
+	uint64_t count = thread->info.count;
+
+	if (state->reason == DETPMU_EXIT_INTERRUPTED && state->position.since) {
+		if (state->position.since == DETPMU_SINCE_UNKNOWN || count == ctx->nudged_at) {
+			on_stall(ctx);
+			return;
+		}
+		ctx->nudged_at = count;
+	}
+	/* On the branch clock, only the position right after a tick can be found again. */
+	if (state->position.since && !aimed)
+		return;
+
+	if (count >= sched_halt_count(thread)) {
+		thread->sched->halting = true;
+		return;
+	}
+	if (count >= ctx->turn->until)
+		sched_revise(ctx, DETPMU_REACHED);
+	if (count >= sched_turn_end(ctx) && !sched_is_over(thread->sched)) {
+		sched_mark(thread);
+		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
+	}
+}
+
+static void take_steps(struct thread *thread)
+{
+	struct detpmu_sched *sched = thread->sched;
+	struct detpmu_step step;
+
+	while (detpmu_session_next_step(sched->config.session, &step) > 0) {
+		step.position.count += thread->base;
+		if (sched->config.policy->step)
+			sched->config.policy->step(sched->config.data, sched, thread->id, &step);
+	}
+}
+
+/* Bring the thread's count up to date. Returns false if the run cannot go on from there. */
+static bool follow(struct turn_ctx *ctx)
+{
+	struct thread *thread = ctx->thread;
+	const struct detpmu_state *state = thread->state;
+	struct detpmu_sched *sched = thread->sched;
+	bool execs = state->reason == DETPMU_EXIT_EXEC;
+	uint64_t count = thread->base + (execs ? state->u.exec.previous : state->position).count;
+
+	if (ctx->turn->flags & DETPMU_TURN_TRACE)
+		take_steps(thread);
+	sched_advance(thread, count);
+	sched->summary.doubts |= execs ? state->u.exec.doubts : state->doubts;
+	if (sched->summary.doubts) {
+		sched_end(sched, DETPMU_IN_DOUBT, "thread %u has an inexact count", thread->id);
+	} else if (state->reason == DETPMU_EXIT_OVERSHOOT && sched->replaying &&
+		   state->cost.skid <= state->cost.margin) {
+		/* It never came to the address that it was expected at. */
+		sched_mark(thread);
+		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
+	} else if (ctx->exact && count > ctx->target &&
+		   state->reason != DETPMU_EXIT_REACHED) {
+		sched_end(sched, DETPMU_OVERSHOT,
+			  "overshoot: thread %u was to stop at %" PRIu64 " but got to %" PRIu64
+			  "; run again with --margin %" PRIu64, thread->id, ctx->target, count,
+			  safer_margin(sched->config.session,
+				       state->cost.margin + count - ctx->target));
+	} else if (sched->replaying && count > sched->expected.count &&
+		   state->reason == DETPMU_EXIT_SYSCALL) {
+		/* Keep a call that the recording never made from taking effect. */
+		sched_mark(thread);
+		sched_end_turn(ctx, DETPMU_PREEMPTED, "still running");
+	}
+	return !sched->outcome && !ctx->over;
+}
+
+static void on_stop(struct turn_ctx *ctx, int reason)
+{
+	struct thread *thread = ctx->thread;
+
+	while (reason == -ETIME || (reason == DETPMU_EXIT_BLOCKED && follow(ctx) &&
+				    !sched_on_blocked(ctx))) {
+		if (reason == -ETIME)
+			reason = sched_interrupt(ctx);
+		else
+			reason = sched_await(thread, detpmu_thread_wait(thread->info.handle));
+	}
+	if (reason < 0 || reason == DETPMU_EXIT_BLOCKED || !follow(ctx))
+		return;
+
+	thread->inside = reason == DETPMU_EXIT_SYSCALL || reason == DETPMU_EXIT_CLONED ||
+			 reason == DETPMU_EXIT_FAULT || reason == DETPMU_EXIT_SIGNAL;
+	if (reason != DETPMU_EXIT_CLONED && reason != DETPMU_EXIT_SYSCALL)
+		thread->action = CALL_PROCEED;
+
+	switch (reason) {
+	case DETPMU_EXIT_SYSCALL:
+		sched_on_syscall(ctx);
+		break;
+	case DETPMU_EXIT_RETURNED:
+	case DETPMU_EXIT_WOKEN:
+		thread->inside = sched_restarts((long)thread->state->u.call.result);
+		break;
+	case DETPMU_EXIT_CLONED:
+		sched_on_cloned(thread);
+		break;
+	case DETPMU_EXIT_EXEC:
+		sched_on_exec(ctx);
+		break;
+	case DETPMU_EXIT_EXITED:
+	case DETPMU_EXIT_DETACHED:
+		sched_on_gone(ctx);
+		break;
+	case DETPMU_EXIT_FAULT:
+		thread->skips = sched_pin_fault(thread);
+		if (!thread->skips)
+			sched_revise(ctx, DETPMU_FAULTING);
+		break;
+	case DETPMU_EXIT_SIGNAL:
+		on_signal(thread);
+		break;
+	default:
+		on_position(ctx);
+		break;
+	}
+}
+
+void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
+{
+	struct detpmu_sched *sched = thread->sched;
+	struct turn_ctx ctx = {
+		.thread = thread,
+		.turn = turn,
+		.first_count = thread->info.count,
+		.target = DETPMU_FOREVER,
+		.nudged_at = DETPMU_FOREVER,
+	};
+	bool woken = thread->woken;
+
+	sched_dequeue(thread);
+	sched->current = thread;
+	sched->company = false;
+	thread->woken = false;
+	sched_pin_turn(thread);
+	if (woken && thread->action == CALL_WAITS)
+		sched_on_woken(&ctx);
+	else if (woken)
+		on_stop(&ctx, (int)thread->state->reason);
+
+	while (!ctx.over && !sched_is_over(sched)) {
+		if (sched->company) {
+			sched->company = false;
+			sched_revise(&ctx, DETPMU_COMPANY);
+		} else {
+			on_stop(&ctx, sched_resume(&ctx));
+		}
+	}
+	sched->current = NULL;
+}

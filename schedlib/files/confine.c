@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Errors that come of the private world, and not of the real files.
+ *
+ * The program must never act on one. It gets what the real files would have answered, or
+ * the call is done for it in another way, or the run ends and names the share that it needs.
+ */
+#include <fcntl.h>
+#include <linux/keyctl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "internal.h"
+#include "sandbox.h"
+
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2	452
+#endif
+
+enum access {
+	MAKES,
+	REMOVES,
+	OPENS,		/* for writing, or makes it */
+	OWNS,		/* it changes what only the owner may */
+	ASKS,		/* whether it could write */
+};
+
+struct operand {
+	int at, name;	/* which arguments hold them */
+	enum access access;
+};
+
+#define BY_PATH(name, access)	{ NO_ARGUMENT, name, access }
+#define BY_FD(access)		{ 0, NO_ARGUMENT, access }
+
+static const struct file_call {
+	long nr;
+	unsigned int count;
+	struct operand operands[2];
+} file_calls[] = {
+	{ SYS_open, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_creat, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_openat, 1, { { 0, 1, OPENS } } },
+	{ SYS_openat2, 1, { { 0, 1, OPENS } } },
+	{ SYS_truncate, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_ftruncate, 1, { BY_FD(OPENS) } },
+	{ SYS_fallocate, 1, { BY_FD(OPENS) } },
+	{ SYS_mkdir, 1, { BY_PATH(0, MAKES) } },
+	{ SYS_mkdirat, 1, { { 0, 1, MAKES } } },
+	{ SYS_mknod, 1, { BY_PATH(0, MAKES) } },
+	{ SYS_mknodat, 1, { { 0, 1, MAKES } } },
+	{ SYS_symlink, 1, { BY_PATH(1, MAKES) } },
+	{ SYS_symlinkat, 1, { { 1, 2, MAKES } } },
+	{ SYS_link, 2, { BY_PATH(1, MAKES), BY_PATH(0, OWNS) } },
+	{ SYS_linkat, 2, { { 2, 3, MAKES }, { 0, 1, OWNS } } },
+	{ SYS_unlink, 1, { BY_PATH(0, REMOVES) } },
+	{ SYS_unlinkat, 1, { { 0, 1, REMOVES } } },
+	{ SYS_rmdir, 1, { BY_PATH(0, REMOVES) } },
+	{ SYS_rename, 2, { BY_PATH(0, REMOVES), BY_PATH(1, MAKES) } },
+	{ SYS_renameat, 2, { { 0, 1, REMOVES }, { 2, 3, MAKES } } },
+	{ SYS_renameat2, 2, { { 0, 1, REMOVES }, { 2, 3, MAKES } } },
+	{ SYS_utime, 1, { BY_PATH(0, OWNS) } },
+	{ SYS_utimes, 1, { BY_PATH(0, OWNS) } },
+	{ SYS_futimesat, 1, { { 0, 1, OWNS } } },
+	{ SYS_utimensat, 1, { { 0, 1, OWNS } } },
+	{ SYS_chmod, 1, { BY_PATH(0, OWNS) } },
+	{ SYS_fchmod, 1, { BY_FD(OWNS) } },
+	{ SYS_fchmodat, 1, { { 0, 1, OWNS } } },
+	{ SYS_fchmodat2, 1, { { 0, 1, OWNS } } },
+	{ SYS_chown, 1, { BY_PATH(0, OWNS) } },
+	{ SYS_lchown, 1, { BY_PATH(0, OWNS) } },
+	{ SYS_fchown, 1, { BY_FD(OWNS) } },
+	{ SYS_fchownat, 1, { { 0, 1, OWNS } } },
+	{ SYS_setxattr, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_lsetxattr, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_fsetxattr, 1, { BY_FD(OPENS) } },
+	{ SYS_removexattr, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_lremovexattr, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_fremovexattr, 1, { BY_FD(OPENS) } },
+	{ SYS_access, 1, { BY_PATH(0, ASKS) } },
+	{ SYS_faccessat, 1, { { 0, 1, ASKS } } },
+	{ SYS_faccessat2, 1, { { 0, 1, ASKS } } },
+#ifdef SYS_truncate64
+	{ SYS_truncate64, 1, { BY_PATH(0, OPENS) } },
+	{ SYS_ftruncate64, 1, { BY_FD(OPENS) } },
+	{ SYS_utimensat_time64, 1, { { 0, 1, OWNS } } },
+#endif
+};
+
+/* As a shell would take it back. */
+static void quote(const char *word, char *quoted, size_t size)
+{
+	bool plain = !word[strspn(word,
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-")];
+	size_t at = 0;
+
+	if (!plain)
+		quoted[at++] = '\'';
+	for (; *word && at + sizeof("'\\'''") < size; word++)
+		at += sprintf(quoted + at, *word == '\'' ? "%c\\''" : "%c", *word);
+	snprintf(quoted + at, size - at, "%s", plain ? "" : "'");
+}
+
+void sched_confine(struct detpmu_sched *sched, const char *does, const char *what,
+		   const char *share)
+{
+	char quoted[PATH_MAX];
+
+	quote(share, quoted, sizeof(quoted));
+	sched_end(sched, DETPMU_CONFINED,
+		  "the program %s %s, which its private world does not allow; to let every run do so for real, add --share %s",
+		  does, what, quoted);
+}
+
+/* The innermost real directory that holds @path. */
+static void real_parent(const char *path, char parent[PATH_MAX])
+{
+	snprintf(parent, PATH_MAX, "%.*s", PATH_MAX - 1, path);
+	do
+		path_go_up(parent);
+	while (parent[1] && access(parent, F_OK));
+}
+
+static void confine_to_files(struct thread *thread, const char *does, const char *path)
+{
+	char parent[PATH_MAX];
+
+	real_parent(path, parent);
+	sched_confine(sched_of(thread), does, path, parent);
+}
+
+/* What the real files have against it, as an errno value. */
+static int real_refusal(const char *path, enum access kind)
+{
+	char parent[PATH_MAX];
+	struct statvfs mount;
+	struct stat status;
+	bool exists = !lstat(path, &status);
+
+	real_parent(path, parent);
+	if (kind == ASKS || (kind == OPENS && exists))
+		return access(path, W_OK) ? errno : 0;
+	if (!statvfs(parent, &mount) && (mount.f_flag & ST_RDONLY))
+		return EROFS;
+	if (!exists && (kind == REMOVES || kind == OWNS))
+		return ENOENT;
+	if (kind == OWNS)
+		return geteuid() && geteuid() != status.st_uid ? EPERM : 0;
+	return access(parent, W_OK | X_OK) ? errno : 0;
+}
+
+static void on_read_only(struct thread *thread, struct call *call, const char *path,
+			 enum access kind)
+{
+	call->result = -real_refusal(path, kind);
+	if (!call->result && kind != ASKS)
+		confine_to_files(thread, "writes", path);
+}
+
+static struct statx real_mount(const char *path)
+{
+	struct statx status = { 0 };
+
+	statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &status);
+	return status;
+}
+
+static bool on_one_real_mount(const char *first, const char *second)
+{
+	char parents[2][PATH_MAX];
+
+	real_parent(first, parents[0]);
+	real_parent(second, parents[1]);
+	return real_mount(parents[0]).stx_mnt_id == real_mount(parents[1]).stx_mnt_id;
+}
+
+static bool is_writable(const struct detpmu_sandbox *sandbox, const char *path)
+{
+	return sandbox_layer_of(sandbox, path) || sandbox_is_shared(sandbox, path);
+}
+
+static int move_by_entries(struct thread *thread, const char *from, const char *to)
+{
+	char path[64];
+	struct moved moved;
+	int mounts, error;
+
+	sched_before_move(thread, from, &moved);
+	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", sched_state(thread)->tid);
+	mounts = open(path, O_RDONLY | O_CLOEXEC);
+	error = mounts < 0 ? errno :
+			     sandbox_rename(sched_sandbox(sched_of(thread)), mounts, from, to);
+	close(mounts);
+	sched_after_move(thread, error ? NULL : to, &moved);
+	return error;
+}
+
+static int remove_directly(struct thread *thread, const char *path, const char *unused)
+{
+	return sandbox_rmdir(sched_sandbox(sched_of(thread)), path);
+}
+
+static int make_directly(struct thread *thread, const struct call *call, const char *path)
+{
+	mode_t mask = sched_call(thread, SYS_umask, 0);
+
+	sched_call(thread, SYS_umask, mask);
+	return sandbox_mkdir(sched_sandbox(sched_of(thread)), path,
+			     call->args[call->nr == SYS_mkdir ? 1 : 2] & ~mask &
+			     (ACCESSPERMS | S_ISVTX));
+}
+
+/* Between mounts, the kernel gives up before it has checked anything. */
+static int check_rename(struct thread *thread, const struct call *call, char paths[2][PATH_MAX])
+{
+	unsigned long flags = call->nr == SYS_renameat2 ? call->args[4] : 0;
+	char own[PATH_MAX + 32];
+	struct stat status;
+
+	for (int i = 0; i < 2; i++) {
+		int missing;
+
+		snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, paths[i]);
+		missing = lstat(own, &status) ? errno : 0;
+		if (!i && missing)
+			return missing;
+		if (i && !missing && (flags & RENAME_NOREPLACE))
+			return EEXIST;
+		path_go_up(own);
+		if (access(own, W_OK | X_OK))
+			return errno;
+	}
+	return flags & ~RENAME_NOREPLACE ? EXDEV : 0;
+}
+
+static bool is_the_worlds_error(int error)
+{
+	return error == EROFS || error == EOVERFLOW || error == EXDEV || error == EIO ||
+	       error == EBUSY || error == ENOSPC || error == EOPNOTSUPP || error == EINVAL;
+}
+
+static void take_result(struct thread *thread, struct call *call, int error, const char *does,
+			const char *path)
+{
+	call->result = -error;
+	if (is_the_worlds_error(error))
+		confine_to_files(thread, does, path);
+}
+
+static void on_cross_device(struct thread *thread, struct call *call,
+			    const struct file_call *kind, char paths[2][PATH_MAX])
+{
+	const struct detpmu_sandbox *sandbox = sched_sandbox(sched_of(thread));
+	bool apart = sandbox_layer_of(sandbox, paths[0]) != sandbox_layer_of(sandbox, paths[1]) ||
+		     !sandbox_layer_of(sandbox, paths[0]);
+	int error;
+
+	if (!on_one_real_mount(paths[0], paths[1]))
+		return;
+	for (int i = 0; i < 2; i++) {
+		if (!is_writable(sandbox, paths[i]) && kind->operands[i].access != OWNS) {
+			on_read_only(thread, call, paths[i], kind->operands[i].access);
+			return;
+		}
+	}
+	if (kind->operands[1].access == OWNS) {
+		sched_confine(sched_of(thread), "makes a hard link to", paths[1], "/");
+		return;
+	}
+	error = check_rename(thread, call, paths) ?:
+		sched_reopen_around(thread, paths[0], paths[1], apart, move_by_entries);
+	take_result(thread, call, error, "renames", paths[0]);
+}
+
+/* tmpfs has neither direct I/O nor user attributes before Linux 6.6. */
+static bool real_files_support(struct thread *thread, const struct call *call, const char *path)
+{
+	char parent[PATH_MAX], name[sizeof("user.")];
+
+	if (call->nr == SYS_open || call->nr == SYS_openat)
+		return call->args[call->nr == SYS_open ? 1 : 2] & O_DIRECT;
+	if (call->nr != SYS_setxattr && call->nr != SYS_lsetxattr && call->nr != SYS_fsetxattr)
+		return false;
+	real_parent(path, parent);
+	sched_read_string(thread, call->args[1], name, sizeof(name));
+	return !strcmp(name, "user.") && getxattr(parent, "user.detpmu", NULL, 0) < 0 &&
+	       errno == ENODATA;
+}
+
+/* @path lies in a layer. */
+static void on_layer_error(struct thread *thread, struct call *call, const char *path,
+			   enum access kind)
+{
+	int error = (int)-call->result;
+
+	if (error == EIO && (call->nr == SYS_mkdir || call->nr == SYS_mkdirat))
+		take_result(thread, call, make_directly(thread, call, path), "makes", path);
+	else if (error == EIO && kind == REMOVES)
+		take_result(thread, call, sched_reopen_around(thread, path, NULL, false,
+							      remove_directly), "removes", path);
+	else if (error == EOVERFLOW)
+		confine_to_files(thread, "changes what belongs to another user or group, at", path);
+	else if (error == EBUSY && !(real_mount(path).stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		confine_to_files(thread, "removes", path);
+	else if (error == ENOSPC)
+		confine_to_files(thread, "needs more than half of memory for", path);
+	else if (error != EIO && real_files_support(thread, call, path))
+		confine_to_files(thread, "needs direct I/O or extended attributes for", path);
+}
+
+static bool is_read_only(struct thread *thread, const char *path)
+{
+	char own[PATH_MAX + 32];
+	struct statvfs mount;
+
+	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
+	if (statvfs(own, &mount)) {
+		path_go_up(own);
+		if (statvfs(own, &mount))
+			return false;
+	}
+	return mount.f_flag & ST_RDONLY;
+}
+
+void sched_refused_entry(struct thread *thread, struct call *call, const char *path)
+{
+	const struct detpmu_sandbox *sandbox = sched_sandbox(sched_of(thread));
+
+	if (sandbox && call->result == -EROFS)
+		on_read_only(thread, call, path, MAKES);
+	else if (sandbox && sandbox_layer_of(sandbox, path))
+		on_layer_error(thread, call, path, MAKES);
+}
+
+static int resolve_operand(struct thread *thread, const struct call *call,
+			   const struct operand *operand, char path[PATH_MAX])
+{
+	char name[PATH_MAX] = "";
+
+	if (operand->name != NO_ARGUMENT && call->args[operand->name] &&
+	    sched_read_string(thread, call->args[operand->name], name, sizeof(name)))
+		return -EFAULT;
+	return sched_resolve(thread,
+			     operand->at == NO_ARGUMENT ? AT_FDCWD : (int)call->args[operand->at],
+			     name, operand->access >= OPENS, path);
+}
+
+static const struct file_call *kind_of(const struct call *call)
+{
+	const struct file_call *kind = file_calls;
+
+	while (kind->nr != call->nr)
+		kind++;
+	return kind;
+}
+
+static void follow_copy_up(struct thread *thread, const struct call *call)
+{
+	const struct operand *operand = &kind_of(call)->operands[kind_of(call)->count - 1];
+	char path[PATH_MAX];
+
+	if ((kind_of(call)->count == 2 || operand->access == OPENS || operand->access == OWNS) &&
+	    !resolve_operand(thread, call, operand, path))
+		sched_note_copy_up(thread, path);
+}
+
+static void look_into(struct thread *thread, struct call *call)
+{
+	const struct detpmu_sandbox *sandbox = sched_sandbox(sched_of(thread));
+	const struct file_call *kind = kind_of(call);
+	char paths[2][PATH_MAX];
+	long result = call->result;
+
+	for (unsigned int i = 0; i < kind->count; i++) {
+		if (!resolve_operand(thread, call, &kind->operands[i], paths[i]))
+			continue;
+		if (result == -EROFS || result == -EOVERFLOW)
+			sched_confine(sched_of(thread), "writes", "a file with no path", "all");
+		return;
+	}
+	if (kind->count == 2 && (result == -EXDEV || result == -EIO)) {
+		on_cross_device(thread, call, kind, paths);
+		return;
+	}
+	for (unsigned int i = 0; i < kind->count && call->result == result; i++) {
+		if (result == -EROFS && (is_read_only(thread, paths[i]) || i + 1 == kind->count))
+			on_read_only(thread, call, paths[i], kind->operands[i].access);
+		else if (result != -EROFS && sandbox_layer_of(sandbox, paths[i]))
+			on_layer_error(thread, call, paths[i], kind->operands[i].access);
+	}
+}
+
+void sched_confine_check_room(struct detpmu_sched *sched)
+{
+	if (sched_sandbox(sched) && sandbox_is_full(sched_sandbox(sched)))
+		sched_confine(sched, "writes", "more than half of memory", "all");
+}
+
+long sched_change_files(struct thread *thread, struct call *call)
+{
+	struct detpmu_sched *sched = sched_of(thread);
+
+	/* The results of writes are not seen, and this would clear the evidence. */
+	if (call->nr == SYS_unlink || call->nr == SYS_unlinkat)
+		sched_confine_check_room(sched);
+	sched_perform(thread, call);
+	if (sched_sandbox(sched) && is_the_worlds_error((int)-call->result))
+		look_into(thread, call);
+	else if (sched_sandbox(sched) && sched_sandbox(sched)->own_users && call->result >= 0)
+		follow_copy_up(thread, call);
+	return call->result;
+}
+
+static enum action on_change(struct thread *thread, struct call *call)
+{
+	sched_change_files(thread, call);
+	return CALL_DONE;
+}
+
+static enum action on_access(struct thread *thread, struct call *call)
+{
+	return call->args[call->nr == SYS_access ? 1 : 2] & W_OK ? on_change(thread, call) :
+								   CALL_PROCEED;
+}
+
+/* Only the keyrings of the session, the process and the thread are the run's own. */
+static enum action on_add_key(struct thread *thread, struct call *call)
+{
+	if ((int)call->args[4] == KEY_SPEC_USER_KEYRING ||
+	    (int)call->args[4] == KEY_SPEC_USER_SESSION_KEYRING)
+		sched_confine(sched_of(thread), "adds a key to", "the user's keyring", "all");
+	return CALL_PROCEED;
+}
+
+const struct rule sched_confine_rules[] = {
+	ON_DEMAND(chmod, on_change),
+	ON_DEMAND(fchmod, on_change),
+	ON_DEMAND(fchmodat, on_change),
+	ON_DEMAND(fchmodat2, on_change),
+	ON_DEMAND(chown, on_change),
+	ON_DEMAND(lchown, on_change),
+	ON_DEMAND(fchown, on_change),
+	ON_DEMAND(fchownat, on_change),
+	ON_DEMAND(setxattr, on_change),
+	ON_DEMAND(lsetxattr, on_change),
+	ON_DEMAND(fsetxattr, on_change),
+	ON_DEMAND(removexattr, on_change),
+	ON_DEMAND(lremovexattr, on_change),
+	ON_DEMAND(fremovexattr, on_change),
+	ON_DEMAND(access, on_access),
+	ON_DEMAND(faccessat, on_access),
+	ON_DEMAND(faccessat2, on_access),
+	ON_DEMAND(add_key, on_add_key),
+	{ 0 },
+};

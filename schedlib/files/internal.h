@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* What the sources of this folder share. */
+#ifndef SCHED_FILES_INTERNAL_H
+#define SCHED_FILES_INTERNAL_H
+
+#include "files.h"
+#include "virt.h"
+
+#define NO_ARGUMENT	(-1)
+
+/* confine.c: as sched_perform(), for a call that changes files. It fails only as real ones do. */
+long sched_change_files(struct thread *thread, struct call *call);
+
+/* paths.c */
+/* The path that one of the links in /proc/PID, such as "cwd" or "fd/3", stands for. */
+int sched_link_target(pid_t pid, const char *link, char path[PATH_MAX]);
+/* Cut off the last part of the absolute @path. */
+void path_go_up(char *path);
+
+/*
+ * reopen.c: run @change, which takes the directory or file @from to @to, or with no @to
+ * removes it. What the thread's process has open in there goes with it. Returns an errno value.
+ */
+int sched_reopen_around(struct thread *thread, const char *from, const char *to, bool files_too,
+			int (*change)(struct thread *thread, const char *from, const char *to));
+
+/* status.c */
+enum action sched_stat(struct thread *thread, struct call *call);
+enum action sched_lstat(struct thread *thread, struct call *call);
+enum action sched_fstat(struct thread *thread, struct call *call);
+enum action sched_fstatat(struct thread *thread, struct call *call);
+enum action sched_statx(struct thread *thread, struct call *call);
+enum action sched_getdents(struct thread *thread, struct call *call);
+
+/* moves.c. The paths are canonical. */
+struct moved {
+	struct thread *thread;
+	LIST(struct node) nodes;
+	size_t next;
+};
+
+/* Around a rename that copies. @to is NULL if it has failed. */
+void sched_before_move(struct thread *thread, const char *from, struct moved *moved);
+void sched_after_move(struct thread *thread, const char *to, struct moved *moved);
+/* After any rename of a directory, to the path at @name. */
+void sched_note_rename(struct thread *thread, int at, unsigned long name);
+/* Without attributes, overlayfs shows the copy's own inode once it has forgotten the file. */
+void sched_note_copy_up(struct thread *thread, const char *path);
+
+/* directories.c */
+enum action sched_list_directory(struct thread *thread, struct call *call);
+
+/* stdio.c */
+/* Which standard descriptor the program was given @fd as, or -1. */
+int sched_stdio_index(struct thread *thread, int fd);
+/* The pipe or terminal among them that @path names; -ENOENT, or -ENXIO for a missing terminal. */
+int sched_stdio_named(struct thread *thread, unsigned long path);
+void sched_stdio_status(struct thread *thread, int index, struct statx *status);
+enum action sched_stdio_readlink(struct thread *thread, struct call *call);
+enum action sched_stdio_ioctl(struct thread *thread, struct call *call);
+enum action sched_stdio_fcntl(struct thread *thread, struct call *call);
+enum action sched_stdio_seek(struct thread *thread, struct call *call);
+enum action sched_stdio_advise(struct thread *thread, struct call *call);
+enum action sched_stdio_sync(struct thread *thread, struct call *call);
+
+/* terminal.c: the result of an ioctl on a standard descriptor that is shown as a terminal. */
+long sched_terminal_ioctl(struct thread *thread, const struct call *call);
+
+#endif /* SCHED_FILES_INTERNAL_H */

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* The calls that describe files: each is made, and its answer then put right. */
+#include <asm/stat.h>
+#include <linux/fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "internal.h"
+
+#ifdef SYS_stat64
+#define kernel_stat	stat64
+#else
+#define kernel_stat	stat
+#endif
+
+/* Mount ids differ in each namespace, and what follows them is newer than we are. */
+#define STATX_SHOWN	(STATX_BASIC_STATS | STATX_BTIME)
+
+/* @fd is the descriptor that was asked about, or negative for a path. */
+static void pin(struct thread *thread, int fd, struct statx *status)
+{
+	int index = fd < 0 ? -1 : sched_stdio_index(thread, fd);
+
+	if (index < 0)
+		sched_pin_status(sched_pins(thread), status);
+	else
+		sched_stdio_status(thread, index, status);
+}
+
+static struct statx widen(const struct kernel_stat *old)
+{
+	return (struct statx){
+		.stx_dev_major = major(old->st_dev),
+		.stx_dev_minor = minor(old->st_dev),
+		.stx_rdev_major = major(old->st_rdev),
+		.stx_rdev_minor = minor(old->st_rdev),
+		.stx_ino = old->st_ino,
+		.stx_mode = old->st_mode,
+		.stx_nlink = old->st_nlink,
+		.stx_uid = old->st_uid,
+		.stx_gid = old->st_gid,
+		.stx_size = old->st_size,
+		.stx_blksize = old->st_blksize,
+		.stx_blocks = old->st_blocks,
+		.stx_mtime = { .tv_sec = (long)old->st_mtime, .tv_nsec = old->st_mtime_nsec },
+	};
+}
+
+/* The types of the fields differ between architectures. */
+#define SET(field, value)	((field) = (__typeof__(field))(value))
+
+static void narrow(const struct statx *status, struct kernel_stat *old)
+{
+	SET(old->st_dev, makedev(status->stx_dev_major, status->stx_dev_minor));
+	SET(old->st_rdev, makedev(status->stx_rdev_major, status->stx_rdev_minor));
+	SET(old->st_ino, status->stx_ino);
+	SET(old->st_mode, status->stx_mode);
+	SET(old->st_nlink, status->stx_nlink);
+	SET(old->st_uid, status->stx_uid);
+	SET(old->st_gid, status->stx_gid);
+	SET(old->st_size, status->stx_size);
+	SET(old->st_blksize, status->stx_blksize);
+	SET(old->st_blocks, status->stx_blocks);
+	SET(old->st_atime, status->stx_atime.tv_sec);
+	SET(old->st_atime_nsec, status->stx_atime.tv_nsec);
+	SET(old->st_mtime, status->stx_mtime.tv_sec);
+	SET(old->st_mtime_nsec, status->stx_mtime.tv_nsec);
+	SET(old->st_ctime, status->stx_ctime.tv_sec);
+	SET(old->st_ctime_nsec, status->stx_ctime.tv_nsec);
+}
+
+static enum action old_status(struct thread *thread, struct call *call, int fd,
+			       unsigned long address)
+{
+	struct kernel_stat old;
+	struct statx status;
+
+	if (sched_perform(thread, call) || sched_read(thread, address, &old, sizeof(old)))
+		return CALL_DONE;
+	status = widen(&old);
+	pin(thread, fd, &status);
+	narrow(&status, &old);
+	return sched_done(call, sched_write(thread, address, &old, sizeof(old)));
+}
+
+/* For a call that begins with a directory and a path. */
+static int descriptor_meant(struct thread *thread, const struct call *call, unsigned long flags)
+{
+	char first = 0;
+
+	if ((flags & AT_EMPTY_PATH) &&
+	    (!call->args[1] || (!sched_read(thread, call->args[1], &first, 1) && !first)))
+		return (int)call->args[0];
+	return flags & AT_SYMLINK_NOFOLLOW ? -1 : sched_stdio_named(thread, call->args[1]);
+}
+
+enum action sched_stat(struct thread *thread, struct call *call)
+{
+	return old_status(thread, call, sched_stdio_named(thread, call->args[0]), call->args[1]);
+}
+
+enum action sched_lstat(struct thread *thread, struct call *call)
+{
+	return old_status(thread, call, -1, call->args[1]);
+}
+
+enum action sched_fstat(struct thread *thread, struct call *call)
+{
+	return old_status(thread, call, (int)call->args[0], call->args[1]);
+}
+
+enum action sched_fstatat(struct thread *thread, struct call *call)
+{
+	return old_status(thread, call, descriptor_meant(thread, call, call->args[3]),
+			  call->args[2]);
+}
+
+enum action sched_statx(struct thread *thread, struct call *call)
+{
+	const size_t shown = offsetof(struct statx, stx_mnt_id);
+	int fd = descriptor_meant(thread, call, call->args[2]);
+	struct statx status;
+
+	if (sched_perform(thread, call) || sched_read(thread, call->args[4], &status, shown))
+		return CALL_DONE;
+	memset((char *)&status + shown, 0, sizeof(status) - shown);
+	status.stx_mask = STATX_SHOWN;
+	pin(thread, fd, &status);
+	return sched_done(call, sched_write(thread, call->args[4], &status, sizeof(status)));
+}
+
+/* An entry begins with its inode and an offset, each of @word bytes, and then its length. */
+static void renumber(struct pinned *pinned, uint64_t device, char *entry, size_t left, size_t word)
+{
+	size_t low = LOW_PART(sizeof(uint64_t), word);
+	uint16_t length;
+
+	for (; left >= 2 * word + sizeof(length); entry += length, left -= length) {
+		struct node *node;
+		uint64_t inode = 0;
+
+		memcpy(&length, entry + 2 * word, sizeof(length));
+		memcpy((char *)&inode + low, entry, word);
+		node = sched_node(pinned, device, inode);
+		if (!node || !length || length > left)
+			return;
+		inode = sched_node_number(pinned, node);
+		memcpy(entry, (char *)&inode + low, word);
+	}
+}
+
+enum action sched_getdents(struct thread *thread, struct call *call)
+{
+	size_t word = call->nr == SYS_getdents64 ? sizeof(uint64_t) : sizeof(long);
+	struct detpmu_file directory;
+	char *entries;
+
+	if (sched_perform(thread, call) <= 0 || sched_file(thread, (int)call->args[0], &directory))
+		return CALL_DONE;
+	entries = sched_alloc(sched_of(thread), call->result);
+	if (entries && !sched_read(thread, call->args[1], entries, call->result)) {
+		renumber(sched_pins(thread), directory.device, entries, call->result, word);
+		sched_write(thread, call->args[1], entries, call->result);
+	}
+	free(entries);
+	return CALL_DONE;
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A private world for runs, one at a time. It is a mount namespace in which all is read-only
+ * but for some layers, whose changes go to the store, a tmpfs. Each run begins by emptying the
+ * store, and makes namespaces of its own under these.
+ *
+ * Functions that can fail return zero or an errno value, unless they say otherwise.
+ */
+#ifndef SCHED_SANDBOX_H
+#define SCHED_SANDBOX_H
+
+#include <detpmu-sched.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#define MAX_LAYERS	1024
+#define MAX_ENTRIES	1024
+#define MAX_SHARES	256
+#define MAX_HIDDEN	16
+/* /tmp, /dev/shm, /var/tmp, $HOME, $TMPDIR and the current directory. */
+#define MAX_ROOTS	6
+
+/* The entries of a directory that a command or its environment names. */
+struct entries {
+	const char *directory;
+	unsigned int count;
+	int error;
+	char *names[MAX_ENTRIES];
+};
+
+/* A directory that is to be copy-on-write. */
+struct root {
+	char *path;
+	const struct entries *shown;	/* all that it shows, or NULL to hide nothing */
+};
+
+enum layer_kind {
+	LAYER_UNUSED,
+	LAYER_OVERLAY,
+	LAYER_REBUILT,		/* a directory of the store, with copies and mounts in it */
+};
+
+/* Its changes are in the store, under its number. */
+struct layer {
+	enum layer_kind kind;
+	dev_t device;		/* as the program sees it */
+	dev_t real_device;
+	const struct entries *shown;
+	char path[PATH_MAX];
+};
+
+/* In memory that the children which build and enter it share with us. */
+struct detpmu_sandbox {
+	char *shares[MAX_SHARES + 1];		/* canonical paths, up to a NULL */
+	char *hidden[MAX_HIDDEN + 1];		/* likewise */
+	struct root roots[MAX_ROOTS + 1];	/* sorted, up to one with no path */
+	struct entries tmp, shm;
+	char *cwd;				/* NULL if it has no path that we can follow */
+	bool own_network, own_users;
+
+	/* Descriptors, or -1. */
+	int real_root;
+	int users, mounts;			/* the namespaces */
+	int root, nameless_cwd;			/* in them */
+	int store;
+
+	int result;				/* of the last child */
+	int error;				/* why there is no private world, if not zero */
+	char message[PATH_MAX + 512];
+	unsigned int nr_layers;
+	struct layer layers[MAX_LAYERS];
+};
+
+/* sandbox.c */
+/* Note the step that has just failed with errno, and return that. */
+int sandbox_fail(struct detpmu_sandbox *sandbox, const char *doing, const char *path);
+/* The same, for namespaces that are refused with @error. */
+int sandbox_deny(struct detpmu_sandbox *sandbox, int error);
+/* The child leaves zero or an errno value in @result, which the wait returns. */
+pid_t sandbox_fork(struct detpmu_sandbox *sandbox);
+int sandbox_wait(struct detpmu_sandbox *sandbox, pid_t child);
+/* Whether the absolute @path is @directory, or lies under it. */
+bool path_is_within(const char *path, const char *directory);
+bool sandbox_is_shared(const struct detpmu_sandbox *sandbox, const char *path);
+/* The innermost layer that holds @path, or NULL. */
+const struct layer *sandbox_layer_of(const struct detpmu_sandbox *sandbox, const char *path);
+/* The same, with the name in the store of what is at @path. */
+const struct layer *sandbox_upper(const struct detpmu_sandbox *sandbox, const char *path,
+				  char upper[PATH_MAX]);
+/* The layer that shows as @device, or NULL. */
+const struct layer *sandbox_layer_on(const struct detpmu_sandbox *sandbox, dev_t device);
+bool sandbox_is_full(const struct detpmu_sandbox *sandbox);
+
+/* roots.c */
+int sandbox_choose_roots(struct detpmu_sandbox *sandbox, const struct detpmu_setting *setting);
+
+/* mounts.c */
+int sandbox_build(struct detpmu_sandbox *sandbox);
+/* In a child of ours: move into the namespaces. */
+int sandbox_join(struct detpmu_sandbox *sandbox);
+/* In the child that starts a run, and then in the init of the run's own namespaces. */
+int sandbox_enter(struct detpmu_sandbox *sandbox);
+int sandbox_set_up_run(void *sandbox);
+unsigned long sandbox_run_namespaces(const struct detpmu_sandbox *sandbox);
+
+/* layers.c: mount a layer or more on @root, whose real directory is @fd. */
+int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int fd);
+
+/* reset.c: after sandbox_join(), make every layer show what the real directory has. */
+int sandbox_reset(struct detpmu_sandbox *sandbox);
+/* Make overlayfs see what has been done to its upper layer. */
+int sandbox_remount(const struct layer *layer);
+
+/* copy.c */
+/* Returns a descriptor, or -1. It follows no symbolic link. */
+int open_directory(int at, const char *path);
+/* Call @act for each entry until it fails, and close @fd. That may be -1, with errno set. */
+int for_each_entry(int fd, int (*act)(int fd, const char *name, const void *data),
+		   const void *data);
+/* The contents, mode and times of a regular file or a link, as a new file. */
+int copy_file_at(int from, const char *name, const struct stat *status, int to, const char *as);
+int remove_tree(int at, const char *name, const void *unused);
+/* Whether a rebuilt layer has a copy of the file, rather than a mount. */
+bool is_copied(int at, const char *name, const struct stat *status);
+
+/* directories.c: what overlayfs refuses an ordinary user. The paths are canonical. */
+int sandbox_mkdir(struct detpmu_sandbox *sandbox, const char *path, mode_t mode);
+int sandbox_rmdir(struct detpmu_sandbox *sandbox, const char *path);
+/* @mounts is the program's mount namespace. */
+int sandbox_rename(struct detpmu_sandbox *sandbox, int mounts, const char *from, const char *to);
+
+/* private-tmp.c */
+void entries_add(struct entries *entries, const char *text);
+void entries_add_named(struct entries *entries, const struct detpmu_setting *setting);
+/* NULL stands for all. */
+bool entries_include(const struct entries *entries, const char *name);
+void entries_free(const struct entries *entries);
+/* In new namespaces, with no private world: an empty /tmp, but for the real entries named. */
+int sched_private_tmp(const struct detpmu_setting *setting);
+
+#endif /* SCHED_SANDBOX_H */

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Three processes: the caller, which stands in for the program outside; the
+ * namespace's init; and the program, which must not be init because init
+ * ignores signals that it has no handler for.
+ *
+ * Init sends the stand-in an errno value, zero once the program exists. If the
+ * program ends before its descendants, init also sends its status and stays,
+ * since its own exit would kill them.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "startup.h"
+
+#define STATUS_FAILED		125
+#define STATUS_SIGNAL_BASE	128
+#define CLEANUP_WAIT_US		10000
+#define CLEANUP_WAITS		1000
+
+static _Noreturn void exit_like(int status)
+{
+	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int error;
+
+	if (fd < 0)
+		return errno;
+	error = write(fd, text, strlen(text)) < 0 ? errno : 0;
+	close(fd);
+	return error;
+}
+
+static int map_to_itself(const char *path, unsigned int id)
+{
+	char line[32];
+
+	snprintf(line, sizeof(line), "%u %u 1", id, id);
+	return write_file(path, line);
+}
+
+int sched_keep_identity(uid_t uid, gid_t gid)
+{
+	return map_to_itself("/proc/self/uid_map", uid) ?:
+	       write_file("/proc/self/setgroups", "deny") ?:
+	       map_to_itself("/proc/self/gid_map", gid);
+}
+
+/* Only /proc stops propagating, so other mounts still come and go as outside. */
+static void mount_proc(const struct isolation *isolation)
+{
+	if (mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) ||
+	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
+		sched_isolation_warn(isolation, "cannot mount the program's own /proc: %s; %s",
+				     strerror(errno), isolation->proc_advice);
+}
+
+/* A copy held here would keep a pipe from its end, or a thread under control. */
+static int close_all_but(int fd)
+{
+	if (fd > 0)
+		syscall(SYS_close_range, 0, fd - 1, 0);
+	syscall(SYS_close_range, fd + 1, ~0U, 0);
+	return fd;
+}
+
+static bool send_int(int fd, int value)
+{
+	return write(fd, &value, sizeof(value)) == sizeof(value);
+}
+
+static bool receive_int(int fd, int *value)
+{
+	return read(fd, value, sizeof(*value)) == sizeof(*value);
+}
+
+static _Noreturn void reap(pid_t program, int channel)
+{
+	int status = 0;
+	pid_t pid;
+
+	do {
+		pid = waitpid(-1, &status, __WALL);
+	} while (pid > 0 && pid != program);
+
+	do {
+		pid = waitpid(-1, NULL, __WALL | WNOHANG);
+	} while (pid > 0);
+
+	if (!pid) {
+		send_int(channel, status);
+		while (waitpid(-1, NULL, __WALL) > 0)
+			;
+	}
+	exit_like(status);
+}
+
+/* Returns in the program's process only. */
+static void init_main(const struct isolation *isolation, int error, int channel)
+{
+	pid_t program = -1;
+
+	if (!error) {
+		mount_proc(isolation);
+		error = isolation->set_up ? isolation->set_up(isolation->data) : 0;
+	}
+	if (!error) {
+		program = fork();
+		if (!program)
+			return;
+		/* A directory that is in use cannot be taken out of a private world. */
+		error = program < 0 || chdir("/") ? errno : 0;
+	}
+	send_int(close_all_but(channel), error);
+	if (error)
+		_exit(STATUS_FAILED);
+	reap(program, channel);
+}
+
+/* Returns only if init could not start the program. */
+static int stand_in(pid_t init, int channel)
+{
+	int error, status;
+
+	if (!receive_int(channel, &error))
+		error = ESRCH;
+	if (error) {
+		waitpid(init, NULL, 0);
+		return error;
+	}
+	if (!receive_int(close_all_but(channel), &status) && waitpid(init, &status, 0) < 0)
+		_exit(STATUS_FAILED);
+	exit_like(status);
+}
+
+/* Unlike unshare(), this leaves the caller as it was if a later step fails. */
+static pid_t fork_into(unsigned long namespaces)
+{
+	return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0L, 0L, 0L, 0L);
+}
+
+bool sched_await_cleanup(int *waits)
+{
+	return ++*waits < CLEANUP_WAITS && !usleep(CLEANUP_WAIT_US);
+}
+
+int sched_enter_namespaces(const struct isolation *isolation)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+	bool own_users = false;
+	int channel[2], error, waits = 0;
+	sigset_t all;
+	pid_t init;
+
+	if (pipe2(channel, O_CLOEXEC))
+		return errno;
+
+	/* Signals for the process group are the program's to act on. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+
+	do
+		init = fork_into(CLONE_NEWPID | CLONE_NEWNS | isolation->namespaces);
+	while (init < 0 && errno == ENOSPC && isolation->namespaces && sched_await_cleanup(&waits));
+	/* A user namespace would cost root its privileges, so it comes second. */
+	if (init < 0 && errno == EPERM && !isolation->namespaces) {
+		own_users = true;
+		init = fork_into(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS);
+	}
+	error = init < 0 ? errno : 0;
+	if (!init)
+		init_main(isolation, own_users ? sched_keep_identity(uid, gid) : 0, channel[1]);
+	close(channel[1]);
+	if (init > 0)
+		error = stand_in(init, channel[0]);
+	close(channel[0]);
+	return error;
+}

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+/* What the program is told in place of the real time, chance, ids and machine. */
+#ifndef SCHED_VIRT_H
+#define SCHED_VIRT_H
+
+#include <endian.h>
+#include <linux/stat.h>
+
+#include "core.h"
+#include "startup.h"
+
+/* Each ends with a row that has no name. No call is in two. */
+extern const struct rule sched_clock_rules[], sched_timer_rules[], sched_machine_rules[],
+	sched_random_rules[];
+
+/* Before the program starts, and after it has gone. */
+struct pinned *sched_pinned_open(struct detpmu_sched *sched);
+void sched_pinned_close(struct pinned *pinned);
+
+/* This machine's processor, for a schedule's header: the same for all that run code alike. */
+void sched_describe_cpu(char *buffer, size_t size);
+
+/* @thread stands at position 0 of a new program. Sets its space's call_site. */
+void sched_pin_exec(struct thread *thread, struct image *image);
+
+/* @thread is about to have a turn: start the timers that count its CPU time. */
+void sched_pin_turn(struct thread *thread);
+
+/* The last thread of @process has gone. */
+void sched_pinned_forget(struct process *process);
+
+/* Before a hand-over: undo what would upset a thread that runs free. It is parked. */
+void sched_unpin(struct thread *thread);
+
+/* At a FAULT stop: if the instruction is one that is pinned, do it and return true. */
+bool sched_pin_fault(struct thread *thread);
+
+/*
+ * Before read(2), pread(2), readv(2) and the like: if the file's contents are pinned,
+ * do the call and return true. Otherwise warn if they can vary.
+ */
+bool sched_pin_read(struct thread *thread, struct call *call, const struct detpmu_file *file);
+
+/* A regular file is about to be written. */
+void sched_pin_write(struct thread *thread, const struct detpmu_file *file);
+
+/* Clear what a wait4(2) or waitid(2) that has succeeded says of real time. */
+void sched_pin_wait(struct thread *thread, const struct call *call);
+
+/* The virtual time at which @clock will read @ns, or the present if it is past that. */
+uint64_t sched_deadline_on(struct thread *thread, int clock, uint64_t ns);
+
+/* When a run begins: later than any real file was made, and within a signed 32-bit time_t. */
+#define EPOCH_NS	(2000000000 * NS_PER_SECOND)
+#define UPTIME_NS	(1000 * NS_PER_SECOND)
+
+/* Where, in an integer of @size bytes, its lowest @part bytes are. */
+#define LOW_PART(size, part)	(htobe16(1) == 1 ? (size) - (part) : 0)
+
+struct pinned {
+	struct detpmu_sched *sched;
+	bool started;
+	uint64_t random;
+
+	/* A run of closely spaced reads of the time. */
+	uint64_t spin_began, spin_last, spin_reads;
+
+	struct timerfd *timerfds;
+
+	void *nodes, *devices, *listings;	/* trees, for tsearch() */
+	uint32_t nr_nodes, nr_devices;
+	uint64_t proc_device, sys_device;
+
+	struct terminal *terminal;
+
+	bool cpuid_faults;
+};
+
+struct process_timers {
+	struct signal_timer *list;
+	uint64_t spun_ns;	/* that passed while it spun on a CPU-time clock */
+};
+
+static inline struct pinned *sched_pins(const struct thread *thread)
+{
+	return sched_pinned(sched_of(thread));
+}
+
+static inline const struct detpmu_state *sched_state(const struct thread *thread)
+{
+	return detpmu_thread_state(sched_handle(thread));
+}
+
+static inline uint64_t sched_add_time(uint64_t a, uint64_t b)
+{
+	return a > INT64_MAX || b > INT64_MAX - a ? INT64_MAX : a + b;
+}
+
+/* pinned.c */
+enum action sched_refuse_as_absent(struct thread *thread, struct call *call);
+/* The state of thread @number, or NULL if it has gone. */
+const struct detpmu_state *sched_live_state(const struct detpmu_sched *sched, uint32_t number);
+/* The number of the live thread that knows itself as @tid, or zero. */
+uint32_t sched_find_tid(const struct detpmu_sched *sched, pid_t tid);
+/* Returns zero, -EFAULT or -ENAMETOOLONG. */
+int sched_read_string(struct thread *thread, unsigned long address, char *buffer, size_t size);
+/* A duplicate, for us, of one of the thread's descriptors; or a negative errno value. */
+int sched_borrow_file(struct thread *thread, int fd);
+int sched_borrow_from(pid_t pid, int fd);
+
+/* clocks.c */
+struct clock {
+	struct process *process;	/* NULL unless it counts CPU time */
+	uint32_t thread;		/* the number of the thread whose time it counts, or zero */
+	uint64_t start;			/* what it read when the run began */
+};
+
+/* Returns -EINVAL if the thread has no such clock. */
+int sched_find_clock(struct thread *thread, int id, struct clock *clock);
+uint64_t sched_clock_time(const struct detpmu_sched *sched, const struct clock *clock);
+/* A read by the program: it may let time pass. */
+uint64_t sched_look_at_clock(struct thread *thread, const struct clock *clock);
+
+/* countdown.c: what every kind of timer does alike. */
+struct countdown {
+	struct timer timer;
+	struct clock clock;
+	uint64_t due;		/* on that clock; zero while it is disarmed */
+	uint64_t interval;
+	/* Optional. It may free the countdown. */
+	void (*expire)(struct detpmu_sched *sched, struct countdown *countdown, uint64_t times);
+};
+
+struct period {
+	uint64_t interval, value;
+};
+
+/* A struct itimerspec, or with @micro a struct itimerval. */
+int sched_read_period(struct thread *thread, long nr, unsigned long address, bool micro,
+		      struct period *period);
+int sched_write_period(struct thread *thread, long nr, unsigned long address, bool micro,
+		       struct period period);
+struct period sched_countdown_get(struct detpmu_sched *sched, const struct countdown *countdown);
+void sched_countdown_set(struct detpmu_sched *sched, struct countdown *countdown,
+			 struct period period, bool absolute);
+/* Start its timer for the earliest time at which it can be due. */
+void sched_countdown_watch(struct detpmu_sched *sched, struct countdown *countdown);
+
+/* timers.c */
+struct process_timers *sched_timers_of(struct process *process);
+void sched_timers_exec(struct process *process);
+void sched_timers_free(struct process *process);
+
+/* timerfd.c */
+enum action sched_timerfd_create(struct thread *thread, struct call *call);
+enum action sched_timerfd_settime(struct thread *thread, struct call *call);
+enum action sched_timerfd_gettime(struct thread *thread, struct call *call);
+enum action sched_timerfd_close(struct thread *thread, struct call *call);
+/* Drop those that no thread has open any more, or with @all every one. */
+void sched_timerfd_sweep(struct pinned *pinned, bool all);
+
+/* random.c: fill the thread's memory. Returns how much, or -EFAULT. */
+long sched_give_random(struct thread *thread, unsigned long address, size_t length);
+
+/* The times of whatever has none worth showing: before the run, and before any input. */
+#define OLD_NS		(1000000000 * NS_PER_SECOND)
+
+/* The numbers that the standard descriptors have. Other files' begin after them. */
+#define STDIO_DEVICE	1
+#define STDIO_INODES	3
+
+/* nodes.c: a file that the run has looked at or changed. */
+struct node {
+	uint64_t device, inode;		/* the real ones */
+	uint32_t number;		/* the inode number that is shown, once it has been */
+	struct node *same;		/* if not NULL, the file is that one in another inode */
+	bool moved;			/* it, or a directory above it, was renamed in the run */
+	bool changed;			/* in the run, so that it has these times: */
+	struct statx_timestamp atime, mtime, ctime, btime;
+};
+
+/* NULL for want of memory. */
+struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode);
+uint32_t sched_node_number(struct pinned *pinned, struct node *node);
+/* Its contents have changed just now. */
+void sched_node_touch(struct pinned *pinned, struct node *node);
+struct statx_timestamp sched_timestamp(uint64_t ns);
+void sched_pin_status(struct pinned *pinned, struct statx *status);
+void sched_note_mounts(struct thread *thread);
+
+#endif /* SCHED_VIRT_H */

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/* Inodes and devices are numbered in the order in which the program first sees them. */
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "sandbox.h"
+#include "virt.h"
+
+#define BLOCK_BYTES	4096
+#define SECTOR_BYTES	512
+
+static int compare(const void *left, const void *right)
+{
+	const struct node *a = left, *b = right;
+
+	if (a->inode != b->inode)
+		return a->inode < b->inode ? -1 : 1;
+	return (a->device > b->device) - (a->device < b->device);
+}
+
+static struct node *find_or_add(struct pinned *pinned, void **tree, uint64_t device, uint64_t inode)
+{
+	const struct node key = { .device = device, .inode = inode };
+	struct node *const *found = tfind(&key, tree, compare);
+	struct node *node;
+
+	if (found)
+		return *found;
+	node = sched_alloc(pinned->sched, sizeof(*node));
+	if (!node)
+		return NULL;
+	*node = key;
+	if (tsearch(node, tree, compare))
+		return node;
+	free(node);
+	sched_end(pinned->sched, DETPMU_FAILED, "out of memory");
+	return NULL;
+}
+
+struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode)
+{
+	struct node *node = find_or_add(pinned, &pinned->nodes, device, inode);
+
+	while (node && node->same)
+		node = node->same;
+	return node;
+}
+
+uint32_t sched_node_number(struct pinned *pinned, struct node *node)
+{
+	if (!node->number)
+		node->number = STDIO_INODES + ++pinned->nr_nodes;
+	return node->number;
+}
+
+static uint32_t device_number(struct pinned *pinned, uint64_t device)
+{
+	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
+	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, device) : NULL;
+	uint64_t real = layer ? layer->real_device : device;
+	struct node *node = find_or_add(pinned, &pinned->devices, real, 0);
+
+	if (node && !node->number)
+		node->number = STDIO_DEVICE + ++pinned->nr_devices;
+	return node ? node->number : 0;
+}
+
+struct statx_timestamp sched_timestamp(uint64_t ns)
+{
+	return (struct statx_timestamp){
+		.tv_sec = (int64_t)(ns / NS_PER_SECOND),
+		.tv_nsec = ns % NS_PER_SECOND,
+	};
+}
+
+void sched_node_touch(struct pinned *pinned, struct node *node)
+{
+	node->mtime = sched_timestamp(EPOCH_NS + sched_now(pinned->sched));
+	node->ctime = node->mtime;
+	if (!node->changed) {
+		node->atime = node->mtime;
+		node->btime = node->mtime;
+	}
+	node->changed = true;
+}
+
+void sched_pin_write(struct thread *thread, const struct detpmu_file *file)
+{
+	struct pinned *pinned = sched_pins(thread);
+	struct node *node = sched_node(pinned, file->device, file->inode);
+
+	if (node)
+		sched_node_touch(pinned, node);
+}
+
+static uint64_t device_of(struct thread *thread, const char *directory)
+{
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/root/%s", sched_process(thread)->pid, directory);
+	return stat(path, &status) ? 0 : status.st_dev;
+}
+
+void sched_note_mounts(struct thread *thread)
+{
+	sched_pins(thread)->proc_device = device_of(thread, "proc/1");
+	sched_pins(thread)->sys_device = device_of(thread, "sys/kernel");
+}
+
+/* make and Python's caches go by the real time at which an input was last written. */
+static bool keeps_its_mtime(const struct pinned *pinned, const struct node *node, mode_t mode)
+{
+	return (S_ISREG(mode) || S_ISLNK(mode)) && node->device != pinned->proc_device &&
+	       node->device != pinned->sys_device;
+}
+
+void sched_pin_status(struct pinned *pinned, struct statx *status)
+{
+	uint64_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
+	struct node *node = sched_node(pinned, device, status->stx_ino);
+
+	if (!node)
+		return;
+	status->stx_ino = sched_node_number(pinned, node);
+	status->stx_dev_major = 0;
+	status->stx_dev_minor = device_number(pinned, device);
+
+	if (node->changed)
+		status->stx_mtime = node->mtime;
+	else if (!keeps_its_mtime(pinned, node, status->stx_mode))
+		status->stx_mtime = sched_timestamp(OLD_NS);
+	status->stx_atime = node->changed ? node->atime : status->stx_mtime;
+	status->stx_ctime = node->changed ? node->ctime : status->stx_mtime;
+	status->stx_btime = node->changed ? node->btime : status->stx_mtime;
+
+	/* These tell of a directory's past and its neighbours. One link means "not counted". */
+	if (S_ISDIR(status->stx_mode)) {
+		status->stx_size = BLOCK_BYTES;
+		status->stx_nlink = 1;
+	}
+	/* A file system allocates blocks when it likes. */
+	if (node->changed || S_ISDIR(status->stx_mode))
+		status->stx_blocks = (status->stx_size + BLOCK_BYTES - 1) / BLOCK_BYTES *
+				     (BLOCK_BYTES / SECTOR_BYTES);
+}

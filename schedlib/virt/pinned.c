@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* The life of what is pinned, and small services for the files that pin it. */
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "virt.h"
+
+/* No page is smaller, so a read that stays inside one of these is all or nothing. */
+#define STRING_CHUNK	256
+
+struct pinned *sched_pinned_open(struct detpmu_sched *sched)
+{
+	struct pinned *pinned = sched_alloc(sched, sizeof(*pinned));
+
+	if (pinned)
+		pinned->sched = sched;
+	return pinned;
+}
+
+void sched_pinned_close(struct pinned *pinned)
+{
+	if (!pinned)
+		return;
+	sched_timerfd_sweep(pinned, true);
+	tdestroy(pinned->nodes, free);
+	tdestroy(pinned->devices, free);
+	free(pinned->terminal);
+	free(pinned);
+}
+
+void sched_pinned_forget(struct process *process)
+{
+	sched_timers_free(process);
+	sched_timerfd_sweep(sched_pinned(process->sched), false);
+}
+
+enum action sched_refuse_as_absent(struct thread *thread, struct call *call)
+{
+	return sched_done(call, -ENOSYS);
+}
+
+const struct detpmu_state *sched_live_state(const struct detpmu_sched *sched, uint32_t number)
+{
+	const struct detpmu_thread_info *info = detpmu_sched_thread(sched, number);
+
+	return info && info->standing != DETPMU_GONE ? detpmu_thread_state(info->handle) : NULL;
+}
+
+uint32_t sched_find_tid(const struct detpmu_sched *sched, pid_t tid)
+{
+	const struct detpmu_state *state = sched_live_state(sched, tid);
+
+	if (state && state->own_tid == tid)
+		return tid;
+	for (uint32_t number = DETPMU_FIRST_THREAD; detpmu_sched_thread(sched, number); number++) {
+		state = sched_live_state(sched, number);
+		if (state && state->own_tid == tid)
+			return number;
+	}
+	return 0;
+}
+
+int sched_read_string(struct thread *thread, unsigned long address, char *buffer, size_t size)
+{
+	size_t length;
+
+	for (size_t done = 0; done < size; done += length) {
+		length = STRING_CHUNK - (address + done) % STRING_CHUNK;
+		if (length > size - done)
+			length = size - done;
+		if (sched_read(thread, address + done, buffer + done, length))
+			return -EFAULT;
+		if (memchr(buffer + done, 0, length))
+			return 0;
+	}
+	buffer[size - 1] = 0;
+	return -ENAMETOOLONG;
+}
+
+int sched_borrow_from(pid_t pid, int fd)
+{
+	int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	int copy;
+
+	if (process < 0)
+		return -errno;
+	copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+	if (copy < 0)
+		copy = -errno;
+	close(process);
+	return copy;
+}
+
+int sched_borrow_file(struct thread *thread, int fd)
+{
+	return sched_borrow_from(sched_process(thread)->pid, fd);
+}

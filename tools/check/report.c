@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The findings of "detpmu check", as tables or as JSON. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "check.h"
+#include "control.h"
+#include "output.h"
+#include "util.h"
+
+#define BAR_WIDTH	40
+
+static const char *const mode_names[] = { "quiet", "interrupted" };
+static const char *const verdict_names[] = { "exact", "limited", "inexact" };
+static const char *const verdict_texts[] = {
+	[CHECK_EXACT] = "the instruction clock is exact on every core type",
+	[CHECK_LIMITED] = "only some clocks or core types are exact; use --clock auto",
+	[CHECK_INEXACT] = "no clock is exact; only the step back end can stop exactly",
+};
+
+/* The lines of /proc/cpuinfo that identify the first processor, on x86 and on PowerPC. */
+static const struct {
+	const char *label, *key;
+} identity[] = {
+	{ "model name", "name" }, { "cpu family", "family" }, { "model", "model" },
+	{ "stepping", "stepping" }, { "microcode", "microcode" },
+	{ "cpu", "name" }, { "revision", "revision" },
+};
+
+static void identify(void (*show)(const char *key, const char *value))
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	struct utsname system;
+	char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 1) {
+		char *value = strstr(line, ": ");
+
+		if (!value)
+			continue;
+		value[strcspn(value, "\n")] = '\0';
+		line[strcspn(line, "\t:")] = '\0';
+		for (size_t i = 0; i < ARRAY_SIZE(identity); i++) {
+			if (!strcmp(line, identity[i].label))
+				show(identity[i].key, value + 2);
+		}
+	}
+	free(line);
+	if (file)
+		fclose(file);
+	if (!uname(&system))
+		show("kernel", system.release);
+}
+
+static uint64_t bucket_start(int bucket)
+{
+	return bucket ? 1ULL << (bucket - 1) : 0;
+}
+
+static uint64_t bucket_end(int bucket)
+{
+	return bucket ? 2 * bucket_start(bucket) - 1 : 0;
+}
+
+static void json_row(const struct check_row *row, enum check_mode modes)
+{
+	json_object(NULL);
+	json_string("code", row->name);
+	json_unsigned("known", row->known);
+	for (enum check_mode mode = 0; mode < modes; mode++) {
+		json_object(mode_names[mode]);
+		json_signed("raw_error", row->error[mode].raw);
+		json_signed("compensated_error", row->error[mode].compensated);
+		doubts_json(row->error[mode].doubts);
+		json_object_end();
+	}
+	json_object_end();
+}
+
+static void json_findings(const struct check_table *table)
+{
+	json_string("backend", table->backend);
+	json_string("failed", table->failed);
+	json_array("rows");
+	for (size_t i = 0; i < table->row_count; i++)
+		json_row(&table->rows[i], check_modes(table));
+	json_array_end();
+	if (table->quiet_only)
+		return;
+	json_unsigned("max_skid", table->max_skid);
+	json_array("skids");
+	for (int bucket = 0; bucket < CHECK_SKID_BUCKETS; bucket++) {
+		if (!table->skids[bucket])
+			continue;
+		json_object(NULL);
+		json_unsigned("from", bucket_start(bucket));
+		json_unsigned("to", bucket_end(bucket));
+		json_unsigned("count", table->skids[bucket]);
+		json_object_end();
+	}
+	json_array_end();
+}
+
+static void json_table(const struct check_table *table)
+{
+	json_object(NULL);
+	json_unsigned("core_type", table->core_type);
+	json_unsigned("cpu", table->cpu);
+	json_string("clock", session_clock_name(table->clock));
+	json_string("uncured", table->workaround_off);
+	json_bool("exact", !table->unavailable && !table->failed);
+	json_string("unavailable", table->unavailable);
+	if (!table->unavailable)
+		json_findings(table);
+	json_object_end();
+}
+
+void check_write_json(const struct check *check)
+{
+	json_object(NULL);
+	json_string("verdict", verdict_names[check->verdict]);
+	json_string("version", DETPMU_VERSION);
+	json_string("through", check->meter->name);
+	json_unsigned("rounds", check->rounds);
+	json_object("machine");
+	identify(json_string);
+	json_object_end();
+	json_array("tables");
+	list_for_each(table, &check->tables)
+		json_table(table);
+	json_array_end();
+	json_object_end();
+}
+
+static void text_identity(const char *key, const char *value)
+{
+	report_printf("%-10s %s\n", key, value);
+}
+
+static void text_row(const struct check_row *row, enum check_mode modes)
+{
+	uint32_t doubts = 0;
+
+	report_printf("  %-20s %9" PRIu64, row->name, row->known);
+	for (enum check_mode mode = 0; mode < modes; mode++) {
+		report_printf(" %9" PRId64 " %11" PRId64, row->error[mode].raw,
+			      row->error[mode].compensated);
+		doubts |= row->error[mode].doubts;
+	}
+	report_text(doubts ? "  " : "");
+	doubts_text(doubts);
+	report_char('\n');
+}
+
+static void text_skids(const struct check_table *table)
+{
+	for (int bucket = 0; bucket < CHECK_SKID_BUCKETS; bucket++) {
+		uint32_t count = table->skids[bucket];
+
+		if (!count)
+			continue;
+		report_printf("  skid %7" PRIu64 " to %-7" PRIu64 " %4u ", bucket_start(bucket),
+			      bucket_end(bucket), count);
+		for (uint32_t i = 0; i * CHECK_SKID_SAMPLES < count * BAR_WIDTH; i++)
+			report_char('#');
+		report_char('\n');
+	}
+	report_printf("  largest skid: %" PRIu64 " %s\n", table->max_skid,
+		      session_clock_name(table->clock));
+}
+
+static void text_table(const struct check_table *table)
+{
+	report_printf("\ncore type %u, clock %s", table->core_type,
+		      session_clock_name(table->clock));
+	if (table->workaround_off)
+		report_printf(", with %s left on", table->workaround_off);
+	if (table->unavailable) {
+		report_printf(": not measured: %s\n", table->unavailable);
+		return;
+	}
+	if (table->failed)
+		report_printf(": NOT exact, first on \"%s\"", table->failed);
+	else
+		report_text(": exact");
+	report_printf(" (CPU %u, %s)\n", table->cpu, table->backend);
+	report_printf("  %30s %21s %21s\n", "", "error when quiet", "when interrupted");
+	report_printf("  %-20s %9s %9s %11s %9s %11s\n", "code", "known", "raw", "compensated",
+		      "raw", "compensated");
+	for (size_t i = 0; i < table->row_count; i++)
+		text_row(&table->rows[i], check_modes(table));
+	if (table->quiet_only)
+		report_text("  overflow interrupts and their skid need the module here\n");
+	else
+		text_skids(table);
+}
+
+void check_write_text(const struct check *check)
+{
+	identify(text_identity);
+	list_for_each(table, &check->tables)
+		text_table(table);
+	report_printf("\nverdict: %s: %s\n", verdict_names[check->verdict],
+		      verdict_texts[check->verdict]);
+	if (check->meter == &check_perf_meter && check->verdict != CHECK_EXACT)
+		report_text("The module may do better: it stops a G4's branch folding and a Zen's lock speculation.\n");
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "output.h"
+#include "util.h"
+
+static const struct command *const commands[] = {
+	&info_command,
+	&check_command,
+	&stat_command,
+	&stop_command,
+	&sample_command,
+	&run_command,
+	&record_command,
+	&replay_command,
+	&show_command,
+	&explore_command,
+	NULL,
+};
+
+static void show_help(void)
+{
+	report_text("Usage: detpmu COMMAND [OPTION...] [-- PROGRAM [ARGUMENT...]]\n"
+		    "       detpmu --help | --version\n\n"
+		    "Count a program's user-mode instructions, stop it after exactly N,\n"
+		    "and run its threads in the same order every time.\n\n");
+	for (size_t i = 0; commands[i]; i++)
+		report_printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
+	report_text("\n\"detpmu COMMAND --help\" lists a command's options.\n\n"
+		    "The exit status is the program's own (128+N after signal N), or 124 for a\n"
+		    "deadlock, 125 if detpmu failed, 126 if the program cannot be run, 127 if it\n"
+		    "is missing.\n");
+}
+
+/*
+ * Keep our own files out of a closed stdin, stdout or stderr. The fillers cannot
+ * be written, and the program finds those descriptors closed as we did.
+ */
+static void fill_standard_descriptors(void)
+{
+	int fd;
+
+	do {
+		fd = open("/", O_PATH | O_CLOEXEC);
+	} while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	fill_standard_descriptors();
+	if (argc < 2)
+		die("no command; see \"detpmu --help\"");
+
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(argv[1], commands[i]->name))
+			return commands[i]->main(argc - 1, argv + 1);
+	}
+
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+		show_help();
+	else if (!strcmp(argv[1], "--version"))
+		report_text("detpmu " DETPMU_VERSION "\n");
+	else
+		die("there is no %s \"%s\"; see \"detpmu --help\"",
+		    argv[1][0] == '-' ? "option" : "command", argv[1]);
+	report_close();
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Showing a deadlock, and handing a program to gdb. */
+#ifndef TOOLS_DEBUG_H
+#define TOOLS_DEBUG_H
+
+#include <detpmu-sched.h>
+#include <sys/types.h>
+
+/* deadlock.c: what each thread of a deadlocked run waits for, and where. */
+
+/* Before the run is closed: add that to the report, as lines or as the array "waiting". */
+void deadlock_text(const struct detpmu_sched *sched);
+void deadlock_json(const struct detpmu_sched *sched);
+
+/* gdb.c: giving a stopped program to gdb, and ending it afterwards. */
+
+/* Die unless gdb is in PATH. */
+void gdb_require(void);
+
+/* Process @pid is to be killed when gdb ends. */
+void gdb_adopt(pid_t pid);
+
+/* Attach gdb to @pid with its thread @tid selected. Returns gdb's exit status. */
+int gdb_run(pid_t pid, pid_t tid);
+
+#endif /* TOOLS_DEBUG_H */

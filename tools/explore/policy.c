@@ -1,0 +1,485 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "policy.h"
+#include "runq.h"
+#include "spin.h"
+#include "table.h"
+#include "util.h"
+
+/* Ticks into a slice at which we look whether it spins. Each later look is that much further. */
+#define FIRST_LOOK	16384
+#define LOOK_FACTOR	16
+#define MOST_DOUBLINGS	16
+/* A slice that keeps others waiting for this many ticks is preempted. It doubles each time. */
+#define PATIENCE	(1ULL << 26)
+#define MOST_STRETCHES	(1 << 20)
+
+struct policy {
+	const struct plan *plan;
+	const struct watch *watch;
+	const struct limits *limits;
+	struct run *run;
+	struct runq runq;
+	struct code *code;
+
+	size_t next_slice;	/* of the plan */
+	uint64_t *holds;	/* for each of its slices, the next preemption of that thread */
+	uint64_t traced;	/* ticks so far */
+
+	/* The slice that is under way, which is the run's last. */
+	uint32_t thread;	/* or zero */
+	bool planned;
+	uint64_t until;		/* where it is preempted, if another can run by then */
+	uint64_t look;		/* where the next look for a spin begins */
+	bool looking, spins;
+	struct spin spin;
+	bool tracing;
+	uint64_t aimed_at;	/* its count when the turn was last set */
+	struct stretch stretch;
+};
+
+static const struct detpmu_thread_info *current(const struct policy *policy)
+{
+	return detpmu_sched_thread(policy->runq.sched, policy->thread);
+}
+
+static struct task *task_of(const struct policy *policy)
+{
+	return &policy->runq.tasks.at[policy->thread];
+}
+
+static struct slice *slice_of(const struct policy *policy)
+{
+	return list_last(&policy->run->slices);
+}
+
+static size_t rivals_of(const struct policy *policy)
+{
+	return policy->runq.able.count - runq_can_run(&policy->runq, policy->thread);
+}
+
+static uint64_t patience_of(const struct task *task)
+{
+	return PATIENCE << MIN(task->overruns, MOST_DOUBLINGS);
+}
+
+/* End one stretch at @count, and begin the next. */
+static void turn_stretch(struct policy *policy, uint64_t count)
+{
+	struct stretch *stretch = &policy->stretch;
+
+	policy->run->contested |= rivals_of(policy) || policy->runq.sleepers;
+	stretch->span.to = count;
+	if (stretch->span.thread && count > stretch->span.from &&
+	    policy->run->stretches.count < MOST_STRETCHES)
+		list_add(&policy->run->stretches, *stretch);
+	*stretch = (struct stretch){
+		.span = { .thread = policy->thread, .from = count },
+		.slice = policy->run->slices.count - 1,
+		.rivals = rivals_of(policy),
+		.threaded = task_of(policy)->threaded,
+	};
+}
+
+/* Make the visits that are due. Returns the count of the next. */
+static uint64_t pay_visits(struct policy *policy, uint64_t count)
+{
+	const struct watch *watch = policy->watch;
+	struct task *task = task_of(policy);
+	const struct span *visit;
+
+	while ((visit = spans_next(&watch->visits, policy->thread, task->visited))) {
+		if (visit->from > count)
+			return visit->from;
+		watch->visit(watch->data, visit, current(policy));
+		task->visited = visit->from + 1;
+	}
+	return DETPMU_FOREVER;
+}
+
+/* Decide whether to trace from @count. Returns how long that holds. */
+static uint64_t set_tracing(struct policy *policy, uint64_t count)
+{
+	const struct watch *watch = policy->watch;
+	const struct span *window = spans_next(&watch->windows, policy->thread, count);
+	uint64_t end = slice_of(policy)->from;
+
+	if (policy->tracing)
+		policy->traced += count - policy->aimed_at;
+	policy->tracing = false;
+	if (watch->most && policy->traced >= watch->most)
+		return DETPMU_FOREVER;
+
+	if (task_of(policy)->threaded || watch->apart)
+		end += watch->head;
+	if (window && window->from <= MAX(count, end))
+		end = MAX(end, window->to);
+	if (end <= count)
+		return window ? window->from : DETPMU_FOREVER;
+	policy->tracing = true;
+	return watch->most ? MIN(end, count + watch->most - policy->traced) : end;
+}
+
+/* Go on with looking for a spin. Returns the count at which there is more to do. */
+static uint64_t look_for_spin(struct policy *policy, uint64_t count)
+{
+	uint64_t from = slice_of(policy)->from;
+
+	if (policy->looking && count >= policy->look + SPIN_TRACE) {
+		policy->looking = false;
+		policy->spins = spin_found(&policy->spin);
+		if (policy->spins)
+			return count;
+		policy->look = count + MAX((count - from) * (LOOK_FACTOR - 1), FIRST_LOOK / 8);
+	}
+	if (policy->looking)
+		return policy->look + SPIN_TRACE;
+	if (slice_is_preempted(slice_of(policy)) || (!rivals_of(policy) && !policy->runq.sleepers))
+		return DETPMU_FOREVER;
+	if (count < policy->look)
+		return policy->look;
+
+	policy->looking = true;
+	policy->look = count;
+	policy->spin = (struct spin){ 0 };
+	return count + SPIN_TRACE;
+}
+
+/* Where the slice is to be preempted, as things stand. */
+static uint64_t preemption(const struct policy *policy, uint64_t count)
+{
+	const struct slice *slice = slice_of(policy);
+	uint64_t patience = MAX(slice->from + patience_of(task_of(policy)), count + 1);
+
+	if (slice_is_preempted(slice))
+		return policy->until;
+	if (!rivals_of(policy))
+		return DETPMU_FOREVER;
+	if (count >= slice->from + patience_of(task_of(policy)) && count > policy->aimed_at)
+		patience = count;
+	return MIN(policy->until, patience);
+}
+
+static void aim(struct policy *policy, struct detpmu_turn *turn)
+{
+	const struct detpmu_summary *summary = detpmu_sched_summary(policy->runq.sched);
+	uint64_t count = current(policy)->count, until;
+
+	if (summary->ticks >= policy->limits->ticks ||
+	    summary->switches > policy->limits->switches) {
+		if (policy->watch->trouble)
+			policy->watch->trouble(policy->watch->data, policy->thread,
+					       current(policy));
+		policy->run->verdict = VERDICT_BUDGET;
+		detpmu_sched_halt(policy->runq.sched);
+		return;
+	}
+	until = MIN(preemption(policy, count), count + (policy->limits->ticks - summary->ticks));
+	if (until <= count)
+		policy->until = count;
+
+	turn->until = pay_visits(policy, count);
+	until = MIN(until, turn->until);
+	turn->until = set_tracing(policy, count);
+	until = MIN(until, turn->until);
+	turn->until = until > count ? look_for_spin(policy, count) : until;
+	turn->until = MIN(until, turn->until);
+	turn->flags = policy->tracing || policy->looking ? DETPMU_TURN_TRACE : 0;
+	if (turn->flags)
+		code_enter(policy->code, current(policy));
+	policy->aimed_at = count;
+}
+
+/* The next of the plan's slices that can be run. Sets @policy->until. */
+static struct slice take_planned(struct policy *policy, uint32_t last)
+{
+	const struct slices *slices = &policy->plan->slices;
+	struct runq *runq = &policy->runq;
+
+	while (policy->next_slice < slices->count) {
+		uint64_t hold = policy->holds[policy->next_slice];
+		struct slice slice = slices->at[policy->next_slice++];
+
+		if (slice.thread & ANY_RIVAL(0))
+			slice.thread = runq_rival(runq, last, slice.thread - ANY_RIVAL(0));
+		if (!runq_can_run(runq, slice.thread))
+			continue;
+		if (detpmu_sched_thread(runq->sched, slice.thread)->count < hold) {
+			policy->until = hold;
+			return slice;
+		}
+		if (slice_is_preempted(&slice))
+			runq_send_back(runq, slice.thread);
+		last = slice.thread;
+	}
+	return (struct slice){ .until = DETPMU_FOREVER };
+}
+
+/* For a slice that the plan does not have. */
+static uint64_t next_change(const struct policy *policy, uint64_t count)
+{
+	const struct span *change = spans_next(&policy->plan->changes, policy->thread, count + 1);
+	const struct params *params = &policy->plan->params;
+	uint64_t until = change ? change->from : DETPMU_FOREVER;
+
+	if (params->quantum)
+		until = MIN(until, count + 1 + mix(params->seed, count) % (2 * params->quantum));
+	return until;
+}
+
+static uint64_t first_look(const struct policy *policy)
+{
+	const struct runq *runq = &policy->runq;
+	size_t rounds = 2 * runq->alive.count;
+
+	if (!task_of(policy)->spun)
+		return FIRST_LOOK;
+	/* If all are stuck, only a signal can help. Get to it, or to the budget, in few slices. */
+	return runq->stalls > rounds ?
+	       (uint64_t)FIRST_LOOK << MIN(runq->stalls - rounds, MOST_DOUBLINGS) : 0;
+}
+
+static void begin_slice(struct policy *policy, uint32_t fallback)
+{
+	struct slices *slices = &policy->run->slices;
+	uint32_t last = slices->count ? list_last(slices)->thread : 0;
+	struct slice slice = take_planned(policy, last);
+	const struct detpmu_thread_info *info;
+
+	if (slices->count == policy->watch->fresh_slice)
+		policy->traced = 0;
+	policy->planned = slice.thread;
+	policy->thread = slice.thread ?: runq_pick(&policy->runq, last) ?: fallback;
+	info = current(policy);
+	if (!policy->planned)
+		policy->until = next_change(policy, info->count);
+	list_add(slices, {
+		.thread = policy->thread,
+		.until = slice.until,
+		.from = info->count,
+		.to = info->count,
+		.early = info->standing == DETPMU_WAITING,
+	});
+	runq_begin_slice(&policy->runq, policy->thread);
+	policy->look = info->count + first_look(policy);
+	policy->looking = false;
+	policy->spins = false;
+	policy->aimed_at = info->count;
+	policy->stretch.span.thread = 0;
+}
+
+static void choose(void *data, struct detpmu_sched *sched, struct detpmu_turn *turn)
+{
+	struct policy *policy = data;
+
+	policy->runq.sched = sched;
+	runq_update(&policy->runq, 0);
+	if (!policy->thread || !runq_can_run(&policy->runq, policy->thread))
+		begin_slice(policy, turn->thread);
+	turn->thread = policy->thread;
+	turn_stretch(policy, current(policy)->count);
+	aim(policy, turn);
+}
+
+static bool is_fatal_call(const struct detpmu_state *state)
+{
+	return state->u.call.nr == SYS_tgkill && state->u.call.args[2] == SIGABRT;
+}
+
+static bool has_able_sibling(const struct policy *policy)
+{
+	list_for_each(able, &policy->runq.able) {
+		if (detpmu_sched_thread(policy->runq.sched, *able)->space == current(policy)->space)
+			return true;
+	}
+	return false;
+}
+
+/* The preemptions that the params make at an incident. */
+static bool gives_way(struct policy *policy, uint32_t incident, const struct detpmu_state *state)
+{
+	const struct params *params = &policy->plan->params;
+	struct task *task = task_of(policy);
+
+	if (policy->next_slice < policy->plan->slices.count ||
+	    slice_is_preempted(slice_of(policy)) ||
+	    current(policy)->count == slice_of(policy)->from)
+		return false;
+	if (incident == DETPMU_COMPANY)
+		return params->eager && runq_outranked(&policy->runq, policy->thread);
+	if (incident != DETPMU_CALLING || state->u.call.nr != SYS_exit_group || !params->linger ||
+	    task->lingered || !has_able_sibling(policy))
+		return false;
+	task->lingered = true;
+	task->idle = true;
+	return true;
+}
+
+static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
+		   struct detpmu_turn *turn)
+{
+	struct policy *policy = data;
+	const struct watch *watch = policy->watch;
+	const struct detpmu_thread_info *info = detpmu_sched_thread(sched, policy->thread);
+	const struct detpmu_state *state = detpmu_thread_state(info->handle);
+
+	slice_of(policy)->to = info->count;
+	if (watch->trouble &&
+	    (incident == DETPMU_FAULTING || (incident == DETPMU_CALLING && is_fatal_call(state))))
+		watch->trouble(watch->data, policy->thread, info);
+	if (incident == DETPMU_COMPANY)
+		runq_update(&policy->runq, policy->thread);
+	if (incident != DETPMU_REACHED)
+		turn_stretch(policy, info->count);
+
+	/* A preemption that had nobody to give way to is void. */
+	if (incident == DETPMU_COMPANY && !policy->planned && policy->until < info->count)
+		policy->until = next_change(policy, info->count);
+	if (gives_way(policy, incident, state))
+		policy->until = info->count;
+	aim(policy, turn);
+}
+
+static void end_slice(struct policy *policy, const struct detpmu_switch *change)
+{
+	const struct params *params = &policy->plan->params;
+	bool preempted = change->reason == DETPMU_PREEMPTED && !policy->spins;
+	bool idle = policy->spins || change->reason == DETPMU_YIELDED;
+	struct task *task = task_of(policy);
+	struct runq *runq = &policy->runq;
+	struct slice *slice = slice_of(policy);
+
+	slice->until = preempted ? change->count : DETPMU_FOREVER;
+	if (change->reason == DETPMU_EXITED)
+		policy->run->lives.at[policy->thread].last_slice = policy->run->slices.count - 1;
+	task->overruns += slice->to - slice->from >= patience_of(task);
+	task->idle |= idle;
+	task->spun = policy->spins;
+	runq->idle_slices = idle ? runq->idle_slices + 1 : 0;
+	if (policy->spins && !policy->spin.wrote &&
+	    policy->look == slice->from + first_look(policy) &&
+	    (policy->look == slice->from || runq->stalls))
+		runq->stalls++;
+	else
+		runq->stalls = 0;
+
+	/* One that polls with short sleeps must not always be woken early. */
+	if (preempted || idle ||
+	    (params->early && change->reason == DETPMU_BLOCKED &&
+	     current(policy)->deadline_ns != DETPMU_FOREVER && mix(params->seed, slice->to) % 2))
+		runq_send_back(runq, policy->thread);
+	policy->thread = 0;
+}
+
+static void switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change)
+{
+	struct policy *policy = data;
+	struct slice *slice;
+
+	(void)sched;
+	if (change->thread != policy->thread || change->reason == DETPMU_INPUT)
+		return;
+	runq_update(&policy->runq, policy->thread);
+	slice = slice_of(policy);
+	slice->to = change->count;
+	slice->pc = change->pc;
+	turn_stretch(policy, change->count);
+	if (policy->tracing)
+		policy->traced += change->count - policy->aimed_at;
+	policy->tracing = false;
+
+	if (change->reason == DETPMU_EXECUTED) {
+		task_of(policy)->threaded = false;
+		task_of(policy)->trail = (struct trail){ 0 };
+		return;
+	}
+	/* A timer that is due ends the turn, and not the slice. */
+	if (change->reason == DETPMU_PREEMPTED && !policy->spins &&
+	    (change->count < policy->until || !rivals_of(policy))) {
+		if (change->count >= policy->until) {
+			slice->until = DETPMU_FOREVER;
+			policy->until = DETPMU_FOREVER;
+		}
+		return;
+	}
+	end_slice(policy, change);
+}
+
+static void step(void *data, struct detpmu_sched *sched, uint32_t thread,
+		 const struct detpmu_step *logged)
+{
+	const struct detpmu_thread_info *info = detpmu_sched_thread(sched, thread);
+	struct policy *policy = data;
+	struct operand operand;
+	enum owner owner;
+
+	if (thread != policy->thread || logged->flags & DETPMU_SAMPLE_MOVED)
+		return;
+	owner = code_at(policy->code, logged->regs.pc, &operand);
+	if (policy->looking)
+		spin_step(&policy->spin, &logged->regs, &operand);
+	if (policy->tracing) {
+		struct access access = {
+			.thread = thread,
+			.space = info->space,
+			.slice = policy->stretch.slice,
+			.contested = policy->stretch.rivals,
+		};
+
+		trace_step(&policy->run->accesses, &task_of(policy)->trail, access, logged,
+			   &operand, owner);
+	}
+}
+
+const struct detpmu_policy plan_policy = {
+	.choose = choose,
+	.revise = revise,
+	.switched = switched,
+	.step = step,
+};
+
+static uint64_t *find_holds(const struct slices *slices)
+{
+	uint64_t *holds = allocated(calloc(slices->count + 1, sizeof(*holds)));
+	struct table next = { 0 };
+
+	/* The table has each count inverted, so that none reads as DETPMU_FOREVER. */
+	for (size_t i = slices->count; i--;) {
+		uint64_t *inverted = table_at(&next, slices->at[i].thread);
+
+		if (slice_is_preempted(&slices->at[i]))
+			*inverted = ~slices->at[i].until;
+		holds[i] = ~*inverted;
+	}
+	table_free(&next);
+	return holds;
+}
+
+struct policy *policy_open(const struct plan *plan, const struct watch *watch,
+			 const struct limits *limits, struct run *run)
+{
+	struct policy *policy = allocated(malloc(sizeof(*policy)));
+
+	*run = (struct run){ .params = plan->params };
+	*policy = (struct policy){
+		.plan = plan,
+		.watch = watch,
+		.limits = limits,
+		.run = run,
+		.runq = { .params = &plan->params, .run = run, .early_ns = limits->early_ns },
+		.code = code_open(),
+		.holds = find_holds(&plan->slices),
+	};
+	return policy;
+}
+
+void policy_close(struct policy *policy)
+{
+	runq_free(&policy->runq);
+	code_close(policy->code);
+	free(policy->holds);
+	free(policy);
+}

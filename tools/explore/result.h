@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a search came to, and the two ways to tell it. */
+#ifndef EXPLORE_RESULT_H
+#define EXPLORE_RESULT_H
+
+#include "cause.h"
+#include "workers.h"
+
+#define MOST_REASONS	4
+
+/* The end of what the failing run wrote to one descriptor. */
+struct output {
+	char *text;
+	size_t length;
+	uint64_t skipped;
+};
+
+struct result {
+	struct search *search;
+	const struct shard *shard;
+	struct tally tally;
+	uint64_t runs;		/* of our shard, up to the one that failed */
+	uint64_t unrepeatable;	/* failures that did not come again */
+	uint64_t search_ns;
+	bool first_inexact, out_of_time;
+	char *reasons[MOST_REASONS];	/* why it is inconclusive, each with its cure */
+	unsigned int nr_reasons;
+	bool sequential;	/* no two threads could ever run, so there is only one schedule */
+
+	bool found;
+	struct failure failure;
+	size_t first_preemptions;
+	bool shrunk;		/* all the way */
+	unsigned int always;	/* if no schedule passed: how many were tried */
+	struct causes causes;
+	struct output outputs[2];
+	char *schedule;		/* the file, or NULL if it could not be saved */
+	char *replay, *debug, *show;	/* commands */
+};
+
+/* What the sweeps have covered. With shards, each has its part of the whole. */
+struct coverage {
+	uint64_t races, races_passed;
+	uint64_t positions, positions_passed;
+	bool whole;		/* the bases were traced without a gap */
+};
+
+/* Find the reasons, and return the exit status. */
+int result_judge(struct result *result);
+/* "passed", "found" or "inconclusive". */
+const char *result_verdict(const struct result *result);
+
+struct coverage result_coverage(const struct result *result);
+/* The frame that a person wants first: the innermost of the program's own. Or NULL. */
+const struct frame *moment_frame(const struct moment *moment);
+
+/* These may repeat the failing run, to show a deadlock. */
+void result_text(const struct result *result);
+void result_json(const struct result *result);
+void result_show_deadlock(const struct result *result,
+			   void (*show)(void *data, const struct detpmu_sched *sched));
+
+#endif /* EXPLORE_RESULT_H */

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reports as text and as JSON. */
+#ifndef TOOLS_OUTPUT_H
+#define TOOLS_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util.h"
+
+/*
+ * report.c
+ * Where results go. A record is put together in memory and written whole, so
+ * that the program's own output cannot split it and a killed CLI loses none.
+ */
+
+/* Report to @path, or to stderr if it is NULL. Until this call, to stdout. */
+void report_open(const char *path);
+/* Likewise, for a report that holds the program's data. */
+void report_open_private(const char *path);
+/* The program has started, so an old report may go. */
+void report_begin(void);
+void report_close(void);
+
+/* These four bypass printf, which would be a large part of a stop's cost. */
+void report_char(char c);
+void report_text(const char *text);
+void report_decimal(uint64_t value);
+void report_hex(uint64_t value, unsigned int min_digits);
+
+PRINTF(1, 2) void report_printf(const char *format, ...);
+
+/* End the record, or die if it cannot be written. */
+void report_flush(void);
+
+/* While @on, records are gathered and written some at a time, each still whole. */
+void report_batch(bool on);
+
+/*
+ * json.c
+ * JSON records in the report, one object a line. @key is NULL for a record
+ * itself and for an element of an array. Keys are not escaped; values are.
+ */
+
+void json_object(const char *key);
+void json_object_end(void);	/* of a record: also writes it */
+void json_array(const char *key);
+void json_array_end(void);
+
+void json_string(const char *key, const char *value);	/* NULL gives null */
+void json_unsigned(const char *key, uint64_t value);
+void json_count(const char *key, uint64_t value);	/* UINT64_MAX gives null */
+void json_signed(const char *key, int64_t value);
+void json_thousandths(const char *key, uint64_t value);
+void json_hex(const char *key, uint64_t value);
+void json_bool(const char *key, bool value);
+
+/* text.c: text that comes from users and their programs, and can hold any bytes. */
+
+/* The length of the UTF-8 character at @text. If there is none: zero, and U+FFFD in @code. */
+size_t text_decode(const char *text, uint32_t *code);
+
+/* Likewise, but zero for a control character too. */
+size_t text_printable(const char *text);
+
+/* Add @text to the report, with \xHH for each byte that is not printable. */
+void text_report(const char *text);
+
+/* Printable words that bash reads back as they were. The caller frees the result. */
+char *text_quote(const char *word);
+char *text_command(char *const *words);
+
+#endif /* TOOLS_OUTPUT_H */

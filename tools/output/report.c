@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "output.h"
+#include "util.h"
+
+static struct outfile file;
+static bool has_file;
+static int fd = STDOUT_FILENO;
+static const char *name = "stdout";
+static char record[PIPE_BUF];
+static size_t used;
+static bool batching;
+
+static _Noreturn void cannot_write(int error)
+{
+	die("cannot write the report to %s: %s", name,
+	    error == EINTR ? "its reader has stalled" : strerror(error));
+}
+
+static void open_as(const char *path, unsigned int flags)
+{
+	int error;
+
+	name = path ?: "stderr";
+	error = path ? outfile_open(&file, path, flags) : 0;
+	if (error)
+		cannot_write(-error);
+	has_file = path;
+	fd = path ? file.fd : STDERR_FILENO;
+}
+
+void report_open(const char *path)
+{
+	open_as(path, 0);
+}
+
+void report_open_private(const char *path)
+{
+	open_as(path, OUTFILE_PRIVATE);
+}
+
+void report_begin(void)
+{
+	int error = has_file ? outfile_commit(&file) : 0;
+
+	if (error)
+		cannot_write(-error);
+}
+
+void report_close(void)
+{
+	int error;
+
+	report_flush();
+	error = has_file ? outfile_close(&file) : 0;
+	if (error)
+		cannot_write(-error);
+}
+
+static void write_out(void)
+{
+	int error = signals_write(fd, record, used);
+
+	if (error)
+		cannot_write(-error);
+	used = 0;
+}
+
+void report_flush(void)
+{
+	if (!batching || used > sizeof(record) / 2)
+		write_out();
+}
+
+void report_batch(bool on)
+{
+	batching = on;
+	report_flush();
+}
+
+void report_char(char c)
+{
+	record[used++] = c;
+	if (used == sizeof(record))
+		write_out();
+}
+
+/* The pieces are so short that this beats strlen() and memcpy(). */
+void report_text(const char *text)
+{
+	while (*text)
+		report_char(*text++);
+}
+
+void report_decimal(uint64_t value)
+{
+	char digits[21] = "", *first = digits + sizeof(digits) - 1;
+
+	do {
+		*--first = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	report_text(first);
+}
+
+void report_hex(uint64_t value, unsigned int min_digits)
+{
+	char digits[17] = "", *end = digits + sizeof(digits) - 1, *first = end;
+
+	do {
+		*--first = "0123456789abcdef"[value % 16];
+		value /= 16;
+	} while (value || (size_t)(end - first) < min_digits);
+	report_text("0x");
+	report_text(first);
+}
+
+void report_printf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	report_text(allocated(text));
+	free(text);
+}
