@@ -72,7 +72,6 @@ stack_folders = $(if $(2),\
 
 include packaging/libraries.mk
 include module/build.mk userlib/build.mk schedlib/build.mk
-include tools/build.mk examples/build.mk packaging/build.mk
 include tools/build.mk examples/build.mk packaging/build.mk selftests/unit/build.mk
 ifdef KSELFTEST
 include selftests/build.mk selftests/bench/build.mk
