@@ -39,6 +39,18 @@ TEST(kinds_of_instruction)
 	CHECK(atomics > 20);
 }
 
+/* Capstone lacks most sizes. The words are the GNU assembler's, with operands 4,0,9. */
+TEST(atomics_of_each_size)
+{
+	static const u32 loads[] = { 0x7c804868, 0x7c8048e8, 0x7c804828, 0x7c8048a8, 0x7c804a28 };
+	static const u32 stores[] = { 0x7c804d6d, 0x7c804dad, 0x7c80492d, 0x7c8049ad, 0x7c80496d };
+
+	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
+		EQUAL(detpmu_ppc_reserves(loads[i]), 1 << i);
+		EQUAL(detpmu_ppc_stores_conditionally(stores[i]), 1 << i);
+	}
+}
+
 struct machine {
 	u64 r[REGISTERS], carry;
 };

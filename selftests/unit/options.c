@@ -49,9 +49,11 @@ static struct options parse(const struct command *command, const char *line)
 	do
 		argv[argc] = strsep(&rest, " ");
 	while (argv[argc++]);
-	/* Only this makes getopt forget the last command line. */
-	optind = 0;
-	EQUAL(getopt(1, argv, command->reads_schedule ? "-" : "+"), -1);
+	/* Only this makes getopt forget an earlier command line. */
+	if (optind > 1) {
+		optind = 0;
+		EQUAL(getopt(1, argv, command->reads_schedule ? "-" : "+"), -1);
+	}
 	while (options_next(command, argc - 1, argv, &options) == OPTION_COMMAND)
 		seed = optarg;
 	return options;
@@ -137,8 +139,12 @@ TEST(of_the_scheduler)
 	CHECK(options.cpus == 1024 && options.clock == DETPMU_CLOCK_AUTO && !strcmp(seed, "9"));
 	CHECK(options.nr_variables == 2 && !strcmp(options.variables[1], "B"));
 	free(options.variables);
+}
 
-	options = parse(&replays, "file --clock branches");
+TEST(may_follow_a_schedule)
+{
+	struct options options = parse(&replays, "file --clock branches");
+
 	CHECK(!strcmp(options.schedule, "file") && options.clock == DETPMU_CLOCK_BRANCHES);
 }
 

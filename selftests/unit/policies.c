@@ -90,7 +90,7 @@ TEST(round_robin_is_exact)
 	for (int round = 0; round < 1000; round++) {
 		struct detpmu_slices slices = { .quantum = any_number() };
 		struct detpmu_sched sched = { .runnable = 3, .threads[2].count = any_number() / 2 };
-		__uint128_t end = (unsigned __int128)sched.threads[2].count + slices.quantum;
+		__uint128_t end = (__uint128_t)sched.threads[2].count + slices.quantum;
 		struct detpmu_turn turn = choose(&detpmu_policy_round_robin, &slices, &sched);
 
 		CHECK(turn.thread == 2 && !turn.flags && !turn.real_ns);
