@@ -2,22 +2,16 @@
 # "make check". Each NAME in UNIT_TESTS is a program, from NAME.c here and the sources in UNIT_NAME.
 UNIT := $(O)/unit
 
-UNIT_TOOLS := tools
-UNIT_EXPLORE := tools/explore
-UNIT_SCHED := tools/sched
-UNIT_INCLUDES := $(addprefix -I,$(UNIT_TOOLS) $(UNIT_EXPLORE))
-
-UNIT_schedule := $(addprefix $(UNIT_SCHED)/,scanner.c schedule-read.c schedule-write.c \
-		 inputs-records.c inputs-variables.c) \
-		 selftests/cli/round-trip.c selftests/fuzz/schedule.c
-UNIT_options := $(addprefix $(UNIT_TOOLS)/,options.c outfile.c path.c report.c session.c \
-		signals.c world.c)
-UNIT_policies := $(UNIT_SCHED)/policies.c
-UNIT_containers := $(addprefix $(UNIT_EXPLORE)/,plan.c table.c)
-UNIT_shrink := $(addprefix $(UNIT_EXPLORE)/,shrink.c plan.c)
-UNIT_races := $(addprefix $(UNIT_EXPLORE)/,race.c ordering.c trace.c table.c decode-powerpc.c)
-UNIT_accesses-x86 := $(UNIT_EXPLORE)/decode-x86.c selftests/explore/decoders-x86.c
-UNIT_accesses-powerpc := $(UNIT_EXPLORE)/decode-powerpc.c
+UNIT_schedule := $(wildcard schedlib/format/*.c) selftests/cli/round-trip.c \
+		 selftests/fuzz/schedule.c
+UNIT_options := $(addprefix tools/,cmd/options.c control/session.c output/report.c \
+		schedule/world.c util/outfile.c util/path.c util/signals.c)
+UNIT_policies := schedlib/engine/policies.c schedlib/core/run.c
+UNIT_containers := $(addprefix tools/explore/,plan.c table.c)
+UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
+UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c decode-powerpc.c)
+UNIT_accesses-x86 := tools/explore/decode-x86.c selftests/explore/decoders-x86.c
+UNIT_accesses-powerpc := tools/explore/decode-powerpc.c
 UNIT_module-clock := $(addprefix module/count/,clock.c values.c)
 UNIT_module-group := module/count/group.c
 UNIT_module-x86 := module/arch/x86/insn.c
@@ -35,9 +29,12 @@ UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h asm/insn.h \
 UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
 		     $(addprefix -Imodule/,count/include pmu/include arch)
 
+UNIT_INCLUDES := $(addprefix -iquote ,tools/cmd tools/explore $(wildcard tools/*/include)) \
+		 $(TOOL_INCLUDES)
 UNIT_SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_NEEDS))
 
+$(UNIT)/schedlib/%.o: UNIT_INCLUDES := $(SCHED_FOLDERS:%=-iquote schedlib/%/include)
 $(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare
 $(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS)
 $(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered

@@ -208,7 +208,9 @@ TEST(targets)
 		int err = detpmu_place(&at, cases[i].relative, cases[i].here, cases[i].passed);
 
 		describe_case("case %zu", i);
-		EQUAL(-err, cases[i].placed.count ? 0 : ERANGE);
-		CHECK(err || detpmu_same(at, cases[i].placed));
+		if (cases[i].placed.count)
+			CHECK(!err && detpmu_same(at, cases[i].placed));
+		else
+			EQUAL(err, -ERANGE);
 	}
 }

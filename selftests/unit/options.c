@@ -137,8 +137,8 @@ TEST(of_the_scheduler)
 	struct options options = parse(&schedules, "--env A --seed 9 --cpus 1024 --env B ls");
 
 	CHECK(options.cpus == 1024 && options.clock == DETPMU_CLOCK_AUTO && !strcmp(seed, "9"));
-	CHECK(options.nr_variables == 2 && !strcmp(options.variables[1], "B"));
-	free(options.variables);
+	CHECK(options.variables.count == 2 && !strcmp(options.variables.at[1], "B"));
+	free(options.variables.at);
 }
 
 TEST(may_follow_a_schedule)

@@ -24,32 +24,32 @@ static void begin(struct sample *sample)
 {
 	*sample = (struct sample){ 0 };
 	for (int i = 0; i < MAX_THREADS; i++)
-		list_add(&sample->run.lives, { .last_leg = SIZE_MAX });
+		list_add(&sample->run.lives, { .last_slice = SIZE_MAX });
 }
 
 static void switch_to(struct sample *sample, uint32_t thread)
 {
-	list_add(&sample->run.legs, { .thread = thread, .to = sample->counts[thread] });
+	list_add(&sample->run.slices, { .thread = thread, .to = sample->counts[thread] });
 }
 
 /* Returns the number of the access. */
 static size_t add(struct sample *sample, uint64_t pc, enum touch touch, uint64_t address)
 {
-	struct leg *leg = list_last(&sample->run.legs);
+	struct slice *slice = list_last(&sample->run.slices);
 
 	list_add(&sample->run.accesses, {
-		.count = leg->to++, .pc = pc, .site = pc, .address = address, .size = 4,
-		.thread = leg->thread, .space = 1, .leg = sample->run.legs.count - 1,
+		.count = slice->to++, .pc = pc, .site = pc, .address = address, .size = 4,
+		.thread = slice->thread, .space = 1, .slice = sample->run.slices.count - 1,
 		.touch = touch, .role = touch == TOUCH_ATOMIC ? ROLE_SYNC : ROLE_PLAIN,
 	});
-	sample->counts[leg->thread] = leg->to;
+	sample->counts[slice->thread] = slice->to;
 	return sample->run.accesses.count - 1;
 }
 
 /* Accesses that conflict with none: to the thread's own memory, and reads of a constant. */
 static void add_noise(struct sample *sample)
 {
-	uint32_t thread = list_last(&sample->run.legs)->thread;
+	uint32_t thread = list_last(&sample->run.slices)->thread;
 
 	for (uint64_t left = below(30); left--;) {
 		if (below(2))
@@ -212,7 +212,8 @@ TEST(a_join_orders_accesses)
 	struct sample sample;
 
 	begin(&sample);
-	sample.run.lives.at[3] = (struct life){ .descriptor = PRIVATE(9), .last_leg = 0 };
+	sample.run.lives.at[3].descriptor = PRIVATE(9);
+	sample.run.lives.at[3].last_slice = 0;
 	switch_to(&sample, 3);
 	store = add(&sample, STORE, TOUCH_WRITE, COUNTER);
 	switch_to(&sample, 2);

@@ -41,8 +41,8 @@ static void run_thread(struct machine *machine, uint32_t number, uint64_t until,
 	if (from <= program.store[i] && program.store[i] < to)
 		machine->counter = machine->loaded[i] + 1;
 	machine->count[i] = to;
-	list_add(&run->legs, { .thread = number, .until = to < LENGTH ? to : DETPMU_FOREVER,
-			       .from = from, .to = to, .pc = to });
+	list_add(&run->slices, { .thread = number, .until = to < LENGTH ? to : DETPMU_FOREVER,
+				 .from = from, .to = to, .pc = to });
 }
 
 /* It exits with the number of updates that were lost. */
@@ -54,13 +54,13 @@ void subject_run(struct subject *subject, const struct plan *plan, const struct 
 	subject->runs++;
 	runs_until_quit--;
 	*run = (struct run){ 0 };
-	list_for_each(leg, &plan->legs) {
-		uint64_t until = leg->until;
+	list_for_each(slice, &plan->slices) {
+		uint64_t until = slice->until;
 
-		for (const struct leg *later = leg; later <= list_last(&plan->legs); later++)
-			if (later->thread == leg->thread && later->until < until)
+		for (const struct slice *later = slice; later <= list_last(&plan->slices); later++)
+			if (later->thread == slice->thread && later->until < until)
 				until = later->until;
-		run_thread(&machine, leg->thread, until, run);
+		run_thread(&machine, slice->thread, until, run);
 	}
 	for (uint32_t i = 0; i < program.threads; i++)
 		run_thread(&machine, DETPMU_FIRST_THREAD + i, DETPMU_FOREVER, run);
@@ -68,12 +68,12 @@ void subject_run(struct subject *subject, const struct plan *plan, const struct 
 	run->verdict = run->code ? VERDICT_STATUS : VERDICT_PASS;
 }
 
-static int status_of(const struct legs *legs)
+static int status_of(const struct slices *slices)
 {
 	struct subject subject = { 0 };
 	struct run run;
 
-	subject_run(&subject, &(struct plan){ .legs = *legs }, NULL, &run);
+	subject_run(&subject, &(struct plan){ .slices = *slices }, NULL, &run);
 	run_free(&run);
 	return run.code;
 }
@@ -95,8 +95,8 @@ static void invent_failure(uint32_t threads, struct run *run)
 			uint32_t i = below(threads);
 
 			counts[i] += 1 + below(30);
-			list_add(&plan.legs, { .thread = DETPMU_FIRST_THREAD + i,
-					       .until = counts[i] });
+			list_add(&plan.slices, { .thread = DETPMU_FIRST_THREAD + i,
+						 .until = counts[i] });
 		}
 		run_free(run);
 		subject_run(&subject, &plan, NULL, run);
@@ -113,10 +113,10 @@ TEST(finds_the_one_preemption)
 
 		invent_failure(2, &run);
 		CHECK(shrink(&subject, &run));
-		EQUAL(status_of(&run.legs), 1);
-		EQUAL(legs_preemptions(&run.legs), 1);
-		EQUAL(run.legs.at->until,
-		      program.load[run.legs.at->thread - DETPMU_FIRST_THREAD] + 1);
+		EQUAL(status_of(&run.slices), 1);
+		EQUAL(slices_preemptions(&run.slices), 1);
+		EQUAL(run.slices.at->until,
+		      program.load[run.slices.at->thread - DETPMU_FIRST_THREAD] + 1);
 		run_free(&run);
 	}
 }
@@ -131,15 +131,15 @@ TEST(keeps_the_failure_and_leaves_no_slack)
 		invent_failure(MAX_THREADS, &run);
 		status = run.code;
 		CHECK(shrink(&subject, &run));
-		EQUAL(status_of(&run.legs), status);
-		list_for_each(leg, &run.legs) {
-			if (!leg_is_preempted(leg))
+		EQUAL(status_of(&run.slices), status);
+		list_for_each(slice, &run.slices) {
+			if (!slice_is_preempted(slice))
 				continue;
-			leg->until = DETPMU_FOREVER;
-			CHECK(status_of(&run.legs) != status);
-			leg->until = leg->to - 1;
-			CHECK(status_of(&run.legs) != status);
-			leg->until = leg->to;
+			slice->until = DETPMU_FOREVER;
+			CHECK(status_of(&run.slices) != status);
+			slice->until = slice->to - 1;
+			CHECK(status_of(&run.slices) != status);
+			slice->until = slice->to;
 		}
 		run_free(&run);
 	}
@@ -157,7 +157,7 @@ TEST(stops_when_asked_with_a_failure_in_hand)
 		runs_until_quit = allowed;
 		CHECK(!shrink(&subject, &run));
 		EQUAL(subject.runs, allowed);
-		EQUAL(status_of(&run.legs), status);
+		EQUAL(status_of(&run.slices), status);
 		run_free(&run);
 	}
 }
