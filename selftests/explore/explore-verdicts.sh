@@ -38,7 +38,7 @@ failure_that_does_not_repeat() {
 }
 
 stuck_on_the_outside() {
-	explore 2 --share net --time "${1-8s}" -- talk serve 7010
+	explore 2 --share net --time "${1-7s}" -- talk serve 7010
 	is "$summary" verdict=inconclusive stuck=1 runs=0
 	has "$err" "1 run stuck" "leave out --share"
 }
@@ -79,10 +79,11 @@ for who in root user; do
 	for case in appends-log:134 leaves-directory:134 idle-server:124; do
 		name=$(echo "${case%:*}" | tr - _)_as_$who
 		eval "$name() { alone $who ${case%:*} ${case#*:}; }"
-		[ "${DETPMU_SOAK-}" != 1 ] && [ "$case" = appends-log:134 ] || tests="$tests $name"
+		tests="$tests $name"
 	done
 done
-[ "${DETPMU_SOAK-}" != 1 ] || tests="$tests stuck_with_no_time_limit"
+tests="$tests stuck_with_no_time_limit"
+[ "${DETPMU_SOAK-}" = 1 ] || tests="leaves_directory_as_user idle_server_as_root"
 # shellcheck disable=SC2086 # a list
 run_tests $tests failing_run_is_kept failure_that_does_not_repeat stuck_on_the_outside \
 	no_run_in_time too_many_inexact_runs ended_by_signal

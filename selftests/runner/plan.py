@@ -30,7 +30,7 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
-              "suspend", "leftovers")
+              "suspend", "leftovers", "tracepoints")
 # A hint is for a PMU.
 STEPPING = tuple(name for name in KSELFTESTS if name != "hints")
 # The CLI's tests whose outcome depends on the architecture.
@@ -151,7 +151,7 @@ BOOTS = (
                (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
-                "explore-decoder"),
+                "explore-verdicts.sh", "explore-decoder"),
     other_power("power10", "*.@(direct|step).prefixed"),
     other_power("power8"),
     Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
