@@ -156,6 +156,9 @@ static void on_read_only(struct thread *thread, struct call *call, const char *p
 			 enum access kind)
 {
 	call->result = -real_refusal(path, kind);
+	/* Python caches what it compiles if it may, and runs just the same if it may not. */
+	if (!call->result && strstr(path, "/__pycache__"))
+		call->result = -EACCES;
 	if (!call->result && kind != ASKS)
 		confine_to_files(thread, "writes", path);
 }

@@ -19,6 +19,8 @@ struct endpoint {
 	bool inside;		/* it is connected to a member */
 	bool exposed;		/* the outside can reach it */
 	bool backlog;		/* it has data that its peer has no room for */
+	bool full;		/* a writer waits for its peer to read */
+	uint64_t unread;	/* no less than what it has sent that is */
 	uint64_t expected;	/* connections or datagrams that members have sent it */
 };
 
@@ -74,7 +76,9 @@ int sched_pin_port(struct thread *thread, struct endpoint *endpoint, struct addr
 
 /* stream.c */
 /* Send at once what TCP holds back, in either direction, as far as there is room for it. */
-void sched_push_stream(struct loopback *loopback, struct endpoint *endpoint, bool sent);
+void sched_push_stream(struct detpmu_sched *sched, struct endpoint *endpoint, bool sent);
+/* After a read by its peer. Returns whether there is room again for those who wait for that. */
+bool sched_wake_writers(struct detpmu_sched *sched, struct endpoint *sender);
 void sched_tune_stream(const struct endpoint *endpoint);
 
 #endif /* SCHED_ENDPOINTS_H */

@@ -154,6 +154,8 @@ static enum action on_listen(struct thread *thread, struct call *call)
 		bind_implicitly(thread, endpoint, true);
 	else
 		sched_open_up(sched_of(thread), "gives a socket an address");
+	if (endpoint && is_tcp(endpoint))
+		sched_tune_stream(endpoint);
 	return CALL_PROCEED;
 }
 
@@ -368,8 +370,8 @@ void sched_socket_progress(struct thread *thread, const struct call *call, bool 
 	if (!is_ip(endpoint) || !loopback->active)
 		return;
 	if (is_tcp(endpoint) && endpoint->inside)
-		sched_push_stream(loopback, endpoint, sent);
-	if (sent || loopback->backlog)
+		sched_push_stream(sched_of(thread), endpoint, sent);
+	if (sent || sched_wake_writers(sched_of(thread), endpoint->peer) || loopback->backlog)
 		sched_note_wakeups(thread, false);
 }
 

@@ -150,6 +150,35 @@ static enum action await_peer(struct thread *thread, struct call *call, const st
 			      transfer_of(call)->writes ? POLLOUT : POLLIN, 0, pump);
 }
 
+/* Cut @next down to what a member's socket takes now. Returns false if that is nothing. */
+static bool fit_in_room(struct thread *thread, const struct call *call,
+			const struct buffers *buffers, struct call *next)
+{
+	uint64_t done = sched_wait(thread)->done, wanted = buffers->total - done;
+	uint64_t room = sched_socket_room(thread, done ? next->args[2] : wanted);
+
+	if (room < wanted) {
+		*next = rest_of(call, buffers, done);
+		next->args[2] = MIN(next->args[2], room);
+	}
+	return room;
+}
+
+/* Until the reader has the sleep cancelled, or the connection breaks. */
+static enum action await_room(struct thread *thread, struct call *call)
+{
+	struct wait *wait = sched_wait(thread);
+
+	if (wait->signalled)
+		return finish(thread, call, wait->deadline == DETPMU_FOREVER ? -DETPMU_RESTART_SYS :
+									       -EINTR);
+	if (wait->timed_out)
+		return finish(thread, call, -EAGAIN);
+	if (wait->deadline == DETPMU_FOREVER)
+		read_socket_timeout(thread, call);
+	return sched_sleep_on(thread, (int)call->args[0], 0, 0, pump);
+}
+
 static enum action pump(struct thread *thread, struct call *call)
 {
 	struct wait *wait = sched_wait(thread);
@@ -159,6 +188,8 @@ static enum action pump(struct thread *thread, struct call *call)
 	for (;;) {
 		struct call next = wait->done ? rest_of(call, &buffers, wait->done) : *call;
 
+		if (wait->writes && buffers.total && !fit_in_room(thread, call, &buffers, &next))
+			return await_room(thread, call);
 		next.result = sched_attempt(thread, next.nr, next.args);
 		if (sched_was_cut_short(next.result))
 			return await_peer(thread, call, &next);

@@ -42,6 +42,10 @@ unix() {
 
 more_than_the_buffers_hold() {
 	repeats bulk
+	run 0 talk alone 7006
+	set -- "$out"
+	run 0 detpmu run --seed 1 -- talk alone 7006
+	same "$out$err" "$1"
 }
 
 client_before_server() {

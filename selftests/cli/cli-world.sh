@@ -101,6 +101,8 @@ write_elsewhere_is_refused_or_shared() {
 	is "$out" verdict=inconclusive found=false
 	[ ! -e ../elsewhere/file ] || fail "the file was written"
 
+	as_one 0 detpmu explore --runs 1 -- sh -c '! mkdir ../elsewhere/__pycache__'
+
 	as_one 1 detpmu explore --share ../elsewhere -o schedule -- \
 		sh -c 'echo >../elsewhere/new; false'
 	has "$out" "detpmu replay schedule --share $top/elsewhere"

@@ -185,6 +185,16 @@ static void bulk(void)
 		note(got);
 }
 
+/* One thread can write this much before it reads any. */
+static void alone(void)
+{
+	static char bytes[2 * BULK_BYTES];
+	int listener = bound();
+
+	note(must(write(connected(), bytes, sizeof(bytes)), "write"));
+	note(recv(accept(listener, NULL, NULL), bytes, sizeof(bytes), MSG_WAITALL));
+}
+
 static void *knock(void *unused)
 {
 	int fd = new_socket();
@@ -226,6 +236,7 @@ int main(int argc, char **argv)
 	} ways[] = {
 		{ "echo", echo }, { "datagrams", datagrams }, { "bulk", bulk },
 		{ "late", late }, { "serve", serve },	      { "call", call },
+		{ "alone", alone },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(ways) / sizeof(*ways); i++) {

@@ -19,6 +19,8 @@ extern const struct rule sched_socket_rules[];
 /* Before a transfer on the socket @file. Returns false if the run has ended. */
 bool sched_socket_begin(struct thread *thread, const struct call *call,
 			const struct detpmu_file *file);
+/* How many of @wanted bytes a blocking write may send now. */
+uint64_t sched_socket_room(struct thread *thread, uint64_t wanted);
 /* After each part of a call on wait->endpoint; @done after the last. */
 void sched_socket_progress(struct thread *thread, const struct call *call, bool done);
 /* At the end of a run: was it kept from the outside? */
