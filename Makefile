@@ -58,6 +58,7 @@ $(O)/%.o: %.S
 	$(COMPILE) -c -o $@ $<
 
 # $(call stage,FILES,DIRECTORY): put built files into a lab guest's DIRECTORY.
+# The lab gives LIBEXEC.
 STAGED :=
 stage = $(eval STAGED += $(addsuffix :$(2),$(1)))
 
@@ -86,7 +87,7 @@ stage: module $(foreach entry,$(STAGED),$(firstword $(subst :, ,$(entry))))
 	done
 
 demo:
-	@selftests/lab/vm -m $(or $(MACHINE),intel) -- /usr/libexec/detpmu/demo
+	@selftests/lab/vm -m $(or $(MACHINE),intel) -- sh -c '"$$DETPMU_LIBEXEC/demo"'
 
 # From the command line only: names as common as these may be in the environment by chance.
 given = $(if $(filter command,$(origin $(1))),$($(1)))

@@ -6,5 +6,5 @@ $(EXAMPLES): %: %.o $(LIBSCHED) $(LIBDETPMU)
 
 examples: $(EXAMPLES)
 
-$(call stage,$(EXAMPLES),usr/libexec/detpmu/examples)
-$(call stage,examples/demo,usr/libexec/detpmu)
+$(call stage,$(EXAMPLES),$(LIBEXEC)/examples)
+$(call stage,examples/demo,$(LIBEXEC))

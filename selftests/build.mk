@@ -56,9 +56,9 @@ $(KSELFTESTS): %: %.o $(TEST_LIB) $(LIBDETPMU)
 .PHONY: selftests
 selftests: $(TEST_PROGRAMS) $(KSELFTESTS)
 
-$(call stage,selftests/in-guest,usr/libexec/detpmu)
-$(call stage,$(TEST_PROGRAMS),usr/libexec/detpmu/programs)
-$(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),usr/libexec/detpmu/tests)
+$(call stage,selftests/in-guest,$(LIBEXEC))
+$(call stage,$(TEST_PROGRAMS),$(LIBEXEC)/programs)
+$(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),$(LIBEXEC)/tests)
 
 # A workload in C, with no C library. Its conditions are to stay branches.
 $(PROGRAMS_DIR)/pattern.o: OBJECT_FLAGS := -O1 -fno-if-conversion -fno-if-conversion2 -fno-pie \
@@ -67,7 +67,7 @@ $(PROGRAMS_DIR)/pattern: $(PROGRAMS_DIR)/pattern.o
 	$(CC) -nostdlib -static -no-pie -e pattern -o $@ $^
 
 selftests: $(PROGRAMS_DIR)/pattern
-$(call stage,$(PROGRAMS_DIR)/pattern,usr/libexec/detpmu/programs)
+$(call stage,$(PROGRAMS_DIR)/pattern,$(LIBEXEC)/programs)
 
 -include selftests/cli/build.mk
 -include selftests/subjects/build.mk

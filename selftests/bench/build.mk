@@ -13,4 +13,4 @@ $(BENCH)/switch-cost: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) $(SCHED_LIBS)
 
 $(call stage,$(BENCH)/stop-cost $(BENCH)/switch-cost $(SMALL_BENCHMARKS) \
-	$(wildcard selftests/bench/*.sh) selftests/programs/c/work.c,usr/libexec/detpmu/bench)
+	$(wildcard selftests/bench/*.sh) selftests/programs/c/work.c,$(LIBEXEC)/bench)

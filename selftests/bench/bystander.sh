@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # What the module costs a process that does not use it.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 # row STATE: sets $call, $fault and $switch.
 row() {

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # exploring.sh RUNS PROGRAM...: detpmu explore, rr's chaos mode and plain reruns on the corpus.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 most=$1
 shift

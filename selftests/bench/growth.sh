@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # growth.sh YIELDS: what a switch costs at ten times the threads, and ten times the switches.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 # cell THREADS SWITCHES
 cell() {

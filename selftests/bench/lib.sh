@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034 # for the scripts that take this in
 # For benchmarks in a lab guest with one CPU and --icount, where a nanosecond is an instruction.
 set -eu
-PATH=$PATH:/usr/libexec/detpmu/bench:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/explore
+PATH=$PATH:$DETPMU_LIBEXEC/bench:$DETPMU_LIBEXEC/cli:$DETPMU_LIBEXEC/explore
 BACKENDS='direct shared'
 # A guest's files are on a tmpfs, from which rr would otherwise copy each one that is mapped.
 export RR_TRUST_TEMP_FILES=1

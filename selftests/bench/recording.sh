@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # What whole programs cost under detpmu and under rr, beside their native runs.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 row() {
 	printf '%-30s %13d %6s\n' "$1" "$cost" "$(ratio "$cost" "$native" 3)"
@@ -40,7 +40,7 @@ done
 
 mkdir project
 for part in 1 2 3 4 5 6 7 8; do
-	cp /usr/libexec/detpmu/bench/work.c project/$part.c
+	cp "$DETPMU_LIBEXEC/bench/work.c" project/$part.c
 done
 printf 'CC = gcc\nCFLAGS = -O1 -ffreestanding\nall: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n' \
 	>project/Makefile

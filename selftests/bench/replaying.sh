@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # the replays are called by name
 # What a preemption costs in a replay, with detpmu and with rr.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 # Each records in turns of about $1 instructions, and measures the replay. Sets $preemptions.
 replay_by_detpmu() {

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # The cost of a stop, a self-read and a sample, beside perf's.
 # shellcheck source=selftests/bench/lib.sh
-. /usr/libexec/detpmu/bench/lib.sh
+. "$DETPMU_LIBEXEC/bench/lib.sh"
 
 machine=$DETPMU_MACHINE
 fewer='>= 100' share='<= 0.25'
@@ -22,6 +22,6 @@ for backend in $BACKENDS; do
 done
 
 printf '\n%-8s %-36s %12s %5s\n' machine 'self-read by' instructions goal
-/usr/libexec/detpmu/bench/read "$machine"
+"$DETPMU_LIBEXEC/bench/read" "$machine"
 printf '\n%-8s %11s %10s %6s %13s\n' machine interval rate lost instructions
 sample-rate "$machine"

@@ -8,6 +8,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +92,8 @@ static void allow_many_files(void)
 
 int main(int argc, char **argv)
 {
-	char *command[5] = { "/usr/libexec/detpmu/cli/racer", NULL, NULL, "4000000000", NULL };
+	char racer[PATH_MAX];
+	char *command[5] = { racer, NULL, NULL, "4000000000", NULL };
 	char *no_variable = NULL;
 	struct detpmu_setting setting = {
 		.size = sizeof(setting),
@@ -111,6 +113,7 @@ int main(int argc, char **argv)
 
 	if (argc != 5)
 		errx(2, "usage: switch-cost BACKEND MODE THREADS SWITCHES");
+	snprintf(racer, sizeof(racer), "%s/cli/racer", getenv("DETPMU_LIBEXEC") ?: ".");
 	backend = argv[1];
 	command[1] = argv[2];
 	command[2] = argv[3];

@@ -11,10 +11,10 @@ $(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
 $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \
-	man/detpmu.1,usr/libexec/detpmu/cli)
-$(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,usr/libexec/detpmu/cli)
-$(call stage,$(wildcard selftests/cli/cli-*.sh),usr/libexec/detpmu/tests)
-$(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,usr/libexec/detpmu/tests)
+	man/detpmu.1,$(LIBEXEC)/cli)
+$(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,$(LIBEXEC)/cli)
+$(call stage,$(wildcard selftests/cli/cli-*.sh),$(LIBEXEC)/tests)
+$(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,$(LIBEXEC)/tests)
 
 ifeq ($(USER_ARCH),x86)
 VERSION_1 := selftests/cli/version-1
@@ -24,7 +24,7 @@ $(O)/$(VERSION_1)/bare: $(O)/$(VERSION_1)/bare-x86.o
 	chmod +x $@
 
 $(call stage,$(O)/$(VERSION_1)/bare \
-	$(filter-out %.S,$(wildcard $(VERSION_1)/*)),usr/libexec/detpmu/cli/version-1)
+	$(filter-out %.S,$(wildcard $(VERSION_1)/*)),$(LIBEXEC)/cli/version-1)
 endif
 
 # What the tutorial's own commands compile, each named after the digest of its source.
@@ -39,4 +39,4 @@ $(TUTORIAL_PROGRAMS): Documentation/tutorial.md examples/flaky.c
 	set -e; commands=$$(sed -n 's/^    \$$ \(cc\|sed\) /\1 /p' $<); cd $(@D); eval "$$commands"
 
 $(call stage,$(TUTORIAL_PROGRAMS) Documentation/tutorial.md \
-	examples/flaky.c,usr/libexec/detpmu/tutorial)
+	examples/flaky.c,$(LIBEXEC)/tutorial)

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # check: its verdicts must be those that the lab's models call for.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 rounds=64
 [ "${DETPMU_SOAK-}" != 1 ] || rounds=2000

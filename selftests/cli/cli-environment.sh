@@ -3,7 +3,7 @@
 # shellcheck shell=dash disable=SC2016 # commands for other shells
 # The environment of a scheduled program, and who gets to see its values.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 SECRET=correct-horse
 
@@ -131,7 +131,7 @@ shards_show_a_hash() {
 
 resolved_path_is_shown() {
 	mkdir planted
-	cp $PROGRAMS/loop planted/ls
+	cp "$PROGRAMS"/loop planted/ls
 	printf 'detpmu schedule 1\ncommand ls 1\nenv PATH=/none:planted:/bin\nend continue\n' >file
 	run 0 detpmu replay file
 	has "$err" "the program is $PWD/planted/ls"

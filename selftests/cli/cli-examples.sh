@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # The examples and the demo.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 controller_slices() {
 	symbol loop round
@@ -29,7 +29,7 @@ green_threads_repeat() {
 }
 
 demo_agrees() {
-	run 0 /usr/libexec/detpmu/demo
+	run 0 "$DETPMU_LIBEXEC/demo"
 	has "$out" emulated "identical in all three runs" "run 3: margin" \
 		"the same total every time" "That takes 1 preemption" "explore found the race"
 	lacks "$out" differs
@@ -47,7 +47,7 @@ demo_notices_a_difference() {
 	END
 	chmod +x detpmu
 	PATH=$PWD:$PATH
-	run 1 /usr/libexec/detpmu/demo
+	run 1 "$DETPMU_LIBEXEC/demo"
 	has "$out" differs
 	has "$err" "the registers differ"
 }

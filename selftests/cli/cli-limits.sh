@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # A limit that is reached is named, with the way round it, and nothing is left running.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # The threads wait for each other, so all need a descriptor at once however slowly they start.
 descriptors() {

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # info, and what the CLI says when the machine is not ready.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 info() {
 	run 0 detpmu info

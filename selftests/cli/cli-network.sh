@@ -5,7 +5,7 @@
 # Traffic between members is part of the run, and any other is named.
 
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # repeats ARGUMENT...: one output and one schedule for a seed, with no warning, and in a replay.
 repeats() {

@@ -3,7 +3,7 @@
 # shellcheck shell=dash disable=SC2086 # a command is several words
 # The files that commands write: what they may replace, and who may read them.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 umask 022
 export TOKEN=secret
@@ -150,7 +150,7 @@ streams() {
 fifo_gets_one_finding() {
 	mkfifo fifo
 	cat fifo >copy &
-	run 1 detpmu explore -o fifo -- /usr/libexec/detpmu/explore/lost-update
+	run 1 detpmu explore -o fifo -- "$DETPMU_LIBEXEC/explore/lost-update"
 	wait
 	run 0 detpmu show copy
 	only copy fifo

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # What the scheduler pins. The subject makes its own checks, and prints whatever could vary.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 slices 100000
 

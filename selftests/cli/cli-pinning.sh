@@ -3,12 +3,12 @@
 # shellcheck shell=dash
 # What the CLI pins, and what it must leave alone.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # repeats WRAPPER...: two runs see the same, after an exec too. Leaves that in $out.
 repeats() {
 	local before
-	set -- "$@" detpmu stat -- $PROGRAMS/exec 1 /usr/libexec/detpmu/cli/subject identity
+	set -- "$@" detpmu stat -- "$PROGRAMS"/exec 1 "$DETPMU_LIBEXEC/cli/subject" identity
 	run 0 "$@"
 	before=$out
 	run 0 "$@"

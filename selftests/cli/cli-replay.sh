@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # The options, statuses and reports of run, record and replay.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # Leaves a schedule of two threads and several preemptions in "file", and the total in $total.
 record_race() {
@@ -175,7 +175,7 @@ signals() {
 }
 
 own_policy() {
-	run 0 own-policy 1 file /usr/libexec/detpmu/examples/race 2 2000000
+	run 0 own-policy 1 file "$DETPMU_LIBEXEC/examples/race" 2 2000000
 	records stdout 2
 	same "$record1" "$record2"
 	[ "$record1" -lt 4000000 ] || fail "no update was lost"

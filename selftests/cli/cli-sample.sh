@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # sample, against the counts that the assembler worked out.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 symbol loop main_per_round
 period=$value
@@ -69,10 +69,10 @@ lost_samples_are_counted() {
 hot_table() {
 	needs_pmu
 	run 0 detpmu sample --every 10000 -e branches -o report -- \
-		$PROGRAMS/exec 1 /usr/libexec/detpmu/cli/subject work 300000
+		"$PROGRAMS"/exec 1 "$DETPMU_LIBEXEC/cli/subject" work 300000
 	slurp report
 	has "$text" "one every 10000 instructions; 0 lost (exact;" "branches: exact"
-	has "$(sed -n 4p report)" " 7" " spin in /usr/libexec/detpmu/cli/subject"
+	has "$(sed -n 4p report)" " 7" " spin in $DETPMU_LIBEXEC/cli/subject"
 }
 
 run_tests at_exact_positions_with_deltas deltas_are_per_thread by_the_timer \

@@ -3,13 +3,13 @@
 # shellcheck shell=dash
 # The schedule file, and show. Nothing is run.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
-FIXTURE=/usr/libexec/detpmu/cli/version-1.schedule
+FIXTURE=$DETPMU_LIBEXEC/cli/version-1.schedule
 HEAD='detpmu schedule 1\ncommand true\n'
 
 version_1_opens() {
-	run 0 detpmu show $FIXTURE
+	run 0 detpmu show "$FIXTURE"
 	has "$out" "./race 2 'two words' '' \$'\"\\\\\\x09\\x0a\\x1b\\xff'" LANG=café \
 		0123456789abcdef "clock     branches" "GenuineIntel 6 85 4" "cpus      8" private \
 		"      1      2          100            100  executed   0x7ffff7fe4b20" \
@@ -21,14 +21,14 @@ version_1_opens() {
 		"threads   3" "7, 1 by preemption" "killed by signal 6"
 	same "$err" ""
 
-	run 0 detpmu show --json - <$FIXTURE
+	run 0 detpmu show --json - <"$FIXTURE"
 	records stdout 8
 	is "$record3" switch=3 thread=3 count=5000000000 since=3 pc=0x401010 time_ns=5000001100
 	has "$out" '["./race","2","two words","","\u0022\u005c\u0009\u000a\u001b\ufffd"]'
 }
 
 version_2_opens() {
-	run 0 detpmu show /usr/libexec/detpmu/cli/version-2.schedule
+	run 0 detpmu show "$DETPMU_LIBEXEC/cli/version-2.schedule"
 	has "$out" "env       HOME=/root
 withheld  TOKEN (12 bytes)
 withheld  odd name (0 bytes)
@@ -94,9 +94,9 @@ bad_files() {
 	has "$err" "line 1" "32 MiB"
 	run 125 detpmu show
 	has "$err" "no schedule"
-	run 125 detpmu show $FIXTURE another
+	run 125 detpmu show "$FIXTURE" another
 	has "$err" '"another"'
-	run 125 detpmu show $FIXTURE --format png
+	run 125 detpmu show "$FIXTURE" --format png
 	has "$err" '"png"' svg
 }
 
@@ -121,7 +121,7 @@ long_command() {
 }
 
 trace() {
-	run 0 detpmu show $FIXTURE --format trace
+	run 0 detpmu show "$FIXTURE" --format trace
 	has "$out" '"traceEvents":[' '"tid":4,"args":{"name":"thread 4"}' \
 		'"ph":"X","name":"blocked","pid":1,"tid":2,"dur":1.000,"ts":0.100' \
 		'"name":"preempted","pid":1,"tid":3,"dur":5000000.000,"ts":1.100' \

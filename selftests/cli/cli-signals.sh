@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # However the CLI is ended, no thread stays parked or running.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 FOREVER=2000000000
 

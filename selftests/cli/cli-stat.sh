@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # stat, against the counts that the assembler worked out.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 size 100 1000000
 rounds=$value
@@ -32,7 +32,7 @@ follows_threads() {
 follows_execs_and_forks() {
 	length exec main "$rounds"
 	counts $((value + $(expect fork "$rounds"))) 2 \
-		$PROGRAMS/exec "$rounds" $PROGRAMS/fork "$rounds"
+		"$PROGRAMS"/exec "$rounds" "$PROGRAMS"/fork "$rounds"
 }
 
 waits_for_descendants() {
@@ -131,10 +131,10 @@ too_many_events_need_passes() {
 }
 
 privileged_program_is_not_exact() {
-	cp /usr/libexec/detpmu/cli/subject setuid
+	cp "$DETPMU_LIBEXEC/cli/subject" setuid
 	chown 1000 setuid
 	chmod 4755 setuid
-	run 0 detpmu stat --json -o report -- $PROGRAMS/exec 1 ./setuid identity
+	run 0 detpmu stat --json -o report -- "$PROGRAMS"/exec 1 ./setuid identity
 	has "$out" pid=2
 	has "$err" "runs free" "not exact (detached)"
 	records report 1

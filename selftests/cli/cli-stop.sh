@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # stop, against the positions that the assembler worked out.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 case $DETPMU_MACHINE in
 power* | g4*) counter=r14 ;;
@@ -69,7 +69,7 @@ past_the_end() {
 
 every_thread_and_every_exec() {
 	run 0 detpmu stop --every 100 --count 2 --json -o report -- \
-		$PROGRAMS/exec 100 $PROGRAMS/thread 100
+		"$PROGRAMS"/exec 100 "$PROGRAMS"/thread 100
 	same "$(sed 's/{"count":\([0-9]*\).*"tid":\([0-9]*\).*/\2:\1/' report | sort | xargs)" \
 		"2:100 2:100 2:200 2:200 3:100 3:200"
 }

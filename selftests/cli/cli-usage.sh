@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # Help, bad usage and exit statuses.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 help_and_version() {
 	run 0 detpmu --help
@@ -16,12 +16,12 @@ help_and_version() {
 
 # An option must be in its command's section of the man page, or among those that are shared.
 man_page_has_every_option() {
-	local page=/usr/libexec/detpmu/cli/detpmu.1 commands command option
+	local page=$DETPMU_LIBEXEC/cli/detpmu.1 commands command option
 	commands=$(detpmu --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
 	has "$commands" info explore
 	for command in $commands; do
 		awk -v own=".Ss $command" '/^\.S[hs]/ { on = $0 == own || /DESCRIPTION|SHARED/ }
-			on && /^\.(It|Ss)/ { print $0 " " }' $page >section
+			on && /^\.(It|Ss)/ { print $0 " " }' "$page" >section
 		slurp section
 		has "$text" ".Ss $command "
 		for option in $(detpmu "$command" --help | grep -oE -e '--[a-z][a-z-]*'); do

@@ -5,15 +5,15 @@
 # Release 0.2.0 made the files in version-1 on the intel machine; NAME.out is what the program
 # printed then. Users have such files, so these must go on replaying. Never make them anew.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
-DATA=/usr/libexec/detpmu/cli/version-1
+DATA=$DETPMU_LIBEXEC/cli/version-1
 INPUT="what came from outside"
 
 # replays NAME STATUS
 replays() {
 	[ "$DETPMU_MACHINE" = intel ] || skip "recorded on intel"
-	cp $DATA/bare .
+	cp "$DATA"/bare .
 	run "$2" detpmu replay --json "$DATA/$1.schedule"
 	is "$err" outcome=ended
 	slurp "$DATA/$1.out"
@@ -22,7 +22,7 @@ replays() {
 
 same_program() {
 	[ "$DETPMU_MACHINE" = intel ] || skip "recorded on intel"
-	run 0 md5sum $DATA/bare
+	run 0 md5sum "$DATA"/bare
 	has "$out" c2dec5219318f81a141d3ef6813dd798
 }
 
@@ -55,7 +55,7 @@ stdin() {
 }
 
 finding() {
-	replays finding 1 <$DATA/finding.schedule.stdin
+	replays finding 1 <"$DATA"/finding.schedule.stdin
 }
 
 run_tests same_program threads pipes_with_several_readers waitid signals files stdin finding

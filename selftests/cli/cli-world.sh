@@ -5,11 +5,11 @@
 # The private world of a replay, and of each explored run: as root, and as an ordinary user.
 
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # Commands run as $as, with a home of their own, in a directory outside /tmp.
 be() {
-	as=env
+	as='env'
 	top=$(mktemp -d /work/world.XXXXXX)
 	mkdir -p /var/tmp "$top/home" "$top/here" "$top/elsewhere"
 	chmod 1777 /var/tmp

@@ -3,11 +3,11 @@
 # shellcheck shell=dash
 # What needs Debian's libdw1 and gdb: stacks with source lines, and --gdb.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 # marked NAME: the number of that line of stuck.c, in $value.
 marked() {
-	value=$(sed -n "/mark: $1 /=" /usr/libexec/detpmu/cli/stuck.c)
+	value=$(sed -n "/mark: $1 /=" "$DETPMU_LIBEXEC/cli/stuck.c")
 }
 
 stacks() {

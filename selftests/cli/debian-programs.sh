@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # Debian's own threaded programs, as they are.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 slices 300000
 

@@ -4,15 +4,15 @@
 # Run the commands of the tutorial. Each must print the lines that follow it there, or if there are
 # none, succeed.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
-TUTORIAL=/usr/libexec/detpmu/tutorial
+TUTORIAL=$DETPMU_LIBEXEC/tutorial
 
 # The guest has no compiler. The build ran the same commands, and named each after its source.
 cc() {
 	local digest
 	digest=$(md5sum <flaky.c)
-	tar -xf $TUTORIAL/programs.tar "${digest%% *}" && mv "${digest%% *}" flaky
+	tar -xf "$TUTORIAL"/programs.tar "${digest%% *}" && mv "${digest%% *}" flaky
 }
 
 # Counts, times and addresses vary, and a table's spacing with them. Lines and statuses do not.
@@ -47,10 +47,10 @@ follow() {
 commands_do_as_shown() {
 	local status=0 count
 	mkdir examples
-	cp $TUTORIAL/flaky.c examples
+	cp "$TUTORIAL"/flaky.c examples
 	count=$(awk '/^    \$ / { print substr($0, 7) >(++n ".command"); next }
 		     /^    / && $0 != "    ..." { print >(n ".shown") }
-		     END { print n }' $TUTORIAL/tutorial.md)
+		     END { print n }' "$TUTORIAL"/tutorial.md)
 	[ "$count" -ge 10 ] || fail "the tutorial has only $count commands"
 	for number in $(seq "$count"); do
 		follow "$number"
@@ -60,7 +60,8 @@ commands_do_as_shown() {
 
 quotes_its_source() {
 	# shellcheck disable=SC2016
-	has "$(cat $TUTORIAL/flaky.c)" "$(sed -n '/^```c/,/^```$/p' $TUTORIAL/tutorial.md | sed '1d; $d')"
+	has "$(cat "$TUTORIAL"/flaky.c)" \
+		"$(sed -n '/^```c/,/^```$/p' "$TUTORIAL"/tutorial.md | sed '1d; $d')"
 }
 
 run_tests commands_do_as_shown quotes_its_source

@@ -3,10 +3,10 @@
 #
 # For the CLI's tests, which run as root in a lab guest.
 # shellcheck source=selftests/cli/tap.sh
-. /usr/libexec/detpmu/cli/tap.sh
+. "$DETPMU_LIBEXEC/cli/tap.sh"
 
-PATH=$PATH:/usr/libexec/detpmu/cli:/usr/libexec/detpmu/programs:/usr/libexec/detpmu/examples
-PROGRAMS=/usr/libexec/detpmu/programs
+PATH=$PATH:$DETPMU_LIBEXEC/cli:$DETPMU_LIBEXEC/programs:$DETPMU_LIBEXEC/examples
+PROGRAMS=$DETPMU_LIBEXEC/programs
 
 # More events than any PMU has counters, each of which it can count alone.
 # shellcheck disable=SC2034

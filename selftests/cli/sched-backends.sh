@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # A schedule on the instruction clock does not depend on the back end.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 use() {
 	ask_backend=$1 backend=$1

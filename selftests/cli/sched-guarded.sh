@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # A call that the scheduler serves touches the bytes that Linux does, and has the same result.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 # as_on_linux FAMILY: the subject "guarded" prints the same with and without the scheduler.
 as_on_linux() {

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # Job control stops a scheduled program, and leaves no trace in its run.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 # unharmed CALM STEPS PROGRAM...: with the steps of "job" in STEPS, run, record and replay
 # give what a run gives with those in CALM.

@@ -4,7 +4,7 @@
 # For the tests that put whole programs through the scheduler. Such a script takes one argument,
 # "branches" or "shared", to run on that clock or back end in place of the one that auto picks.
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
 ask_clock=auto ask_backend=auto clock=instructions
 case ${1-} in

@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # Each kind of call that blocks or wakes keeps its meaning, repeats and replays.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 # modes GLOB...: of the subject "posix", which makes its own checks.
 modes() {
@@ -67,14 +67,14 @@ stdin_beside_a_spin() {
 
 changed_program_in_a_pipeline() {
 	local name
-	cp /usr/libexec/detpmu/cli/racer producer
+	cp "$DETPMU_LIBEXEC/cli/racer" producer
 	status_wanted=3
 	quantum=
 	recorded schedule sh -c './producer counter 1 10 | wc -l; exit 3'
 	same "$out" 1
 	replays schedule 1
 
-	cp /usr/libexec/detpmu/cli/tangle producer
+	cp "$DETPMU_LIBEXEC/cli/tangle" producer
 	run 125 detpmu replay --backend $ask_backend schedule
 	has "$err" diverged expected actual producer
 	same "$out" ""

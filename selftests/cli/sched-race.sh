@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # Programs whose output depends on every switch.
 # shellcheck source=selftests/cli/sched-lib.sh
-. /usr/libexec/detpmu/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
 SECOND_CPU=/sys/devices/system/cpu/cpu1/online
 

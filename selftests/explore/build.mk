@@ -30,8 +30,8 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c
 	     /\/\* race \*\// { printf " %d", FNR } END { print "" }' $^ >$@
 
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
-	     $(EXPLORE)/replay-often selftests/explore/lib.sh,usr/libexec/detpmu/explore)
-$(call stage,$(wildcard selftests/explore/explore-*.sh),usr/libexec/detpmu/tests)
+	     $(EXPLORE)/replay-often selftests/explore/lib.sh,$(LIBEXEC)/explore)
+$(call stage,$(wildcard selftests/explore/explore-*.sh),$(LIBEXEC)/tests)
 
 ifeq ($(USER_ARCH),x86)
 $(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \
@@ -41,6 +41,6 @@ $(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \
 $(EXPLORE)/decoders-x86.o: OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES) \
 					  $(TOOL_FOLDERS:%=-iquote tools/%/include)
 
-$(call stage,$(EXPLORE)/explore-decoder,usr/libexec/detpmu/tests)
+$(call stage,$(EXPLORE)/explore-decoder,$(LIBEXEC)/tests)
 endif
 endif

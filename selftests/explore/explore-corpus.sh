@@ -7,11 +7,11 @@
 
 chosen=${PROGRAMS-}
 # shellcheck source=selftests/explore/lib.sh
-. /usr/libexec/detpmu/explore/lib.sh
+. "$DETPMU_LIBEXEC/explore/lib.sh"
 
 if [ "${DETPMU_SOAK-}" = 1 ]; then
 	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
-	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 $CORPUS/answers)
+	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 "$CORPUS"/answers)
 else
 	: "${REPLAYS:=1}" "${TWIN_RUNS:=6}"
 	[ -n "$chosen" ] || chosen="lock-order order-violation far-reading"

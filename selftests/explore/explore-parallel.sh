@@ -5,7 +5,7 @@
 # GNU parallel spreads one search over shards. The guest needs Debian's package.
 
 # shellcheck source=selftests/explore/lib.sh
-. /usr/libexec/detpmu/explore/lib.sh
+. "$DETPMU_LIBEXEC/explore/lib.sh"
 
 # parallel needs one that it can write to, and a schedule records it.
 export HOME=/tmp

@@ -5,7 +5,7 @@
 # detpmu explore: what counts as a failure, its files, its statuses, and bad input.
 
 # shellcheck source=selftests/explore/lib.sh
-. /usr/libexec/detpmu/explore/lib.sh
+. "$DETPMU_LIBEXEC/explore/lib.sh"
 
 refuses() {
 	local complaint="$1"

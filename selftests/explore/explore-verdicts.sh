@@ -5,7 +5,7 @@
 # detpmu explore on tests that write files and have ports, and when it cannot tell.
 
 # shellcheck source=selftests/explore/lib.sh
-. /usr/libexec/detpmu/explore/lib.sh
+. "$DETPMU_LIBEXEC/explore/lib.sh"
 
 # alone WHO PROGRAM STATUS: found among eight jobs, with nothing left but the schedule.
 alone() {

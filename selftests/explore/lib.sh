@@ -5,9 +5,9 @@
 # which the build takes from the comments in its source.
 
 # shellcheck source=selftests/cli/lib.sh
-. /usr/libexec/detpmu/cli/lib.sh
+. "$DETPMU_LIBEXEC/cli/lib.sh"
 
-CORPUS=/usr/libexec/detpmu/explore
+CORPUS=$DETPMU_LIBEXEC/explore
 PATH=$PATH:$CORPUS
 NEWLINE='
 '
@@ -28,7 +28,7 @@ answer() {
 	local name
 	while read -r name fewest lines; do
 		[ "$name" != "$1" ] || return 0
-	done <$CORPUS/answers
+	done <"$CORPUS"/answers
 	fail "there is no answer for $1"
 }
 

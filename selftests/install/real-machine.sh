@@ -21,7 +21,7 @@ if [ -z "${DETPMU_MACHINE-}" ]; then
 fi
 
 unset DETPMU_MACHINE DETPMU_QUIRKS
-PATH=$PATH:/usr/sbin:/usr/libexec/detpmu/examples
+PATH=$PATH:/usr/sbin:$DETPMU_LIBEXEC/examples
 BUILD=${ARGUMENTS##O=}
 BUILD=${BUILD%% *}
 AS=

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 
+# The command that runs test programs in a guest, less their names.
+IN_GUEST = ("sh", "-c", 'exec "$DETPMU_LIBEXEC/in-guest" "$@"', "sh")
+
 
 @dataclass(frozen=True)
 class Boot:
     machine: str
-    programs: tuple[str, ...]  # "GLOB [ARGUMENT]", on the names in /usr/libexec/detpmu/tests
+    programs: tuple[str, ...]  # "GLOB [ARGUMENT]", on the names in the guest's tests directory
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
     quirks: tuple[str, ...] = ()
     soaks: bool = False  # whether a soak runs it at full size

@@ -10,10 +10,10 @@ $(SUBJECTS_DIR)/guarded: $(SUBJECTS_DIR)/guarded-calls.o
 $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 	$(LINK) -static -pthread
 
-$(call stage,$(SUBJECTS),usr/libexec/detpmu/cli)
-$(call stage,selftests/cli/sched-lib.sh,usr/libexec/detpmu/cli)
+$(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
+$(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
-	sched-guarded.sh sched-job.sh debian-programs.sh),usr/libexec/detpmu/tests)
+	sched-guarded.sh sched-job.sh debian-programs.sh),$(LIBEXEC)/tests)
 
 # More modes for posix.c to run, linked both ways where the machine has a loader.
 PINNED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/pinned-*.c))) \
@@ -27,4 +27,4 @@ $(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/schedlib/virt/leav
 	$(LINK)
 
 $(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic \
-	$(if $(filter x86,$(USER_ARCH)),leaves-x86)),usr/libexec/detpmu/cli)
+	$(if $(filter x86,$(USER_ARCH)),leaves-x86)),$(LIBEXEC)/cli)

@@ -9,6 +9,9 @@ from .process import JOBS, run
 from .report import LabError, say
 from .spec import Architecture, Kernel
 
+# Where a guest has the tests, the examples and the demo. It knows this as DETPMU_LIBEXEC.
+LIBEXEC = "/usr/libexec/detpmu"
+
 
 def has_module() -> bool:
     return (CHECKOUT / "Kbuild").exists()
@@ -22,7 +25,8 @@ def _output(architecture: Architecture, kernel: Kernel) -> Path:
 def make_args(architecture: Architecture, kernel: Kernel) -> list[str]:
     return [f"O={_output(architecture, kernel)}", f"ARCH={architecture.kernel_arch}",
             f"CROSS_COMPILE={toolchain.prefix(architecture)}", f"KDIR={kernel.kdir}",
-            f"KSELFTEST={linux_source.kselftest()}", *architecture.libraries().make_args]
+            f"KSELFTEST={linux_source.kselftest()}", f"LIBEXEC={LIBEXEC}",
+            *architecture.libraries().make_args]
 
 
 def stage(architecture: Architecture, kernel: Kernel, root: Path) -> None:

@@ -51,7 +51,8 @@ def _add_programs(options: Options, root: Path) -> None:
 def _settings_script(options: Options, staged: Path, terminal: os.terminal_size | None) -> str:
     """What guest/init reads to learn its job."""
     exported = {"DETPMU_MACHINE": options.machine.name, "DETPMU_KERNEL": options.kernel,
-                "DETPMU_QUIRKS": " ".join(options.settings.quirks)}
+                "DETPMU_QUIRKS": " ".join(options.settings.quirks),
+                "DETPMU_LIBEXEC": checkout.LIBEXEC}
     command = options.command or ["sh"]
     if terminal:
         exported["TERM"] = os.environ.get("TERM", "vt100")
