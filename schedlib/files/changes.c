@@ -54,7 +54,7 @@ static struct node *node_of(struct thread *thread, int fd)
 
 	if (sched_file(thread, fd, &file))
 		return NULL;
-	return sched_node(sched_pins(thread), file.device, file.inode);
+	return sched_node_in(thread, &file, NULL, file.inode);
 }
 
 static void touch(struct thread *thread, struct node *node)

@@ -83,7 +83,7 @@ static struct listing *listing_of(struct pinned *pinned, const struct detpmu_fil
 }
 
 static long give_entries(struct thread *thread, const struct call *call, struct listing *listing,
-			 uint64_t device, long *index)
+			 const struct detpmu_file *file, long *index)
 {
 	struct pinned *pinned = sched_pins(thread);
 	long done = 0;
@@ -97,7 +97,7 @@ static long give_entries(struct thread *thread, const struct call *call, struct 
 		entry.d_reclen = roundup(size, sizeof(uint64_t));
 		if (done + entry.d_reclen > (unsigned int)call->args[2])
 			return done ?: -EINVAL;
-		node = sched_node(pinned, device, real->d_ino);
+		node = sched_node_in(thread, file, real->d_name, real->d_ino);
 		entry.d_ino = node ? sched_node_number(pinned, node) : 0;
 		snprintf(entry.d_name, sizeof(entry.d_name), "%s", real->d_name);
 		if (sched_write(thread, call->args[1] + done, &entry, size))
@@ -128,7 +128,7 @@ enum action sched_list_directory(struct thread *thread, struct call *call)
 	if (!listing || listing->count < 0)
 		return sched_getdents(thread, call);
 
-	call->result = give_entries(thread, call, listing, file.device, &index);
+	call->result = give_entries(thread, call, listing, &file, &index);
 	sched_call(thread, SYS_lseek, fd, index, SEEK_SET);
 	if (index >= listing->count)
 		forget_entries(listing);

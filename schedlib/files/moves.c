@@ -87,14 +87,15 @@ void sched_note_copy_up(struct thread *thread, const char *path)
 	struct pinned *pinned = sched_pins(thread);
 	char own[PATH_MAX + 32], upper[PATH_MAX];
 	struct stat shown, copy;
+	const struct layer *layer = sandbox_upper(sandbox, path, upper);
 	struct node *node, *old;
 
 	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
-	if (!sandbox_upper(sandbox, path, upper) || lstat(own, &shown) || S_ISDIR(shown.st_mode) ||
+	if (!layer || lstat(own, &shown) || S_ISDIR(shown.st_mode) ||
 	    fstatat(sandbox->store, upper, &copy, AT_SYMLINK_NOFOLLOW))
 		return;
 	old = sched_node(pinned, shown.st_dev, shown.st_ino);
-	node = sched_node(pinned, shown.st_dev, copy.st_ino);
+	node = sched_node(pinned, layer->upper_device, copy.st_ino);
 	if (node && old != node)
 		node->same = old;
 }

@@ -131,8 +131,10 @@ enum action sched_statx(struct thread *thread, struct call *call)
 }
 
 /* An entry begins with its inode and an offset, each of @word bytes, and then its length. */
-static void renumber(struct pinned *pinned, uint64_t device, char *entry, size_t left, size_t word)
+static void renumber(struct thread *thread, const struct detpmu_file *directory, char *entry,
+		     size_t left, size_t word)
 {
+	size_t name_at = 2 * word + sizeof(uint16_t) + (word == sizeof(uint64_t));
 	size_t low = LOW_PART(sizeof(uint64_t), word);
 	uint16_t length;
 
@@ -142,10 +144,10 @@ static void renumber(struct pinned *pinned, uint64_t device, char *entry, size_t
 
 		memcpy(&length, entry + 2 * word, sizeof(length));
 		memcpy((char *)&inode + low, entry, word);
-		node = sched_node(pinned, device, inode);
+		node = sched_node_in(thread, directory, entry + name_at, inode);
 		if (!node || !length || length > left)
 			return;
-		inode = sched_node_number(pinned, node);
+		inode = sched_node_number(sched_pins(thread), node);
 		memcpy(entry, (char *)&inode + low, word);
 	}
 }
@@ -160,7 +162,7 @@ enum action sched_getdents(struct thread *thread, struct call *call)
 		return CALL_DONE;
 	entries = sched_alloc(sched_of(thread), call->result);
 	if (entries && !sched_read(thread, call->args[1], entries, call->result)) {
-		renumber(sched_pins(thread), directory.device, entries, call->result, word);
+		renumber(thread, &directory, entries, call->result, word);
 		sched_write(thread, call->args[1], entries, call->result);
 	}
 	free(entries);

@@ -8,6 +8,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,8 @@ static int put_in_use(struct layer *layer, enum layer_kind kind)
 	if (stat(layer->path, &status))
 		return errno;
 	layer->device = status.st_dev;
+	layer->lower_device = status.st_dev;
+	layer->upper_device = status.st_dev;
 	layer->kind = kind;
 	return 0;
 }
@@ -76,6 +79,29 @@ static const char *attribute_option(const char *upper)
 {
 	return setxattr(upper, "trusted.detpmu", "", 0, 0) || removexattr(upper, "trusted.detpmu") ?
 	       "userxattr" : "redirect_dir=on";
+}
+
+/* The first reset takes the file away again. */
+static int find_file_devices(struct layer *layer, const char *upper)
+{
+	char path[PATH_MAX + 16], *tops[] = { layer->path, NULL };
+	const FTSENT *entry;
+	struct stat status;
+	FTS *tree;
+
+	snprintf(path, sizeof(path), "%s/.detpmu", upper);
+	if (mknod(path, S_IFREG, 0))
+		return errno;
+	snprintf(path, sizeof(path), "%s/.detpmu", layer->path);
+	if (lstat(path, &status) || status.st_dev == layer->device)
+		return 0;
+	layer->upper_device = status.st_dev;
+	tree = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	while (tree && (entry = fts_read(tree)) && layer->lower_device == layer->device) {
+		if (entry->fts_info == FTS_F && entry->fts_statp->st_dev != layer->upper_device)
+			layer->lower_device = entry->fts_statp->st_dev;
+	}
+	return tree && fts_close(tree) ? errno : 0;
 }
 
 static int overlay(const struct directory *directory)
@@ -90,7 +116,7 @@ static int overlay(const struct directory *directory)
 		 "lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,index=off,metacopy=off,xino=on,%s",
 		 directory->fd, upper, work, attribute_option(upper));
 	if (!mkdir(work, 0700) && !mount("detpmu", layer->path, "overlay", 0, options))
-		return put_in_use(layer, LAYER_OVERLAY);
+		return put_in_use(layer, LAYER_OVERLAY) ?: find_file_devices(layer, upper);
 	return errno;
 }
 

@@ -57,8 +57,11 @@ const struct layer *sandbox_upper(const struct detpmu_sandbox *sandbox, const ch
 const struct layer *sandbox_layer_on(const struct detpmu_sandbox *sandbox, dev_t device)
 {
 	for (unsigned int i = 0; i < sandbox->nr_layers; i++) {
-		if (sandbox->layers[i].kind && sandbox->layers[i].device == device)
-			return &sandbox->layers[i];
+		const struct layer *layer = &sandbox->layers[i];
+
+		if (layer->kind && (layer->device == device || layer->lower_device == device ||
+				    layer->upper_device == device))
+			return layer;
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Inodes and devices are numbered in the order in which the program first sees them. */
+#include <fcntl.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,10 +89,29 @@ void sched_node_touch(struct pinned *pinned, struct node *node)
 	node->changed = true;
 }
 
+struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file, const char *name,
+			   uint64_t inode)
+{
+	struct pinned *pinned = sched_pins(thread);
+	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
+	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, file->device) : NULL;
+	char path[NAME_MAX + 64];
+	struct stat status;
+
+	/* There the kernel's own numbers are not those that stat(2) shows. */
+	if (layer && layer->upper_device != layer->device) {
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d%s%s", sched_state(thread)->tid, file->fd,
+			 name ? "/" : "", name ?: "");
+		if (!fstatat(AT_FDCWD, path, &status, name ? AT_SYMLINK_NOFOLLOW : 0))
+			return sched_node(pinned, status.st_dev, status.st_ino);
+	}
+	return sched_node(pinned, file->device, inode);
+}
+
 void sched_pin_write(struct thread *thread, const struct detpmu_file *file)
 {
 	struct pinned *pinned = sched_pins(thread);
-	struct node *node = sched_node(pinned, file->device, file->inode);
+	struct node *node = sched_node_in(thread, file, NULL, file->inode);
 
 	if (node)
 		sched_node_touch(pinned, node);

@@ -46,6 +46,8 @@ struct layer {
 	enum layer_kind kind;
 	dev_t device;		/* as the program sees it */
 	dev_t real_device;
+	/* On 32 bits an overlay shows all but directories on other devices: old files, new ones. */
+	dev_t lower_device, upper_device;
 	const struct entries *shown;
 	char path[PATH_MAX];
 };

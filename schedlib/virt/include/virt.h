@@ -181,6 +181,9 @@ struct node {
 
 /* NULL for want of memory. */
 struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode);
+/* That of the open @file, or of its entry @name if that is not NULL, which has @inode. */
+struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file, const char *name,
+			   uint64_t inode);
 uint32_t sched_node_number(struct pinned *pinned, struct node *node);
 /* Its contents have changed just now. */
 void sched_node_touch(struct pinned *pinned, struct node *node);
