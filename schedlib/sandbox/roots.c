@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sandbox.h"
 
@@ -65,11 +66,24 @@ static int by_path(const void *a, const void *b)
 	return strcmp(((const struct root *)a)->path, ((const struct root *)b)->path);
 }
 
+/* Its path may be closed to us, or lead to a mount that has covered it. */
+static char *name_cwd(void)
+{
+	char *path = getcwd(NULL, 0);
+	struct stat own, named;
+
+	if (path && !stat(".", &own) && !stat(path, &named) && own.st_dev == named.st_dev &&
+	    own.st_ino == named.st_ino)
+		return path;
+	free(path);
+	return NULL;
+}
+
 int sandbox_choose_roots(struct detpmu_sandbox *sandbox, const struct detpmu_setting *setting)
 {
 	size_t count = 0;
 
-	sandbox->cwd = realpath(".", NULL);
+	sandbox->cwd = name_cwd();
 	add_root(sandbox, sandbox->cwd);
 	add_root(sandbox, variable(setting->envp, "HOME"));
 	add_root(sandbox, variable(setting->envp, "TMPDIR"));
