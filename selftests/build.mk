@@ -44,7 +44,7 @@ $(PROGRAMS_DIR)/mutex: $(PROGRAMS_DIR)/mutex.o
 	$(LINK) -static -pthread
 
 TEST_PROGRAMS := $(WORKLOADS) $(SYMBOLS) $(TEST_TOOLS) $(PROGRAMS_DIR)/mutex
-KSELFTESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/tests/*.c))
+KSELFTESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/kernel/*.c))
 
 # The harness's fixtures are not static, and its tests need not use their parameters.
 $(KSELFTESTS:=.o): OBJECT_FLAGS := -isystem $(KSELFTEST) -Wno-missing-prototypes \
@@ -58,7 +58,7 @@ selftests: $(TEST_PROGRAMS) $(KSELFTESTS)
 
 $(call stage,selftests/in-guest,$(LIBEXEC))
 $(call stage,$(TEST_PROGRAMS),$(LIBEXEC)/programs)
-$(call stage,$(KSELFTESTS) $(wildcard selftests/tests/*.sh),$(LIBEXEC)/tests)
+$(call stage,$(KSELFTESTS) $(wildcard selftests/kernel/*.sh),$(LIBEXEC)/tests)
 
 # A workload in C, with no C library. Its conditions are to stay branches.
 $(PROGRAMS_DIR)/pattern.o: OBJECT_FLAGS := -O1 -fno-if-conversion -fno-if-conversion2 -fno-pie \

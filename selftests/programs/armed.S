@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A thread that attaches and arms itself, and whose handler writes the registers that it
- * interrupted to standard output. Standard input holds a struct script: see tests/self.c.
+ * interrupted to standard output. Standard input holds a struct script: see kernel/self.c.
  */
 #include "workload.inc"
 
