@@ -34,8 +34,8 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
               "suspend", "leftovers", "tracepoints")
-# A hint is for a PMU.
-STEPPING = tuple(name for name in KSELFTESTS if name != "hints")
+# Those that have tests for the step back end.
+STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-guarded.sh")
