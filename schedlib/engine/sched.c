@@ -113,7 +113,7 @@ static void check_confinement(struct detpmu_sched *sched)
 	    !(sched->setting.flags & DETPMU_SETTING_PRIVATE_NETWORK))
 		add_advice(sched, "if the recording had traffic from outside, add --share net");
 	if (!sched_sorts_directories(&sched->setting))
-		add_advice(sched, "if the program lists directories that it has changed, add --share all");
+		add_advice(sched, "the recording had no private world, so try --share all");
 }
 
 uint32_t detpmu_sched_run(struct detpmu_sched *sched)

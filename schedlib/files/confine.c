@@ -132,7 +132,7 @@ static void confine_to_files(struct thread *thread, const char *does, const char
 	sched_confine(sched_of(thread), does, path, parent);
 }
 
-/* What the real files have against it, as an errno value. */
+/* What the real files have against it, as a negative errno value. */
 static int real_refusal(const char *path, enum access kind)
 {
 	char parent[PATH_MAX];
@@ -142,20 +142,20 @@ static int real_refusal(const char *path, enum access kind)
 
 	real_parent(path, parent);
 	if (kind == ASKS || (kind == OPENS && exists))
-		return access(path, W_OK) ? errno : 0;
+		return access(path, W_OK) ? -errno : 0;
 	if (!statvfs(parent, &mount) && (mount.f_flag & ST_RDONLY))
-		return EROFS;
+		return -EROFS;
 	if (!exists && (kind == REMOVES || kind == OWNS))
-		return ENOENT;
+		return -ENOENT;
 	if (kind == OWNS)
-		return geteuid() && geteuid() != status.st_uid ? EPERM : 0;
-	return access(parent, W_OK | X_OK) ? errno : 0;
+		return geteuid() && geteuid() != status.st_uid ? -EPERM : 0;
+	return access(parent, W_OK | X_OK) ? -errno : 0;
 }
 
 static void on_read_only(struct thread *thread, struct call *call, const char *path,
 			 enum access kind)
 {
-	call->result = -real_refusal(path, kind);
+	call->result = real_refusal(path, kind);
 	/* Python caches what it compiles if it may, and runs just the same if it may not. */
 	if (!call->result && strstr(path, "/__pycache__"))
 		call->result = -EACCES;
@@ -227,16 +227,16 @@ static int check_rename(struct thread *thread, const struct call *call, char pat
 		int missing;
 
 		snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, paths[i]);
-		missing = lstat(own, &status) ? errno : 0;
+		missing = lstat(own, &status) ? -errno : 0;
 		if (!i && missing)
 			return missing;
 		if (i && !missing && (flags & RENAME_NOREPLACE))
-			return EEXIST;
+			return -EEXIST;
 		path_go_up(own);
 		if (access(own, W_OK | X_OK))
-			return errno;
+			return -errno;
 	}
-	return flags & ~RENAME_NOREPLACE ? EXDEV : 0;
+	return flags & ~RENAME_NOREPLACE ? -EXDEV : 0;
 }
 
 static bool is_the_worlds_error(int error)
@@ -273,7 +273,7 @@ static void on_cross_device(struct thread *thread, struct call *call,
 		sched_confine(sched_of(thread), "makes a hard link to", paths[1], "/");
 		return;
 	}
-	error = check_rename(thread, call, paths) ?:
+	error = -check_rename(thread, call, paths) ?:
 		sched_reopen_around(thread, paths[0], paths[1], apart, move_by_entries);
 	take_result(thread, call, error, "renames", paths[0]);
 }

@@ -35,7 +35,7 @@ enum action sched_getdents(struct thread *thread, struct call *call);
 /* moves.c. The paths are canonical. */
 struct moved {
 	struct thread *thread;
-	LIST(struct node) nodes;
+	DECLARE_LIST(struct node, nodes);
 	size_t next;
 };
 

@@ -56,10 +56,10 @@ static int note(struct holdings *holdings, const char *link, int fd)
 		return 0;
 	/* Only the thread in its turn can be had to make calls. */
 	if (holdings->pid != sched_process(holdings->thread)->pid || holdings->count == MAX_HELD)
-		return EBUSY;
+		return -EBUSY;
 	*held = (struct held){ .fd = fd, .rest = strdup(path + strlen(holdings->from)) };
 	if (!held->rest)
-		return ENOMEM;
+		return -ENOMEM;
 	if (fd != AT_FDCWD)
 		describe(holdings->thread, held);
 	if (S_ISDIR(status.st_mode))
@@ -73,7 +73,7 @@ static int note_descriptor(int fds, const char *name, const void *data)
 	char link[NAME_MAX + 4];
 
 	snprintf(link, sizeof(link), "fd/%s", name);
-	return note(*(struct holdings *const *)data, link, (int)strtol(name, NULL, 10));
+	return -note(*(struct holdings *const *)data, link, (int)strtol(name, NULL, 10));
 }
 
 static int find_holdings(struct holdings *holdings)
@@ -89,7 +89,7 @@ static int find_holdings(struct holdings *holdings)
 			continue;
 		holdings->pid = state->pid;
 		snprintf(fds, sizeof(fds), "/proc/%d/fd", state->pid);
-		error = note(holdings, "cwd", AT_FDCWD) ?:
+		error = -note(holdings, "cwd", AT_FDCWD) ?:
 			for_each_entry(open_directory(AT_FDCWD, fds), note_descriptor, &holdings);
 	}
 	return error;

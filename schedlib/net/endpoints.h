@@ -50,7 +50,7 @@ struct binding {
 struct network {
 	void *endpoints, *bindings;	/* trees, for tsearch() */
 	struct binding *wanted;		/* the outside has these, and members tried them here */
-	LIST(int) port_locks;
+	DECLARE_LIST(int, port_locks);
 	uint32_t ports;			/* how many have been drawn */
 };
 

@@ -13,8 +13,7 @@
 
 #define MAX_COPIED_BYTES	(1 << 20)
 
-int for_each_entry(int fd, int (*act)(int fd, const char *name, const void *data),
-		   const void *data)
+int for_each_entry(int fd, entry_action_t act, const void *data)
 {
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;

@@ -77,11 +77,10 @@ static int move_entry(int fd, const char *name, const void *data)
 {
 	const struct move *parent = data;
 	char from[PATH_MAX], to[PATH_MAX];
+	bool fits = snprintf(from, sizeof(from), "%s/%s", parent->from, name) < PATH_MAX &&
+		    snprintf(to, sizeof(to), "%s/%s", parent->to, name) < PATH_MAX;
 
-	if (snprintf(from, sizeof(from), "%s/%s", parent->from, name) >= (int)sizeof(from) ||
-	    snprintf(to, sizeof(to), "%s/%s", parent->to, name) >= (int)sizeof(to))
-		return ENAMETOOLONG;
-	return move_file(&(struct move){ parent->sandbox, from, to });
+	return fits ? move_file(&(struct move){ parent->sandbox, from, to }) : ENAMETOOLONG;
 }
 
 static int move_file(const struct move *move)

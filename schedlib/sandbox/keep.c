@@ -38,16 +38,16 @@ static int copy_out(const char *directory, const char *path, const FTSENT *entry
 
 	if (snprintf(to, sizeof(to), "%s%s%s", directory, path,
 		     S_ISDIR(status.st_mode) ? "/" : "") >= (int)sizeof(to))
-		return ENAMETOOLONG;
+		return -ENAMETOOLONG;
 	for (char *slash = to + strlen(directory); (slash = strchr(slash, '/')); *slash++ = '/') {
 		*slash = '\0';
 		if (mkdir(to, 0700) && errno != EEXIST)
-			return errno;
+			return -errno;
 	}
 	status.st_mode = (status.st_mode & (S_IFMT | 0100)) | 0600;
 	if (S_ISDIR(status.st_mode))
 		return 0;
-	return copy_file_at(AT_FDCWD, entry->fts_path, &status, AT_FDCWD, to);
+	return -copy_file_at(AT_FDCWD, entry->fts_path, &status, AT_FDCWD, to);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)
@@ -77,16 +77,16 @@ static int walk_layer(const struct detpmu_sandbox *sandbox, unsigned int number,
 		snprintf(path, sizeof(path), "%s%s", sandbox->layers[number].path,
 			 entry->fts_path + length);
 		/* The program may have locked us out. */
-		if (S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU)
-			chmod(entry->fts_path, status->st_mode | S_IRWXU);
+		if (S_ISDIR(status->st_mode) && (status->st_mode & 0700) != 0700)
+			chmod(entry->fts_path, status->st_mode | 0700);
 		if (!is_news(path, status))
 			continue;
-		if (S_ISREG(status->st_mode) && !(status->st_mode & S_IRUSR))
-			chmod(entry->fts_path, status->st_mode | S_IRUSR);
+		if (S_ISREG(status->st_mode) && !(status->st_mode & 0400))
+			chmod(entry->fts_path, status->st_mode | 0400);
 		if (!keep->count++)
 			snprintf(keep->first, keep->size, "%s", path);
 		if (keep->directory)
-			ret = -copy_out(keep->directory, path, entry);
+			ret = copy_out(keep->directory, path, entry);
 	}
 	fts_close(tree);
 	return ret;

@@ -7,6 +7,9 @@
  * Init sends the stand-in an errno value, zero once the program exists. If the
  * program ends before its descendants, init also sends its status and stays,
  * since its own exit would kill them.
+ *
+ * All three share one address space until the program's exec, since a copy costs more than
+ * most of a short run. The program takes over the caller's stack; the others have their own.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +21,7 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "startup.h"
@@ -26,6 +30,22 @@
 #define STATUS_SIGNAL_BASE	128
 #define CLEANUP_WAIT_US		10000
 #define CLEANUP_WAITS		1000
+#define STACK_BYTES		(128 << 10)
+#define TOP(stack)		((stack) + sizeof(stack))
+
+enum { STAND_IN, INIT, PROGRAM, NR_STACKS };
+
+/* Only a child uses this, and only once. */
+static struct {
+	const struct isolation *isolation;
+	uid_t uid;
+	gid_t gid;
+	bool own_users;
+	int channel[2];
+	int error;
+	ucontext_t caller;
+	_Alignas(16) char stacks[NR_STACKS][STACK_BYTES];
+} start;
 
 static _Noreturn void exit_like(int status)
 {
@@ -108,9 +128,17 @@ static _Noreturn void reap(pid_t program, int channel)
 	exit_like(status);
 }
 
-/* Returns in the program's process only. */
-static void init_main(const struct isolation *isolation, int error, int channel)
+/* In the program, or after a failure in the stand-in: return from sched_enter_namespaces(). */
+static int resume_caller(void *unused)
 {
+	return setcontext(&start.caller);
+}
+
+static int init_main(void *unused)
+{
+	const struct isolation *isolation = start.isolation;
+	int error = start.own_users ? sched_keep_identity(start.uid, start.gid) : 0;
+	int channel = start.channel[1];
 	pid_t program = -1;
 
 	if (!error) {
@@ -118,9 +146,8 @@ static void init_main(const struct isolation *isolation, int error, int channel)
 		error = isolation->set_up ? isolation->set_up(isolation->data) : 0;
 	}
 	if (!error) {
-		program = fork();
-		if (!program)
-			return;
+		program = clone(resume_caller, TOP(start.stacks[PROGRAM]), CLONE_VM | SIGCHLD,
+				NULL);
 		/* A directory that is in use cannot be taken out of a private world. */
 		error = program < 0 || chdir("/") ? errno : 0;
 	}
@@ -147,9 +174,10 @@ static int stand_in(pid_t init, int channel)
 }
 
 /* Unlike unshare(), this leaves the caller as it was if a later step fails. */
-static pid_t fork_into(unsigned long namespaces)
+static pid_t start_init(unsigned long namespaces)
 {
-	return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, 0L, 0L, 0L, 0L);
+	return clone(init_main, TOP(start.stacks[INIT]),
+		     (int)namespaces | CLONE_NEWPID | CLONE_NEWNS | CLONE_VM | SIGCHLD, NULL);
 }
 
 bool sched_await_cleanup(int *waits)
@@ -157,36 +185,44 @@ bool sched_await_cleanup(int *waits)
 	return ++*waits < CLEANUP_WAITS && !usleep(CLEANUP_WAIT_US);
 }
 
-int sched_enter_namespaces(const struct isolation *isolation)
+static void stand_in_main(void)
 {
-	uid_t uid = geteuid();
-	gid_t gid = getegid();
-	bool own_users = false;
-	int channel[2], error, waits = 0;
-	sigset_t all;
+	unsigned long more = start.isolation->namespaces;
+	int waits = 0, error;
 	pid_t init;
 
-	if (pipe2(channel, O_CLOEXEC))
+	do
+		init = start_init(more);
+	while (init < 0 && errno == ENOSPC && more && sched_await_cleanup(&waits));
+	/* A user namespace would cost root its privileges, so it comes second. */
+	if (init < 0 && errno == EPERM && !more) {
+		start.own_users = true;
+		init = start_init(CLONE_NEWUSER);
+	}
+	error = init < 0 ? errno : 0;
+	close(start.channel[1]);
+	start.error = error ?: stand_in(init, start.channel[0]);
+	close(start.channel[0]);
+	resume_caller(NULL);
+}
+
+int sched_enter_namespaces(const struct isolation *isolation)
+{
+	ucontext_t own;
+	sigset_t all;
+
+	start.isolation = isolation;
+	start.uid = geteuid();
+	start.gid = getegid();
+	if (pipe2(start.channel, O_CLOEXEC))
 		return errno;
 
 	/* Signals for the process group are the program's to act on. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 
-	do
-		init = fork_into(CLONE_NEWPID | CLONE_NEWNS | isolation->namespaces);
-	while (init < 0 && errno == ENOSPC && isolation->namespaces && sched_await_cleanup(&waits));
-	/* A user namespace would cost root its privileges, so it comes second. */
-	if (init < 0 && errno == EPERM && !isolation->namespaces) {
-		own_users = true;
-		init = fork_into(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS);
-	}
-	error = init < 0 ? errno : 0;
-	if (!init)
-		init_main(isolation, own_users ? sched_keep_identity(uid, gid) : 0, channel[1]);
-	close(channel[1]);
-	if (init > 0)
-		error = stand_in(init, channel[0]);
-	close(channel[0]);
-	return error;
+	getcontext(&own);
+	own.uc_stack = (stack_t){ .ss_sp = start.stacks[STAND_IN], .ss_size = STACK_BYTES };
+	makecontext(&own, stand_in_main, 0);
+	return swapcontext(&start.caller, &own) ? errno : start.error;
 }

@@ -37,9 +37,9 @@ static int copy_access(int at, const char *name, int real, const char *real_name
 		return errno;
 	/* If it has to be ours, it must allow us just what the real one does. */
 	if (fchownat(at, name, status.st_uid, status.st_gid, 0)) {
-		status.st_mode &= ~S_IWUSR;
+		status.st_mode &= ~0200;
 		if (!faccessat(real, real_name, W_OK, 0))
-			status.st_mode |= S_IWUSR;
+			status.st_mode |= 0200;
 	}
 	return fchmodat(at, name, status.st_mode & ALLPERMS, 0) ? errno : 0;
 }

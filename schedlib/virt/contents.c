@@ -116,29 +116,36 @@ static long read_random(struct thread *thread, const struct call *call)
 	return named_offset(call, &offset) ?: scatter(thread, call, &(struct source){});
 }
 
-static long read_cpu_list(struct thread *thread, const struct call *call)
+/* Returns false if the file at @path has no pinned text. */
+static bool read_text(struct thread *thread, struct call *call, const struct detpmu_file *file,
+		      const char *path)
 {
 	uint32_t cpus = sched_setting(sched_of(thread))->cpus;
-	char text[16] = "0\n";
+	char list[16] = "0\n";
+	const char *text = list;
 	int64_t offset;
 	size_t skipped;
-	long result;
 	bool moves;
 
-	if (named_offset(call, &offset))
-		return -EINVAL;
-	if (cpus > 1)
-		snprintf(text, sizeof(text), "0-%u\n", cpus - 1);
+	if (named_offset(call, &offset) ||
+	    (!matches(cpu_lists, path) && fnmatch("/proc/[0-9]*/m*", path, 0)))
+		return false;
 	moves = offset < 0;
 	if (moves)
 		offset = sched_call(thread, SYS_lseek, call->args[0], 0, SEEK_CUR);
-	if (offset < 0)
-		return (long)offset;
+	if (!matches(cpu_lists, path))
+		text = sched_proc_text(thread, file, path, !offset);
+	else if (cpus > 1)
+		snprintf(list, sizeof(list), "0-%u\n", cpus - 1);
+	if (!text || offset < 0)
+		return false;
+
 	skipped = MIN((uint64_t)offset, strlen(text));
-	result = scatter(thread, call, &(struct source){ text + skipped, strlen(text) - skipped });
-	if (moves && result > 0)
-		sched_call(thread, SYS_lseek, call->args[0], result, SEEK_CUR);
-	return result;
+	call->result = scatter(thread, call,
+			       &(struct source){ text + skipped, strlen(text) - skipped });
+	if (moves && call->result > 0)
+		sched_call(thread, SYS_lseek, call->args[0], call->result, SEEK_CUR);
+	return true;
 }
 
 static bool is_random(const struct detpmu_file *file)
@@ -188,10 +195,8 @@ bool sched_pin_read(struct thread *thread, struct call *call, const struct detpm
 		 (int)call->args[0]);
 	length = readlink(link, path, sizeof(path) - 1);
 	path[length < 0 ? 0 : length] = 0;
-	if (matches(cpu_lists, path)) {
-		call->result = read_cpu_list(thread, call);
+	if (read_text(thread, call, file, path))
 		return true;
-	}
 	if (!matches(steady, path))
 		warn_of(thread, *path ? path : "a file in /proc or /sys");
 	return false;

@@ -100,8 +100,8 @@ struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file
 
 	/* There the kernel's own numbers are not those that stat(2) shows. */
 	if (layer && layer->upper_device != layer->device) {
-		snprintf(path, sizeof(path), "/proc/%d/fd/%d%s%s", sched_state(thread)->tid, file->fd,
-			 name ? "/" : "", name ?: "");
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d%s%s", sched_state(thread)->tid,
+			 file->fd, name ? "/" : "", name ?: "");
 		if (!fstatat(AT_FDCWD, path, &status, name ? AT_SYMLINK_NOFOLLOW : 0))
 			return sched_node(pinned, status.st_dev, status.st_ino);
 	}
@@ -130,6 +130,7 @@ void sched_note_mounts(struct thread *thread)
 {
 	sched_pins(thread)->proc_device = device_of(thread, "proc/1");
 	sched_pins(thread)->sys_device = device_of(thread, "sys/kernel");
+	sched_pins(thread)->mount_namespace = sched_mount_namespace(thread);
 }
 
 /* make and Python's caches go by the real time at which an input was last written. */

@@ -26,6 +26,7 @@ void sched_pinned_close(struct pinned *pinned)
 	sched_timerfd_sweep(pinned, true);
 	tdestroy(pinned->nodes, free);
 	tdestroy(pinned->devices, free);
+	free(pinned->proc_text);
 	free(pinned->terminal);
 	free(pinned);
 }

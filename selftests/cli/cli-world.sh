@@ -114,6 +114,17 @@ write_elsewhere_is_refused_or_shared() {
 	[ -e ../elsewhere/new ] || fail "nothing was shared"
 }
 
+# Sanitizers and run-time libraries read these.
+proc_hides_the_world() {
+	local recorded
+	cp /bin/busybox cat
+	as_one 0 detpmu record -o ../schedule -- ./cat /proc/self/maps /proc/self/mountinfo
+	recorded=$out
+	has "$out" " $PWD/cat" "$(cat /proc/self/mountinfo)"
+	as_one 0 detpmu replay ../schedule
+	same "$out" "$recorded"
+}
+
 # The saved schedule is no part of the directory that the test lists.
 own_files_stay_out_of_sight() {
 	as_one 1 detpmu explore -o schedule -- sh -c 'echo *; false'
@@ -160,7 +171,7 @@ bad_options() {
 
 tests=
 for name in nothing_outlives_a_run files_behave_as_real_ones directory_with_a_mount \
-	write_elsewhere_is_refused_or_shared own_files_stay_out_of_sight; do
+	write_elsewhere_is_refused_or_shared proc_hides_the_world own_files_stay_out_of_sight; do
 	for who in root user; do
 		eval "${name}_as_$who() { be $who; $name; }"
 		tests="$tests ${name}_as_$who"

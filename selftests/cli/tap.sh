@@ -100,6 +100,10 @@ records() {
 run_tests() {
 	local top number=0 failures=0 name status
 	if [ -n "${CLI_TEST-}" ]; then
+		case " $* " in
+		*" $CLI_TEST "*) ;;
+		*) fail "no test is called $CLI_TEST" ;;
+		esac
 		set -- "$CLI_TEST"
 	fi
 	top=$(mktemp -d)

@@ -33,6 +33,9 @@ static int replay(struct detpmu_sched_config *config, int fd, int inputs)
 	check(detpmu_schedule_open(fd, &config->replay), "the schedule");
 	if (inputs >= 0 && !lseek(inputs, 0, SEEK_SET))
 		check(detpmu_inputs_read(inputs, config->replay), "the inputs");
+	if (!config->sandbox)
+		check(detpmu_sandbox_open(detpmu_schedule_setting(config->replay), NULL,
+					  &config->sandbox), "the private world");
 	check(detpmu_sched_open(config, &sched), "the scheduler");
 	outcome = detpmu_sched_run(sched);
 	if (outcome != DETPMU_ENDED && outcome != DETPMU_DEADLOCKED)
@@ -67,6 +70,7 @@ int main(int argc, char **argv)
 	check(detpmu_session_open(DETPMU_BACKEND_AUTO, &config.session), "a session");
 	for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
 		printf("%d\n", replay(&config, fd, inputs));
+	detpmu_sandbox_close(config.sandbox);
 	detpmu_session_close(config.session);
 	return 0;
 }

@@ -13,8 +13,8 @@ enum {
 
 /* By thread: one more than its count at its last switch, or zero before its first. */
 struct marks {
-	uint64_t *list;
-	size_t room;
+	uint64_t *at;
+	size_t count;
 };
 
 static const struct view *parse_format(const char *text)
@@ -33,14 +33,9 @@ static void measure(struct marks *marks, struct turn *turn)
 	const struct detpmu_switch *change = &turn->change;
 	uint64_t *mark, from;
 
-	if (change->thread >= marks->room) {
-		size_t room = 2 * (size_t)change->thread;
-
-		marks->list = allocated(reallocarray(marks->list, room, sizeof(*mark)));
-		memset(marks->list + marks->room, 0, (room - marks->room) * sizeof(*mark));
-		marks->room = room;
-	}
-	mark = &marks->list[change->thread];
+	while (marks->count <= change->thread)
+		list_add(marks, 0);
+	mark = &marks->at[change->thread];
 	turn->is_first = !*mark;
 	from = *mark - !turn->is_first;
 	turn->ticks = change->count > from ? change->count - from : 0;
@@ -83,7 +78,7 @@ static int show_main(int argc, char **argv)
 
 	schedule_file_note_cut(&file);
 	schedule_file_close(&file);
-	free(marks.list);
+	free(marks.at);
 	return EXIT_SUCCESS;
 }
 

@@ -167,7 +167,7 @@ static void parse(struct stop *stop, int argc, char **argv)
 			stop->debugs = true;
 		}
 	}
-	if (!targets->list == !targets->period)
+	if (!targets->at == !targets->period)
 		die("say where to stop with either --at N,... or --every N");
 	if (targets->limit && !targets->period)
 		die("--count goes with --every; with --at, list only the positions you want");
@@ -213,7 +213,7 @@ static int stop_main(int argc, char **argv)
 	if (overshoots_explain(&stop.overshoots, "stops", tree.session))
 		status = STATUS_FAILED;
 	detpmu_session_close(tree.session);
-	free(stop.targets.list);
+	free(stop.targets.at);
 	return status;
 }
 

@@ -16,23 +16,18 @@ static int compare(const void *left, const void *right)
 void targets_add_list(struct targets *targets, const char *text)
 {
 	char *copy = allocated(strdup(text)), *rest = copy;
-	size_t length = targets->length, room = length + 1;
-	uint64_t *list;
+	size_t kept = 1;
 
-	for (const char *c = text; *c; c++)
-		room += *c == ',';
-	list = allocated(reallocarray(targets->list, room, sizeof(*list)));
 	while (rest)
-		list[length++] = options_number("--at", strsep(&rest, ","), 0);
+		list_add(targets, options_number("--at", strsep(&rest, ","), 0));
 	free(copy);
 
-	qsort(list, length, sizeof(*list), compare);
-	targets->list = list;
-	targets->length = 1;
-	for (size_t i = 1; i < length; i++) {
-		if (list[i] != list[targets->length - 1])
-			list[targets->length++] = list[i];
+	list_sort(targets, compare);
+	list_for_each(target, targets) {
+		if (*target != targets->at[kept - 1])
+			targets->at[kept++] = *target;
 	}
+	targets->count = kept;
 }
 
 uint64_t targets_get(const struct targets *targets, uint64_t index)
@@ -40,7 +35,7 @@ uint64_t targets_get(const struct targets *targets, uint64_t index)
 	uint64_t position;
 
 	if (!targets->period)
-		return index < targets->length ? targets->list[index] : DETPMU_FOREVER;
+		return index < targets->count ? targets->at[index] : DETPMU_FOREVER;
 	if (targets->limit && index >= targets->limit)
 		return DETPMU_FOREVER;
 	if (__builtin_mul_overflow(index + 1, targets->period, &position) ||

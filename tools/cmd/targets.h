@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 struct targets {
-	uint64_t *list;
-	size_t length;
+	uint64_t *at;
+	size_t count;
 	uint64_t period;	/* zero with a list */
 	uint64_t limit;		/* on the number of multiples; zero for none */
 };

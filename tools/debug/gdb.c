@@ -23,7 +23,7 @@ struct adopted {
 };
 
 static char program[PATH_MAX];
-static LIST(struct adopted) adopted;
+static DECLARE_LIST(struct adopted, adopted);
 
 void gdb_require(void)
 {

@@ -166,7 +166,6 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	run->ticks = summary->ticks;
 	run->switches = summary->switches;
 	run->idle_ns = summary->idle_ns;
-	/* Ctrl-C reaches the program too, and that is no finding. */
 	if (quit_wanted() || outcome == DETPMU_CONFINED || outcome == DETPMU_STUCK)
 		note_loss(subject, sched, outcome, run);
 	else if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED)

@@ -49,12 +49,12 @@ struct detpmu_sched {
 	pid_t child;			/* ours: the program, or its stand-in */
 	uint32_t outcome;
 	char message[2048];
-	LIST(char *) warnings;
+	DECLARE_LIST(char *, warnings);
 	volatile sig_atomic_t halting;
 	uint32_t halt_thread;
 	uint64_t halt_count;
 
-	LIST(struct thread *) threads;	/* by id, less DETPMU_FIRST_THREAD */
+	DECLARE_LIST(struct thread *, threads);	/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
 	struct process *root;		/* NULL once it has ended */
 	uint32_t alive;
@@ -63,7 +63,7 @@ struct detpmu_sched {
 		struct thread **slots;
 		uint32_t head, count, capacity;
 	} queue;
-	LIST(struct thread *) woken;	/* during a settle */
+	DECLARE_LIST(struct thread *, woken);	/* during a settle */
 	struct thread *arrivals;	/* in the order of their ids */
 	uint32_t outside_waits;		/* waiting threads that the outside could wake */
 	uint32_t unscheduled;		/* threads that the module had to let go */
@@ -71,7 +71,7 @@ struct detpmu_sched {
 	int halt_fd;
 	int cpu_lock;
 
-	LIST(struct timer *) timers;	/* a heap */
+	DECLARE_LIST(struct timer *, timers);	/* a heap */
 	uint64_t timers_started;
 	uint64_t polled_at;		/* when the outside was last polled */
 	uint64_t real_waited;		/* towards the next deadline */
@@ -79,7 +79,7 @@ struct detpmu_sched {
 
 	const struct rule *rules[DETPMU_MAX_CALLS];
 	struct detpmu_exits exits;
-	LIST(struct detpmu_file) inherited;
+	DECLARE_LIST(struct detpmu_file, inherited);
 	struct loopback loopback;
 	struct detpmu_switch expected;	/* while it is replaying */
 

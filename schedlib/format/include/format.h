@@ -27,4 +27,10 @@ static inline bool sched_sorts_directories(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, a process's maps and mounts are read as the kernel has them. */
+static inline bool sched_pins_proc(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 #endif /* SCHED_FORMAT_H */

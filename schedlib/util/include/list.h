@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIST(type)	struct { typeof(type) *at; size_t count; }
+#define DECLARE_LIST(type, name)	struct { typeof(type) *at; size_t count; } name
 
 /* Make room for item @count. Room is taken by doubling, so it need not be stored. */
 static inline void *list_grow(void *at, size_t count, size_t size)

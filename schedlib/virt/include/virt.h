@@ -69,7 +69,9 @@ struct pinned {
 
 	void *nodes, *devices, *listings;	/* trees, for tsearch() */
 	uint32_t nr_nodes, nr_devices;
-	uint64_t proc_device, sys_device;
+	uint64_t proc_device, sys_device, mount_namespace;
+	char *proc_text;		/* as the open file with this id began to read it: */
+	uint64_t proc_file;
 
 	struct terminal *terminal;
 
@@ -158,6 +160,11 @@ enum action sched_timerfd_gettime(struct thread *thread, struct call *call);
 enum action sched_timerfd_close(struct thread *thread, struct call *call);
 /* Drop those that no thread has open any more, or with @all every one. */
 void sched_timerfd_sweep(struct pinned *pinned, bool all);
+
+/* proc.c: what the program reads of @file at @path, if that is not the kernel's own text. */
+const char *sched_proc_text(struct thread *thread, const struct detpmu_file *file,
+			    const char *path, bool anew);
+uint64_t sched_mount_namespace(struct thread *thread);
 
 /* random.c: fill the thread's memory. Returns how much, or -EFAULT. */
 long sched_give_random(struct thread *thread, unsigned long address, size_t length);

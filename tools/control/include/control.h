@@ -27,7 +27,7 @@ struct options {
 	/* The scheduler's. */
 	uint32_t clock;		/* DETPMU_CLOCK_AUTO unless given */
 	uint32_t cpus;		/* zero unless given */
-	LIST(char *) variables;	/* the names given with --env */
+	DECLARE_LIST(char *, variables);	/* the names given with --env */
 	const char **shares;	/* up to a NULL, or NULL */
 	const char *keep;
 };
