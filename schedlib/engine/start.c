@@ -164,6 +164,8 @@ void sched_start(struct detpmu_sched *sched)
 	if (!thread)
 		return;
 	setrlimit(RLIMIT_NOFILE, &files);
+	if (sched->config.sandbox)
+		sandbox_keep_network(sched->config.sandbox, sched->summary.pid);
 	sched->root = thread->process;
 	note_inherited(thread);
 	sched_pin_exec(thread, &sched->image);

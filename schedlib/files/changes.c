@@ -105,6 +105,10 @@ static enum action open_file(struct thread *thread, struct call *call, int at, i
 	if (existed && !S_ISREG(before.st_mode))
 		return sched_may_block_on_sharers(thread);
 	node = sched_change_files(thread, call) < 0 ? NULL : node_of(thread, (int)call->result);
+	/* It may be one of the network's settings. */
+	if (node && node->device == sched_pins(thread)->proc_device &&
+	    sched_sandbox(sched_of(thread)))
+		sandbox_spoil_network(sched_sandbox(sched_of(thread)));
 	if (!node || !makes)
 		return CALL_DONE;
 

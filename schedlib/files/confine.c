@@ -429,6 +429,12 @@ static enum action on_access(struct thread *thread, struct call *call)
 								   CALL_PROCEED;
 }
 
+static enum action on_socket(struct thread *thread, struct call *call)
+{
+	sandbox_spoil_network(sched_sandbox(sched_of(thread)));
+	return CALL_PROCEED;
+}
+
 /* Only the keyrings of the session, the process and the thread are the run's own. */
 static enum action on_add_key(struct thread *thread, struct call *call)
 {
@@ -456,6 +462,11 @@ const struct rule sched_confine_rules[] = {
 	ON_DEMAND(access, on_access),
 	ON_DEMAND(faccessat, on_access),
 	ON_DEMAND(faccessat2, on_access),
+	ON_DEMAND(socket, on_socket),
+	ON_DEMAND(socketpair, on_socket),
+#ifdef SYS_socketcall
+	ON_DEMAND(socketcall, on_socket),
+#endif
 	ON_DEMAND(add_key, on_add_key),
 	{ 0 },
 };

@@ -189,14 +189,33 @@ int sandbox_enter(struct detpmu_sandbox *sandbox)
 		if (shared_trees[i] < 0)
 			error = sandbox_fail(sandbox, "share", sandbox->shares[i]);
 	}
+	if (!error && sandbox->network >= 0 && setns(sandbox->network, CLONE_NEWNET))
+		error = sandbox_fail(sandbox, "enter", "the network");
 	if (!error && !sandbox->cwd && fchdir(sandbox->nameless_cwd))
 		error = sandbox_fail(sandbox, "enter", "the current directory");
 	return error;
 }
 
+static bool needs_network(const struct detpmu_sandbox *sandbox)
+{
+	return sandbox->own_network && sandbox->network < 0;
+}
+
+void sandbox_keep_network(struct detpmu_sandbox *sandbox, pid_t pid)
+{
+	if (needs_network(sandbox))
+		take_over(sandbox, pid, "ns/net", O_RDONLY, &sandbox->network);
+}
+
+void sandbox_spoil_network(struct detpmu_sandbox *sandbox)
+{
+	close(sandbox->network);
+	sandbox->network = -1;
+}
+
 unsigned long sandbox_run_namespaces(const struct detpmu_sandbox *sandbox)
 {
-	return CLONE_NEWIPC | CLONE_NEWUTS | (sandbox->own_network ? CLONE_NEWNET : 0);
+	return CLONE_NEWIPC | CLONE_NEWUTS | (needs_network(sandbox) ? CLONE_NEWNET : 0);
 }
 
 static int mount_anew(struct detpmu_sandbox *sandbox, const char *type, const char *path,
@@ -244,5 +263,5 @@ int sandbox_set_up_run(void *data)
 		return sandbox_fail(sandbox, "enter", sandbox->cwd);
 	return mount_anew(sandbox, "devpts", "/dev/pts", "mode=620,ptmxmode=666") ?:
 	       mount_anew(sandbox, "mqueue", "/dev/mqueue", NULL) ?: join_new_keyring(sandbox) ?:
-	       (sandbox->own_network ? raise_loopback(sandbox) : 0);
+	       (needs_network(sandbox) ? raise_loopback(sandbox) : 0);
 }

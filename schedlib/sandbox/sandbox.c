@@ -149,6 +149,7 @@ int detpmu_sandbox_open(const struct detpmu_setting *setting, const char *const 
 		return -ENOMEM;
 	made->users = -1;
 	made->mounts = -1;
+	made->network = -1;
 	made->root = -1;
 	made->nameless_cwd = -1;
 	made->store = -1;
@@ -192,6 +193,7 @@ void detpmu_sandbox_close(struct detpmu_sandbox *sandbox)
 	close(sandbox->real_root);
 	close(sandbox->users);
 	close(sandbox->mounts);
+	close(sandbox->network);
 	close(sandbox->root);
 	close(sandbox->nameless_cwd);
 	close(sandbox->store);

@@ -132,6 +132,13 @@ own_files_stay_out_of_sight() {
 	same "$out" "stderr stdout"
 }
 
+network_is_as_new() {
+	run 0 detpmu explore --runs 3 -- sh -c 'true & limit=/proc/sys/net/core/somaxconn
+		[ "$(cat $limit)" != 7 ] && echo 7 >$limit'
+	run 0 detpmu explore --runs 3 -- sh -c 'true &
+		! ip address | grep -q 127.0.0.2 && ip address add 127.0.0.2/8 dev lo'
+}
+
 real_refusals_stay() {
 	be user
 	as_one 0 detpmu explore --runs 1 -- sh -c '
@@ -178,4 +185,5 @@ for name in nothing_outlives_a_run files_behave_as_real_ones directory_with_a_mo
 	done
 done
 # shellcheck disable=SC2086 # a list
-run_tests $tests real_refusals_stay file_of_another_user namespaces_denied bad_options
+run_tests $tests network_is_as_new \
+	real_refusals_stay file_of_another_user namespaces_denied bad_options

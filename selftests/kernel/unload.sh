@@ -113,6 +113,10 @@ check cycles_beside_a_user
 if [ -e "$ENFORCE" ] && [ "$(uname -m)" = x86_64 ] && [ ! -e /sys/kernel/debug/kmemleak ]; then
 	check lockdown_refuses_it
 	check enforcement_refuses_it
+else
+	for name in lockdown_refuses_it enforcement_refuses_it; do
+		echo "ok $((number += 1)) $name # SKIP needs an x86 kernel with signatures, no kmemleak"
+	done
 fi
 echo "1..$number"
 exit $status

@@ -64,6 +64,7 @@ struct detpmu_sandbox {
 	/* Descriptors, or -1. */
 	int real_root;
 	int users, mounts;			/* the namespaces */
+	int network;				/* that of the last run, if it is as new */
 	int root, nameless_cwd;			/* in them */
 	int store;
 
@@ -105,6 +106,9 @@ int sandbox_join(struct detpmu_sandbox *sandbox);
 int sandbox_enter(struct detpmu_sandbox *sandbox);
 int sandbox_set_up_run(void *sandbox);
 unsigned long sandbox_run_namespaces(const struct detpmu_sandbox *sandbox);
+/* A network is slow to make, so the next run has that of process @pid, unless it is spoilt. */
+void sandbox_keep_network(struct detpmu_sandbox *sandbox, pid_t pid);
+void sandbox_spoil_network(struct detpmu_sandbox *sandbox);
 
 /* layers.c: mount a layer or more on @root, whose real directory is @fd. */
 int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int fd);
