@@ -220,13 +220,13 @@ static int make_directly(struct thread *thread, const struct call *call, const c
 static int check_rename(struct thread *thread, const struct call *call, char paths[2][PATH_MAX])
 {
 	unsigned long flags = call->nr == SYS_renameat2 ? call->args[4] : 0;
-	char own[PATH_MAX + 32];
+	char own[OWN_PATH_MAX];
 	struct stat status;
 
 	for (int i = 0; i < 2; i++) {
 		int missing;
 
-		snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, paths[i]);
+		sched_path_for_us(thread, paths[i], own);
 		missing = lstat(own, &status) ? -errno : 0;
 		if (!i && missing)
 			return missing;
@@ -316,10 +316,10 @@ static void on_layer_error(struct thread *thread, struct call *call, const char 
 
 static bool is_read_only(struct thread *thread, const char *path)
 {
-	char own[PATH_MAX + 32];
+	char own[OWN_PATH_MAX];
 	struct statvfs mount;
 
-	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
+	sched_path_for_us(thread, path, own);
 	if (statvfs(own, &mount)) {
 		path_go_up(own);
 		if (statvfs(own, &mount))

@@ -95,7 +95,7 @@ static long give_entries(struct thread *thread, const struct call *call, struct 
 		struct node *node;
 
 		entry.d_reclen = roundup(size, sizeof(uint64_t));
-		if (done + entry.d_reclen > (unsigned int)call->args[2])
+		if ((size_t)done + entry.d_reclen > (unsigned int)call->args[2])
 			return done ?: -EINVAL;
 		node = sched_node_in(thread, file, real->d_name, real->d_ino);
 		entry.d_ino = node ? sched_node_number(pinned, node) : 0;

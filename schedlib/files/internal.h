@@ -12,6 +12,10 @@
 long sched_change_files(struct thread *thread, struct call *call);
 
 /* paths.c */
+#define OWN_PATH_MAX	(PATH_MAX + 32)
+
+/* The way by which we get to the thread's canonical @path. Returns where that begins in @own. */
+int sched_path_for_us(struct thread *thread, const char *path, char own[OWN_PATH_MAX]);
 /* The path that one of the links in /proc/PID, such as "cwd" or "fd/3", stands for. */
 int sched_link_target(pid_t pid, const char *link, char path[PATH_MAX]);
 /* Cut off the last part of the absolute @path. */

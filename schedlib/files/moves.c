@@ -2,7 +2,6 @@
 /* A file keeps its number and its times when a private world gives it another inode. */
 #include <fcntl.h>
 #include <fts.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +18,11 @@ static void walk(struct thread *thread, const char *path,
 		 void (*visit)(struct moved *moved, struct node *node, const char *path),
 		 struct moved *moved)
 {
-	char own[PATH_MAX + 32], *tops[] = { own, NULL };
-	int root = snprintf(own, sizeof(own), "/proc/%d/root", sched_state(thread)->tid);
+	char own[OWN_PATH_MAX], *tops[] = { own, NULL };
+	int root = sched_path_for_us(thread, path, own);
 	const FTSENT *entry;
 	FTS *tree;
 
-	snprintf(own + root, sizeof(own) - root, "%s", path);
 	tree = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 	while (tree && (entry = fts_read(tree))) {
 		struct node *node = NULL;
@@ -85,12 +83,12 @@ void sched_note_copy_up(struct thread *thread, const char *path)
 {
 	const struct detpmu_sandbox *sandbox = sched_sandbox(sched_of(thread));
 	struct pinned *pinned = sched_pins(thread);
-	char own[PATH_MAX + 32], upper[PATH_MAX];
+	char own[OWN_PATH_MAX], upper[PATH_MAX];
 	struct stat shown, copy;
 	const struct layer *layer = sandbox_upper(sandbox, path, upper);
 	struct node *node, *old;
 
-	snprintf(own, sizeof(own), "/proc/%d/root%s", sched_state(thread)->tid, path);
+	sched_path_for_us(thread, path, own);
 	if (!layer || lstat(own, &shown) || S_ISDIR(shown.st_mode) ||
 	    fstatat(sandbox->store, upper, &copy, AT_SYMLINK_NOFOLLOW))
 		return;

@@ -16,6 +16,14 @@ void path_go_up(char *path)
 	slash[slash == path] = '\0';
 }
 
+int sched_path_for_us(struct thread *thread, const char *path, char own[OWN_PATH_MAX])
+{
+	int root = snprintf(own, OWN_PATH_MAX, "/proc/%d/root", sched_state(thread)->tid);
+
+	snprintf(own + root, OWN_PATH_MAX - root, "%s", path);
+	return root;
+}
+
 static int read_link(pid_t pid, const char *link, char target[PATH_MAX])
 {
 	char path[64];

@@ -37,6 +37,7 @@ pipes_with_several_readers() {
 }
 
 waitid() {
+	[ "$DETPMU_KERNEL" = 6.1 ] || skip "another kernel gives an exec another stack"
 	replays waitid 5
 }
 

@@ -31,7 +31,7 @@ static int append(const char *path)
 }
 
 /* As Rust's library does it, with the directory still open at the end. */
-static int remove_all(int at, const char *name)
+static int remove_all(int at, const char *name) /* NOLINT(misc-no-recursion): a small tree */
 {
 	int fd = openat(at, name, O_RDONLY | O_DIRECTORY), result;
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
@@ -84,7 +84,7 @@ static int step(long kind, const char *first, const char *second)
 	}
 }
 
-static void list(const char *path)
+static void list(const char *path) /* NOLINT(misc-no-recursion): likewise */
 {
 	struct dirent **entries;
 	int count = scandir(path, &entries, NULL, alphasort);

@@ -104,7 +104,7 @@ int sandbox_build(struct detpmu_sandbox *sandbox);
 int sandbox_join(struct detpmu_sandbox *sandbox);
 /* In the child that starts a run, and then in the init of the run's own namespaces. */
 int sandbox_enter(struct detpmu_sandbox *sandbox);
-int sandbox_set_up_run(void *sandbox);
+int sandbox_set_up_run(void *data);
 unsigned long sandbox_run_namespaces(const struct detpmu_sandbox *sandbox);
 /* A network is slow to make, so the next run has that of process @pid, unless it is spoilt. */
 void sandbox_keep_network(struct detpmu_sandbox *sandbox, pid_t pid);

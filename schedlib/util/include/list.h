@@ -52,7 +52,7 @@ static inline void *list_grow(void *at, size_t count, size_t size)
 
 #define list_sort(list, compare) do {							\
 	if ((list)->count)								\
-		qsort((list)->at, (list)->count, sizeof(*(list)->at), compare);		\
+		qsort((list)->at, (list)->count, sizeof(typeof(*(list)->at)), compare);	\
 } while (0)
 
 /* In a sorted list. */
