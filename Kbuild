@@ -14,8 +14,7 @@ pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
 pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
-arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/breakpoint.o x86/shortcut.o x86/regs.o \
-			 x86/fault_log.o
+arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/breakpoint.o x86/shortcut.o x86/regs.o
 arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/insn.o powerpc/store.o powerpc/watch.o \
 			     powerpc/shortcut.o powerpc/regs.o
 

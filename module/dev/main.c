@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module and its device. Loading it reserves nothing and slows nothing. */
+/* The module and its device. Loading it reserves nothing and hooks nothing. */
 #include <linux/build_bug.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -69,8 +69,6 @@ static int __init detpmu_init(void)
 	err = misc_register(&device);
 	if (err)
 		destroy_workqueue(detpmu_workqueue);
-	else
-		detpmu_arch_init(&detpmu_arch_hooks);
 	return err;
 }
 
@@ -78,7 +76,6 @@ static void __exit detpmu_exit(void)
 {
 	misc_deregister(&device);
 	detpmu_hooks_exit();
-	detpmu_arch_exit();
 	destroy_workqueue(detpmu_workqueue);
 }
 

@@ -40,6 +40,7 @@ static void on_signal_deliver(void *data, int signal, struct kernel_siginfo *inf
 {
 	struct detpmu_thread *t = this_cpu_read(detpmu_running);
 
+	detpmu_signal_restore_action(&action->sa);
 	if (t && signal != SIGKILL && action->sa.sa_handler != SIG_DFL &&
 	    action->sa.sa_handler != SIG_IGN)
 		detpmu_signal_delivered(t, info, &action->sa);

@@ -84,6 +84,7 @@ void detpmu_call_enter(struct detpmu_thread *t, long nr)
 	call->exiting = detpmu_arch_syscall_exits(nr);
 	t->clock.expected += t->config.profile.syscall_weight;
 	detpmu_end_stepping(t);
+	detpmu_signal_restore(t);
 	detpmu_arch_syscall_entered(detpmu_regs_of(t));
 
 	if (call->phase == DETPMU_CALL_REPEAT) {

@@ -70,6 +70,7 @@ void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u
 
 /* signal.c */
 void detpmu_signal_save(struct detpmu_thread *t);
+void detpmu_signal_restore(const struct detpmu_thread *t);
 void detpmu_signal_drop_fault(struct detpmu_thread *t);
 
 /* switch.c */

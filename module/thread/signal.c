@@ -15,6 +15,39 @@ static struct sigaction *action_of(int signal)
 }
 
 /*
+ * The kernel logs a fault that has no handler as a crash, before any notifier or tracepoint.
+ * So while a thread with trapped instructions is in user mode, this stands in for SIG_DFL.
+ * It is gone again before the thread makes a call, takes the signal or is let go.
+ */
+#define SIG_QUIET	((__force __sighandler_t)-2)
+
+static void replace_segv_handler(__sighandler_t old, __sighandler_t new)
+{
+	struct sigaction *action = action_of(SIGSEGV);
+
+	lockdep_assert_irqs_disabled();
+	if (READ_ONCE(action->sa_handler) != old)
+		return;
+	spin_lock(&detpmu_sighand()->siglock);
+	if (action->sa_handler == old)
+		action->sa_handler = new;
+	spin_unlock(&detpmu_sighand()->siglock);
+}
+
+void detpmu_signal_restore(const struct detpmu_thread *t)
+{
+	if (reports_signals(t))
+		replace_segv_handler(SIG_QUIET, SIG_DFL);
+}
+
+/* Any task is about to take a signal, with its siglock held. */
+void detpmu_signal_restore_action(struct sigaction *action)
+{
+	if (action->sa_handler == SIG_QUIET && action == action_of(SIGSEGV))
+		action->sa_handler = SIG_DFL;
+}
+
+/*
  * A fault unblocks its signal and resets its handler before any tracepoint. So this
  * notes them whenever they may have changed: after each call, and in each park.
  */
@@ -27,6 +60,8 @@ void detpmu_signal_save(struct detpmu_thread *t)
 	t->fault.blocked = current->blocked;
 	for (i = 0; i < DETPMU_FAULT_SIGNALS; i++)
 		t->fault.handlers[i] = READ_ONCE(action_of(fault_signals[i])->sa_handler);
+	if (detpmu_arch_has_traps() && !t->park.pending.reason)
+		replace_segv_handler(SIG_DFL, SIG_QUIET);
 }
 
 static void report(struct detpmu_thread *t, u32 reason, const struct kernel_siginfo *info)

@@ -103,6 +103,7 @@ void detpmu_thread_detach(struct detpmu_thread *t)
 {
 	local_irq_disable();
 	detpmu_end_stepping(t);
+	detpmu_signal_restore(t);
 	detpmu_call_abandon(t);
 	detpmu_clock_audit(&t->clock);
 	detpmu_unload(t);

@@ -56,6 +56,14 @@ machine() {
 	has "$out" "cpus=1 list=0 "
 }
 
+# The loader reads the time-stamp counter.
+quiet_kernel_log() {
+	local before
+	before=$(dmesg | grep -c "general protection")
+	run 139 detpmu run --seed 1 -- sh -c "pinned-dynamic self_identity; kill -SEGV \$\$"
+	same "$(dmesg | grep -c "general protection")" "$before"
+}
+
 warns_of_what_varies() {
 	run 0 detpmu run --seed 1 -- cat /proc/uptime /proc/self/stat /proc/uptime \
 		/proc/filesystems /proc/self/maps
@@ -137,4 +145,5 @@ power* | g4*) set -- ;;
 esac
 run_tests clocks a_sleep_takes_no_real_time timers files machine \
 	warns_of_what_varies as_user without_user_namespaces private_tmp terminal_and_file \
-	modes_reach_the_terminal "$@"
+	modes_reach_the_terminal "$@" \
+	quiet_kernel_log

@@ -25,7 +25,8 @@ holds() {
 	quantum=
 	recorded recording "$@"
 	mv result result.recorded
-	scheduled replay recording
+	run 0 detpmu replay --backend $ask_backend --keep kept recording
+	mv "kept$PWD/result" result
 	same_files result.recorded result
 }
 

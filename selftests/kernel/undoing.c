@@ -122,15 +122,22 @@ STEPPED_TEST(kernel_log, has_crashes_but_no_trapped_instructions)
 	snprintf(interval, sizeof(interval), "%" PRIu64, proc_get(RATE_LIMIT));
 	ASSERT_TRUE(proc_put(RATE_LIMIT, "0"));
 	start_puppet(_metadata, context, &puppet, DETPMU_EXITS_SIGNALS);
+	EXPECT_EQ(2, faults_logged(_metadata, &puppet, "\xf4", 2));		/* hlt */
 	ASSERT_EQ(0, detour(_metadata, &puppet, SYS(prctl, PR_SET_TSC, PR_TSC_SIGSEGV)));
 
 	EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\x31", 50));	/* rdtsc */
 	EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\x01\xf9", 2));	/* rdtscp */
 	if (!detour(_metadata, &puppet, SYS(arch_prctl, ARCH_SET_CPUID, 0)))
 		EXPECT_EQ(0, faults_logged(_metadata, &puppet, "\x0f\xa2", 2));	/* cpuid */
-	EXPECT_EQ(2, faults_logged(_metadata, &puppet, "\xf4", 2));		/* hlt */
 	EXPECT_TRUE(proc_put(RATE_LIMIT, interval));
-	abandon(_metadata, &puppet);
+
+	/* No handler has come between the signal and its default action. */
+	send_to(_metadata, &puppet, PUPPET(faulty));
+	ASSERT_LT(0, detpmu_thread_patch(puppet.thread, PUPPET(faulty), "\xf4", 1));
+	ASSERT_EQ(DETPMU_EXIT_FAULT, go_on(&puppet));
+	ASSERT_EQ(DETPMU_EXIT_EXITED, go_on(&puppet));
+	detpmu_thread_close(puppet.thread);
+	EXPECT_EQ(SIGSEGV, WTERMSIG(reap(_metadata, puppet.pid)));
 }
 #endif
 

@@ -35,7 +35,7 @@ KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfrea
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
               "suspend", "leftovers", "tracepoints")
 # Those that have tests for the step back end.
-STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "tracepoints"))
+STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-guarded.sh")

@@ -20,7 +20,7 @@ MODE(self_identity)
 
 	CHECK(!getrlimit(RLIMIT_STACK, &stack) && stack.rlim_cur == 8 << 20);
 	CHECK(!sigprocmask(SIG_BLOCK, NULL, &blocked) && sigisemptyset(&blocked));
-	CHECK(signal(SIGHUP, SIG_DFL) == SIG_DFL);
+	CHECK(signal(SIGHUP, SIG_DFL) == SIG_DFL && signal(SIGSEGV, SIG_DFL) == SIG_DFL);
 	dprintf(STDOUT_FILENO, "parent=%d %p %p %p %llx ", getppid(), &stack, sbrk(0),
 		shared_memory(1), (unsigned long long)*random);
 }

@@ -17,6 +17,7 @@ typedef int32_t s32;
 typedef int64_t s64;
 
 #define __user
+#define fallthrough		__attribute__((__fallthrough__))
 #define likely(condition)		(condition)
 #define unlikely(condition)		(condition)
 #define WRITE_ONCE(place, value)	((place) = (value))

@@ -21,7 +21,7 @@ static enum x86_kind kind_named(const cs_insn *instruction)
 	if (is_called(instruction, "@(mov|pop)") &&
 	    !fnmatch("ss?(,*)", instruction->op_str, FNM_EXTMATCH))
 		return X86_LOAD_SS;
-	return is_called(instruction, "@(rdtsc|rdtscp|cpuid)") ? X86_TRAPPABLE : X86_PLAIN;
+	return X86_PLAIN;
 }
 
 /* Capstone is unsure of a repeat prefix where it means nothing, so only strings get one. */
@@ -72,7 +72,7 @@ static void compare_with_capstone(bool long_mode)
 			EQUAL(insn.length, instruction->size);
 		seen |= BIT(insn.kind);
 	}
-	EQUAL(seen | BIT(X86_UNREADABLE), BIT(X86_TRAPPABLE + 1) - 1);
+	EQUAL(seen | BIT(X86_UNREADABLE), BIT(X86_LOAD_SS + 1) - 1);
 }
 
 TEST(in_64_bit_mode)

@@ -65,9 +65,10 @@ struct detpmu_arch_hooks {
 	bool (*breakpoint)(struct detpmu_arch *arch);
 };
 
-/* When the module is loaded and unloaded, and while it has sessions. All four may sleep. */
-void detpmu_arch_init(const struct detpmu_arch_hooks *hooks);
-void detpmu_arch_exit(void);
+/* Whether the thread has asked for some ordinary instruction to raise SIGSEGV. */
+bool detpmu_arch_has_traps(void);
+
+/* These two may sleep. */
 int detpmu_arch_register(const struct detpmu_arch_hooks *hooks);
 void detpmu_arch_unregister(void);
 

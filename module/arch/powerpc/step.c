@@ -308,12 +308,9 @@ static struct notifier_block die_block = {
 	.priority = INT_MAX - 2,
 };
 
-void detpmu_arch_init(const struct detpmu_arch_hooks *core)
+bool detpmu_arch_has_traps(void)
 {
-}
-
-void detpmu_arch_exit(void)
-{
+	return false;
 }
 
 int detpmu_arch_register(const struct detpmu_arch_hooks *core)

@@ -66,17 +66,6 @@ static struct x86_insn decode_mov_sreg(const u8 __user *code, unsigned int lengt
 	return insn;
 }
 
-static enum x86_kind kind_after_escape(const u8 __user *code)
-{
-	u8 opcode, modrm = 0;
-
-	if (get_user(opcode, code) || (opcode == 0x01 && get_user(modrm, code + 1)))
-		return X86_UNREADABLE;
-	if ((opcode & 0xf0) == 0x80)
-		return X86_CONDITIONAL;
-	return opcode == 0x31 || opcode == 0xa2 || modrm == 0xf9 ? X86_TRAPPABLE : X86_PLAIN;
-}
-
 struct x86_insn detpmu_x86_classify(const u8 __user *code, bool long_mode)
 {
 	bool repeat = false, address16 = false;
@@ -97,7 +86,11 @@ struct x86_insn detpmu_x86_classify(const u8 __user *code, bool long_mode)
 
 		switch (classes[byte]) {
 		case ESCAPE:
-			return (struct x86_insn){ .kind = kind_after_escape(code + length) };
+			if (get_user(byte, code + length))
+				return (struct x86_insn){ .kind = X86_UNREADABLE };
+			if ((byte & 0xf0) != 0x80)
+				return (struct x86_insn){ .kind = X86_PLAIN };
+			fallthrough;
 		case JCC:
 			return (struct x86_insn){ .kind = X86_CONDITIONAL };
 		case STRING:

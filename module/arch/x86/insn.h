@@ -13,7 +13,6 @@ enum x86_kind {
 	X86_PUSH_FLAGS,		/* shows the trace flag */
 	X86_POP_FLAGS,		/* replaces it */
 	X86_LOAD_SS,		/* traps only after the next instruction */
-	X86_TRAPPABLE,		/* RDTSC, RDTSCP and CPUID, which can be made to fault */
 };
 
 struct x86_insn {

@@ -217,6 +217,11 @@ static struct notifier_block die_block = {
 	.priority = INT_MAX - 2,
 };
 
+bool detpmu_arch_has_traps(void)
+{
+	return read_thread_flags() & (_TIF_NOTSC | _TIF_NOCPUID);
+}
+
 int detpmu_arch_register(const struct detpmu_arch_hooks *core)
 {
 	hooks = core;

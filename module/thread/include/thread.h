@@ -270,6 +270,7 @@ void detpmu_thread_execed(struct detpmu_thread *t, bool privileged);
 void detpmu_call_enter(struct detpmu_thread *t, long nr);
 void detpmu_call_exit(struct detpmu_thread *t);
 void detpmu_signal_generated(struct detpmu_thread *t, const struct kernel_siginfo *info);
+void detpmu_signal_restore_action(struct sigaction *action);
 void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginfo *info,
 			     const struct sigaction *action);
 void detpmu_activity_waking(struct task_struct *task);
