@@ -90,7 +90,7 @@ static int find_holdings(struct holdings *holdings)
 		holdings->pid = state->pid;
 		snprintf(fds, sizeof(fds), "/proc/%d/fd", state->pid);
 		error = -note(holdings, "cwd", AT_FDCWD) ?:
-			for_each_entry(open_directory(AT_FDCWD, fds), note_descriptor, &holdings);
+			visit_entries(open_directory(AT_FDCWD, fds), note_descriptor, &holdings);
 	}
 	return error;
 }

@@ -13,7 +13,7 @@
 
 #define MAX_COPIED_BYTES	(1 << 20)
 
-int for_each_entry(int fd, entry_action_t act, const void *data)
+int visit_entries(int fd, entry_action_t act, const void *data)
 {
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
@@ -88,7 +88,7 @@ int remove_tree(int at, const char *name, const void *unused)
 		return 0;
 	if (errno != EISDIR)
 		return errno;
-	return for_each_entry(open_directory(at, name), remove_tree, NULL) ?:
+	return visit_entries(open_directory(at, name), remove_tree, NULL) ?:
 	       (unlinkat(at, name, AT_REMOVEDIR) ? errno : 0);
 }
 

@@ -42,7 +42,7 @@ static int make_directory(const struct detpmu_sandbox *sandbox, const char *path
 		return errno;
 	lower = open_directory(sandbox->real_root, path + 1);
 	if (lower >= 0)
-		error = for_each_entry(lower, add_whiteout, &fd);
+		error = visit_entries(lower, add_whiteout, &fd);
 	close(fd);
 	return error ?: sandbox_remount(layer);
 }
@@ -59,7 +59,7 @@ static int remove_directory(const struct detpmu_sandbox *sandbox, const char *pa
 	layer = errno == EIO ? sandbox_upper(sandbox, path, upper) : NULL;
 	if (!layer)
 		return errno;
-	error = for_each_entry(open_directory(store, upper), remove_whiteout, NULL);
+	error = visit_entries(open_directory(store, upper), remove_whiteout, NULL);
 	if (!error && (unlinkat(store, upper, AT_REMOVEDIR) || mknodat(store, upper, S_IFCHR, 0)))
 		return errno;
 	/* It cannot forget a directory that is in use. */
@@ -103,7 +103,7 @@ static int move_file(const struct move *move)
 	if (error && error != ENOENT)
 		return error;
 	return make_directory(move->sandbox, move->to, status.st_mode & ALLPERMS) ?:
-	       for_each_entry(open_directory(AT_FDCWD, move->from), move_entry, move) ?:
+	       visit_entries(open_directory(AT_FDCWD, move->from), move_entry, move) ?:
 	       remove_directory(move->sandbox, move->from);
 }
 

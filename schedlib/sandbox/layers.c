@@ -161,7 +161,7 @@ static int rebuild(const struct directory *directory)
 	if (!layer || mount(upper, layer->path, NULL, MS_BIND, NULL))
 		return errno;
 	return put_in_use(layer, LAYER_REBUILT) ?:
-	       for_each_entry(open_directory(directory->fd, "."), rebuild_entry, directory);
+	       visit_entries(open_directory(directory->fd, "."), rebuild_entry, directory);
 }
 
 int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int fd)

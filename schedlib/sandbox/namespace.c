@@ -44,7 +44,7 @@ static struct {
 	int channel[2];
 	int error;
 	ucontext_t caller;
-	_Alignas(16) char stacks[NR_STACKS][STACK_BYTES];
+	char stacks[NR_STACKS][STACK_BYTES] __attribute__((__aligned__(16)));
 } start;
 
 static _Noreturn void exit_like(int status)

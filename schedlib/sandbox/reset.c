@@ -132,14 +132,14 @@ static int await_forgotten(int trash, const char *name, const void *data)
 
 static int reset_overlay(const struct detpmu_sandbox *sandbox, const struct reset *reset)
 {
-	int error = for_each_entry(open_directory(reset->upper, "."), discard, reset) ?:
+	int error = visit_entries(open_directory(reset->upper, "."), discard, reset) ?:
 		    make_inner_roots(reset, sandbox->roots);
 
 	if (!error && reset->layer->shown)
-		error = for_each_entry(open_directory(reset->real, "."), hide, reset);
+		error = visit_entries(open_directory(reset->real, "."), hide, reset);
 	hide_named(sandbox, reset);
 	return error ?: sandbox_remount(reset->layer) ?:
-	       for_each_entry(open_directory(reset->trash, "."), await_forgotten, reset);
+	       visit_entries(open_directory(reset->trash, "."), await_forgotten, reset);
 }
 
 static int remove_unless_mounted(int view, const char *name, const void *unused)
@@ -169,11 +169,11 @@ static int copy_again(int real, const char *name, const void *data)
 static int reset_rebuilt(const struct detpmu_sandbox *sandbox, const struct reset *reset)
 {
 	const struct entries *shown = reset->layer->shown;
-	int error = for_each_entry(open_directory(reset->view, "."), remove_unless_mounted, NULL);
+	int error = visit_entries(open_directory(reset->view, "."), remove_unless_mounted, NULL);
 
 	if (error || (shown && !shown->count))
 		return error;
-	error = for_each_entry(open_directory(reset->real, "."), copy_again, reset);
+	error = visit_entries(open_directory(reset->real, "."), copy_again, reset);
 	hide_named(sandbox, reset);
 	return error;
 }

@@ -123,7 +123,7 @@ int sandbox_remount(const struct layer *layer);
 int open_directory(int at, const char *path);
 /* Call @act for each entry until it fails, and close @fd. That may be -1, with errno set. */
 typedef int (*entry_action_t)(int fd, const char *name, const void *data);
-int for_each_entry(int fd, entry_action_t act, const void *data);
+int visit_entries(int fd, entry_action_t act, const void *data);
 /* The contents, mode and times of a regular file or a link, as a new file. */
 int copy_file_at(int from, const char *name, const struct stat *status, int to, const char *as);
 int remove_tree(int at, const char *name, const void *unused);
