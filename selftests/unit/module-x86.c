@@ -100,7 +100,7 @@ TEST(the_source_of_ss)
 
 TEST(code_that_is_cut_off)
 {
-	static const u8 code[][4] = { { 0x66, 0x8e, 0x14, 0x24 }, { 0x2e, 0x0f, 0x01, 0xf9 } };
+	static const u8 code[][4] = { { 0x66, 0x8e, 0x14, 0x24 }, { 0x2e, 0x2e, 0x0f, 0x84 } };
 
 	for (size_t i = 0; i < sizeof(code); i++) {
 		readable_end = &code[i / 4][i % 4];
