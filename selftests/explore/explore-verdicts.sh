@@ -38,7 +38,7 @@ failure_that_does_not_repeat() {
 }
 
 stuck_on_the_outside() {
-	explore 2 --share net --time "${1-7s}" -- talk serve 7010
+	explore 2 --share net --time "${1-10s}" -- talk serve 7010
 	is "$summary" verdict=inconclusive stuck=1 runs=0
 	has "$err" "1 run stuck" "leave out --share"
 }
