@@ -73,7 +73,9 @@ stack_folders = $(if $(2),\
 
 include packaging/libraries.mk
 include module/build.mk userlib/build.mk schedlib/build.mk
-include tools/build.mk examples/build.mk packaging/build.mk selftests/unit/build.mk
+include tools/build.mk examples/build.mk packaging/build.mk
+# The tree that the packages are built from has no tests.
+-include selftests/unit/build.mk
 ifdef KSELFTEST
 include selftests/build.mk selftests/bench/build.mk
 endif

@@ -111,8 +111,8 @@ deb:
 		echo 'to build the packages, first run "sudo apt build-dep ./"' >&2; exit 1; }
 	rm -rf $(O)/deb
 	mkdir -p $(DEB_TREE)
-	cp -r Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples man module \
-		packaging schedlib tools uapi userlib $(DEB_TREE)
+	cp -r CHANGELOG.md Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples \
+		man module packaging schedlib tools uapi userlib $(DEB_TREE)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O dpkg-buildpackage --build=binary --no-sign
 	rm -rf $(DEB_TREE)
 	@ls $(O)/deb/*.deb
