@@ -14,20 +14,25 @@ void sched_choose_call(struct detpmu_sched *sched, long nr)
 	sched->exits.calls[nr / 32] |= 1U << (nr % 32);
 }
 
-void sched_catch(struct detpmu_sched *sched, long nr)
+static void catch_chosen(struct detpmu_sched *sched)
 {
-	int err;
+	int err = detpmu_session_set_exits(sched->config.session, &sched->exits);
 
-	sched_choose_call(sched, nr);
-	err = detpmu_session_set_exits(sched->config.session, &sched->exits);
 	if (err)
 		sched_fail(sched, "catch a system call", err);
+}
+
+void sched_catch(struct detpmu_sched *sched, long nr)
+{
+	sched_choose_call(sched, nr);
+	catch_chosen(sched);
 }
 
 void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules)
 {
 	for (; rules->name; rules++)
-		sched_catch(sched, rules->nr);
+		sched_choose_call(sched, rules->nr);
+	catch_chosen(sched);
 }
 
 /*

@@ -21,8 +21,10 @@ static bool is_tcp(const struct endpoint *endpoint)
 	return is_ip(endpoint) && endpoint->type == SOCK_STREAM;
 }
 
-static bool is_followed(const struct endpoint *endpoint)
+static bool is_followed(struct thread *thread, const struct endpoint *endpoint)
 {
+	if (!endpoint || !sched_follows_sockets(sched_setting(sched_of(thread))))
+		return false;
 	return endpoint->family == AF_UNIX ||
 	       (is_ip(endpoint) && (endpoint->type == SOCK_STREAM || endpoint->type == SOCK_DGRAM));
 }
@@ -99,7 +101,7 @@ static struct endpoint *followed(struct thread *thread, const struct call *call)
 
 	if (sched_follows_sockets(sched_setting(sched_of(thread))))
 		endpoint = sched_endpoint(thread, (int)call->args[0]);
-	return endpoint && is_followed(endpoint) ? endpoint : NULL;
+	return is_followed(thread, endpoint) ? endpoint : NULL;
 }
 
 /* In a network of its own, the kernel has nothing to tell of that is not the run's doing. */
@@ -122,10 +124,11 @@ static enum action on_bind(struct thread *thread, struct call *call)
 	struct detpmu_sched *sched = sched_of(thread);
 	struct address address;
 
-	if (!endpoint && !asks_own_kernel(thread, call))
-		sched_open_up(sched, "gives a socket an address");
-	if (!endpoint)
+	if (!endpoint) {
+		if (!asks_own_kernel(thread, call))
+			sched_open_up(sched, "gives a socket an address");
 		return CALL_PROCEED;
+	}
 	if (!sched_read_address(thread, endpoint, call->args[1], call->args[2], &address)) {
 		/* It may ask for any abstract name. */
 		if (!sched_perform(thread, call) && get_name(thread, endpoint, false, &address))
@@ -220,7 +223,7 @@ static bool is_connecting(const struct endpoint *endpoint)
 }
 
 static enum action connect_inside(struct thread *thread, struct call *call,
-				   struct endpoint *endpoint, struct endpoint *target)
+				  struct endpoint *endpoint, struct endpoint *target)
 {
 	struct detpmu_sched *sched = sched_of(thread);
 	struct address peer;
@@ -260,14 +263,15 @@ static enum action connect_inside(struct thread *thread, struct call *call,
 static enum action on_connect(struct thread *thread, struct call *call)
 {
 	struct endpoint *endpoint = sched_endpoint(thread, (int)call->args[0]), *target = NULL;
+	bool follows = is_followed(thread, endpoint);
 	struct address address;
 
 	if (!endpoint || (endpoint->family != AF_UNIX && !is_ip(endpoint)))
 		return asks_own_kernel(thread, call) ? CALL_PROCEED : connect_outside(thread, call);
 	/* It dissolves its association, or will be refused. */
 	if (!sched_read_address(thread, endpoint, call->args[1], call->args[2], &address))
-		return followed(thread, call) ? CALL_PROCEED : connect_outside(thread, call);
-	if (!leads_outside(thread, &address, &target) && followed(thread, call))
+		return follows ? CALL_PROCEED : connect_outside(thread, call);
+	if (!leads_outside(thread, &address, &target) && follows)
 		return connect_inside(thread, call, endpoint, target);
 	return sched_has_ended(sched_of(thread)) ? CALL_DONE : connect_outside(thread, call);
 }
