@@ -54,32 +54,23 @@ seeds_give_different_totals() {
 	[ $((distinct * 4)) -gt $((seeds * 3)) ] || fail "$seeds seeds gave only$totals"
 }
 
-# recordings_differ_and_replay ROUNDS
-recordings_differ_and_replay() {
-	local one other tries=0 runs
-	recorded one racer counter 2 "$1"
-	one=$out
-	while [ "$out" = "$one" ]; do
-		[ $((tries += 1)) -le 20 ] || fail "every recording gives $one"
-		recorded other racer counter 2 "$1"
+# The faster the machine, the more rounds it takes until a turn ends among them.
+timed_recordings() {
+	local rounds=100000 one='' other='' runs
+	quantum=
+	while [ "$other" = "$one" ]; do
+		[ "$rounds" -le 100000000 ] || fail "every recording gives $one"
+		recorded one racer counter 2 "$rounds"
+		one=$out
+		recorded other racer counter 2 "$rounds"
+		other=$out rounds=$((2 * rounds))
 	done
-	other=$out
 	amount 1 100
 	runs=$value
 	while [ $((runs -= 1)) -ge 0 ]; do
 		replays one "$one"
 		replays other "$other"
 	done
-}
-
-# The faster the machine, the more rounds it takes until a turn ends among them.
-timed_recordings() {
-	local rounds=50000
-	quantum=
-	while recorded trial racer counter 2 $rounds && [ "${out% *}" = $((2 * rounds)) ]; do
-		[ $((rounds *= 2)) -le 100000000 ] || fail "no increment is ever lost: $out"
-	done
-	recordings_differ_and_replay $rounds
 }
 
 # On PowerPC, switches fall in lwarx ... stwcx. here.
