@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -193,6 +194,17 @@ int detpmu_session_fallback(const struct detpmu_session *session)
 int detpmu_session_profile(const struct detpmu_session *session, struct detpmu_profile *profile)
 {
 	return call(session->fd, DETPMU_GET_PROFILE, profile);
+}
+
+int detpmu_session_widen(struct detpmu_session *session, uint32_t margin)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+	int err = detpmu_session_profile(session, &profile);
+
+	if (err || profile.margin >= margin)
+		return err;
+	profile.margin = MIN(margin, DETPMU_MAX_LEARNED_MARGIN);
+	return call(session->fd, DETPMU_SET_PROFILE, &profile);
 }
 
 const struct detpmu_calibration *

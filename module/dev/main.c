@@ -11,6 +11,7 @@
 /* One layout for every word size and byte order. */
 static_assert(sizeof(struct detpmu_position) == 24);
 static_assert(sizeof(struct detpmu_info) == 120);
+static_assert(offsetof(struct detpmu_profile, checks) == DETPMU_PROFILE_FIRST_SIZE);
 static_assert(sizeof(struct detpmu_run) == 64);
 static_assert(offsetof(struct detpmu_run, pc) == DETPMU_RUN_FIRST_SIZE);
 static_assert(sizeof(struct detpmu_exits) == 136);

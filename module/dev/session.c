@@ -121,6 +121,11 @@ static int session_set_sampling(struct detpmu_session *session, void __user *arg
 	return err;
 }
 
+static int copy_profile_in(struct detpmu_profile *profile, const void __user *from)
+{
+	return detpmu_copy_in(profile, DETPMU_PROFILE_FIRST_SIZE, sizeof(*profile), from);
+}
+
 static int session_get_profile(struct detpmu_session *session, struct detpmu_profile *profile)
 {
 	u32 size = profile->size;
@@ -149,10 +154,10 @@ static int session_set_profile(struct detpmu_session *session, const struct detp
 {
 	int err = 0;
 
-	if (profile->flags || profile->reserved)
+	if (profile->flags || profile->reserved || (profile->checks & ~DETPMU_DOUBT_OPTIONAL))
 		return -EINVAL;
 	if (!is_weight(profile->trap_weight) || !is_weight(profile->syscall_weight) ||
-	    !is_weight(profile->breakpoint_weight) ||
+	    !is_weight(profile->breakpoint_weight) || !is_weight(profile->scv_weight) ||
 	    max(profile->margin, profile->max_skid) > DETPMU_MAX_LEARNED_MARGIN)
 		return -ERANGE;
 
@@ -304,10 +309,12 @@ static long session_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 	case DETPMU_SETUP:
 		return COPY_IN(&u.setup, argp) ?: session_setup(session, &u.setup);
 	case DETPMU_GET_PROFILE:
-		return COPY_IN(&u.profile, argp) ?: session_get_profile(session, &u.profile) ?:
+		return copy_profile_in(&u.profile, argp) ?:
+		       session_get_profile(session, &u.profile) ?:
 		       COPY_OUT(argp, &u.profile);
 	case DETPMU_SET_PROFILE:
-		return COPY_IN(&u.profile, argp) ?: session_set_profile(session, &u.profile);
+		return copy_profile_in(&u.profile, argp) ?:
+		       session_set_profile(session, &u.profile);
 	case DETPMU_CREATE_THREAD:
 		return session_create(session, argp);
 	case DETPMU_ATTACH:

@@ -31,6 +31,8 @@ static int call(int fd, unsigned long request, const void *argument)
 /* The size at which a structure was first published: the kernel takes any from there up. */
 static uint32_t first_size(unsigned long request, uint32_t size)
 {
+	if (request == DETPMU_GET_PROFILE || request == DETPMU_SET_PROFILE)
+		return DETPMU_PROFILE_FIRST_SIZE;
 	return request == DETPMU_RUN ? DETPMU_RUN_FIRST_SIZE : size;
 }
 
@@ -169,6 +171,8 @@ PLAIN_TEST(session_error, profile)
 
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_PROFILE, valid, flags, 1);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_PROFILE, valid, reserved, 1);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_PROFILE, valid, checks, DETPMU_DOUBT_LOST);
+	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, scv_weight, heavy);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, trap_weight, heavy);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, trap_weight, INT32_MIN);
 	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_PROFILE, valid, syscall_weight, -heavy);

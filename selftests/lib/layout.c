@@ -44,7 +44,7 @@ AT(setup, flags, 4);
 AT(setup, backend, 8);
 AT(setup, clock, 12);
 
-SIZE(profile, 40);
+SIZE(profile, 48);
 AT(profile, flags, 4);
 AT(profile, core_types, 8);
 AT(profile, trap_weight, 12);
@@ -54,6 +54,8 @@ AT(profile, margin, 24);
 AT(profile, max_skid, 28);
 AT(profile, exact_events, 32);
 AT(profile, reserved, 36);
+AT(profile, checks, 40);
+AT(profile, scv_weight, 44);
 
 SIZE(create, 16);
 AT(create, flags, 4);

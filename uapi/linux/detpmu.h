@@ -217,6 +217,8 @@ struct detpmu_values {
  * @max_skid: the largest skid seen
  * @exact_events: bit n is set if event n of the group is proven exact
  * @reserved: zero
+ * @checks: those of DETPMU_DOUBT_OPTIONAL that the module is to look for
+ * @scv_weight: on PowerPC, what a call by scv gains beyond @syscall_weight
  *
  * A thread takes the weights that stand when it is created. They affect no
  * other session.
@@ -232,7 +234,11 @@ struct detpmu_profile {
 	__u32 max_skid;
 	__u32 exact_events;
 	__u32 reserved;
+	__u32 checks;
+	__s32 scv_weight;
 };
+
+#define DETPMU_PROFILE_FIRST_SIZE	40
 
 /* Kill the thread's process when its descriptor closes; otherwise it runs on. */
 #define DETPMU_THREAD_KILL_ON_CLOSE	(1U << 0)
@@ -475,6 +481,12 @@ struct detpmu_memory {
 #define DETPMU_DOUBT_LOST		(1U << 2)	/* the counters were taken away */
 #define DETPMU_DOUBT_UNREADABLE		(1U << 3)	/* stepped code it cannot read */
 #define DETPMU_DOUBT_RETRY		(1U << 4)	/* a conditional store failed */
+#define DETPMU_DOUBT_FAR		(1U << 5)	/* a far transfer was no kernel entry */
+#define DETPMU_DOUBT_ERRATUM		(1U << 6)	/* ran code that this CPU miscounts */
+#define DETPMU_DOUBT_DRIFT		(1U << 7)	/* a counter stopped or jumped */
+/* Raised only if detpmu_profile.checks has them. */
+#define DETPMU_DOUBT_OPTIONAL		(DETPMU_DOUBT_FAR | DETPMU_DOUBT_ERRATUM | \
+					 DETPMU_DOUBT_DRIFT)
 
 /**
  * struct detpmu_counts - the calling thread's clock, and what it is made from

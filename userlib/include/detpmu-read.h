@@ -26,6 +26,8 @@ DETPMU_INLINE const void *detpmu_thread_pointer(void)
  * In assembly, so that its length does not depend on the compiler or its options. At -O0 each
  * operand takes a register, and there are too few. So %H names the field 8 bytes on: trap_index
  * after index, weight after pair_index, and mask after base.
+ *
+ * Without the fence, RDPMC may not wait for earlier instructions. Traps are in order anyway.
  */
 DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsigned int index,
 				  uint64_t *value)
@@ -50,6 +52,7 @@ DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsign
 		"	rdpmc\n"
 		"	mov	%%eax, %[traps]\n"
 		"	mov	%[pair_index], %%ecx\n"
+		"	lfence\n"
 		"	rdpmc\n"
 		"	mov	%%eax, %[events]\n"
 		"	mov	%H[index], %%ecx\n"
@@ -62,7 +65,8 @@ DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsign
 		"	movslq	%[events], %%rax\n"
 		"	jmp	2f\n"
 
-		"1:	rdpmc\n"
+		"1:	lfence\n"
+		"	rdpmc\n"
 		"	shl	$32, %%rdx\n"
 		"	or	%%rdx, %%rax\n"
 		"	sub	%[base], %%rax\n"
@@ -99,7 +103,9 @@ DETPMU_INLINE const void *detpmu_thread_pointer(void)
 	return pointer;
 }
 
-#define DETPMU_MFSPR(spr, value) __asm__ __volatile__("mfspr %0, %1" : "=r" (value) : "i" (spr))
+/* Without isync, the counter may lack instructions that are still under way. */
+#define DETPMU_MFSPR(spr, value) \
+	__asm__ __volatile__("isync; mfspr %0, %1" : "=r" (value) : "i" (spr))
 
 DETPMU_INLINE int detpmu_try_read(const struct detpmu_counters *counters, unsigned int index,
 				  uint64_t *value)

@@ -86,6 +86,9 @@ int detpmu_session_fallback(const struct detpmu_session *session);
 int detpmu_session_profile(const struct detpmu_session *session,
 			   struct detpmu_profile *profile);
 
+/* Raise the session's margin to @margin, or as near as it can be. It never falls. */
+int detpmu_session_widen(struct detpmu_session *session, uint32_t margin);
+
 /* What one occurrence adds to the uncorrected counter and to the trap counter. */
 struct detpmu_addend {
 	int32_t events;
