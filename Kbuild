@@ -9,7 +9,7 @@ count-y := clock.o group.o values.o ring.o
 compat-y := tracepoints.o
 
 pmu-y := none.o shared.o
-pmu-$(CONFIG_X86_64) += x86.o intel.o amd.o
+pmu-$(CONFIG_X86_64) += x86.o intel.o intel_models.o amd.o
 pmu-$(CONFIG_PPC_BOOK3S) += powerpc.o
 pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o

@@ -9,6 +9,7 @@
 #include <asm/msr.h>
 #include <asm/processor.h>
 
+#include "intel_models.h"
 #include "x86.h"
 
 #define LEAF_PERFMON		0x0a
@@ -49,70 +50,20 @@
 
 enum { CORE_TYPE_MAIN, CORE_TYPE_ATOM };
 
-/* The events that differ by design of core, as unit mask and event; zero where there is none. */
-struct intel_events {
-	u64 far;
-	u64 conditional;
-	u64 taken;
-	u64 loads;
-	u64 stores;
-	bool leaks;	/* memory events add to the sibling's counter: BJ122, BV98 and HSD29 */
-};
-
-static const struct intel_events sandy_bridge = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0, true };
-static const struct intel_events broadwell = { 0x40c4, 0x01c4, 0x20c4, 0x81d0, 0x82d0 };
-static const struct intel_events ice_lake = { 0x40c4, 0x11c4, 0x20c4, 0x81d0, 0x82d0 };
-/* Its conditional branches need a second unit mask, which only version 6 has. */
-static const struct intel_events lunar_lake = { 0x40c4, 0, 0x20c4, 0x81d0, 0x82d0 };
-static const struct intel_events atom = { 0xbfc4, 0x7ec4 };
-static const struct intel_events gracemont = { 0xbfc4, 0x7ec4, 0xc0c4, 0x81d0, 0x82d0 };
-
-/* Family 6. The efficient cores of a hybrid part count as Gracemont does. */
-static const struct intel_model {
-	const char *name;
-	const struct intel_events *events;	/* NULL: no far branches */
-	u8 models[8];
-} intel_models[] = {
-	{ "Core 2",		NULL,		{ 0x0f, 0x16, 0x17, 0x1d } },
-	{ "Nehalem",		NULL,		{ 0x1a, 0x1e, 0x1f, 0x2e } },
-	{ "Westmere",		NULL,		{ 0x25, 0x2c, 0x2f } },
-	{ "Sandy Bridge",	&sandy_bridge,	{ 0x2a, 0x2d } },
-	{ "Ivy Bridge",		&sandy_bridge,	{ 0x3a, 0x3e } },
-	{ "Haswell",		&sandy_bridge,	{ 0x3c, 0x3f, 0x45, 0x46 } },
-	{ "Broadwell",		&broadwell,	{ 0x3d, 0x47, 0x4f, 0x56 } },
-	{ "Skylake",		&broadwell,	{ 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
-	{ "Ice Lake",		&ice_lake,	{ 0x6a, 0x6c, 0x7d, 0x7e } },
-	{ "Tiger Lake",		&ice_lake,	{ 0x8c, 0x8d } },
-	{ "Rocket Lake",	&ice_lake,	{ 0xa7 } },
-	{ "Alder Lake",		&ice_lake,	{ 0x97, 0x9a } },
-	{ "Raptor Lake",	&ice_lake,	{ 0xb7, 0xba, 0xbf } },
-	{ "Meteor Lake",	&ice_lake,	{ 0xaa, 0xac, 0xb5 } },
-	{ "Sapphire Rapids",	&ice_lake,	{ 0x8f } },
-	{ "Emerald Rapids",	&ice_lake,	{ 0xcf } },
-	{ "Granite Rapids",	&ice_lake,	{ 0xad, 0xae } },
-	{ "Lunar Lake",		&lunar_lake,	{ 0xbd } },
-	{ "Arrow Lake",		&lunar_lake,	{ 0xc5, 0xc6 } },
-	{ "Silvermont",		&atom,		{ 0x37, 0x4c, 0x4d } },
-	{ "Goldmont",		&atom,		{ 0x5c, 0x5f, 0x7a } },
-	{ "Tremont",		&atom,		{ 0x86, 0x96, 0x9c } },
-	{ "Gracemont",		&gracemont,	{ 0xbe } },
-	{ "Crestmont",		&gracemont,	{ 0xaf, 0xb6 } },
-};
-
 /**
  * struct intel_cpu - the two control registers that all counters share
  * @fixed_control: firmware's bits, as they were at setup
  * @global_control: likewise
  * @fixed_bits: ours, for the thread that was last loaded
  * @global_bits: likewise
- * @atom: this is an efficient core of a hybrid part
+ * @efficient: its events, if this is an efficient core of a hybrid part
  */
 struct intel_cpu {
 	u64 fixed_control;
 	u64 global_control;
 	u64 fixed_bits;
 	u64 global_bits;
-	bool atom;
+	const struct intel_events *efficient;
 };
 
 static DEFINE_PER_CPU(struct intel_cpu, intel_cpus);
@@ -127,15 +78,7 @@ static struct {
 
 static const struct intel_model *find_model(void)
 {
-	const struct intel_model *row;
-
-	if (boot_cpu_data.x86 != 6 || !boot_cpu_data.x86_model)
-		return NULL;
-	for (row = intel_models; row < intel_models + ARRAY_SIZE(intel_models); row++) {
-		if (memchr(row->models, boot_cpu_data.x86_model, sizeof(row->models)))
-			return row;
-	}
-	return NULL;
+	return detpmu_intel_model(boot_cpu_data.x86, boot_cpu_data.x86_model);
 }
 
 static void read_leaf(void)
@@ -221,6 +164,16 @@ static u32 counters_for(u64 code)
 	return usable_counters() & FIRST_FOUR;
 }
 
+/* A guest may have an older PMU than its model, and perf before Linux 6.11 drops the field. */
+static bool has_umask2(void)
+{
+#ifdef ARCH_PERFMON_EVENTSEL_UMASK2
+	return leaf.eax.split.version_id > LAST_VERSION;
+#else
+	return false;
+#endif
+}
+
 static bool intel_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	u32 general = usable_counters();
@@ -261,7 +214,7 @@ static bool intel_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 	default:
 		out->code = specific_code(find_model()->events, event);
 	}
-	if (!out->code || (leaf.missing & missing))
+	if (!out->code || (leaf.missing & missing) || (out->code & INTEL_UMASK2 && !has_umask2()))
 		out->counters = 0;
 	return true;
 }
@@ -316,7 +269,7 @@ static u32 intel_setup(void)
 		if (!(intel->fixed_control >> FIXED_SHIFT(n) & FIXED_RINGS))
 			intel->fixed_control &= ~(FIXED_FIELD << FIXED_SHIFT(n));
 	}
-	intel->atom = intel_core_type() == CORE_TYPE_ATOM;
+	intel->efficient = intel_core_type() == CORE_TYPE_ATOM ? find_model()->efficient : NULL;
 	return intel_core_type();
 }
 
@@ -324,7 +277,7 @@ static u64 general_control(const struct intel_cpu *intel, const struct detpmu_la
 			   unsigned int i)
 {
 	const struct detpmu_slot *slot = &layout->slots[i];
-	u64 code = intel->atom ? specific_code(&gracemont, slot->event) : 0;
+	u64 code = intel->efficient ? specific_code(intel->efficient, slot->event) : 0;
 
 	return x86_control(code ?: slot->code, i);
 }
