@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,25 +75,31 @@ def add_machine_options(parser: Parser) -> None:
                         help="default %(default)s")
 
 
+def _describe(machine: Machine) -> str:
+    quirks = " ".join(quirk + "*" * (quirk in machine.default_quirks) for quirk in machine.quirks)
+    lines = textwrap.wrap(quirks, 64, break_on_hyphens=False)
+    return f"\n{'':16}".join([f"\n  {machine.name:12}{machine.summary}", *lines])
+
+
 def _parser() -> Parser:
-    listing = "".join(f"\n  {machine.name:12}{machine.summary}"
-                      + (f"\n{'':16}{' '.join(machine.quirks)}" if machine.quirks else "")
-                      for machine in machines.MACHINES.values())
+    listing = "".join(map(_describe, machines.MACHINES.values()))
     parser = Parser(
         prog="vm", usage="%(prog)s [options] [-- COMMAND...]", allow_abbrev=False,
         description="Run COMMAND, or a shell, as root on an emulated machine with detpmu loaded.\n"
                     "The exit status is COMMAND's, 124 on a timeout, 125 if the lab or the "
                     "kernel failed.",
-        epilog=f"machines and their quirks:{listing}",
+        epilog=f"machines and their quirks (* is on by default):{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter)
     add_machine_options(parser)
     add = parser.add_argument
     add("--smp", type=_integer(1, 255), metavar="N", help="CPUs; default 2 where possible")
     add("--icount", action="store_true", help="advance the guest's clock 1 ns per instruction")
     add("--skid", type=_integer(0, _MAX_SKID), metavar="N",
-        help="the largest overflow skid, in instructions")
-    add("--ideal", action="store_true", help="switch the usual miscounts off")
+        help="the usual largest overflow skid, in instructions of a tight loop")
+    add("--ideal", action="store_true", help="switch the usual miscounts and quirks off")
     add("--quirk", action="append", default=[], metavar="NAME", help="switch a misbehaviour on")
+    add("--no-quirk", action="append", default=[], metavar="NAME",
+        help="switch off one that is on by default")
     add("--seed", type=_integer(0, 2**64 - 1), default=0, metavar="S",
         help="seed the skid and the quirks; default 0")
     add("--host", action="store_true",
@@ -114,16 +121,23 @@ def _parser() -> Parser:
     return parser
 
 
-def _settings(machine: Machine, given: argparse.Namespace) -> Settings:
-    for quirk in given.quirk:
+def _quirks(machine: Machine, given: argparse.Namespace) -> tuple[str, ...]:
+    for quirk in *given.quirk, *given.no_quirk:
         if quirk not in machine.quirks:
             raise LabError(f"{machine.name} has no quirk {quirk!r}; "
                            f"it has {', '.join(machine.quirks) or 'none'}")
+        if quirk in given.quirk and quirk in given.no_quirk:
+            raise LabError(f"--quirk and --no-quirk both name {quirk!r}; leave one out")
+    wanted = [*(() if given.ideal else machine.default_quirks), *given.quirk]
+    return tuple(quirk for quirk in dict.fromkeys(wanted) if quirk not in given.no_quirk)
+
+
+def _settings(machine: Machine, given: argparse.Namespace) -> Settings:
     smp = given.smp or min(2, machine.max_cpus)
     if smp > machine.max_cpus:
         raise LabError(f"--smp {smp} is too many: {machine.name} takes up to {machine.max_cpus}")
     return Settings(smp, machine.skid if given.skid is None else given.skid, given.seed,
-                    given.ideal, tuple(dict.fromkeys(given.quirk)))
+                    given.ideal, _quirks(machine, given))
 
 
 def _check_names(files: list[Path], sources: list[Path]) -> None:

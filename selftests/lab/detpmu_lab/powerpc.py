@@ -37,7 +37,8 @@ PPC32 = Architecture(
 _PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off"
 # OpenBIOS must be told that there is no screen, or Linux hangs on its first message.
 _MAC = "mac99,via=pmu,graphics=off"
-_QUIRKS = ("sc-uncounted", "irq-counts", "late-pmi")
+_QUIRKS = ("sc-uncounted", "irq-counts", "late-pmi", "lost-reservations", "dead-stcx",
+           "predicated-skip")
 
 
 def _qemu_args(board: str, cpu: str, settings: Settings) -> list[str]:
@@ -49,9 +50,9 @@ def _qemu_args(board: str, cpu: str, settings: Settings) -> list[str]:
             "-cpu", ",".join(properties)]
 
 
-def _power(name: str) -> Machine:
+def _power(name: str, *quirks: str) -> Machine:
     return Machine(name, f"{name.upper()} as a little-endian pseries guest", PPC64LE,
-                   partial(_qemu_args, _PSERIES, name), _QUIRKS)
+                   partial(_qemu_args, _PSERIES, name), _QUIRKS + quirks)
 
 
 def _g4(name: str, summary: str, cpu: str) -> Machine:
@@ -61,8 +62,8 @@ def _g4(name: str, summary: str, cpu: str) -> Machine:
 
 MACHINES = (
     _power("power8"),
-    _power("power9"),
-    _power("power10"),
+    _power("power9", "scv-uncounted"),
+    _power("power10", "scv-uncounted"),
     _g4("g4", "MPC7447A, 32-bit big-endian", "7447a"),
     _g4("g4-7400", "MPC7400: always folds branches, and has no usable overflow interrupt", "7400"),
 )

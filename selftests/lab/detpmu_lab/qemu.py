@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """QEMU 10.0 with the lab's PMU models.
 
-All targets share one build tree, since most of QEMU is common to them. The tree is brought to
-one target's patches at a time, so a changed patch costs only the files that it touches.
+All targets share one build tree, since most of QEMU is common to them, and no file is patched for
+more than one. A changed patch costs only the files that it touches.
 """
+import json
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -28,10 +30,12 @@ _CONFIGURE = (
     "--enable-tcg", "--enable-fdt=system", "--disable-docs", "--disable-tools",
     "--disable-download", "--disable-install-blobs", "--disable-debug-info", "--disable-werror",
     "--disable-qom-cast-debug", "--enable-attr", "--enable-virtfs",
+    "--enable-trace-backends=nop", "--disable-stack-protector", "--disable-pie",
     f"--target-list={','.join(f'{target}-softmmu' for target in _DEVICES)}",
     *(f"--with-devices-{target}=lab" for target in _DEVICES),
 )
-_RECIPE = (_VERSION, *_CONFIGURE, repr(_DEVICES))
+_COMPILER = LAB / "qemu/cc"
+_RECIPE: tuple[str | Path, ...] = (_VERSION, *_CONFIGURE, repr(_DEVICES), _COMPILER)
 _RUNS_WITH = ("libglib2.0-0", "libfdt1", "zlib1g")
 _BUILDS_WITH = ("gcc", "libc6-dev", "make", "patch", "ninja-build", "pkg-config", "python3-venv",
                 "python3-setuptools", "libglib2.0-dev", "libfdt-dev", "zlib1g-dev")
@@ -58,13 +62,30 @@ def _configure(tree: Path) -> None:
     for target, devices in _DEVICES.items():
         (source / f"configs/devices/{target}-softmmu/lab.mak").write_text(
             "".join(f"CONFIG_{device}=y\n" for device in devices))
+    _apply(tree)
+    shutil.copy(_COMPILER, tree)
     (tree / "build").mkdir()
-    run([source / "configure", *_CONFIGURE], tree / "build", _build_environment(tree))
+    run([source / "configure", f"--cc={tree / _COMPILER.name}", *_CONFIGURE], tree / "build",
+        _build_environment(tree))
+    _precompile_header(tree)
 
 
-def _apply(tree: Path, patches: list[Path]) -> None:
+def _precompile_header(tree: Path) -> None:
+    """Every file begins with osdep.h. Compile it as one of the files common to all targets."""
+    build = tree / "build"
+    run(["ninja", "config-poison.h"], build, _build_environment(tree))
+    commands = json.loads((build / "compile_commands.json").read_text())
+    command = shlex.split(next(entry["command"] for entry in commands
+                               if entry["file"].endswith("/util/error.c")))
+    (build / "precompiled/qemu").mkdir(parents=True)
+    run([*command[:command.index("-MF")], "-o", "precompiled/qemu/osdep.h.gch",
+         "../src/include/qemu/osdep.h"], build)
+
+
+def _apply(tree: Path) -> None:
     """Make the source upstream's plus the patches. A file that stays the same keeps its date."""
     source, upstream = tree / "src", tree / "upstream"
+    patches = sorted(LAB.glob("qemu/*.patch"))
     upstream.mkdir(exist_ok=True)
     for patch in patches:
         for name in re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.MULTILINE):
@@ -119,7 +140,7 @@ def program(target: QemuTarget) -> Path:
         tree = cache.entry("qemu-tree", [host.architecture(), *_RECIPE], _configure)
         with cache.lock("qemu-build", "QEMU's build tree"):
             say(f"building {name}, which takes minutes the first time")
-            _apply(tree, patches)
+            _apply(tree)
             _ninja(tree, name)
             shutil.copy(tree / "build" / name, path)
 

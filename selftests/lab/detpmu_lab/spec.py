@@ -59,6 +59,7 @@ class Machine:
     architecture: Architecture
     qemu_args: Callable[[Settings], list[str]]      # -M, -cpu and the like
     quirks: tuple[str, ...] = ()
+    default_quirks: tuple[str, ...] = ()            # those of them that are on unless --ideal
     skid: int = 100
     max_cpus: int = 8
     memory_mib: int = 1024

@@ -64,9 +64,11 @@ _AMD = "vendor=AuthenticAMD"
 _SKYLAKE = f"{_INTEL},model=0x5e,stepping=3"
 _ALDER_LAKE = f"{_INTEL},model=0x97,stepping=2,level=0x1a,x-pmu=intel,x-pmu-version=5"
 
-_SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter", "noisy")
-_INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost")
-_AMD_QUIRKS = (*_SHARED_QUIRKS, "x87", "speclockmap")
+_SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter", "noisy",
+                  "early-step", "stolen-counter", "stolen-pmu", "counter-jump", "cpuid-uncounted",
+                  "exits-counted")
+_INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost", "long-rep-lost")
+_AMD_QUIRKS = (*_SHARED_QUIRKS, "x87", "speclockmap", "zen-guest")
 
 
 def _qemu_args(cpu: str, settings: Settings) -> list[str]:
@@ -99,5 +101,5 @@ MACHINES = (
     _amd("amd-legacy", "Zen 2's events on the four legacy counters", "family=0x17,model=0x31", 0),
     _amd("amd-v2", "Zen 4, PerfMonV2", "family=0x19,model=0x11,xlevel=0x80000022", 2),
     Machine("nopmu", "Skylake with its PMU hidden", X86_64, partial(_qemu_args, _SKYLAKE),
-            has_pmu=False),
+            ("early-step",), has_pmu=False),
 )

@@ -32,6 +32,23 @@ def equal(name: str, seen: object, expected: object) -> Check:
     return Check(name, seen == expected, f"{seen!r:.500}, expected {expected!r:.500}")
 
 
+def fills(skids: list[int], limit: int) -> bool:
+    """Whether they range from about 0 to about the limit, and no further."""
+    return 0 <= min(skids) <= limit // 10 and limit * 0.9 <= max(skids) <= limit
+
+
+def has_tail(skids: list[int], limit: int) -> bool:
+    """Whether a few are well beyond the limit, but none beyond four times that."""
+    return (limit * 1.1 < max(skids) <= limit * 4 + 2
+            and sum(skid > limit for skid in skids) < len(skids) / 15)
+
+
+def reads_lag(plain: list[int], fenced: list[int], exact: int, lag: int) -> bool:
+    """Whether only plain reads miss up to lag instructions. An interrupt can spoil a few."""
+    return (fenced.count(exact) > len(fenced) * 0.95
+            and {read for read in plain if read <= exact} == set(range(exact - lag, exact + 1)))
+
+
 def vm_command(*arguments: str | Path) -> list[str | Path]:
     return [LAB / "vm", "--bare", "--timeout", _TIMEOUT_S, *arguments]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from detpmu_lab.report import EXIT_FAILED
 
 from . import GUEST, modules
-from .harness import Case, Check, equal, output_of, vm
+from .harness import Case, Check, equal, fills, has_tail, output_of, reads_lag, vm
 
 # What Linux calls each model.
 _DRIVERS = {"power8": "POWER8", "power9": "POWER9", "power10": "POWER10", "g4": "MPC7450 family"}
@@ -16,10 +16,12 @@ _DRIVERS = {"power8": "POWER8", "power9": "POWER9", "power10": "POWER10", "g4": 
 # The instructions and branches in one turn of each of perf-powerpc.c's workloads.
 _TURNS = {"spin": (2, 1), "call": (3, 3), "ctr": (2, 1), "sc": (4, 1), "scv": (4, 1),
           "fault": (3, 1), "atomic": (6, 2), "unreserved": (3, 1), "access": (8, 1),
-          "prefixed": (3, 1)}
+          "skip": (4, 2), "prefixed": (3, 1)}
 _RETRY = (4, 1)     # and in a retry of the atomic one
 _ACCESSES = {"loads": {"access": 3, "atomic": 1}, "stores": {"access": 2, "atomic": 1, "fault": 1}}
 _ONLY_ON = {"scv": ("power9", "power10"), "prefixed": ("power10",)}
+_READS = 200
+_READ_DISTANCE = 22
 _SPRS_LOOP = 2001   # instructions in the loop of sprs-powerpc.c
 
 # Perf samples less often once it finds its interrupts slow, as they are here.
@@ -71,9 +73,13 @@ class _Run:
         return Check(name, passed, "\n".join(re.findall(r"(?:cpu\d|sprs)\..*", self.text)))
 
     def skid_fills(self, limit: int) -> Check:
-        skids = self.each("skids")
-        return self.holds(f"the skid ranges from 0 to {limit}",
-                          0 <= min(skids) <= limit // 10 and limit * 0.9 <= max(skids) <= limit)
+        return self.holds(f"the skid ranges from 0 to {limit} in a straight line",
+                          fills(self.each("skids"), limit))
+
+    def reads_lag(self, lag: int) -> Check:
+        return self.holds(f"mfspr misses up to {lag} instructions, and none after isync",
+                          reads_lag(self.each("reads.plain"), self.each("reads.fenced"),
+                                    _READ_DISTANCE, lag))
 
 
 def _boot(machine: str, *options: str, kernel: str = "6.1") -> _Run:
@@ -90,11 +96,16 @@ def _stepping(run: _Run) -> Check:
                  {name: run.figure(f"steps.{name}") for name in expected}, expected)
 
 
-def _counts_exactly(run: _Run) -> Iterator[Check]:
+def _counts_exactly(run: _Run, stores: bool = True) -> Iterator[Check]:
     for event in "instructions", "branches":
         yield run.holds(f"perf counts {event} exactly", not any(
             excess for workload in run.workloads for excess in run.excess(workload, event)))
     for event, per_turn in _ACCESSES.items():
+        if event == "stores" and not stores:
+            yield run.holds("perf counts a few stores too many", all(
+                1 < count / turns < 1.2
+                for count, turns in zip(run.each("atomic.stores"), run.each("atomic.turns"))))
+            continue
         # A retry loads again, and stores nothing.
         yield run.holds(f"perf counts {event} exactly", all(
             count == per_turn.get(workload, 0) * turns
@@ -123,7 +134,11 @@ def _ideal(machine: str, *options: str, kernel: str = "6.1") -> Iterator[Check]:
     yield equal("a store with no reservation is counted",
                 run.each("unreserved.stcx" if run.g4 else "unreserved.failed"),
                 run.each("unreserved.turns"))
-    yield run.skid_fills(100)
+    yield run.skid_fills(200)
+    yield run.reads_lag(0)
+    quiet, reading = run.figures("accesses")
+    yield Check("the kernel's register accesses are counted", quiet < _READS <= reading,
+                (quiet, reading))
     yield _stepping(run)
     yield equal("a decrementer set to 1 interrupts at once",
                 run.figure("sprs.late_self_interrupts"), 0)
@@ -136,8 +151,9 @@ def _ideal(machine: str, *options: str, kernel: str = "6.1") -> Iterator[Check]:
 
 def _power_miscounts(machine: str) -> Iterator[Check]:
     run = _boot(machine, "--skid", "0")
-    yield from _counts_exactly(run)
+    yield from _counts_exactly(run, stores=machine == "power8")
     yield run.skid_fills(0)
+    yield run.reads_lag(16)
     yield _registers(run, alerts_missed_on_crossing=0)
     yield run.holds("the hypervisor counts without FCH", run.figure("sprs.hypercall") > 1)
     yield equal("it drops a PMU that is not marked in use",
@@ -156,6 +172,7 @@ def _g4_miscounts() -> Iterator[Check]:
             run.excess(workload, event) == [-run.figure(f"cpu0.{workload}.folded")]
             for workload in run.workloads))
     yield run.skid_fills(0)
+    yield run.reads_lag(16)
     yield _registers(run)
     yield run.holds("HID0[FOLD] is the switch", run.figure("sprs.folding") < _SPRS_LOOP)
 
@@ -173,6 +190,28 @@ def _quirks(machine: str) -> Iterator[Check]:
         for excess, turns in zip(run.excess("fault"), run.each("fault.turns"))))
     yield run.holds("irq-counts adds timer interrupts", min(run.excess("spin")) > 0)
     yield run.holds("late-pmi skids far beyond the limit", max(run.each("skids")) > 1000)
+
+
+def _unseen(machine: str) -> Iterator[Check]:
+    run = _boot(machine, "--quirk", "lost-reservations")
+    expected = run.figure("cpu0.atomic.turns") / 8192
+    yield run.holds("lost-reservations fails one store in 8,192",
+                    all(0.9 < retries / expected < 1.5 for retries in run.retries()))
+    yield run.holds("the skid has a tail", has_tail(run.each("skids"), 200))
+
+
+def _kinds(machine: str) -> Iterator[Check]:
+    scv = ("--quirk", "scv-uncounted") * (machine in _ONLY_ON["scv"])
+    run = _boot(machine, "--ideal", "--quirk", "dead-stcx", "--quirk", "predicated-skip", *scv)
+    turns = run.each("skip.turns")
+    yield equal("predicated-skip adds one per skip", run.excess("skip"), turns)
+    if run.g4:
+        yield equal("dead-stcx: all succeed", run.each("unreserved.succeeded"), turns)
+    else:
+        yield equal("dead-stcx: none fails", run.each("unreserved.failed"), [0, 0])
+    if scv:
+        yield equal("scv-uncounted spares sc", [run.excess("scv"), run.excess("sc")],
+                    [[-count for count in turns], [0, 0]])
 
 
 def _mpc7400() -> Iterator[Check]:
@@ -193,6 +232,8 @@ CASES = [
     Case("g4 miscounts", _g4_miscounts),
     *(Case(f"{machine} quirks", partial(_quirks, machine), soak_only=machine != "power10")
       for machine in _DRIVERS),
+    *(Case(f"{machine} {name}", partial(run, machine), soak_only=True)
+      for machine in ("power9", "g4") for name, run in (("unseen", _unseen), ("kinds", _kinds))),
     Case("g4-7400", _mpc7400),
     *(Case(f"{machine} --icount", partial(_ideal, machine, "--icount"), soak_only=True)
       for machine in ("power9", "g4")),

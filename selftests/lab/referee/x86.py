@@ -6,10 +6,13 @@ from functools import partial
 from operator import eq
 
 from . import GUEST, modules
-from .harness import Case, Check, equal, output_of
+from .harness import Case, Check, equal, fills, has_tail, output_of, reads_lag
 
 _TRAPS = 500    # system calls, page faults and the like in each of perf-x86.c's workloads
-_WORKLOADS = ("spin", "syscall", "fault", "rep", "lock", "x87")
+_WORKLOADS = ("spin", "syscall", "fault", "rep", "lock", "x87", "cpuid")
+_READS = 200
+_READ_DISTANCE = 23
+_STEPS = 5
 _EVENTS = ("instructions", "branches")
 
 # What Linux logs about each model.
@@ -56,9 +59,9 @@ echo "watchdog $(($(nmis) - before))"
 class _Run:
     """One boot, in which perf-x86.c measures both CPUs at once."""
 
-    def __init__(self, machine: str, *options: str, then: str = "") -> None:
+    def __init__(self, machine: str, *options: str, mode: str = "", then: str = "") -> None:
         self.text = output_of("-m", machine, *options, "--cc", GUEST / "perf-x86.c", "--",
-                              "sh", "-ec", f"{_NO_THROTTLING}\n./perf-x86\n{then}\ndmesg")
+                              "sh", "-ec", f"{_NO_THROTTLING}\n./perf-x86 {mode}\n{then}\ndmesg")
 
     def figures(self, name: str) -> list[int]:
         """The figures of that name, from CPU 0 and then CPU 1."""
@@ -73,10 +76,15 @@ class _Run:
     def holds(self, name: str, passed: bool) -> Check:
         return Check(name, passed, "\n".join(re.findall(r"^cpu.*", self.text, re.MULTILINE)))
 
-    def skid_fills(self, limit: int) -> Check:
-        skids = self.figures("skids")
-        return self.holds(f"the skid ranges from 0 to {limit}",
-                          0 <= min(skids) <= limit // 10 and limit * 0.9 <= max(skids) <= limit)
+    def line(self, name: str) -> list[int]:
+        """The figures of that name that belong to no CPU."""
+        (line,) = re.findall(rf"^{name} (.*)", self.text, re.MULTILINE)
+        return [int(word) for word in line.split()]
+
+    def reads_lag(self, lag: int) -> Check:
+        return self.holds(f"rdpmc misses up to {lag} instructions, and none after lfence",
+                          reads_lag(self.figures("reads.plain"), self.figures("reads.fenced"),
+                                    _READ_DISTANCE, lag))
 
 
 def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
@@ -96,7 +104,18 @@ def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
         yield equal("perf counts the loads and stores of ten turns",
                     [run.figures(f"{work}.accesses") for work in ("spin", "fault", "lock")],
                     [[0, 0] * 2, [0, 10] * 2, [10, 10] * 2])
-    yield run.skid_fills(1000 if machine.startswith("amd") else 100)
+    else:
+        yield equal("event 0x05 counts the x87 control instructions of ten turns",
+                    run.figures("x87.bottom"), [70, 0] * 2)
+    skid = 1000 if machine.startswith("amd") else 100
+    yield run.holds(f"the skid ranges to {skid} in a loop, and twice that in a straight line",
+                    fills(run.figures("skids"), skid)
+                    and fills(run.figures("skids.straight"), 2 * skid))
+    yield run.reads_lag(0)
+    yield equal("a stepped system call raises no trap", run.line("steps"), [_STEPS])
+    quiet, reading = run.line("accesses")
+    yield Check("the kernel's register accesses are counted", quiet < _READS <= reading,
+                (quiet, reading))
     nmis = re.findall(r"^watchdog (\d+)", run.text, re.MULTILINE)
     yield Check("the NMI watchdog runs", int(nmis[0]) > 0, nmis)
     yield equal("registers keep their widths and reserved bits",
@@ -105,7 +124,9 @@ def _ideal(machine: str, kernel: str = "6.1", *options: str) -> Iterator[Check]:
 
 
 def _miscounts(machine: str, *options: str) -> Iterator[Check]:
-    run = _Run(machine, "--skid", "0", *options)
+    errata = ("--no-quirk", "x87", "--no-quirk", "speclockmap") * machine.startswith("amd")
+    run = _Run(machine, "--skid", "0", *errata, *options)
+    yield run.reads_lag(16)
     for event in _EVENTS:
         yield run.holds(f"interrupts add {event}", min(run.figures(f"spin.{event}")) > 0)
         yield run.holds(f"page faults add {event}", min(run.figures(f"fault.{event}")) >= _TRAPS)
@@ -119,7 +140,8 @@ def _miscounts(machine: str, *options: str) -> Iterator[Check]:
 
 def _intel_quirks() -> Iterator[Check]:
     run = _Run("intel", "--quirk", "hybrid", "--quirk", "rep-lost", "--quirk", "late-pmi",
-               "--quirk", "syscall-not-far")
+               "--quirk", "syscall-not-far", "--quirk", "early-step")
+    yield equal("early-step adds a trap after a system call", run.line("steps"), [_STEPS + 1])
     yield run.holds("hybrid: each kind of core has its own far-branch event",
                     "Hybrid events" in run.text and run.residue("fault") == [0, 0])
     yield run.holds("rep-lost loses counts", max(run.residue("rep")) < 0)
@@ -133,7 +155,49 @@ def _amd_quirks() -> Iterator[Check]:
     yield equal("double-irq adds two per trap", run.residue("fault", weight=2), [0, 0])
     yield equal("x87 adds one per FNINIT", run.residue("x87", weight=2), [_TRAPS] * 2)
     yield run.holds("speclockmap adds counts", min(run.residue("lock", weight=2)) > 0)
+    yield equal("event 0x0825 counts them", run.figures("lock.speculative"), [10, 0] * 2)
+    yield run.holds("the skid has a tail", has_tail(run.figures("skids"), 1000))
     yield run.holds("firmware-counter is seen by Linux", "Broken BIOS detected" in run.text)
+
+
+def _quirks(*names: str) -> list[str]:
+    return [word for name in names for word in ("--quirk", name)]
+
+
+def _exits() -> Iterator[Check]:
+    run = _Run("intel", "--ideal", *_quirks("exits-counted", "long-rep-lost"))
+    for event in _EVENTS:
+        yield run.holds(f"exits-counted adds {event} that far branches explain",
+                        min(run.figures(f"cpuid.{event}")) >= _TRAPS
+                        and 0 < min(run.figures(f"spin.{event}")) < 20
+                        and run.residue("cpuid", event) == run.residue("spin", event) == [0, 0])
+    yield run.holds("long-rep-lost loses counts", max(run.residue("rep")) < 0)
+
+
+def _zen_guest() -> Iterator[Check]:
+    run = _Run("amd", "--ideal", *_quirks("zen-guest", "cpuid-uncounted"),
+               "--add", str(modules.build("msrs", "amd", "6.1")), mode="long",
+               then=f"insmod msrs.ko msrs={0xc0011020} values={2**54}")
+    yield equal("LS_CFG ignores a write", re.findall(r"msr reads (\w+)", run.text), ["0x0"])
+    yield equal("event 0x0825 counts each lock", run.figures("lock.speculative"), [10, 0] * 2)
+    yield run.holds("a few of a million locks miscount", all(
+        0 < count - 3_000_000 < 200 for count in run.figures("lock.million")[::2]))
+    yield equal("cpuid-uncounted", run.figures("cpuid.instructions"), [-_TRAPS] * 2)
+
+
+def _theft(quirk: str, seed: int, signs: list[int]) -> Iterator[Check]:
+    """The signs are those of the errors in instructions and in far branches."""
+    run = _Run("intel", "--ideal", "--quirk", quirk, "--seed", str(seed), mode="long")
+    yield equal("20 million instructions are spared", run.figures("millions.20"),
+                [20_000_000, 20] * 2)
+    yield run.holds("1,000 million are not", signs * 2 == [
+        (seen > exact) - (seen < exact)
+        for seen, exact in zip(run.figures("millions.1000"), [1_000_000_000, 1000] * 2)])
+
+
+def _early_step_with_no_pmu() -> Iterator[Check]:
+    run = _Run("nopmu", "--quirk", "early-step", mode="steps")
+    yield equal("adds a trap after a system call", run.line("steps"), [_STEPS + 1])
 
 
 def _noisy() -> Iterator[Check]:
@@ -169,6 +233,12 @@ CASES = [
            soak_only=machine not in ("intel", "amd")) for machine in _DRIVERS),
     Case("intel quirks", _intel_quirks),
     Case("amd quirks", _amd_quirks),
+    Case("intel exits", _exits, soak_only=True),
+    Case("amd zen-guest", _zen_guest, soak_only=True),
+    *(Case(f"intel {quirk} --seed {seed}", partial(_theft, quirk, seed, signs), soak_only=True)
+      for quirk, seed, signs in (("stolen-counter", 0, [-1, 0]), ("stolen-counter", 1, [0, -1]),
+                                 ("stolen-pmu", 0, [-1, -1]), ("counter-jump", 0, [1, 0]))),
+    Case("nopmu early-step", _early_step_with_no_pmu, soak_only=True),
     Case("intel noisy", _noisy, soak_only=True),
     *(Case(f"{machine} --ideal on 6.12", partial(_ideal, machine, "6.12"), soak_only=True)
       for machine in ("intel", "amd-v2")),

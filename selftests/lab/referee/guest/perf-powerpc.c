@@ -34,6 +34,7 @@
 #define SKID_RUNWAY	4000
 #define SKID_SAMPLES	200
 #define MAX_STEPS	100
+#define READS		200
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define SYSCALL_CLOBBERS "r0", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", \
@@ -123,6 +124,11 @@ static void accesses(long n)
 		     : "+&r"(n) : "b"(&word) : "r9", "fr0", TURN_CLOBBERS);
 }
 
+static void short_skips(long n)
+{
+	asm volatile("1: cmpw 0, 0; beq 2f; nop; 2:" NEXT_TURN : "+r"(n) : : TURN_CLOBBERS);
+}
+
 static void prefixed(long n)
 {
 	asm volatile(".balign 8; 1:" PNOP NEXT_TURN : "+r"(n) : : TURN_CLOBBERS);
@@ -138,6 +144,7 @@ static const struct workload workloads[] = {
 	{ "atomic", atomics, SPINS, 0 },
 	{ "unreserved", unreserved_stores, TRAPS, 0 },
 	{ "access", accesses, TRAPS, 0 },
+	{ "skip", short_skips, TRAPS, 0 },
 	{ "prefixed", prefixed, TRAPS, PPC_FEATURE2_ARCH_3_1 },
 };
 
@@ -162,6 +169,7 @@ static const struct event event_sets[][9] = {
 		{ "stores", "power10", 0x200f0 },
 		{ "loads", "ppc7450", 0x21a },
 		{ "stores", "ppc7450", 0x114 },
+		{ "succeeded", "ppc7450", 0x419 },
 	},
 };
 
@@ -284,6 +292,62 @@ static long one_skid(void)
 	return (long)(distance < SKID_RUNWAY ? distance : SKID_RUNWAY) - SKID_PERIOD;
 }
 
+#ifdef __powerpc64__
+#define INSTRUCTIONS_ON_PMC4	0x40002
+#define UPMC4			"774"
+#else
+#define INSTRUCTIONS_ON_PMC4	0x402
+#define UPMC4			"942"
+#endif
+
+/* From one read to the next are 22 instructions, of which @last is the last. */
+#define READ_TWICE(last) ({								\
+	uint32_t first, second;								\
+	asm volatile("isync; mfspr %0," UPMC4 "; .rept 20; nop; .endr;" last ";"	\
+		     "mfspr %1," UPMC4 : "=r"(first), "=r"(second));			\
+	second - first;									\
+})
+
+static void report_reads(int cpu)
+{
+	int fd = open_event(INSTRUCTIONS_ON_PMC4, 0);
+
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	for (int fenced = 0; fenced < 2; fenced++) {
+		printf("cpu%d.reads.%s", cpu, fenced ? "fenced" : "plain");
+		for (int i = 0; i < READS; i++)
+			printf(" %d", (int)(fenced ? READ_TWICE("isync") : READ_TWICE("nop")));
+		printf("\n");
+	}
+	close(fd);
+}
+
+static unsigned long register_accesses(void)
+{
+	unsigned long count;
+
+	asm volatile("mfspr %0, 767" : "=r"(count));
+	return count;
+}
+
+/* The kernel reads a counter for each read(), and has no part in a user's mfspr. */
+static void report_register_accesses(void)
+{
+	int fd = open_event(INSTRUCTIONS_ON_PMC4, 0);
+	unsigned long before;
+
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	before = register_accesses();
+	for (int i = 0; i < READS; i++)
+		READ_TWICE("nop");
+	printf("accesses %lu", register_accesses() - before);
+	before = register_accesses();
+	for (int i = 0; i < READS; i++)
+		read_event(fd);
+	printf(" %lu\n", register_accesses() - before);
+	close(fd);
+}
+
 static void report_cpu(int cpu)
 {
 	cpu_set_t cpus;
@@ -299,6 +363,7 @@ static void report_cpu(int cpu)
 	madvise(memory, (TRAPS + 2) * page_size, MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < ARRAY_SIZE(event_sets); i++)
 		report_counts(cpu, event_sets[i]);
+	report_reads(cpu);
 	printf("cpu%d.skids", cpu);
 	for (int i = 0; i < SKID_SAMPLES; i++)
 		printf(" %ld", one_skid());
@@ -358,14 +423,18 @@ static void report_steps(const char *name, void (*run)(long n))
 /* All CPUs are measured at once. Linux has no perf driver for the 7400. */
 int main(void)
 {
+	static char buffer[1 << 16];	/* so that the CPUs' lines do not mix */
 	int status, failed = 0;
 
+	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	page_size = sysconf(_SC_PAGESIZE);
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
 		if (!(workloads[i].hwcap2 & ~getauxval(AT_HWCAP2)) &&
 		    workloads[i].run != page_faults)
 			report_steps(workloads[i].name, workloads[i].run);
 	report_steps("isync", synchronize);
+	if (!runs_on("ppc7400"))
+		report_register_accesses();
 	fflush(stdout);
 
 	for (int cpu = 0; !runs_on("ppc7400") && cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {

@@ -12,10 +12,12 @@
 #include <err.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -28,6 +30,8 @@
 #define TRAPS		500L
 #define SKID_PERIOD	5000L
 #define SKID_SAMPLES	200
+#define READS		200
+#define ACCESSES_LEAF	0x40000100
 
 struct workload {
 	const char *name;
@@ -77,6 +81,35 @@ static void x87(long n)
 	asm volatile("1: fldz; fdiv %%st(0); fninit; dec %0; jnz 1b" : "+r"(n) : : "cc");
 }
 
+/* Seven of these wait for all before them. The last three do not. */
+static void x87_control(long n)
+{
+	static char area[108];
+
+	asm volatile("1: fninit; fnclex; fnsave %1; frstor %1; fnstenv %1; fldenv %1; fldcw %1;"
+		     "fnstcw %1; fld1; fstp %%st(0); dec %0; jnz 1b"
+		     : "+r"(n), "+m"(area) : : "cc");
+}
+
+static void cpuids(long n)
+{
+	asm volatile("1: xor %%eax, %%eax; cpuid; dec %0; jnz 1b"
+		     : "+r"(n) : : "rax", "rbx", "rcx", "rdx", "cc");
+}
+
+/* A million instructions and a system call. */
+static void millions(long n)
+{
+	asm volatile("1: mov $499997, %%ecx; 2: dec %%ecx; jnz 2b; nop;"
+		     "mov %1, %%eax; syscall; dec %0; jnz 1b"
+		     : "+r"(n) : "i"(SYS_getppid) : "rax", "rcx", "r11", "cc");
+}
+
+static void straight_line(long n)
+{
+	asm volatile(".rept %c0; nop; .endr" : : "i"(3 * SKID_PERIOD));
+}
+
 static const struct workload workloads[] = {
 	{ "spin", spin, SPINS, 2, 1 },
 	{ "syscall", system_calls, TRAPS, 4, 2 },
@@ -84,6 +117,7 @@ static const struct workload workloads[] = {
 	{ "rep", strings, 200, 5, 1 },
 	{ "lock", locks, TRAPS, 3, 1 },
 	{ "x87", x87, TRAPS, 5, 1 },
+	{ "cpuid", cpuids, TRAPS, 4, 1 },
 };
 
 static bool is_amd(void)
@@ -151,6 +185,18 @@ static __attribute_noinline__ void measure(const struct workload *work, long n, 
 		counts[i] += read_event(fds[i]);
 }
 
+/* What n more turns add to each event. */
+static void measure_turns(const struct workload *work, long n, const int fds[2], long counts[2])
+{
+	long shorter[2];
+
+	measure(work, 1, fds, shorter);		/* fault the code in */
+	measure(work, 1, fds, shorter);
+	measure(work, n + 1, fds, counts);
+	for (int i = 0; i < 2; i++)
+		counts[i] -= shorter[i];
+}
+
 /* Two events at a time: some machines have no more counters. */
 static void report_counts(int cpu, unsigned int type, uint64_t far_event, bool branches)
 {
@@ -162,36 +208,76 @@ static void report_counts(int cpu, unsigned int type, uint64_t far_event, bool b
 	for (size_t i = 0; i < sizeof(workloads) / sizeof(*workloads); i++) {
 		const struct workload *work = &workloads[i];
 		long retired = work->n * (branches ? work->branches : work->instructions);
-		long shorter[2], longer[2];
+		long counts[2];
 
-		measure(work, 1, fds, shorter);		/* fault the code in */
-		measure(work, 1, fds, shorter);
-		measure(work, work->n + 1, fds, longer);
-		printf("cpu%d.%s.%s %ld\n", cpu, work->name, name,
-		       longer[0] - shorter[0] - retired);
-		printf("cpu%d.%s.%s.far %ld\n", cpu, work->name, name, longer[1] - shorter[1]);
+		measure_turns(work, work->n, fds, counts);
+		printf("cpu%d.%s.%s %ld\n", cpu, work->name, name, counts[0] - retired);
+		printf("cpu%d.%s.%s.far %ld\n", cpu, work->name, name, counts[1]);
 	}
 	close(fds[0]);
 	close(fds[1]);
 }
 
-/* Intel's alone. */
-static void report_accesses(int cpu, unsigned int type)
+static void report_pair(int cpu, unsigned int type, const char *name, const struct workload *work,
+			long n, uint64_t first, uint64_t second)
 {
-	int fds[2] = { open_event(type, 0x81d0, 0), open_event(type, 0x82d0, 0) };
+	int fds[2] = { open_event(type, first, 0), open_event(type, second, 0) };
+	long counts[2];
 
 	prctl(PR_TASK_PERF_EVENTS_DISABLE);
-	for (size_t i = 0; i < sizeof(workloads) / sizeof(*workloads); i++) {
-		long shorter[2], longer[2];
-
-		measure(&workloads[i], 1, fds, shorter);
-		measure(&workloads[i], 1, fds, shorter);
-		measure(&workloads[i], 11, fds, longer);
-		printf("cpu%d.%s.accesses %ld %ld\n", cpu, workloads[i].name,
-		       longer[0] - shorter[0], longer[1] - shorter[1]);
-	}
+	measure_turns(work, n, fds, counts);
+	printf("cpu%d.%s.%s %ld %ld\n", cpu, work->name, name, counts[0], counts[1]);
 	close(fds[0]);
 	close(fds[1]);
+}
+
+static void report_vendor_events(int cpu, unsigned int type)
+{
+	const struct workload control = { "x87", x87_control }, lock = { "lock", locks };
+
+	if (is_amd()) {
+		report_pair(cpu, type, "bottom", &control, 10, 0x0205, 0x0105);
+		report_pair(cpu, type, "speculative", &lock, 10, 0x0825, 0x0125);
+		return;
+	}
+	for (size_t i = 0; i < sizeof(workloads) / sizeof(*workloads); i++)
+		report_pair(cpu, type, "accesses", &workloads[i], 10, 0x81d0, 0x82d0);
+}
+
+/* What only a long run shows. */
+static void report_long_runs(int cpu, unsigned int type, uint64_t far_event)
+{
+	const struct workload work = { "millions", millions }, lock = { "lock", locks };
+
+	report_pair(cpu, type, "20", &work, 20, 0xc0, far_event);
+	report_pair(cpu, type, "1000", &work, 1000, 0xc0, far_event);
+	report_pair(cpu, type, "million", &lock, 1000000, 0xc0, far_event);
+}
+
+/* From one RDPMC to the next are 23 instructions, of which @last is the last. */
+#define READ_TWICE(counter, last) ({							\
+	uint32_t first, second;								\
+	asm volatile("lfence; rdpmc; mov %%eax, %0; .rept 20; nop; .endr;" last "; rdpmc"	\
+		     : "=&r"(first), "=&a"(second) : "c"(counter) : "rdx");		\
+	second - first;									\
+})
+
+static void report_reads(int cpu, unsigned int type)
+{
+	int fd = open_event(type, 0xc0, 0);
+	struct perf_event_mmap_page *page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (page == MAP_FAILED || !page->index)
+		errx(1, "perf does not allow rdpmc");
+	for (int fenced = 0; fenced < 2; fenced++) {
+		printf("cpu%d.reads.%s", cpu, fenced ? "fenced" : "plain");
+		for (int i = 0; i < READS; i++)
+			printf(" %d", (int)(fenced ? READ_TWICE(page->index - 1, "lfence") :
+					    READ_TWICE(page->index - 1, "nop")));
+		printf("\n");
+	}
+	munmap(page, PAGE);
+	close(fd);
 }
 
 static bool has_record(const struct perf_event_mmap_page *ring)
@@ -200,7 +286,7 @@ static bool has_record(const struct perf_event_mmap_page *ring)
 }
 
 /* A sample holds the count at its interrupt, which is the period plus the skid. */
-static long one_skid(unsigned int type)
+static long one_skid(unsigned int type, void (*run)(long n))
 {
 	int fd = open_event(type, 0xc0, SKID_PERIOD);
 	struct perf_event_mmap_page *ring =
@@ -216,6 +302,7 @@ static long one_skid(unsigned int type)
 		err(1, "mmap");
 	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 		err(1, "PERF_EVENT_IOC_ENABLE");
+	run(SKID_PERIOD);
 	for (long turns = 0; !has_record(ring); turns++)
 		if (turns > SPINS)
 			errx(1, "no overflow interrupt came");
@@ -228,15 +315,16 @@ static long one_skid(unsigned int type)
 	return skid;
 }
 
-static void report_skid(int cpu, unsigned int type)
+static void report_skid(int cpu, unsigned int type, const char *name, void (*run)(long n))
 {
-	printf("cpu%d.skids", cpu);
+	run(1);
+	printf("cpu%d.%s", cpu, name);
 	for (int i = 0; i < SKID_SAMPLES; i++)
-		printf(" %ld", one_skid(type));
+		printf(" %ld", one_skid(type, run));
 	printf("\n");
 }
 
-static void report(int cpu)
+static void report(int cpu, bool long_runs)
 {
 	bool atom;
 	unsigned int type = raw_type(cpu, &atom);
@@ -254,23 +342,75 @@ static void report(int cpu)
 	madvise(memory, (TRAPS + 1) * PAGE, MADV_NOHUGEPAGE);
 	report_counts(cpu, type, far_event, false);
 	report_counts(cpu, type, far_event, true);
-	if (!is_amd())
-		report_accesses(cpu, type);
-	report_skid(cpu, type);
+	report_vendor_events(cpu, type);
+	report_reads(cpu, type);
+	report_skid(cpu, type, "skids", spin);
+	report_skid(cpu, type, "skids.straight", straight_line);
+	if (long_runs)
+		report_long_runs(cpu, type, far_event);
 }
 
-/* All CPUs are measured at once. */
-int main(void)
+static volatile sig_atomic_t traps;
+
+static void count_trap(int signal)
 {
+	traps++;
+}
+
+/* The traps of five instructions that run with TF set, and of a system call among them. */
+static void report_steps(void)
+{
+	signal(SIGTRAP, count_trap);
+	asm volatile("sub $128, %%rsp; pushf; orl $0x100, (%%rsp); popf;"
+		     "mov %0, %%eax; syscall; nop; pushf; andl $~0x100, (%%rsp); popf;"
+		     "add $128, %%rsp" : : "i"(SYS_getppid) : "rax", "rcx", "r11", "cc", "memory");
+	printf("steps %d\n", traps);
+}
+
+static unsigned int register_accesses(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	__cpuid(ACCESSES_LEAF, eax, ebx, ecx, edx);
+	return eax;
+}
+
+/* The kernel reads a counter for each read(), and has no part in a user's CPUID. */
+static void report_register_accesses(void)
+{
+	int fd = open_event(PERF_TYPE_RAW, 0xc0, 0);
+	unsigned int before = register_accesses();
+
+	cpuids(READS);
+	printf("accesses %u", register_accesses() - before);
+	before = register_accesses();
+	for (int i = 0; i < READS; i++)
+		read_event(fd);
+	printf(" %u\n", register_accesses() - before);
+	close(fd);
+}
+
+/* All CPUs are measured at once. "long" adds the long runs, and "steps" needs no PMU. */
+int main(int argc, char **argv)
+{
+	static char buffer[1 << 16];	/* so that the CPUs' lines do not mix */
+	const char *mode = argc > 1 ? argv[1] : "";
 	int status, failed = 0;
 
+	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
+	report_steps();
+	if (!strcmp(mode, "steps"))
+		return 0;
+	if (access("/sys/devices/cpu_atom", F_OK))
+		report_register_accesses();
+	fflush(stdout);
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		pid_t child = fork();
 
 		if (child < 0)
 			err(1, "fork");
 		if (!child) {
-			report(cpu);
+			report(cpu, !strcmp(mode, "long"));
 			return 0;
 		}
 	}
