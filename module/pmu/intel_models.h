@@ -24,7 +24,8 @@ struct intel_events {
  * @events: of the main cores; NULL if they are too old to count exactly
  * @family: as CPUID's two fields add up
  * @models: followed by zeros
- * @efficient: the events of a hybrid part's other cores
+ * @efficient: the events of a hybrid part's other cores, if they are known. Only
+ *	the direct back end counts there: perf's raw events are the main cores'.
  */
 struct intel_model {
 	const char *name;
@@ -33,6 +34,9 @@ struct intel_model {
 	u8 models[8];
 	const struct intel_events *efficient;
 };
+
+/* A row with no name ends it. */
+extern const struct intel_model detpmu_intel_models[];
 
 /* NULL if it is unknown. */
 const struct intel_model *detpmu_intel_model(u8 family, u8 model);

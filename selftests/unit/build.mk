@@ -14,20 +14,21 @@ UNIT_accesses-x86 := tools/explore/decode-x86.c selftests/explore/decoders-x86.c
 UNIT_accesses-powerpc := tools/explore/decode-powerpc.c
 UNIT_module-clock := $(addprefix module/count/,clock.c values.c)
 UNIT_module-group := module/count/group.c
+UNIT_module-intel := module/pmu/intel_models.c
 UNIT_module-x86 := module/arch/x86/insn.c
 UNIT_module-powerpc := module/arch/powerpc/insn.c
 
 # The ALU of shortcuts is the processor's own.
 UNIT_TESTS := schedule options policies containers shrink races accesses-x86 accesses-powerpc \
-	      module-clock module-group module-x86 module-powerpc \
+	      module-clock module-group module-intel module-x86 module-powerpc \
 	      $(if $(filter x86,$(USER_ARCH)),module-alu)
 UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.
 UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h asm/insn.h \
-	      $(patsubst %,linux/%.h,atomic bitops bits lockdep math64 minmax nospec uaccess))
+	      $(patsubst %,linux/%.h,atomic bitops bits lockdep math64 minmax nospec string uaccess))
 UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
-		     $(addprefix -Imodule/,count/include pmu/include arch)
+		     $(addprefix -Imodule/,count/include pmu/include pmu arch)
 
 UNIT_INCLUDES := $(addprefix -iquote ,tools/cmd tools/explore $(wildcard tools/*/include)) \
 		 $(TOOL_INCLUDES)
@@ -35,7 +36,8 @@ UNIT_SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_NEEDS))
 
 $(UNIT)/schedlib/%.o: UNIT_INCLUDES := $(SCHED_FOLDERS:%=-iquote schedlib/%/include)
-$(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare
+$(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare \
+				     -Wno-missing-field-initializers
 $(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS)
 $(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered
 # These two run in the guests as well, as programs of their own.

@@ -18,9 +18,12 @@ const char *const check_module_only_probes[] = { "breakpoint", NULL };
 static const uint64_t instructions[] = { 0x00c0, 0 };
 static const uint64_t amd_conditional[] = { 0x00d1, 0 };
 static const uint64_t amd_far[] = { 0x00c6, 0 };
-/* Ice Lake and later, Sandy Bridge to Comet Lake, and the Atoms. */
-static const uint64_t intel_conditional[] = { 0x11c4, 0x01c4, 0x7ec4, 0 };
-static const uint64_t intel_far[] = { 0x40c4, 0xbfc4, 0 };
+/*
+ * Ice Lake to Arrow Lake, Sandy Bridge to Comet Lake, the Atoms, and from Panther Lake on.
+ * Bit 40 is in the second unit mask, which perf drops where there is none.
+ */
+static const uint64_t intel_conditional[] = { 0x100000011c4, 0x01c4, 0x7ec4, 0x07c4, 0 };
+static const uint64_t intel_far[] = { 0x40c4, 0xbfc4, 0x100000000c4, 0 };
 
 /* A hybrid part's E-cores have a PMU of their own. */
 static void find_atom(struct check_events *events)
