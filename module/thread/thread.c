@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a thread record: made, attached to a task, and let go or reaped. */
+#include <linux/moduleparam.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -9,6 +10,10 @@
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
+
+static bool shortcuts = true;
+module_param(shortcuts, bool, 0644);
+MODULE_PARM_DESC(shortcuts, "Do simple instructions in software while stepping (default: Y)");
 
 struct workqueue_struct *detpmu_workqueue;
 
@@ -143,7 +148,7 @@ struct detpmu_thread *detpmu_thread_alloc(struct detpmu_session *session, u32 fl
 	detpmu_activity_init(t);
 	/* Calibration is about the hardware, and only the hardware counts for a group. */
 	t->run.shortcuts = !(flags & (DETPMU_THREAD_PROBE | DETPMU_THREAD_READABLE)) &&
-		       !config->plan.counts_more;
+			   !config->plan.counts_more && READ_ONCE(shortcuts);
 	t->park.awaits_exec = flags & DETPMU_THREAD_AT_EXEC;
 	/* A thread always joins inside a system call, and position 0 is its exit. */
 	t->call.in_syscall = true;
