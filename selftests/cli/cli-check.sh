@@ -40,6 +40,7 @@ judged() {
 	shift
 	case $verdict in exact | limited) expected=0 ;; esac
 	run $expected detpmu check --json --rounds $rounds "$@"
+	case $(uname -r) in *[!0-9.]*) lacks "$out" "$(uname -r)" ;; esac
 	if [ "$verdict" = none ]; then
 		is "$out" verdict=inexact
 		has "$out" '"unavailable":"'
@@ -49,6 +50,7 @@ judged() {
 	is "$out" "verdict=$verdict"
 
 	table instructions null
+	has "$table" '"weights":{"trap":'
 	row loop
 	is "$row" known=$((2 * rounds))
 	case $DETPMU_MACHINE$* in
@@ -89,17 +91,49 @@ through_the_module() {
 	is "$table" exact=false
 }
 
+named() {
+	unshare -u sh -c 'hostname private-host && exec "$@"' sh "$@"
+}
+
+# reported TEXT: the report that ends it, in $report, with single spaces. It holds nothing private.
+reported() {
+	local release
+	has "$1" "For a bug report"
+	report=$(echo "${1#*For a bug report}" | tr -s ' ')
+	release=$(uname -r)
+	has "$report" "
+kernel $(echo "$release" | grep -oE '^[0-9]+\.[0-9]+\.[0-9]+')
+" "detpmu 0." "hypervisor " "watchdog uses "
+	lacks "$report" /
+	lacks "$report" private-host
+	case $release in *[!0-9.]*) lacks "$report" "$release" ;; esac
+	case $DETPMU_MACHINE in
+	intel) has "$report" "vendor GenuineIntel" "family 6" "model 94" "stepping 3" SKL091 ;;
+	amd) has "$report" "family 23" "model 49" "errata 1291 (overcounts), SpecLockMap" ;;
+	amd-v2) has "$report" "errata SpecLockMap" ;;
+	power9) has "$report" "name POWER9" "revision " "errata none listed" ;;
+	g4) has "$report" "hypervisor no" ;;
+	esac
+}
+
 as_text() {
-	run 0 detpmu check --rounds 32
+	run 0 named detpmu check --rounds 32
 	has "$out" "core type 0, clock instructions" compensated "largest skid" "verdict: "
+	reported "$out"
+	has "$report" "pmu intel, version 4 (Skylake)" "shared, step" "skid: half within " \
+		"clock instructions, core type 0, " "weights: trap 1, " "clock branches" \
+		"weights: trap 0, "
+	same "${report##*verdict }" exact
 }
 
 without_the_module() {
 	await module_idle
 	rmmod detpmu || fail "cannot unload"
 	trap 'insmod /usr/lib/detpmu/detpmu.ko' EXIT
-	run 125 detpmu check
+	run 125 named detpmu check
 	has "$err" "not loaded" --no-module
+	reported "$err"
+	has "$report" "obstacles not-loaded" "verdict none"
 	judged $by_perf --no-module
 	shows_raw_error $by_perf
 }

@@ -143,8 +143,10 @@ static void add_row(const struct check *check, struct check_table *table,
 
 		for (int i = 0; i < TRIALS && !error->compensated && !error->doubts; i++)
 			*error = trial(check, table, probe, mode);
-		if (!table->failed && (error->compensated || error->doubts))
+		if (!table->failed && (error->compensated || error->doubts)) {
 			table->failed = probe->name;
+			table->failed_by = error->compensated;
+		}
 	}
 }
 

@@ -57,16 +57,23 @@ static const char *refusal(int error)
 	return allocated(asprintf(&text, "%s; %s", why.cause, why.fix) < 0 ? NULL : text);
 }
 
-static const char *failed_calibration(void)
+static void note_calibration(struct check_table *notes)
 {
+	struct detpmu_profile profile = { .size = sizeof(profile) };
 	const struct detpmu_calibration *found;
 
+	insist(detpmu_session_profile(session, &profile), "read the weights");
+	notes->weights.trap = profile.trap_weight;
+	notes->weights.syscall = profile.syscall_weight;
+	notes->weights.breakpoint = profile.breakpoint_weight;
 	for (unsigned int i = 0; (found = detpmu_session_calibration(session, i)); i++) {
 		if (found->core_type == table->core_type && found->clock == table->clock &&
-		    found->failed)
-			return found->failed;
+		    found->failed) {
+			notes->failed = found->failed;
+			notes->failed_by = found->error;
+			return;
+		}
 	}
-	return NULL;
 }
 
 static void module_close(void)
@@ -98,7 +105,7 @@ static void module_open(struct check_table *new_table)
 		return;
 	}
 	new_table->backend = session_backend_name(detpmu_session_backend(session));
-	new_table->failed = failed_calibration();
+	note_calibration(new_table);
 }
 
 static bool module_can_judge(const struct probe *probe)

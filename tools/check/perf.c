@@ -218,6 +218,10 @@ static void perf_open(struct check_table *table)
 	perf.syscall_weight = each(try_probe(&detpmu_probes[PROBE_SYSCALL]).compensated,
 				   TRIAL_ROUNDS);
 	table->backend = "perf";
+	table->weights.trap = (int)perf.trap_weight;
+	table->weights.syscall = (int)perf.syscall_weight;
+	table->tick_event = perf.tick_event;
+	table->trap_event = perf.trap_event;
 	table->quiet_only = events.freezes;
 }
 

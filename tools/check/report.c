@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The findings of "detpmu check", as tables or as JSON. */
+/* The findings of "detpmu check", as tables and a summary, or as JSON. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "check.h"
 #include "control.h"
+#include "machine.h"
 #include "output.h"
 #include "util.h"
 
@@ -20,41 +20,6 @@ static const char *const verdict_texts[] = {
 	[CHECK_LIMITED] = "only some clocks or core types are exact; use --clock auto",
 	[CHECK_INEXACT] = "no clock is exact; only the step back end can stop exactly",
 };
-
-/* The lines of /proc/cpuinfo that identify the first processor, on x86 and on PowerPC. */
-static const struct {
-	const char *label, *key;
-} identity[] = {
-	{ "model name", "name" }, { "cpu family", "family" }, { "model", "model" },
-	{ "stepping", "stepping" }, { "microcode", "microcode" },
-	{ "cpu", "name" }, { "revision", "revision" },
-};
-
-static void identify(void (*show)(const char *key, const char *value))
-{
-	FILE *file = fopen("/proc/cpuinfo", "re");
-	struct utsname system;
-	char *line = NULL;
-	size_t size = 0;
-
-	while (file && getline(&line, &size, file) > 1) {
-		char *value = strstr(line, ": ");
-
-		if (!value)
-			continue;
-		value[strcspn(value, "\n")] = '\0';
-		line[strcspn(line, "\t:")] = '\0';
-		for (size_t i = 0; i < ARRAY_SIZE(identity); i++) {
-			if (!strcmp(line, identity[i].label))
-				show(identity[i].key, value + 2);
-		}
-	}
-	free(line);
-	if (file)
-		fclose(file);
-	if (!uname(&system))
-		show("kernel", system.release);
-}
 
 static uint64_t bucket_start(int bucket)
 {
@@ -85,6 +50,11 @@ static void json_findings(const struct check_table *table)
 {
 	json_string("backend", table->backend);
 	json_string("failed", table->failed);
+	json_object("weights");
+	json_signed("trap", table->weights.trap);
+	json_signed("syscall", table->weights.syscall);
+	json_signed("breakpoint", table->weights.breakpoint);
+	json_object_end();
 	json_array("rows");
 	for (size_t i = 0; i < table->row_count; i++)
 		json_row(&table->rows[i], check_modes(table));
@@ -119,6 +89,12 @@ static void json_table(const struct check_table *table)
 	json_object_end();
 }
 
+static void json_fact(void *unused, const char *key, const char *value)
+{
+	(void)unused;
+	json_string(key, value);
+}
+
 void check_write_json(const struct check *check)
 {
 	json_object(NULL);
@@ -127,18 +103,13 @@ void check_write_json(const struct check *check)
 	json_string("through", check->meter->name);
 	json_unsigned("rounds", check->rounds);
 	json_object("machine");
-	identify(json_string);
+	machine_describe(json_fact, NULL);
 	json_object_end();
 	json_array("tables");
 	list_for_each(table, &check->tables)
 		json_table(table);
 	json_array_end();
 	json_object_end();
-}
-
-static void text_identity(const char *key, const char *value)
-{
-	report_printf("%-10s %s\n", key, value);
 }
 
 static void text_row(const struct check_row *row, enum check_mode modes)
@@ -175,7 +146,7 @@ static void text_skids(const struct check_table *table)
 
 static void text_table(const struct check_table *table)
 {
-	report_printf("\ncore type %u, clock %s", table->core_type,
+	report_printf("core type %u, clock %s", table->core_type,
 		      session_clock_name(table->clock));
 	if (table->workaround_off)
 		report_printf(", with %s left on", table->workaround_off);
@@ -199,13 +170,83 @@ static void text_table(const struct check_table *table)
 		text_skids(table);
 }
 
+static void summary_fact(void *file, const char *key, const char *value)
+{
+	fprintf(file, "%-11s %s\n", key, value);
+}
+
+static uint64_t median_skid_bound(const struct check_table *table)
+{
+	uint32_t count = 0;
+
+	for (int bucket = 0; bucket < CHECK_SKID_BUCKETS; bucket++) {
+		count += table->skids[bucket];
+		if (2 * count >= CHECK_SKID_SAMPLES && bucket_end(bucket) < table->max_skid)
+			return bucket_end(bucket);
+	}
+	return table->max_skid;
+}
+
+static void summary_table(FILE *file, const struct check_table *table)
+{
+	fprintf(file, "%-11s %s, core type %u", "clock", session_clock_name(table->clock),
+		table->core_type);
+	if (table->workaround_off)
+		fprintf(file, ", %s on", table->workaround_off);
+	/* The cure, after the semicolon, may name processes or a group. */
+	if (table->unavailable) {
+		fprintf(file, ": not measured: %.*s\n", (int)strcspn(table->unavailable, ";"),
+			table->unavailable);
+		return;
+	}
+	fprintf(file, ", %s: %s", table->backend, table->failed ? "NOT exact" : "exact");
+	if (table->failed)
+		fprintf(file, ", first on \"%s\"", table->failed);
+	if (table->failed_by)
+		fprintf(file, " by %+" PRId64, table->failed_by);
+	fprintf(file, "\n%-11s weights: trap %d, system call %d, breakpoint %d", "",
+		table->weights.trap, table->weights.syscall, table->weights.breakpoint);
+	if (!table->quiet_only)
+		fprintf(file, "; skid: half within %" PRIu64 ", largest %" PRIu64,
+			median_skid_bound(table), table->max_skid);
+	fputc('\n', file);
+	if (table->trap_event)
+		fprintf(file, "%-11s events: ticks %#" PRIx64 ", traps %#" PRIx64 "\n", "",
+			table->tick_event, table->trap_event);
+}
+
+/* It never dies, so that it can follow die(). */
+static void write_summary(FILE *file, const struct check *check, const char *verdict)
+{
+	fputs("\nFor a bug report; nothing below is private:\n\n", file);
+	fprintf(file, "%-11s %s, through %s, %lu rounds\n", "detpmu", DETPMU_VERSION,
+		check->meter->name, check->rounds);
+	machine_describe(summary_fact, file);
+	list_for_each(table, &check->tables)
+		summary_table(file, table);
+	summary_fact(file, "verdict", verdict);
+}
+
+void check_write_unfinished(const struct check *check)
+{
+	write_summary(stderr, check, "none: the check could not finish");
+}
+
 void check_write_text(const struct check *check)
 {
-	identify(text_identity);
-	list_for_each(table, &check->tables)
+	char *summary;
+	size_t size;
+	FILE *memory = allocated(open_memstream(&summary, &size));
+
+	list_for_each(table, &check->tables) {
 		text_table(table);
-	report_printf("\nverdict: %s: %s\n", verdict_names[check->verdict],
+		report_char('\n');
+	}
+	report_printf("verdict: %s: %s\n", verdict_names[check->verdict],
 		      verdict_texts[check->verdict]);
 	if (check->meter == &check_perf_meter && check->verdict != CHECK_EXACT)
 		report_text("The module may do better: it stops a G4's branch folding and a Zen's lock speculation.\n");
+	write_summary(memory, check, verdict_names[check->verdict]);
+	report_text(allocated(fclose(memory) ? NULL : summary));
+	free(summary);
 }

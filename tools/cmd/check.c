@@ -86,9 +86,17 @@ static unsigned long parse_rounds(const char *text)
 	return rounds;
 }
 
+static void on_death(int status, void *argument)
+{
+	const struct check *check = argument;
+
+	if (status == STATUS_FAILED && !check->judged)
+		check_write_unfinished(check);
+}
+
 static int check_main(int argc, char **argv)
 {
-	struct check check = { .meter = &check_module_meter, .rounds = DEFAULT_ROUNDS };
+	static struct check check = { .meter = &check_module_meter, .rounds = DEFAULT_ROUNDS };
 	struct options options = { 0 };
 	int option;
 
@@ -99,8 +107,10 @@ static int check_main(int argc, char **argv)
 			check.rounds = parse_rounds(optarg);
 	}
 
+	on_exit(on_death, &check);
 	check_core_types(&check);
 	check.verdict = judge(&check);
+	check.judged = true;
 	if (options.json)
 		check_write_json(&check);
 	else

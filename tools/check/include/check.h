@@ -46,6 +46,11 @@ struct check_table {
 	const char *backend;
 	bool quiet_only;		/* overflow interrupts cannot be judged, nor their skid */
 	const char *failed;		/* the first thing that was wrong, or NULL */
+	int64_t failed_by;		/* its error, if that is a count */
+	struct {
+		int trap, syscall, breakpoint;
+	} weights;			/* as in struct detpmu_profile */
+	uint64_t tick_event, trap_event; /* perf's codes, where they were found by trial */
 	struct check_row rows[CHECK_MAX_ROWS];
 	size_t row_count;
 	uint32_t skids[CHECK_SKID_BUCKETS];
@@ -59,7 +64,7 @@ struct check_meter {
 	uint32_t (*core_type)(unsigned int cpu);
 	/* The misbehaviour whose cure can be left out, or NULL. */
 	const char *(*workaround)(void);
-	/* Set table->unavailable, or else table->backend and perhaps table->failed. */
+	/* Set table->unavailable, or else table->backend, the weights and perhaps table->failed. */
 	void (*open)(struct check_table *table);
 	void (*close)(void);
 	bool (*can_judge)(const struct probe *probe);
@@ -81,6 +86,7 @@ struct check {
 		struct check_table *at;
 		size_t count;
 	} tables;
+	bool judged;
 	enum check_verdict verdict;
 };
 
@@ -92,15 +98,17 @@ static inline enum check_mode check_modes(const struct check_table *table)
 	return table->quiet_only ? CHECK_INTERRUPTED : CHECK_MODES;
 }
 
-/* check-measure.c */
+/* measure.c */
 bool check_move_to(unsigned int cpu);
 struct check_counts check_probe(const struct check_meter *meter, const struct probe *probe,
 				uint32_t clock, unsigned long rounds, uint64_t period);
 bool check_await(bool (*has_come)(void));
 void check_fill(const struct check *check, struct check_table *table);
 
-/* check-report.c */
+/* report.c */
 void check_write_text(const struct check *check);
 void check_write_json(const struct check *check);
+/* The summary alone, on stderr, of a check that has died. */
+void check_write_unfinished(const struct check *check);
 
 #endif /* CHECK_H */
