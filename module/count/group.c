@@ -124,6 +124,8 @@ static int add_clock(struct placing *placing, struct detpmu_plan *plan)
 		plan->traps = add_helper(placing, DETPMU_EVENT_TRAPS);
 	plan->retries = add_helper(placing, DETPMU_EVENT_RETRIES);
 	plan->successes = add_helper(placing, DETPMU_EVENT_SUCCESSES);
+	if (plan->clock == DETPMU_CLOCK_INSTRUCTIONS)
+		plan->errata = add_helper(placing, DETPMU_EVENT_ERRATA);
 
 	status = fit(placing);
 	if (status == DETPMU_REFUSED_HELD)
@@ -174,27 +176,13 @@ static int add_member(struct placing *placing, struct detpmu_plan *plan,
 	return DETPMU_FITS;
 }
 
-int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32 held,
-		     struct detpmu_group *group)
+static int add_group(struct placing *placing, struct detpmu_plan *plan, struct detpmu_group *group)
 {
-	struct placing placing = { .pmu = pmu, .layout = &plan->layout, .held = held };
 	int status, err = 0;
 	unsigned int n;
 
-	plan->layout.count = 0;
-	plan->traps = DETPMU_NO_SLOT;
-	plan->retries = DETPMU_NO_SLOT;
-	plan->successes = DETPMU_NO_SLOT;
-	plan->count = group ? group->count : 0;
-	plan->exact = 0;
-	plan->counts_more = false;
-	if (pmu->counts)
-		err = add_clock(&placing, plan);
-	if (err || !group)
-		return err;
-
 	for (n = 0; n < group->count; n++) {
-		status = add_member(&placing, plan, &group->events[n], n);
+		status = add_member(placing, plan, &group->events[n], n);
 		if (status < 0)
 			return status;
 		group->events[n].status = status;
@@ -202,6 +190,49 @@ int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32
 			err = -ENOSPC;
 	}
 	group->exact = plan->exact;
+	return err;
+}
+
+/* Only on a counter that is left over. A spare trigger is a witness already. */
+static void add_witness(struct placing *placing, struct detpmu_plan *plan)
+{
+	struct detpmu_layout *layout = placing->layout;
+	unsigned int slot = layout->count;
+	struct detpmu_event_code raw;
+
+	if (!placing->pmu->counts || placing->pmu->spare_trigger || slot == DETPMU_MAX_SLOTS)
+		return;
+	layout->slots[slot] = layout->slots[DETPMU_CLOCK_SLOT];
+	placing->pmu->map_event(DETPMU_EVENT_RAW, layout->slots[slot].code, &raw);
+	placing->allowed[slot] = placing->allowed[DETPMU_CLOCK_SLOT] | raw.counters;
+	layout->count++;
+	if (match(placing, placing->held))
+		plan->witness = slot;
+	else
+		layout->count--;
+}
+
+int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32 held,
+		     struct detpmu_group *group)
+{
+	struct placing placing = { .pmu = pmu, .layout = &plan->layout, .held = held };
+	int err = 0;
+
+	plan->layout.count = 0;
+	plan->traps = DETPMU_NO_SLOT;
+	plan->retries = DETPMU_NO_SLOT;
+	plan->successes = DETPMU_NO_SLOT;
+	plan->errata = DETPMU_NO_SLOT;
+	plan->witness = DETPMU_NO_SLOT;
+	plan->count = group ? group->count : 0;
+	plan->exact = 0;
+	plan->counts_more = false;
+	if (pmu->counts)
+		err = add_clock(&placing, plan);
+	if (!err && group)
+		err = add_group(&placing, plan, group);
+	if (!err)
+		add_witness(&placing, plan);
 	return err;
 }
 

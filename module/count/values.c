@@ -111,7 +111,7 @@ static struct detpmu_reader reader_for(const struct detpmu_clock *clock, unsigne
 /* The thread is about to return to user mode. */
 void detpmu_values_expose(struct detpmu_clock *clock)
 {
-	struct detpmu_readers *readers = clock->readers;
+	struct detpmu_readers *readers = clock->counters.readers;
 	const struct detpmu_pmu *pmu = clock->pmu;
 	struct detpmu_window window;
 	unsigned int n;
@@ -125,18 +125,5 @@ void detpmu_values_expose(struct detpmu_clock *clock)
 	direct &= !clock->group.paused && !(clock->doubts & DETPMU_DOUBT_LOST);
 	for (n = 0; n < clock->plan->count; n++)
 		readers->reader[n] = direct ? reader_for(clock, n) : by_system_call;
-	WRITE_ONCE(readers->sequence, readers->sequence + 1);
-}
-
-/* It is off the CPU, so whoever reads now is another task: a vfork child, say. */
-void detpmu_values_hide(struct detpmu_clock *clock)
-{
-	struct detpmu_readers *readers = clock->readers;
-	unsigned int n;
-
-	if (!readers)
-		return;
-	for (n = 0; n < DETPMU_MAX_EVENTS; n++)
-		readers->reader[n].index = DETPMU_READ_BY_CALL;
 	WRITE_ONCE(readers->sequence, readers->sequence + 1);
 }

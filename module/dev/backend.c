@@ -69,7 +69,7 @@ static void describe_counters(const struct detpmu_pmu *pmu, struct detpmu_info *
 {
 	struct detpmu_plan plan = { .clock = DETPMU_CLOCK_INSTRUCTIONS };
 	u32 held, passing = DETPMU_OBSTACLE_NONE;
-	unsigned int i;
+	int i;
 
 	if (!info->obstacle && !direct_users)
 		passing = shared_users ? DETPMU_OBSTACLE_BUSY : pmu->contended();
@@ -82,7 +82,8 @@ static void describe_counters(const struct detpmu_pmu *pmu, struct detpmu_info *
 
 	detpmu_plan_make(&plan, pmu, 0, NULL);
 	for (i = 0; i < plan.layout.count; i++)
-		info->clock_counters += plan.layout.slots[i].counter < DETPMU_FIRST_FIXED;
+		info->clock_counters += i != plan.witness &&
+					plan.layout.slots[i].counter < DETPMU_FIRST_FIXED;
 	if (!passing && detpmu_plan_make(&plan, pmu, held, NULL))
 		passing = DETPMU_OBSTACLE_FIRMWARE;
 	if (passing == DETPMU_OBSTACLE_NO_PMU)

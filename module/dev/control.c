@@ -357,6 +357,6 @@ struct file *detpmu_control_open(struct detpmu_thread *t)
 	if (!t->page)
 		return ERR_PTR(-ENOMEM);
 	if (t->flags & DETPMU_THREAD_READABLE)
-		t->clock.readers = (void *)t->page + DETPMU_READERS_OFFSET;
+		t->clock.counters.readers = (void *)t->page + DETPMU_READERS_OFFSET;
 	return anon_inode_getfile("[detpmu-thread]", &control_fops, t, O_RDWR);
 }

@@ -21,28 +21,35 @@
 /* The numbers in detpmu_info.version. */
 enum { AMD_LEGACY, AMD_CORE, AMD_PERFMON_V2 };
 
+/*
+ * The x87 instructions that wait for all before them, and changes of the control word. Those
+ * that Zen counts twice are among them. Calibration sees to it that they are.
+ */
+#define X87_SERIALIZING_ZEN1	0x0c05
+#define X87_SERIALIZING		0x0305
+
 /* The first row that matches holds. */
 static const struct amd_model {
 	const char *name;
 	u8 family;
 	u8 first_model;
 	u8 last_model;
-	bool zen;
+	u16 errata;	/* the code of DETPMU_EVENT_ERRATA, which every Zen has */
 } amd_models[] = {
-	{ "K8",		0x0f, 0x00, 0xff, false },
-	{ "K10",	0x10, 0x00, 0xff, false },
-	{ "Llano",	0x12, 0x00, 0xff, false },
-	{ "Bobcat",	0x14, 0x00, 0xff, false },
-	{ "Bulldozer",	0x15, 0x00, 0xff, false },
-	{ "Jaguar",	0x16, 0x00, 0xff, false },
-	{ "Zen",	0x17, 0x00, 0x2f, true },
-	{ "Zen",	0x17, 0x50, 0x5f, true },
-	{ "Zen 2",	0x17, 0x30, 0xff, true },
-	{ "Dhyana",	0x18, 0x00, 0xff, true },
-	{ "Zen 3",	0x19, 0x00, 0x0f, true },
-	{ "Zen 3",	0x19, 0x20, 0x5f, true },
-	{ "Zen 4",	0x19, 0x10, 0xff, true },
-	{ "Zen 5",	0x1a, 0x00, 0xff, true },
+	{ "K8",		0x0f, 0x00, 0xff },
+	{ "K10",	0x10, 0x00, 0xff },
+	{ "Llano",	0x12, 0x00, 0xff },
+	{ "Bobcat",	0x14, 0x00, 0xff },
+	{ "Bulldozer",	0x15, 0x00, 0xff },
+	{ "Jaguar",	0x16, 0x00, 0xff },
+	{ "Zen",	0x17, 0x00, 0x2f, X87_SERIALIZING_ZEN1 },
+	{ "Zen",	0x17, 0x50, 0x5f, X87_SERIALIZING_ZEN1 },
+	{ "Zen 2",	0x17, 0x30, 0xff, X87_SERIALIZING },
+	{ "Dhyana",	0x18, 0x00, 0xff, X87_SERIALIZING_ZEN1 },
+	{ "Zen 3",	0x19, 0x00, 0x0f, X87_SERIALIZING },
+	{ "Zen 3",	0x19, 0x20, 0x5f, X87_SERIALIZING },
+	{ "Zen 4",	0x19, 0x10, 0xff, X87_SERIALIZING },
+	{ "Zen 5",	0x1a, 0x00, 0xff, X87_SERIALIZING },
 };
 
 /* Each interrupt, fault and step adds one to some, and one to far transfers. */
@@ -69,6 +76,7 @@ static const struct x86_vendor amd_vendor;
 
 /* Set by amd_describe(), which the core calls first. */
 static bool is_zen;
+static unsigned int nr_counters;
 /* While a back end is reserved. The core never has both at once. */
 static enum cpuhp_state hotplug_state;
 
@@ -93,6 +101,11 @@ static unsigned int generation(void)
 }
 
 static unsigned int amd_counters(void)
+{
+	return nr_counters;
+}
+
+static unsigned int count_counters(void)
 {
 	union cpuid_0x80000022_ebx ebx;
 
@@ -130,12 +143,13 @@ static void amd_describe(struct detpmu_info *info)
 		return;
 	}
 	info->version = generation();
-	info->counters = amd_counters();
+	nr_counters = count_counters();
+	info->counters = nr_counters;
 	info->counter_bits = COUNTER_BITS;
 	if (!model)
 		info->obstacle = DETPMU_OBSTACLE_UNKNOWN_MODEL;
 	info->shared_obstacle = info->obstacle;
-	is_zen = model && model->zen;
+	is_zen = model && model->errata;
 }
 
 /* On family 15h many events run only on some counters; perf knows which, and we do not. */
@@ -143,6 +157,8 @@ static bool amd_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 {
 	if (event == DETPMU_EVENT_RAW)
 		*out = (struct detpmu_event_code){ .code = code };
+	else if (event == DETPMU_EVENT_ERRATA)
+		*out = (struct detpmu_event_code){ .code = find_model()->errata };
 	else
 		*out = amd_codes[array_index_nospec(event, ARRAY_SIZE(amd_codes))];
 
@@ -246,7 +262,6 @@ static void amd_enable(const struct detpmu_layout *layout)
 	unsigned int i;
 	u64 global = 0;
 
-	stop_lock_speculation(layout);
 	for (i = 0; i < layout->count; i++) {
 		wrmsrq(amd_control_msr(slots[i].counter), x86_control(slots[i].code, i));
 		global |= BIT_ULL(slots[i].counter);
@@ -283,7 +298,7 @@ static bool amd_intact(const struct detpmu_layout *layout)
 		if (control != x86_control(layout->slots[i].code, i))
 			return false;
 	}
-	return lock_speculation_stayed_off(false);
+	return true;
 }
 
 static const struct x86_vendor amd_vendor = {
@@ -296,6 +311,8 @@ static const struct x86_vendor amd_vendor = {
 	.disable = amd_disable,
 	.acknowledge = amd_acknowledge,
 	.intact = amd_intact,
+	.enter = stop_lock_speculation,
+	.tend = lock_speculation_stayed_off,
 };
 
 static u32 amd_contended(void)
@@ -338,6 +355,7 @@ static const struct detpmu_sharing amd_sharing = {
 	.enter = stop_lock_speculation,
 	.tend = lock_speculation_stayed_off,
 	.watchers = amd_watchers,
+	.window = detpmu_x86_window,
 };
 
 const struct detpmu_pmu detpmu_pmu_amd = {

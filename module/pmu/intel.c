@@ -369,6 +369,7 @@ static unsigned int intel_watchers(void)
 /* perf's counters are exact as they are. */
 static const struct detpmu_sharing intel_sharing = {
 	.watchers = intel_watchers,
+	.window = detpmu_x86_window,
 };
 
 static u32 intel_contended(void)

@@ -79,7 +79,8 @@ static void power_describe(struct detpmu_info *info)
 		info->obstacle = DETPMU_OBSTACLE_TOO_OLD;
 	info->shared_obstacle = info->obstacle;
 	/* Only a preempt notifier runs late enough to undo what perf does at a switch. */
-	if (!info->obstacle && !IS_ENABLED(CONFIG_PREEMPT_NOTIFIERS))
+	if (!info->obstacle &&
+	    (!IS_ENABLED(CONFIG_PREEMPT_NOTIFIERS) || !detpmu_power_sharing.set_period))
 		info->shared_obstacle = DETPMU_OBSTACLE_ERRATUM;
 }
 
@@ -90,7 +91,9 @@ static bool power_map_event(u32 event, u64 code, struct detpmu_event_code *out)
 
 	out->code = raw ? code : power_codes[row][model->generation > 8];
 	out->counters = raw || out->code ? ppc_counters(CODE_PMC(out->code)) : 0;
-	out->exact = !raw && event != DETPMU_EVENT_CYCLES;
+	/* From POWER9 on, stores count as they leave a queue, some time after they complete. */
+	out->exact = !raw && event != DETPMU_EVENT_CYCLES &&
+		     (event != DETPMU_EVENT_STORES || model->generation == 8);
 	out->less_traps = false;
 	return !(code & ~CODE_BITS) && (model->generation > 8 || !(CODE_COMBINE(code) & 1));
 }
@@ -112,7 +115,10 @@ static void power_enter(const struct detpmu_layout *layout)
 {
 	/* Or the hypervisor does not keep the registers. */
 	ppc_enable_pmcs();
+}
 
+static void power_program(void)
+{
 	mtspr(SPRN_MMCRA, model->mmcra);
 	if (cpu_has_feature(CPU_FTR_ARCH_31))
 		mtspr(SPRN_MMCR3, 0);
@@ -161,10 +167,12 @@ static unsigned long power_frozen(void)
 
 static const struct ppc_family power_family = {
 	.controls = power_controls,
+	.program = power_program,
 	.enter = power_enter,
 	.leave = power_leave,
 	.frozen = power_frozen,
-	.user_sprs = { 771, 772, 773, 774 },
+	.user_sprs = { POWER_USER_PMC1, POWER_USER_PMC1 + 1, POWER_USER_PMC1 + 2,
+		       POWER_USER_PMC1 + 3 },
 };
 
 static void note_running(void *running)

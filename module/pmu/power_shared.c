@@ -13,6 +13,7 @@
 #include <linux/irq_work.h>
 #include <linux/kprobes.h>
 #include <linux/percpu.h>
+#include <linux/perf_event.h>
 #include <asm/hardirq.h>
 #include <asm/hw_irq.h>
 #include <asm/reg.h>
@@ -79,6 +80,48 @@ static unsigned int power_watchers(void)
 	}
 	return watchers;
 }
+
+/*
+ * User mode can always read the counters. Only the kprobes tell when perf's handler has restarted
+ * them, and one that is negative is about to be.
+ */
+static bool power_window(int index, struct detpmu_window *window)
+{
+	window->index = POWER_USER_PMC1 + index - 1;
+	window->mask = U32_MAX;
+	return handler_probed && index <= PPC_COUNTERS && !(mfspr(SPRN_MMCR0) & MMCR0_PMAO);
+}
+
+#ifdef HAVE_PERF_PERIOD_LEFT
+/*
+ * perf_event_period() leaves no period, and this driver of perf's then overflows at once, which
+ * uses the trigger up. So do what it does, but with a first period.
+ * With IRQs off on the event's CPU, nothing of perf's can touch the event meanwhile.
+ */
+static void power_set_period(struct perf_event *event, u32 period)
+{
+	bool running = READ_ONCE(event->oncpu) == smp_processor_id();
+
+	if (running)
+		event->pmu->stop(event, PERF_EF_UPDATE);
+	local64_set(&event->hw.period_left, period);
+	/* It is not throttled any more, so the tick must not start it again. */
+	event->hw.interrupts = 0;
+	if (!running)
+		return;
+	/*
+	 * The driver does not note where it restarts the counter. Its next read does, but
+	 * takes the jump for events, and off the period. And it ignores a short jump
+	 * backwards, so make it a long one.
+	 */
+	local64_set(&event->hw.prev_count, 0);
+	event->pmu->start(event, PERF_EF_RELOAD);
+	event->pmu->read(event);
+	local64_set(&event->hw.period_left, period);
+}
+#else
+#define power_set_period	NULL
+#endif
 
 static void on_work(struct irq_work *work)
 {
@@ -174,4 +217,6 @@ const struct detpmu_sharing detpmu_power_sharing = {
 	.enter = power_enter,
 	.tend = power_tend,
 	.watchers = power_watchers,
+	.window = power_window,
+	.set_period = power_set_period,
 };

@@ -28,7 +28,8 @@
 /**
  * struct ppc_cpu - one CPU's counters
  * @layout: of the thread that is loaded, or NULL
- * @controls: for that layout
+ * @controls: for that layout, or the last
+ * @programmed: the other registers are set for those
  * @last: each slot's value when it was last read or written
  * @disturbed: someone else has written MMCR0 since the thread was loaded
  */
@@ -36,6 +37,7 @@ struct ppc_cpu {
 	const struct detpmu_layout *layout;
 	struct ppc_controls controls;
 	u32 last[PPC_COUNTERS];
+	bool programmed;
 	bool disturbed;
 };
 
@@ -104,26 +106,37 @@ static void disable_alert(struct ppc_cpu *cpu)
 	mtspr(SPRN_MMCR0, cpu->controls.mmcr0);
 }
 
+static void program(struct ppc_cpu *cpu, unsigned long mmcr1)
+{
+	unsigned int i;
+
+	mtspr(SPRN_MMCR0, mmcr0_frozen);
+	mtspr(SPRN_MMCR1, mmcr1);
+	mtspr(SPRN_MMCR2, 0);
+	if (owner->program)
+		owner->program();
+	/* All share the interrupt, so even one that is not used must not be negative. */
+	for (i = 0; i < PPC_COUNTERS; i++)
+		write_pmc(i, 0);
+	mtspr(SPRN_PMC5, 0);
+	mtspr(SPRN_PMC6, 0);
+	cpu->programmed = true;
+}
+
 void detpmu_ppc_load(struct detpmu_counters *counters, u32 period)
 {
 	const struct detpmu_layout *layout = counters->layout;
+	struct ppc_controls controls = owner->controls(layout);
 	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
-	unsigned int i;
 
-	/* Everything, every time: sleep states and perf leave the PMU as they please. */
+	/* The last thread left the counters at zero. Sleep states and perf change MMCR1 too. */
 	owner->enter(layout);
-	mtspr(SPRN_MMCR0, mmcr0_frozen);
+	if (!cpu->programmed || cpu->disturbed || controls.mmcr1 != cpu->controls.mmcr1 ||
+	    mfspr(SPRN_MMCR1) != controls.mmcr1)
+		program(cpu, controls.mmcr1);
 	cpu->disturbed = false;
-	cpu->controls = owner->controls(layout);
-	mtspr(SPRN_MMCR1, cpu->controls.mmcr1);
-	mtspr(SPRN_MMCR2, 0);
-	/* All share the interrupt, so even one that is not used must not be negative. */
-	for (i = 0; i < PPC_COUNTERS; i++) {
-		write_pmc(i, 0);
-		cpu->last[i] = 0;
-	}
-	mtspr(SPRN_PMC5, 0);
-	mtspr(SPRN_PMC6, 0);
+	cpu->controls = controls;
+	memset(cpu->last, 0, sizeof(cpu->last));
 	write_slot(cpu, layout, DETPMU_CLOCK_SLOT, OVERFLOW - period);
 
 	barrier();
@@ -164,14 +177,17 @@ bool detpmu_ppc_arm(struct detpmu_counters *counters, u32 period)
 
 void detpmu_ppc_save(struct detpmu_counters *counters)
 {
+	struct ppc_cpu *cpu = this_cpu_ptr(&cpus);
 	unsigned int i;
 
-	detpmu_ppc_read(counters);
-	WRITE_ONCE(this_cpu_ptr(&cpus)->layout, NULL);
+	WRITE_ONCE(cpu->layout, NULL);
 	mtspr(SPRN_MMCR0, mmcr0_frozen);
+	cpu->programmed &= !counters->drifted;
 	/* Any program can read them. */
-	for (i = 0; i < counters->layout->count; i++)
-		write_pmc(counters->layout->slots[i].counter, 0);
+	for (i = 0; i < counters->layout->count; i++) {
+		if (cpu->last[i])
+			write_pmc(counters->layout->slots[i].counter, 0);
+	}
 	owner->leave();
 }
 
@@ -262,9 +278,13 @@ static void mend_perf(void)
 
 int detpmu_ppc_reserve(const struct ppc_family *family, detpmu_overflow_fn overflow)
 {
+	unsigned int cpu;
+
 	owner = family;
 	report_overflow = overflow;
 	mmcr0_frozen = family->frozen();
+	for_each_possible_cpu(cpu)
+		per_cpu(cpus, cpu).programmed = false;
 	return reserve_pmc_hardware(on_interrupt);
 }
 

@@ -24,6 +24,7 @@ struct ppc_controls {
 /**
  * struct ppc_family - one family's registers; each hook runs with IRQs off
  * @controls: work them out for a layout
+ * @program: optional. Set the other registers, which every thread leaves as they are.
  * @enter: do what else a thread needs, before its counters are set
  * @leave: undo that, and clear what else would tell of the thread
  * @frozen: MMCR0 while no thread is loaded
@@ -31,6 +32,7 @@ struct ppc_controls {
  */
 struct ppc_family {
 	struct ppc_controls (*controls)(const struct detpmu_layout *layout);
+	void (*program)(void);
 	void (*enter)(const struct detpmu_layout *layout);
 	void (*leave)(void);
 	unsigned long (*frozen)(void);
@@ -48,6 +50,9 @@ static inline u32 power_selector(unsigned long mmcr1, unsigned int counter)
 {
 	return mmcr1 >> (24 - 8 * counter) & 0xff;
 }
+
+/* How user mode reads PMC1 of a POWER. The others follow. */
+#define POWER_USER_PMC1	771
 
 /* In power_shared.c. */
 extern const struct detpmu_sharing detpmu_power_sharing;

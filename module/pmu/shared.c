@@ -3,9 +3,9 @@
  * Counting as a client of perf, beside the NMI watchdog and perf's other users.
  *
  * Each slot is a pinned event on the thread that never interrupts, since perf
- * throttles those that do. One more event, the trigger, does nothing else. Making
- * events sleeps, and the trigger cannot be restarted inside perf's own handler, so
- * both wait for a park.
+ * throttles those that do. One more event, the trigger, interrupts, and until it
+ * has it is the clock's witness. Making events sleeps, and so does setting the
+ * trigger's period, so both wait for a park.
  */
 #include <linux/perf_event.h>
 #include <linux/sched.h>
@@ -19,12 +19,20 @@
  * @events: one for each slot, and then the trigger
  * @count: how many of them exist
  * @period: for the trigger at the next park, or zero
+ * @due: the clock's total at which the trigger overflows, or zero
+ * @lead: of the trigger over the clock's event
+ * @windows: where each slot was when the thread was last shown it, or zero
+ * @paired: @lead is constant, since the trigger cannot have been throttled
  * @lost: an event was off the PMU while the thread ran
  */
 struct shared_thread {
 	struct perf_event *events[DETPMU_MAX_SLOTS + 1];
 	unsigned int count;
 	u32 period;
+	u64 due;
+	u64 lead;
+	u64 windows[DETPMU_MAX_SLOTS];
+	bool paired;
 	bool lost;
 };
 
@@ -43,16 +51,47 @@ static void tend(struct detpmu_counters *counters, bool in_handler)
 		thread->lost = true;
 }
 
-static void tend_running(bool in_handler)
+/* This changes when perf moves the event to another counter, or writes to its counter. */
+static u64 window_of(struct perf_event *event)
 {
-	tend(__this_cpu_read(loaded), in_handler);
+	if (READ_ONCE(event->oncpu) != smp_processor_id())
+		return 0;
+	return (u64)event->pmu->event_idx(event) << 32 |
+	       (u32)(local64_read(&event->hw.prev_count) - local64_read(&event->count));
 }
 
+static void shared_review(struct detpmu_counters *counters)
+{
+	struct shared_thread *thread = counters->priv;
+	unsigned int i;
+
+	for (i = 0; thread && i < counters->layout->count; i++) {
+		if (thread->windows[i] && thread->windows[i] != window_of(thread->events[i])) {
+			thread->windows[i] = 0;
+			detpmu_counters_hide(counters);
+		}
+	}
+}
+
+static void tend_running(bool in_handler)
+{
+	struct detpmu_counters *counters = __this_cpu_read(loaded);
+
+	tend(counters, in_handler);
+	if (counters && counters->readers && !in_handler)
+		shared_review(counters);
+}
+
+/* perf would go on interrupting at the same period, unless it now throttles the trigger. */
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
+	struct detpmu_counters *counters = event->overflow_handler_context;
+
+	WRITE_ONCE(counters->spent, true);
 	tend_running(true);
 	report_overflow(regs);
+	((struct shared_thread *)counters->priv)->paired = false;
 }
 
 static void free_thread(struct shared_thread *thread)
@@ -63,7 +102,8 @@ static void free_thread(struct shared_thread *thread)
 }
 
 /* Make the calling task's events. perf puts each on the PMU at once, or in its error state. */
-static struct shared_thread *make_thread(const struct detpmu_layout *layout)
+static struct shared_thread *make_thread(const struct detpmu_layout *layout,
+					 struct detpmu_counters *counters)
 {
 	struct shared_thread *thread = kzalloc(sizeof(*thread), GFP_KERNEL_ACCOUNT);
 	struct perf_event_attr attr = {
@@ -83,7 +123,7 @@ static struct shared_thread *make_thread(const struct detpmu_layout *layout)
 		attr.config = layout->slots[trigger ? DETPMU_CLOCK_SLOT : thread->count].code;
 		attr.sample_period = trigger ? DETPMU_MAX_PERIOD : 0;
 		event = perf_event_create_kernel_counter(&attr, -1, current,
-							 trigger ? on_overflow : NULL, NULL);
+							 trigger ? on_overflow : NULL, counters);
 		if (IS_ERR(event)) {
 			free_thread(thread);
 			return ERR_CAST(event);
@@ -116,7 +156,7 @@ static bool any_failed(const struct shared_thread *thread)
 
 static int shared_try(const struct detpmu_layout *layout)
 {
-	struct shared_thread *thread = make_thread(layout);
+	struct shared_thread *thread = make_thread(layout, NULL);
 	int err;
 
 	if (IS_ERR(thread))
@@ -126,39 +166,35 @@ static int shared_try(const struct detpmu_layout *layout)
 	return err;
 }
 
-/*
- * perf_event_period() would go on interrupting at the new period, and on POWER it
- * interrupts at once as well. So do what it does, but set only the first period.
- * With IRQs off on the event's CPU, nothing of perf's can touch the event meanwhile.
- */
-static void set_trigger(struct perf_event *event, u32 period)
+static struct perf_event *trigger_of(const struct shared_thread *thread)
 {
-	bool running = READ_ONCE(event->oncpu) == smp_processor_id();
+	return thread->events[thread->count - 1];
+}
 
-	if (running)
-		event->pmu->stop(event, PERF_EF_UPDATE);
-	local64_set(&event->hw.period_left, period);
-	/* It is not throttled any more, so the tick must not start it again. */
-	event->hw.interrupts = 0;
-	if (!running)
-		return;
-	/*
-	 * POWER's driver does not note where it restarts the counter. Its next read
-	 * does, but takes the jump for events, and off the period. And it ignores a
-	 * short jump backwards, so make it a long one.
-	 */
-	local64_set(&event->hw.prev_count, 0);
-	event->pmu->start(event, PERF_EF_RELOAD);
-	event->pmu->read(event);
-	local64_set(&event->hw.period_left, period);
+static int set_period(struct perf_event *trigger, u32 period)
+{
+	if (!hardware->sharing->set_period)
+		return perf_event_period(trigger, period);
+	local_irq_disable();
+	hardware->sharing->set_period(trigger, period);
+	local_irq_enable();
+	return 0;
+}
+
+/* Follows a read, which has brought both counts up to date. */
+static u64 lead_of(const struct shared_thread *thread)
+{
+	return local64_read(&trigger_of(thread)->count) -
+	       local64_read(&thread->events[DETPMU_CLOCK_SLOT]->count);
 }
 
 static int shared_prepare(struct detpmu_counters *counters)
 {
 	struct shared_thread *thread = counters->priv;
+	int err = 0;
 
 	if (!thread) {
-		thread = make_thread(counters->layout);
+		thread = make_thread(counters->layout, counters);
 		if (IS_ERR(thread))
 			return PTR_ERR(thread);
 		/* An interrupt on this CPU may look at once. */
@@ -166,13 +202,21 @@ static int shared_prepare(struct detpmu_counters *counters)
 		WRITE_ONCE(counters->priv, thread);
 	}
 
+	if (thread->period) {
+		WRITE_ONCE(counters->spent, false);
+		err = set_period(trigger_of(thread), thread->period);
+	}
+
 	local_irq_disable();
-	if (thread->period)
-		set_trigger(thread->events[thread->count - 1], thread->period);
+	if (thread->period) {
+		thread->due = counters->totals[DETPMU_CLOCK_SLOT] + thread->period;
+		thread->lead = lead_of(thread);
+		thread->paired = true;
+	}
 	thread->period = 0;
 	tend(counters, false);
 	local_irq_enable();
-	return 0;
+	return err;
 }
 
 static void shared_destroy(struct detpmu_counters *counters)
@@ -201,11 +245,16 @@ static void shared_read(struct detpmu_counters *counters)
 	if (!thread)
 		return;
 	/* As perf_event_read_local() does, which is not exported. */
-	for (i = 0; i < counters->layout->count; i++) {
+	for (i = 0; i < counters->layout->count + thread->paired; i++) {
 		event = thread->events[i];
 		if (READ_ONCE(event->oncpu) == smp_processor_id())
 			event->pmu->read(event);
-		counters->totals[i] = local64_read(&event->count);
+		if (i < counters->layout->count)
+			counters->totals[i] = local64_read(&event->count);
+	}
+	if (thread->paired && lead_of(thread) != thread->lead) {
+		thread->lead = lead_of(thread);
+		counters->drifted = true;
 	}
 	/* The error state does not outlast the task's exit. */
 	thread->lost |= any_failed(thread);
@@ -213,17 +262,21 @@ static void shared_read(struct detpmu_counters *counters)
 
 static void shared_save(struct detpmu_counters *counters)
 {
-	shared_read(counters);
 	__this_cpu_write(loaded, NULL);
 }
 
 static bool shared_arm(struct detpmu_counters *counters, u32 period)
 {
 	struct shared_thread *thread = counters->priv;
+	u64 left;
 
-	if (thread)
-		thread->period = period;
-	return false;
+	if (!thread)
+		return false;
+	/* An interrupt that is a little early costs less than a new period for each call. */
+	left = thread->due - counters->totals[DETPMU_CLOCK_SLOT];
+	thread->period = !READ_ONCE(counters->spent) && left <= period && left > period / 2 ?
+			 0 : period;
+	return !thread->period;
 }
 
 static bool shared_intact(struct detpmu_counters *counters)
@@ -240,6 +293,19 @@ static bool shared_watched(struct detpmu_counters *counters)
 	struct shared_thread *thread = counters->priv;
 
 	return !thread || hardware->sharing->watchers() != thread->count;
+}
+
+static bool shared_expose(unsigned int slot, struct detpmu_window *window)
+{
+	struct shared_thread *thread = __this_cpu_read(loaded)->priv;
+	struct perf_event *event = thread ? thread->events[slot] : NULL;
+	u64 where = event ? window_of(event) : 0;
+
+	if (!(where >> 32) || !hardware->sharing->window(where >> 32, window))
+		return false;
+	thread->windows[slot] = where;
+	window->base = local64_read(&event->hw.prev_count);
+	return true;
 }
 
 /* perf chooses the counters, and may put an event that suits a fixed one on any. */
@@ -308,4 +374,6 @@ const struct detpmu_pmu detpmu_pmu_shared = {
 	.arm = shared_arm,
 	.intact = shared_intact,
 	.watched = shared_watched,
+	.expose = shared_expose,
+	.review = shared_review,
 };

@@ -2,6 +2,9 @@
 /*
  * Owning an x86 PMU: keeping perf out, loading and extending the counters, and
  * taking the NMI. The vendor's file knows the registers.
+ *
+ * The counters run on between threads, since to stop and start them takes more
+ * accesses than to read where they have got to.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/jiffies.h>
@@ -16,24 +19,31 @@
 /* How long an NMI may trail its overflow. Generous, since a virtual CPU may not be running. */
 #define LATE_WINDOW	HZ
 
+/* In bits. */
+#define NARROWEST_COUNTER 40
+
 /* Where counters start that are not armed: a wrap is then no rare event. */
 #define SIDE_START	1024
 
 /**
  * struct x86_cpu - one CPU's counters
- * @slots: the counter of each slot that is loaded
+ * @layout: what they are running, if its count is not zero
+ * @slots: the counter of each of its slots
  * @last: its value when it was last read or written
  * @foreign: the set of counters that were running when the PMU was reserved
- * @used: the set of those that were loaded last
+ * @used: the set of those that were started last
  * @stale: the set of others that may hold the counts of an earlier thread, or of perf
  * @core_type: of this CPU
  * @late_until: unexplained NMIs are ours until this jiffy, if @late is set
  * @late: the clock's counter was rewritten or stopped with an interrupt on its way
  * @loaded: a thread is counting
+ * @inherited: they went on from the counts of others when it was loaded
+ * @suspect: they are to be started afresh for the next
  * @signalled: the present overflow's interrupt has come
  * @exposed: CR4.PCE was set for that thread
  */
 struct x86_cpu {
+	struct detpmu_layout layout;
 	struct x86_counter slots[DETPMU_MAX_SLOTS];
 	u64 last[DETPMU_MAX_SLOTS];
 	u32 foreign;
@@ -43,6 +53,8 @@ struct x86_cpu {
 	unsigned long late_until;
 	bool late;
 	bool loaded;
+	bool inherited;
+	bool suspect;
 	bool signalled;
 	bool exposed;
 };
@@ -106,31 +118,84 @@ static void unmask_nmi(void)
 	apic->write(APIC_LVTPC, APIC_DM_NMI);
 }
 
-void detpmu_x86_load(struct detpmu_counters *counters, u32 period)
+static void write_side_slots(struct x86_cpu *cpu, unsigned int count)
 {
-	const struct detpmu_layout *layout = counters->layout;
-	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+	unsigned int i;
+
+	for (i = DETPMU_CLOCK_SLOT + 1; i < count; i++)
+		write_slot(cpu, i, SIDE_START);
+	cpu->inherited = false;
+}
+
+static void stop_counters(struct x86_cpu *cpu)
+{
+	if (!cpu->layout.count)
+		return;
+	cpu->last[DETPMU_CLOCK_SLOT] = read_slot(cpu, DETPMU_CLOCK_SLOT);
+	expect_late_nmi(cpu);
+	owner->disable(&cpu->layout);
+	WRITE_ONCE(cpu->layout.count, 0);
+	/* The others wrap too, and perf must not find their status bits set. */
+	owner->acknowledge();
+}
+
+static bool start_counters(struct x86_cpu *cpu, const struct detpmu_layout *layout, u32 period)
+{
 	unsigned int i;
 	u32 used = 0;
 
-	counters->core_type = cpu->core_type;
+	stop_counters(cpu);
 	cpu->stale |= cpu->used;
 	for (i = 0; i < layout->count; i++) {
 		if (cpu->foreign & BIT(layout->slots[i].counter))
-			return;
+			return false;
+		cpu->layout.slots[i] = layout->slots[i];
 		cpu->slots[i] = owner->counter(layout->slots[i].counter);
 		used |= BIT(layout->slots[i].counter);
 	}
 	cpu->stale &= ~used;
 	cpu->used = used;
+	cpu->suspect = false;
 
-	/* Everything, every time: suspend and CPU hotplug reset the PMU. */
 	write_period(cpu, period);
-	for (i = DETPMU_CLOCK_SLOT + 1; i < layout->count; i++)
-		write_slot(cpu, i, SIDE_START);
+	write_side_slots(cpu, layout->count);
 	unmask_nmi();
-	WRITE_ONCE(cpu->loaded, true);
+	/* From here on, an NMI reads the clock's counter. */
+	barrier();
+	WRITE_ONCE(cpu->layout.count, layout->count);
 	owner->enable(layout);
+	return true;
+}
+
+static bool take_over_counters(struct x86_cpu *cpu, const struct detpmu_layout *layout, u32 period)
+{
+	unsigned int i;
+
+	if (cpu->suspect || cpu->layout.count != layout->count ||
+	    memcmp(cpu->layout.slots, layout->slots, layout->count * sizeof(*layout->slots)))
+		return false;
+	for (i = 0; i < layout->count; i++) {
+		cpu->last[i] = read_slot(cpu, i);
+		/* Suspend resets the PMU. */
+		if (!cpu->last[i])
+			return false;
+	}
+	expect_late_nmi(cpu);
+	write_period(cpu, period);
+	cpu->inherited = true;
+	return true;
+}
+
+void detpmu_x86_load(struct detpmu_counters *counters, u32 period)
+{
+	const struct detpmu_layout *layout = counters->layout;
+	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+
+	counters->core_type = cpu->core_type;
+	if (owner->enter)
+		owner->enter(layout);
+	WRITE_ONCE(cpu->loaded, take_over_counters(cpu, layout, period) ||
+				start_counters(cpu, layout, period));
 }
 
 void detpmu_x86_read(struct detpmu_counters *counters)
@@ -173,6 +238,8 @@ static bool allow_rdpmc(struct x86_cpu *cpu)
 	for_each_set_bit(n, &cpu->stale, BITS_PER_TYPE(u32))
 		wrmsrq(owner->counter(n).msr, 0);
 	cpu->stale = 0;
+	if (cpu->inherited)
+		write_side_slots(cpu, cpu->layout.count);
 
 	if (!(cr4_read_shadow() & X86_CR4_PCE)) {
 		cr4_set_bits_irqsoff(X86_CR4_PCE);
@@ -215,25 +282,26 @@ void detpmu_x86_save(struct detpmu_counters *counters)
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
 
 	forbid_rdpmc(cpu);
-	if (!cpu->loaded)
-		return;
-	detpmu_x86_read(counters);
-	expect_late_nmi(cpu);
-	owner->disable(counters->layout);
+	cpu->suspect |= counters->drifted;
 	WRITE_ONCE(cpu->loaded, false);
-	/* The others wrap too, and perf must not find their status bits set. */
-	owner->acknowledge();
 }
 
 bool detpmu_x86_intact(struct detpmu_counters *counters)
 {
-	return __this_cpu_read(cpus.loaded) && owner->intact(counters->layout);
+	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+
+	if (!cpu->loaded || (owner->tend && !owner->tend(false)))
+		return false;
+	cpu->suspect |= !counters->cross_checked && !owner->intact(counters->layout);
+	return !cpu->suspect;
 }
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
-	bool overflowed = cpu->loaded && has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
+	/* Between threads nobody arms the counter again, so it interrupts once. */
+	bool overflowed = cpu->layout.count && (cpu->loaded || !cpu->signalled) &&
+			  has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
 
 	if (cpu->late && time_after(jiffies, cpu->late_until))
 		cpu->late = false;
@@ -241,10 +309,9 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 		return NMI_DONE;
 
 	owner->acknowledge();
-	if (overflowed) {
-		cpu->signalled = true;
+	cpu->signalled |= overflowed;
+	if (overflowed && cpu->loaded)
 		report_overflow(regs);
-	}
 	/* Last, or Haswell and later raise spurious NMIs. */
 	unmask_nmi();
 	return NMI_HANDLED;
@@ -277,6 +344,19 @@ unsigned int detpmu_x86_watchers(const struct x86_vendor *vendor, u64 cycles)
 			watchers++;
 	}
 	return watchers;
+}
+
+/*
+ * The kernel allows RDPMC to a process that has mapped an event of its own, and then wipes the
+ * counters that others have left. So this shows the thread nothing that it could not see anyway.
+ */
+bool detpmu_x86_window(int index, struct detpmu_window *window)
+{
+	window->index = index - 1;
+	window->mask = GENMASK_ULL(NARROWEST_COUNTER - 1, 0);
+	/* Without the notifier, nothing would tell that perf has moved the counter. */
+	return IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER) && current->mm &&
+	       atomic_read(&current->mm->context.perf_rdpmc_allowed);
 }
 
 /* Whether the register keeps what is written: a hypervisor may only pretend to have it. */
@@ -365,6 +445,14 @@ static int cpu_arrives(unsigned int number)
 	return 0;
 }
 
+static int cpu_leaves(unsigned int number)
+{
+	local_irq_disable();
+	stop_counters(this_cpu_ptr(&cpus));
+	local_irq_enable();
+	return 0;
+}
+
 int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overflow)
 {
 	u32 obstacle = claim_usable(vendor);
@@ -378,7 +466,7 @@ int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overf
 	ret = register_nmi_handler(NMI_LOCAL, on_nmi, 0, "detpmu");
 	if (ret)
 		goto unclaim;
-	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu:online", cpu_arrives, NULL);
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu:online", cpu_arrives, cpu_leaves);
 	if (ret < 0)
 		goto unregister;
 	hotplug_state = ret;

@@ -35,8 +35,10 @@ struct x86_counter {
  * @disable: stop them, and put back whatever else @enable changed
  * @acknowledge: clear the overflow status of those last enabled, from an NMI
  * @intact: whether the control registers are as @enable left them
+ * @enter: optional, and as in struct detpmu_sharing
+ * @tend: likewise
  *
- * The last six run on the CPU concerned, with IRQs off.
+ * The last eight run on the CPU concerned, with IRQs off.
  */
 struct x86_vendor {
 	unsigned int (*counters)(void);
@@ -49,6 +51,8 @@ struct x86_vendor {
 	void (*disable)(const struct detpmu_layout *layout);
 	void (*acknowledge)(void);
 	bool (*intact)(const struct detpmu_layout *layout);
+	void (*enter)(const struct detpmu_layout *layout);
+	bool (*tend)(bool in_handler);
 };
 
 /* What a raw code may set. The rest would choose rings, threads and interrupts. */
@@ -68,6 +72,7 @@ extern const struct detpmu_pmu detpmu_pmu_amd;
 
 u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor);
 unsigned int detpmu_x86_watchers(const struct x86_vendor *vendor, u64 cycles);
+bool detpmu_x86_window(int index, struct detpmu_window *window);
 u32 detpmu_x86_contended(const struct x86_vendor *vendor);
 int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overflow);
 void detpmu_x86_release(void);

@@ -77,14 +77,14 @@ void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *targ
 	detpmu_retarget(t);
 }
 
-/* Stop stepping, and bring the position up to date. */
+/* Stop stepping, and bring the position up to date. Only detpmu_proceed() lets the thread go on. */
 void detpmu_end_stepping(struct detpmu_thread *t)
 {
 	struct detpmu_progress progress = {};
 
 	detpmu_arch_untrace(&t->arch, detpmu_regs_of(t), &progress);
 	advance(t, &progress);
-	detpmu_clock_read(&t->clock);
+	detpmu_clock_hold(&t->clock);
 	/*
 	 * Stepping that began between a system call's entry and its tracepoint
 	 * took no step, and began from a position that lacked the call's weight.
@@ -142,8 +142,10 @@ bool detpmu_proceed(struct detpmu_thread *t)
 	u32 period = free_period(t);
 
 	if (!period) {
-		if (!clock->overflow_at || due < DETPMU_MAX_PERIOD / 2)
-			arm(t, DETPMU_MAX_PERIOD);
+		/* Steps need no interrupt, so this is not worth a park. */
+		if ((!clock->overflow_at || due < DETPMU_MAX_PERIOD / 2) &&
+		    !arm(t, DETPMU_MAX_PERIOD))
+			clock->overflow_at = 0;
 		start_stepping(t);
 	} else if ((clock->overflow_at && due <= period) || arm(t, period)) {
 		/* An early interrupt does no harm, so one that is set stands unless it is late. */
@@ -152,8 +154,11 @@ bool detpmu_proceed(struct detpmu_thread *t)
 	} else {
 		t->run.unprepared = true;
 	}
+	if (t->run.unprepared && !t->run.stepping)
+		return false;
+	detpmu_clock_resume(clock);
 	detpmu_values_expose(clock);
-	return !t->run.unprepared || t->run.stepping;
+	return true;
 }
 
 static bool can_stop_here(const struct detpmu_thread *t)
@@ -282,8 +287,11 @@ void detpmu_kick(struct detpmu_thread *t)
 	else
 		detpmu_clock_follow(&t->clock);
 	/* One step brings the thread to where it can park. */
-	if (!detpmu_proceed(t))
+	if (!detpmu_proceed(t)) {
 		start_stepping(t);
+		detpmu_clock_resume(&t->clock);
+		detpmu_values_expose(&t->clock);
+	}
 }
 
 static struct detpmu_arch *on_lookup(void)
@@ -300,13 +308,14 @@ static u32 budget_of(const struct detpmu_thread *t)
 	return t->run.target.pc && is_far ? TRIAL_SHORTCUTS : MAX_SHORTCUTS;
 }
 
-/* Asking reads the PMU's registers, so a yes stands until this stepping ends. */
+/* Asking reads the PMU's registers, so the answer stands until a switch or the end of stepping. */
 static bool perf_counts(struct detpmu_thread *t)
 {
 	struct detpmu_clock *clock = &t->clock;
 
-	if (clock->pmu->watched && !(t->run.perf_counts && t->run.stepped))
+	if (clock->pmu->watched && !(t->run.perf_asked && t->run.stepped))
 		t->run.perf_counts = clock->pmu->watched(&clock->counters);
+	t->run.perf_asked = true;
 	return t->run.perf_counts;
 }
 
@@ -407,7 +416,28 @@ static bool on_breakpoint(struct detpmu_arch *arch)
 	return t->flags & DETPMU_THREAD_PROBE;
 }
 
+static void on_returning(struct detpmu_arch *arch)
+{
+	struct detpmu_clock *clock = &thread_of(arch)->clock;
+
+	clock->returns.ordinary++;
+	if (unlikely(clock->counters.readers) && clock->pmu->review)
+		clock->pmu->review(&clock->counters);
+}
+
+static void on_nmi(struct detpmu_arch *arch, bool from_user)
+{
+	struct detpmu_clock *clock = &thread_of(arch)->clock;
+
+	clock->returns.nmis += from_user;
+	/* Nothing runs after the other handlers that could review what they did. */
+	if (clock->pmu->review)
+		detpmu_counters_hide(&clock->counters);
+}
+
 const struct detpmu_arch_hooks detpmu_arch_hooks = {
+	.returning = on_returning,
+	.nmi = on_nmi,
 	.thread = on_lookup,
 	.stepped = on_step,
 	.storing = on_storing,

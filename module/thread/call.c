@@ -83,6 +83,8 @@ void detpmu_call_enter(struct detpmu_thread *t, long nr)
 	call->restarting = false;
 	call->exiting = detpmu_arch_syscall_exits(nr);
 	t->clock.expected += t->config.profile.syscall_weight;
+	if (detpmu_arch_syscall_is_vectored(detpmu_regs_of(t)))
+		t->clock.expected += t->config.profile.scv_weight;
 	detpmu_end_stepping(t);
 	detpmu_signal_restore(t);
 	detpmu_arch_syscall_entered(detpmu_regs_of(t));

@@ -17,8 +17,10 @@ static DEFINE_RAW_SPINLOCK(threads_lock);
 void detpmu_load(struct detpmu_thread *t)
 {
 	t->run.cost.switches++;
+	t->run.perf_asked = false;
 	__this_cpu_write(detpmu_running, t);
 	detpmu_activity_in(t);
+	detpmu_arch_load(&t->arch);
 	detpmu_clock_load(&t->clock);
 	detpmu_sampler_load(t);
 	detpmu_kick(t);
@@ -26,7 +28,9 @@ void detpmu_load(struct detpmu_thread *t)
 
 void detpmu_unload(struct detpmu_thread *t)
 {
-	detpmu_values_hide(&t->clock);
+	/* Whoever reads them now is another task: a vfork child, say. */
+	detpmu_counters_hide(&t->clock.counters);
+	detpmu_arch_unload(&t->arch);
 	detpmu_sampler_save(t);
 	detpmu_clock_save(&t->clock);
 	__this_cpu_write(detpmu_running, NULL);
@@ -37,6 +41,8 @@ static void switch_out(struct detpmu_thread *t)
 	bool dead = READ_ONCE(current->__state) == TASK_DEAD;
 
 	if (dead) {
+		/* There will be no next read to show that all the counters have stopped. */
+		t->clock.counters.cross_checked = false;
 		detpmu_clock_read(&t->clock);
 		detpmu_clock_audit(&t->clock);
 		if (!t->run.stepping)

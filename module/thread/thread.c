@@ -187,7 +187,7 @@ int detpmu_thread_attach(struct detpmu_thread *t)
 		return -ENOENT;
 
 	local_irq_disable();
-	detpmu_values_hide(&t->clock);
+	detpmu_counters_hide(&t->clock.counters);
 	detpmu_link(t);
 	detpmu_load(t);
 	local_irq_enable();
@@ -199,7 +199,7 @@ void detpmu_thread_start(struct detpmu_thread *t)
 {
 	static const struct detpmu_target nowhere = { .at.count = DETPMU_FOREVER };
 
-	detpmu_clock_read(&t->clock);
+	detpmu_clock_hold(&t->clock);
 	detpmu_clock_reset(&t->clock);
 	if (!t->park.awaits_exec) {
 		detpmu_values_start(&t->clock);

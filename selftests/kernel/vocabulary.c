@@ -47,6 +47,8 @@ PLAIN_TEST(name, offered_by_each_machine)
 {
 	const uint32_t base = EVENT_BIT(INSTRUCTIONS) | EVENT_BIT(BRANCHES);
 	const uint32_t memory = EVENT_BIT(LOADS) | EVENT_BIT(STORES);
+	const bool power8 = lab_machine() && !strcmp(lab_machine()->name, "power8");
+	const uint32_t queued = power8 ? 0 : EVENT_BIT(STORES);
 	const struct {
 		const char *pmu;
 		uint32_t exact, inexact;
@@ -55,7 +57,7 @@ PLAIN_TEST(name, offered_by_each_machine)
 		{ "intel", base | BRANCH_EVENTS,
 		  memory | EVENT_BIT(BRANCH_MISSES) | EVENT_BIT(CACHE_MISSES), true },
 		{ "amd", base | BRANCH_EVENTS, EVENT_BIT(BRANCH_MISSES), true },
-		{ "power", base | memory | EVENT_BIT(BRANCHES_TAKEN), 0, true },
+		{ "power", (base | memory | EVENT_BIT(BRANCHES_TAKEN)) & ~queued, queued, true },
 		{ "g4", base | memory, 0, false },
 	};
 	struct detpmu_info info = machine_info(_metadata);

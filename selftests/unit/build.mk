@@ -26,7 +26,8 @@ UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.
 UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h asm/insn.h \
-	      $(patsubst %,linux/%.h,atomic bitops bits lockdep math64 minmax nospec string uaccess))
+	      $(patsubst %,linux/%.h,atomic bitops bits compiler lockdep math64 minmax nospec \
+					    string uaccess))
 UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
 		     $(addprefix -Imodule/,count/include pmu/include pmu arch)
 

@@ -20,6 +20,7 @@ typedef int64_t s64;
 #define fallthrough		__attribute__((__fallthrough__))
 #define likely(condition)		(condition)
 #define unlikely(condition)		(condition)
+#define READ_ONCE(place)		(place)
 #define WRITE_ONCE(place, value)	((place) = (value))
 #define lockdep_assert_irqs_disabled()	((void)0)
 
@@ -31,6 +32,7 @@ typedef int64_t s64;
 #define array_index_nospec(index, size)	((index) < (size) ? (index) : 0)
 
 #define min(a, b)			((a) < (b) ? (a) : (b))
+#define max_t(type, a, b)		((type)(a) > (type)(b) ? (type)(a) : (type)(b))
 #define min_t(type, a, b)		min((type)(a), (type)(b))
 
 #define atomic_t			int
@@ -56,6 +58,7 @@ static inline int get_user_byte(u8 *value, const u8 *address)
 #define X86_SIB_BASE(sib)		((sib) & 7)
 #define X86_REX_B(rex)			((rex) & 1)
 
+#define DETPMU_ARCH_SEES_RETURNS	true
 #define DETPMU_ARCH_TICK_EVENT		DETPMU_EVENT_BRANCHES_CONDITIONAL
 
 #endif /* UNIT_KERNEL_H */

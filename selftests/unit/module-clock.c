@@ -6,14 +6,28 @@
 #define TRAPS_SLOT	1
 #define LOADS_SLOT	2
 #define RETRIES_SLOT	3
+#define WITNESS_SLOT	4
+#define ERRATA_SLOT	5
 #define MIN_PERIOD	2
 
 static bool taken_away;
 static u32 loaded_period;
+static unsigned int accesses;
+/* Since the last read. */
+static u64 counted[DETPMU_MAX_SLOTS];
 
 static void load(struct detpmu_counters *counters, u32 period)
 {
 	loaded_period = period;
+	accesses++;
+}
+
+static void add_up(struct detpmu_counters *counters)
+{
+	for (int slot = 0; slot < DETPMU_MAX_SLOTS; slot++)
+		counters->totals[slot] += counted[slot];
+	memset(counted, 0, sizeof(counted));
+	accesses++;
 }
 
 static void leave_alone(struct detpmu_counters *counters)
@@ -32,12 +46,12 @@ static bool intact(struct detpmu_counters *counters)
 
 static const struct detpmu_pmu pmu = {
 	.counts = true, .min_period = MIN_PERIOD, .load = load, .save = leave_alone,
-	.read = leave_alone, .arm = arm, .intact = intact,
+	.read = add_up, .arm = arm, .intact = intact,
 };
 
 static const struct detpmu_plan plan = {
 	.traps = TRAPS_SLOT, .retries = RETRIES_SLOT, .successes = DETPMU_NO_SLOT,
-	.count = 2, .exact = 3,
+	.witness = WITNESS_SLOT, .errata = ERRATA_SLOT, .count = 2, .exact = 3,
 	.members = { { DETPMU_EVENT_INSTRUCTIONS, DETPMU_NO_SLOT, false },
 		     { DETPMU_EVENT_LOADS, LOADS_SLOT, true } },
 };
@@ -55,6 +69,8 @@ static void start(void)
 	detpmu_clock_init(&thread, &pmu, &plan, &profile, &margin);
 	for (int slot = 0; slot <= RETRIES_SLOT; slot++)
 		totals[slot] = any_number() / 4;
+	totals[WITNESS_SLOT] = totals[DETPMU_CLOCK_SLOT];
+	detpmu_clock_load(&thread);
 	detpmu_clock_reset(&thread);
 	detpmu_values_start(&thread);
 }
@@ -62,9 +78,11 @@ static void start(void)
 /* Each trap adds to the count of loads, and by its weight to that of instructions. */
 static void execute(u64 instructions, u64 loads, u64 traps)
 {
-	totals[DETPMU_CLOCK_SLOT] += instructions + profile.trap_weight * (s64)traps;
-	totals[LOADS_SLOT] += loads + traps;
-	totals[TRAPS_SLOT] += traps;
+	counted[DETPMU_CLOCK_SLOT] += instructions + profile.trap_weight * (s64)traps;
+	counted[WITNESS_SLOT] += instructions + profile.trap_weight * (s64)traps;
+	counted[LOADS_SLOT] += loads + traps;
+	counted[TRAPS_SLOT] += traps;
+	thread.returns.ordinary += traps;
 	detpmu_clock_read(&thread);
 }
 
@@ -110,6 +128,64 @@ TEST(nothing_doubtful_is_exact)
 		CHECK(!values.exact && thread.position.count <= DETPMU_MAX_COUNT);
 		EQUAL(values.value[1], taken_away ? DETPMU_VALUE_LOST : 0);
 	}
+}
+
+/* Some reads are in an NMI, whose own return comes after them. */
+static void execute_among_nmis(void)
+{
+	bool in_nmi = false;
+
+	for (int round = 0; round < 50; round++) {
+		u64 ended = below(3) + in_nmi;
+
+		thread.returns.nmis += ended - in_nmi;
+		in_nmi = round < 49 && below(2);
+		thread.returns.nmis += in_nmi;
+		counted[TRAPS_SLOT] += ended;
+		execute(below(1000), 0, below(3));
+	}
+}
+
+TEST(a_miscount_of_one_is_caught)
+{
+	static const struct { int slot, error; u32 doubt; } cases[] = {
+		{ DETPMU_CLOCK_SLOT, 0, 0 },
+		{ DETPMU_CLOCK_SLOT, 1, DETPMU_DOUBT_DRIFT },
+		{ DETPMU_CLOCK_SLOT, -1, DETPMU_DOUBT_DRIFT },
+		{ TRAPS_SLOT, -1, DETPMU_DOUBT_DRIFT },
+		{ TRAPS_SLOT, 1, DETPMU_DOUBT_FAR },
+		{ ERRATA_SLOT, 1, DETPMU_DOUBT_ERRATUM },
+	};
+
+	profile.trap_weight = 1;
+	for (int round = 0; round < 600; round++) {
+		size_t i = round % ARRAY_SIZE(cases);
+
+		describe_case("case %zu", i);
+		profile.checks = below(4) ? DETPMU_DOUBT_OPTIONAL : 0;
+		start();
+		execute_among_nmis();
+		EQUAL(thread.doubts, 0);
+		counted[cases[i].slot] += cases[i].error;
+		execute(100, 0, 2);
+		EQUAL(thread.doubts, cases[i].doubt & profile.checks);
+	}
+}
+
+TEST(a_thread_in_the_kernel_leaves_the_pmu_alone)
+{
+	start();
+	detpmu_clock_hold(&thread);
+	accesses = 0;
+	for (int round = 0; round < 5; round++) {
+		detpmu_clock_read(&thread);
+		detpmu_clock_save(&thread);
+		detpmu_clock_load(&thread);
+	}
+	detpmu_clock_arm(&thread, 1234);
+	EQUAL(accesses, 0);
+	detpmu_clock_resume(&thread);
+	CHECK(accesses == 1 && loaded_period == 1234);
 }
 
 TEST(the_margin_stays_ahead_of_the_skid)

@@ -53,7 +53,7 @@ static void check_layout(const struct detpmu_layout *layout, u32 used)
 static void place_a_group(u32 held)
 {
 	struct detpmu_group group = { .count = 1 + below(MOST_EVENTS) };
-	u32 allowed[2 + MOST_EVENTS] = { clock_counters, clock_counters };
+	u32 allowed[3 + MOST_EVENTS] = { clock_counters, clock_counters };
 	unsigned int count = 1 + pmu.spare_trigger;
 	struct detpmu_plan plan = { 0 };
 	bool refused = false;
@@ -80,6 +80,10 @@ static void place_a_group(u32 held)
 		}
 	}
 	EQUAL(err, refused ? -ENOSPC : 0);
+	allowed[count] = clock_counters;
+	EQUAL(plan.witness != DETPMU_NO_SLOT,
+	      !refused && !pmu.spare_trigger && can_fit(allowed, count + 1, held));
+	plan.layout.count -= plan.witness != DETPMU_NO_SLOT;
 	EQUAL(plan.layout.count, count - pmu.spare_trigger);
 	check_layout(&plan.layout, held);
 }

@@ -52,6 +52,8 @@ struct detpmu_progress {
  *	of which @branches were branches that were not taken, and one a load
  * @breakpoint: a breakpoint instruction completed; returns true if it is to
  *	raise no signal. Not in interrupt context.
+ * @returning: with DETPMU_ARCH_SEES_RETURNS: the thread returns to user mode, but not from an NMI
+ * @nmi: likewise: an NMI has come, and no other handler has seen it yet
  *
  * All but @thread and @storing are called with IRQs off.
  */
@@ -63,6 +65,8 @@ struct detpmu_arch_hooks {
 	void (*emulated)(struct detpmu_arch *arch);
 	void (*undone)(struct detpmu_arch *arch, u32 count, u32 branches);
 	bool (*breakpoint)(struct detpmu_arch *arch);
+	void (*returning)(struct detpmu_arch *arch);
+	void (*nmi)(struct detpmu_arch *arch, bool from_user);
 };
 
 /* Whether the thread has asked for some ordinary instruction to raise SIGSEGV. */
@@ -71,6 +75,10 @@ bool detpmu_arch_has_traps(void);
 /* These two may sleep. */
 int detpmu_arch_register(const struct detpmu_arch_hooks *hooks);
 void detpmu_arch_unregister(void);
+
+/* The thread is switched in, and out. */
+void detpmu_arch_load(struct detpmu_arch *arch);
+void detpmu_arch_unload(struct detpmu_arch *arch);
 
 /* Do, in the thread itself, whatever needs to sleep. Runs in every park. */
 int detpmu_arch_prepare(struct detpmu_arch *arch);
@@ -113,6 +121,8 @@ void detpmu_arch_syscall_entered(struct pt_regs *regs);
 bool detpmu_arch_syscall_exits(long nr);
 /* Whether it is numbered for another word size. */
 bool detpmu_arch_syscall_is_foreign(long nr);
+/* Whether it was made by scv. */
+bool detpmu_arch_syscall_is_vectored(struct pt_regs *regs);
 /* Have the kernel pass over it. */
 void detpmu_arch_syscall_skip(struct pt_regs *regs);
 /* At the exit of that call: set the thread back to its instruction, unless the call was made. */

@@ -140,3 +140,8 @@ long detpmu_arch_syscall_result(struct pt_regs *regs)
 		return 0;
 	return syscall_get_error(current, regs) ?: syscall_get_return_value(current, regs);
 }
+
+bool detpmu_arch_syscall_is_vectored(struct pt_regs *regs)
+{
+	return trap_is_scv(regs);
+}

@@ -97,3 +97,12 @@ void detpmu_ppc_unwatch(void)
 {
 	detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
 }
+
+/* The tracepoints and the events follow the thread by themselves. */
+void detpmu_arch_load(struct detpmu_arch *arch)
+{
+}
+
+void detpmu_arch_unload(struct detpmu_arch *arch)
+{
+}

@@ -94,6 +94,11 @@ bool detpmu_arch_syscall_is_foreign(long nr)
 	return in_32bit_syscall();
 }
 
+bool detpmu_arch_syscall_is_vectored(struct pt_regs *regs)
+{
+	return false;
+}
+
 void detpmu_arch_syscall_skip(struct pt_regs *regs)
 {
 	regs->orig_ax = -1;

@@ -15,13 +15,26 @@
 
 static const struct detpmu_arch_hooks *hooks;
 
+static void set_trace_flag(const struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	regs->flags |= X86_EFLAGS_TF;
+#ifdef CONFIG_X86_FRED
+	/*
+	 * With this bit, ERETU traps for the system call or INT that it ends. That one has been
+	 * counted, and only a program or a debugger that was stepping it expects its trap.
+	 */
+	if (!arch->own_tf && !debugger_steps(arch))
+		regs->fred_ss.swevent = 0;
+#endif
+}
+
 void detpmu_arch_trace(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	arch->own_tf = (regs->flags & X86_EFLAGS_TF) &&
 		       !test_tsk_thread_flag(arch->task, TIF_FORCED_TF);
 	arch->traced = true;
 	arch->ip = regs->ip;
-	regs->flags |= X86_EFLAGS_TF;
+	set_trace_flag(arch, regs);
 }
 
 void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs)
@@ -31,7 +44,7 @@ void detpmu_arch_retrace(struct detpmu_arch *arch, struct pt_regs *regs)
 	/* A small way ahead is a load of SS or a system call, whose trap is yet to come. */
 	if (regs->ip - arch->ip > 2 * MAX_INSN_SIZE)
 		arch->ip = regs->ip;
-	regs->flags |= X86_EFLAGS_TF;
+	set_trace_flag(arch, regs);
 }
 
 /* Whether the instruction at arch->ip has completed, though it has not trapped. */
@@ -224,11 +237,20 @@ bool detpmu_arch_has_traps(void)
 
 int detpmu_arch_register(const struct detpmu_arch_hooks *core)
 {
+	int err;
+
 	hooks = core;
-	return register_die_notifier(&die_block);
+	err = detpmu_x86_watch_returns(core);
+	if (err)
+		return err;
+	err = register_die_notifier(&die_block);
+	if (err)
+		detpmu_x86_unwatch_returns();
+	return err;
 }
 
 void detpmu_arch_unregister(void)
 {
 	unregister_die_notifier(&die_block);
+	detpmu_x86_unwatch_returns();
 }

@@ -42,6 +42,10 @@ static inline unsigned long *detpmu_x86_register(const struct pt_regs *regs, uns
 /* breakpoint.c: true if detpmu_arch_prepare() is to let the REP at arch->ip run to its end. */
 bool detpmu_x86_skip_rep(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int length);
 
+/* returns.c: both may sleep. */
+int detpmu_x86_watch_returns(const struct detpmu_arch_hooks *hooks);
+void detpmu_x86_unwatch_returns(void);
+
 /* step.c: the REP that ran unstepped has completed, or the thread has come to the hint. */
 void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs);
 void detpmu_x86_at_hint(struct detpmu_arch *arch);

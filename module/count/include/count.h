@@ -85,6 +85,8 @@ struct detpmu_plan {
 	int traps;			/* the slot of DETPMU_EVENT_TRAPS, or DETPMU_NO_SLOT */
 	int retries;			/* likewise, of DETPMU_EVENT_RETRIES */
 	int successes;			/* and of DETPMU_EVENT_SUCCESSES */
+	int errata;			/* and of DETPMU_EVENT_ERRATA */
+	int witness;			/* and of a spare counter that repeats the clock's */
 	u32 count;			/* the size of the group */
 	u32 exact;			/* bit n is set if its event n should be exact */
 	bool counts_more;		/* it has an event that needs a counter */
@@ -116,6 +118,13 @@ struct detpmu_group_state {
 	bool paused;			/* by DETPMU_PAUSE */
 };
 
+/* A thread's ways back to user mode since the last read, as software has counted them. */
+struct detpmu_returns {
+	u32 ordinary;
+	u32 nmis;			/* counted as they come, so the last may be under way */
+	bool in_nmi;			/* it may have been so at the last read */
+};
+
 /* One thread's counts. Used on its CPU with IRQs off, or by anyone once it has gone. */
 struct detpmu_clock {
 	/* Constant. */
@@ -123,10 +132,14 @@ struct detpmu_clock {
 	const struct detpmu_plan *plan;
 	const struct detpmu_profile *profile;
 	struct detpmu_margin *margin;
-	struct detpmu_readers *readers;	/* with DETPMU_THREAD_READABLE */
 	bool on_branches;		/* it is the branch clock */
 
 	struct detpmu_counters counters;
+	bool loaded;			/* they are on the PMU */
+	bool held;			/* in the kernel since they were read: they cannot move */
+	bool audited;			/* and the driver has vouched for them since */
+	struct detpmu_returns returns;
+	u64 lead;			/* of the witness over the clock's counter */
 	struct detpmu_point position;	/* as of the last update */
 	u32 doubts;			/* DETPMU_DOUBT_* */
 	u64 expected;			/* the compensated count that goes with @position */
@@ -167,13 +180,15 @@ static inline void detpmu_count_one(struct detpmu_clock *clock)
 	clock->position = detpmu_after(clock, 1);
 }
 
-/* clock.c. Each of the last five follows a read. */
+/* clock.c. Each of the last six follows a read. */
 void detpmu_clock_init(struct detpmu_clock *clock, const struct detpmu_pmu *pmu,
 		       const struct detpmu_plan *plan, const struct detpmu_profile *profile,
 		       struct detpmu_margin *margin);
 void detpmu_clock_load(struct detpmu_clock *clock);
 void detpmu_clock_save(struct detpmu_clock *clock);
 void detpmu_clock_read(struct detpmu_clock *clock);
+void detpmu_clock_hold(struct detpmu_clock *clock);
+void detpmu_clock_resume(struct detpmu_clock *clock);
 void detpmu_clock_follow(struct detpmu_clock *clock);
 void detpmu_clock_compare(struct detpmu_clock *clock);
 void detpmu_clock_audit(struct detpmu_clock *clock);
@@ -185,7 +200,6 @@ void detpmu_values_start(struct detpmu_clock *clock);
 void detpmu_values_get(const struct detpmu_clock *clock, struct detpmu_values *values, u32 ahead);
 void detpmu_values_pause(struct detpmu_clock *clock, bool paused);
 void detpmu_values_expose(struct detpmu_clock *clock);
-void detpmu_values_hide(struct detpmu_clock *clock);
 
 /* ring.c: the samples or steps that a session shares with its reader. */
 struct vm_area_struct;

@@ -3,9 +3,11 @@
 #ifndef DETPMU_PMU_H
 #define DETPMU_PMU_H
 
+#include <linux/compiler.h>
 #include <linux/detpmu.h>
 #include <linux/types.h>
 
+struct perf_event;
 struct pt_regs;
 
 /* Fits the narrowest counter and the narrowest write, with room for any skid. */
@@ -16,6 +18,7 @@ enum {
 	DETPMU_EVENT_TRAPS = DETPMU_NR_EVENTS,	/* cancels what interrupts and faults add */
 	DETPMU_EVENT_RETRIES,	/* conditional stores that failed, plus DETPMU_EVENT_SUCCESSES */
 	DETPMU_EVENT_SUCCESSES,	/* where the PMU counts attempts and successes, not failures */
+	DETPMU_EVENT_ERRATA,	/* the instructions that this processor may miscount */
 	DETPMU_NR_EVENT_CODES
 };
 
@@ -65,14 +68,35 @@ struct detpmu_layout {
  * @layout: constant
  * @totals: for each slot, with all that the hardware adds to it
  * @core_type: of the CPU that the counters were last loaded on
+ * @readers: with DETPMU_THREAD_READABLE
+ * @cross_checked: the core would notice if any of them stopped, so @intact need not look
+ * @drifted: two that should agree have not. Either side sets it, and the core clears it.
+ * @spent: set by a driver whose interrupt will not come again until it is armed anew
  * @priv: for a driver that keeps state per thread
  */
 struct detpmu_counters {
 	const struct detpmu_layout *layout;
 	u64 totals[DETPMU_MAX_SLOTS];
 	u32 core_type;
+	struct detpmu_readers *readers;
+	bool cross_checked;
+	bool drifted;
+	bool spent;
 	void *priv;
 };
+
+/* Until they are next shown, the thread reads its values by a system call. */
+static inline void detpmu_counters_hide(struct detpmu_counters *counters)
+{
+	struct detpmu_readers *readers = counters->readers;
+	unsigned int n;
+
+	if (!readers)
+		return;
+	for (n = 0; n < DETPMU_MAX_EVENTS; n++)
+		readers->reader[n].index = DETPMU_READ_BY_CALL;
+	WRITE_ONCE(readers->sequence, readers->sequence + 1);
+}
 
 /**
  * struct detpmu_window - a counter as user mode sees it
@@ -97,6 +121,9 @@ struct detpmu_window {
  *	some may be lost already. @in_handler: called from perf's own interrupt.
  * @watchers: how many of this CPU's counters may be counting anything but cycles
  *	in user mode. IRQs off.
+ * @window: fill in how user mode reads perf's counter @index, but for the base. Returns
+ *	false unless the kernel itself lets the calling thread do that. IRQs off.
+ * @set_period: optional, where perf_event_period() will not do. IRQs off.
  */
 struct detpmu_sharing {
 	int (*start)(void (*tend_running)(bool in_handler));
@@ -104,6 +131,8 @@ struct detpmu_sharing {
 	void (*enter)(const struct detpmu_layout *layout);
 	bool (*tend)(bool in_handler);
 	unsigned int (*watchers)(void);
+	bool (*window)(int index, struct detpmu_window *window);
+	void (*set_period)(struct perf_event *event, u32 period);
 };
 
 /*
@@ -137,7 +166,7 @@ typedef void (*detpmu_overflow_fn)(struct pt_regs *regs);
  *	whenever @arm has returned false.
  * @destroy: optional. Undo @prepare. May sleep.
  * @load: start counting on this CPU, and interrupt after @period events
- * @save: add up as @read does, and stop counting
+ * @save: stop counting for the thread; follows a @read with no user instruction between
  * @read: add what was counted since the last call to @counters
  * @arm: interrupt after @period more events; follows a @read with no user
  *	instruction between. Returns false if that needs @prepare.
@@ -145,8 +174,9 @@ typedef void (*detpmu_overflow_fn)(struct pt_regs *regs);
  * @watched: optional. Whether another user of the PMU would miss an instruction
  *	of the thread's that was done in software.
  * @expose: optional. Let the thread read @slot until @save, or return false.
+ * @review: optional. Hide what @expose showed if another user of the PMU has moved it.
  *
- * The last seven run on the thread's CPU with IRQs off. @read, @arm and @expose
+ * The last eight run on the thread's CPU with IRQs off. @read, @arm and @expose
  * also run in an NMI that came from user mode.
  */
 struct detpmu_pmu {
@@ -175,6 +205,7 @@ struct detpmu_pmu {
 	bool (*intact)(struct detpmu_counters *counters);
 	bool (*watched)(struct detpmu_counters *counters);
 	bool (*expose)(unsigned int slot, struct detpmu_window *window);
+	void (*review)(struct detpmu_counters *counters);
 };
 
 extern const struct detpmu_pmu detpmu_pmu_none;

@@ -71,6 +71,7 @@ struct detpmu_approach {
 	u32 hint_stride;		/* and how far they get for that of one trap */
 	bool shortcuts;			/* simple instructions need not run on the hardware */
 	bool perf_counts;		/* at the last step, perf would have missed one */
+	bool perf_asked;		/* since the last switch */
 	bool stepping;
 	bool stepped;			/* at least once, since @stepping was set */
 	bool inside;			/* an indivisible instruction or sequence */

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES
+#define DETPMU_ARCH_SEES_RETURNS false
 #define DETPMU_ARCH_SYSCALL_SIZE 4
 
 /**

@@ -3,8 +3,10 @@
 #define DETPMU_X86_STATE_H
 
 #include <linux/types.h>
+#include <linux/user-return-notifier.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES_CONDITIONAL
+#define DETPMU_ARCH_SEES_RETURNS IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER)
 /* Of SYSCALL, and of the INT 0x80 to which the other ways in return. */
 #define DETPMU_ARCH_SYSCALL_SIZE 2
 
@@ -17,6 +19,7 @@
  * @hint: the address that the core waits for, or zero
  * @breakpoint_at: where @breakpoint is enabled, or zero
  * @breakpoint: made for the thread's first long REP instruction or hint
+ * @returns: registered while the thread is on a CPU
  * @traced: the core is stepping the thread
  * @own_tf: the program has set the trace flag itself
  * @no_breakpoint: none was to be had, so every iteration is stepped
@@ -29,6 +32,7 @@ struct detpmu_arch {
 	unsigned long hint;
 	unsigned long breakpoint_at;
 	struct perf_event *breakpoint;
+	struct user_return_notifier returns;
 	bool traced;
 	bool own_tf;
 	bool no_breakpoint;
