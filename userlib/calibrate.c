@@ -1,141 +1,15 @@
 // SPDX-License-Identifier: MIT
-/*
- * Finding out how one core type miscounts, and proving that the correction works.
- *
- * The caller attaches itself and runs known code. Each figure is the difference
- * between a long run and a run of one round, so the code around the loop cancels.
- */
+/* Finding out how one core type miscounts, and proving that the correction works. */
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include "internal.h"
-#include "probes.h"
+#include "bench.h"
 
-#define ROUNDS		48UL
-#define STEPPED_ROUNDS	4UL
-/* Enough interrupts to see the skid's range, far enough apart to see all of each. */
-#define SKID_SAMPLES	96UL
-#define SKID_INTERVAL	16384UL
-/* Prime, so that interrupts land on each instruction of a round in turn. */
-#define BUSY_INTERVAL	67UL
-/* A stop that is surely inside the loop, and how many rounds later the one to compare is. */
-#define NEAR_STOP	128UL
-#define FAR_ROUNDS	50000UL
-#define STOP_TRIES	4
-
-enum mode { FREE, STEPPED, INTERRUPTED, SAMPLED };
-
-struct bench {
-	struct detpmu_session *session;
-	struct detpmu_thread *thread;
-	uint32_t tick;		/* the DETPMU_EVENT_* of the session's clock */
-	uint32_t exact_events;	/* of its group: those that have not miscounted */
-	void *area;
-	size_t area_size;
-	unsigned long page_size;
-	int err;		/* the first error; later calls do nothing of use */
-};
-
-struct reading {
-	int64_t error;		/* of the position */
-	int64_t excess;		/* of the uncorrected counter */
-	int64_t errors[DETPMU_MAX_EVENTS];	/* of the group's values */
-	int64_t traps;
-	int64_t interrupts;
-	int64_t steps;
-	uint32_t doubts;
-	uint32_t blurred;	/* the values that the module itself calls inexact */
-};
-
-static void note(struct bench *bench, int err)
-{
-	if (!bench->err && err < 0)
-		bench->err = err;
-}
-
-static void arm(struct bench *bench, uint32_t flags, uint64_t count, uint64_t interval)
-{
-	struct detpmu_arm request = {
-		.size = sizeof(request),
-		.flags = flags | DETPMU_RUN_RELATIVE,
-		.target = { .clock = bench->session->clock, .count = count },
-		.margin = flags & DETPMU_RUN_MARGIN ? DETPMU_MAX_COUNT : 0,
-		.interval = interval,
-	};
-
-	note(bench, detpmu_thread_arm(bench->thread, &request));
-}
-
-static void enter(struct bench *bench, enum mode mode)
-{
-	uint64_t interval = mode == SAMPLED ? SKID_INTERVAL : BUSY_INTERVAL;
-
-	if (mode == FREE)
-		arm(bench, 0, DETPMU_FOREVER, 0);
-	else if (mode == STEPPED)
-		arm(bench, DETPMU_RUN_MARGIN, DETPMU_MAX_COUNT / 2, 0);
-	else
-		arm(bench, DETPMU_RUN_INEXACT, interval, interval);
-}
-
-static void bracket(struct bench *bench, const struct probe *probe, unsigned long rounds,
-		    struct detpmu_counts counts[2])
-{
-	int before = detpmu_thread_counts(bench->thread, &counts[0]);
-
-	probe->run(rounds, bench->area, bench->page_size);
-	note(bench, detpmu_thread_counts(bench->thread, &counts[1]));
-	note(bench, before);
-}
-
-static void add_run(struct bench *bench, const struct probe *probe, enum mode mode,
-		    unsigned long rounds, int sign, struct reading *sum)
-{
-	/* Volatile, so that both runs go through the very same instructions. */
-	__typeof__(&bracket) volatile run = bracket;
-	struct detpmu_counts counts[2] = {
-		{ .size = sizeof(*counts) }, { .size = sizeof(*counts) },
-	};
-	int64_t known = (int64_t)rounds * (int64_t)probe->events[bench->tick];
-	const struct detpmu_group *group = &bench->session->group;
-
-	madvise(bench->area, bench->area_size, MADV_DONTNEED);
-	if (mode != FREE)
-		enter(bench, mode);
-	run(bench, probe, rounds, counts);
-	if (mode != FREE)
-		enter(bench, FREE);
-
-	sum->error +=
-		sign * ((int64_t)(counts[1].position.count - counts[0].position.count) - known);
-	sum->excess += sign * ((int64_t)(counts[1].events - counts[0].events) - known);
-	sum->traps += sign * (int64_t)(counts[1].traps - counts[0].traps);
-	sum->interrupts += sign * (int64_t)(counts[1].interrupts - counts[0].interrupts);
-	sum->steps += sign * (int64_t)(counts[1].steps - counts[0].steps);
-	sum->doubts |= counts[1].doubts;
-	sum->blurred |= ~counts[1].values.exact;
-
-	for (uint32_t n = 0; n < group->count; n++) {
-		uint64_t value = counts[1].values.value[n] - counts[0].values.value[n];
-		uint32_t type = group->events[n].type;
-
-		if (group->exact & (1U << n))
-			sum->errors[n] += sign * (int64_t)(value - rounds * probe->events[type]);
-	}
-}
-
-static struct reading measure(struct bench *bench, const struct probe *probe, enum mode mode,
-			      unsigned long rounds)
-{
-	struct reading reading = { 0 };
-
-	if (probe->run) {
-		add_run(bench, probe, mode, 1, -1, &reading);
-		add_run(bench, probe, mode, rounds + 1, 1, &reading);
-	}
-	return reading;
-}
+#define ROUNDS		BENCH_ROUNDS
+#define FEW_ROUNDS	4UL
+#define INTERRUPTS	16UL
+/* A conditional store may fail by itself, but hardly in each of these. */
+#define MOST_TRIES	8
 
 /* Rounded to the nearest, since a timer interrupt may have added to @total. */
 static int32_t each(int64_t total, int64_t count)
@@ -169,88 +43,103 @@ static int32_t weight_of(const struct bench *bench, const struct reading *readin
 		       each(reading->excess - trap_weight * reading->traps, ROUNDS));
 }
 
-/* Long enough for half of the interrupts that show the skid. */
-static unsigned long skid_rounds(const struct bench *bench)
+static unsigned long sampled_rounds(const struct bench *bench)
 {
-	return SKID_SAMPLES / 2 * SKID_INTERVAL / detpmu_probes[PROBE_LOOP].events[bench->tick];
+	return INTERRUPTS * SAMPLE_INTERVAL / detpmu_probes[PROBE_LOOP].events[bench->tick];
 }
 
-static void weigh(struct bench *bench, struct detpmu_calibration *result,
-		  struct detpmu_profile *profile)
+static void weigh(struct bench *bench, struct detpmu_calibration *result)
 {
 	const struct probe *loop = &detpmu_probes[PROBE_LOOP];
 	const struct probe *breakpoint = &detpmu_probes[PROBE_BREAKPOINT];
+	const struct probe *scv = &detpmu_probes[PROBE_SCV];
+	struct detpmu_profile *profile = &bench->profile;
 	struct reading reading;
 
-	reading = measure(bench, loop, STEPPED, ROUNDS / 2);
+	reading = detpmu_bench_measure(bench, loop, STEPPED, ROUNDS / 2);
 	result->step = addend(&reading, reading.steps);
 	profile->trap_weight = bounded(each(reading.excess, reading.traps));
 
-	reading = measure(bench, loop, SAMPLED, skid_rounds(bench));
+	reading = detpmu_bench_measure(bench, loop, SAMPLED, sampled_rounds(bench));
 	reading.excess -= reading.steps * result->step.events;
 	reading.traps -= reading.steps * result->step.traps;
 	result->interrupt = addend(&reading, reading.interrupts);
 
-	reading = measure(bench, &detpmu_probes[PROBE_FAULT], FREE, ROUNDS);
+	reading = detpmu_bench_measure(bench, &detpmu_probes[PROBE_FAULT], FREE, ROUNDS);
 	result->fault = addend(&reading, ROUNDS);
 
-	reading = measure(bench, &detpmu_probes[PROBE_SYSCALL], FREE, ROUNDS);
+	reading = detpmu_bench_measure(bench, &detpmu_probes[PROBE_SYSCALL], FREE, ROUNDS);
 	result->syscall = addend(&reading, ROUNDS);
 	result->syscall.events += own_tick(bench);
 	profile->syscall_weight = weight_of(bench, &reading, profile->trap_weight);
 
-	reading = measure(bench, breakpoint, FREE, ROUNDS);
-	if (breakpoint->run)
+	reading = detpmu_bench_measure(bench, breakpoint, FREE, ROUNDS);
+	if (probe_runs(breakpoint))
 		profile->breakpoint_weight = weight_of(bench, &reading, profile->trap_weight);
+
+	reading = detpmu_bench_measure(bench, scv, FREE, ROUNDS);
+	if (probe_runs(scv))
+		profile->scv_weight = bounded(weight_of(bench, &reading, profile->trap_weight) -
+					      profile->syscall_weight);
+}
+
+/*
+ * Returns the doubts that speak against the counters. A cross-check that complains of a right
+ * count is of no use on this machine, and is switched off: a hypervisor's exits can do that.
+ */
+static uint32_t judge_doubts(struct bench *bench, const struct probe *probe,
+			     const struct reading *reading)
+{
+	uint32_t doubts = reading->doubts;
+
+	if (probe->flags & PROBE_X87)
+		doubts &= ~DETPMU_DOUBT_ERRATUM;
+	if (probe->flags & PROBE_FAILS && bench->session->backend != DETPMU_BACKEND_STEP)
+		doubts ^= DETPMU_DOUBT_RETRY;
+	if (reading->error)
+		return doubts;
+	bench->profile.checks &= ~(doubts & (DETPMU_DOUBT_FAR | DETPMU_DOUBT_DRIFT));
+	return doubts & ~(DETPMU_DOUBT_FAR | DETPMU_DOUBT_DRIFT);
 }
 
 static bool passes(struct bench *bench, const struct probe *probe, enum mode mode,
 		   unsigned long rounds, struct detpmu_calibration *result)
 {
-	struct reading reading = measure(bench, probe, mode, rounds);
+	struct reading reading;
+	uint32_t doubts;
+	int tries = 0;
+
+	do {
+		reading = detpmu_bench_measure(bench, probe, mode, rounds);
+		doubts = probe_runs(probe) ? judge_doubts(bench, probe, &reading) : 0;
+		if (reading.doubts && !detpmu_bench_attach(bench))
+			return false;
+	} while (doubts == DETPMU_DOUBT_RETRY && ++tries < MOST_TRIES);
 
 	for (uint32_t n = 0; n < DETPMU_MAX_EVENTS; n++) {
 		if (reading.errors[n] && !(reading.blurred & (1U << n)))
 			bench->exact_events &= ~(1U << n);
 	}
-	if (reading.doubts & DETPMU_DOUBT_LOST)
+	/* The module has told of this miscount, and will tell any program that meets it. */
+	if (reading.error && reading.doubts & DETPMU_DOUBT_ERRATUM && !doubts) {
+		bench->has_erratum = true;
+		return true;
+	}
+	if (doubts & DETPMU_DOUBT_LOST)
 		result->failed = "keeping the counters";
 	else if (mode == SAMPLED && !reading.interrupts)
 		result->failed = "overflow interrupt";
-	else if (reading.error || reading.doubts)
+	else if (reading.error || doubts)
 		result->failed = probe->name;
 	result->error = reading.error;
 	return !result->failed;
 }
 
-/* Run the loop with a target inside it, and return that stop. */
-static struct detpmu_state stop_in_loop(struct bench *bench, uint32_t flags, uint64_t count)
+static void verify_steps(struct bench *bench, struct detpmu_calibration *result)
 {
-	arm(bench, flags, count, 0);
-	detpmu_probes[PROBE_LOOP].run(FAR_ROUNDS + 2 * NEAR_STOP, NULL, 0);
-	return *detpmu_thread_state(bench->thread);
-}
-
-/* Sums hide an error that is the same throughout. Stepping and an interrupt must agree. */
-static void check_stop(struct bench *bench, struct detpmu_calibration *result)
-{
-	__typeof__(&stop_in_loop) volatile stop = stop_in_loop;
-	uint64_t length = detpmu_probes[PROBE_LOOP].events[bench->tick];
-	struct detpmu_state near, far;
-	int64_t rounds;
-
-	near = stop(bench, DETPMU_RUN_MARGIN, NEAR_STOP);
-	/* Each overshoot makes the margin grow. */
-	for (int tries = 0; tries < STOP_TRIES; tries++) {
-		far = stop(bench, 0, NEAR_STOP + FAR_ROUNDS * length);
-		if (far.reason == DETPMU_EXIT_REACHED && far.position.count != near.position.count)
-			break;
-	}
-
-	rounds = (int64_t)(near.regs.r[detpmu_probe_counter] - far.regs.r[detpmu_probe_counter]);
-	if (far.doubts || far.regs.pc != near.regs.pc || rounds != FAR_ROUNDS) {
-		result->failed = "exact stop";
-		result->error = ((int64_t)FAR_ROUNDS - rounds) * (int64_t)length;
+	for (const struct probe *probe = detpmu_probes; probe->name; probe++) {
+		if (!(probe->flags & PROBE_LONG) && !passes(bench, probe, FREE, 1, result))
+			return;
 	}
 }
 
@@ -258,62 +147,53 @@ static void verify(struct bench *bench, struct detpmu_calibration *result)
 {
 	const struct probe *probe = &detpmu_probes[PROBE_LOOP];
 
-	if (!passes(bench, probe, SAMPLED, skid_rounds(bench), result))
+	if (!passes(bench, probe, SAMPLED, sampled_rounds(bench), result))
 		return;
-	for (probe = detpmu_probes; probe->name; probe++) {
-		if (!passes(bench, probe, FREE, ROUNDS, result) ||
-		    !passes(bench, probe, INTERRUPTED, ROUNDS, result) ||
-		    !passes(bench, probe, STEPPED, STEPPED_ROUNDS, result))
+	for (; probe->name; probe++) {
+		unsigned long rounds = probe->flags & PROBE_SLOW ? FEW_ROUNDS : ROUNDS;
+
+		if (!passes(bench, probe, FREE, rounds, result) ||
+		    !passes(bench, probe, INTERRUPTED, rounds, result) ||
+		    (!(probe->flags & PROBE_LONG) && !passes(bench, probe, STEPPED, 1, result)))
 			return;
 	}
-	check_stop(bench, result);
+	detpmu_bench_check_stop(bench, result);
 }
 
-/* A thread takes the weights that stand when it is made. */
-static bool attach(struct bench *bench)
+static void calibrate_pmu(struct bench *bench, struct detpmu_calibration *result)
 {
-	struct detpmu_session *session = bench->session;
-	struct detpmu_attach request = { .size = sizeof(request) };
+	struct detpmu_profile *profile = &bench->profile, old = *profile;
+	uint32_t margin = 0;
 
-	if (!bench->err)
-		note(bench, detpmu_thread_create(session, DETPMU_THREAD_SELF | DETPMU_THREAD_PROBE,
-						 &bench->thread));
-	if (!bench->err) {
-		request.id = bench->thread->id;
-		note(bench, call(session->fd, DETPMU_ATTACH, &request));
+	if (detpmu_bench_attach(bench))
+		weigh(bench, result);
+
+	/* A session has one set of weights: those of the first core type that passes. */
+	if (old.core_types) {
+		*profile = old;
+	} else {
+		profile->exact_events = bench->session->group.exact;
+		profile->checks = DETPMU_DOUBT_OPTIONAL;
 	}
-	return !bench->err;
-}
+	bench->exact_events = profile->exact_events;
+	profile->core_types |= 1U << result->core_type;
 
-static void detach(struct bench *bench)
-{
-	detpmu_thread_close(bench->thread);
-	bench->thread = NULL;
-}
+	if (detpmu_bench_attach(bench))
+		verify(bench, result);
+	if (!bench->err && (!result->failed || bench->session->flags & DETPMU_CONFIG_UNCHECKED))
+		margin = detpmu_bench_margin(bench);
 
-/*
- * The skid was seen in a loop where not every instruction is a branch. In code that is
- * all branches, an interrupt just as late is more ticks late. Allow for that, and a quarter.
- */
-static uint32_t densest_margin(const struct bench *bench, uint32_t skid)
-{
-	const struct probe *loop = &detpmu_probes[PROBE_LOOP];
-	uint64_t ticks = (uint64_t)skid * loop->events[DETPMU_EVENT_INSTRUCTIONS] /
-			 loop->events[bench->tick];
-
-	return (uint32_t)MIN(ticks + ticks / 4, DETPMU_MAX_LEARNED_MARGIN);
-}
-
-/* Change the weights and the core types, and keep the margin that has been learnt. */
-static void store(struct bench *bench, struct detpmu_profile profile)
-{
-	struct detpmu_session *session = bench->session;
-	struct detpmu_profile learnt = { .size = sizeof(learnt) };
-
-	note(bench, detpmu_session_profile(session, &learnt));
-	profile.margin = MAX(learnt.margin, densest_margin(bench, learnt.max_skid));
-	profile.max_skid = learnt.max_skid;
-	note(bench, call(session->fd, DETPMU_SET_PROFILE, &profile));
+	profile->exact_events = bench->exact_events;
+	if (!bench->has_erratum)
+		profile->checks &= ~DETPMU_DOUBT_ERRATUM;
+	/* If nothing has passed, an unchecked session does best with these weights. */
+	if (result->failed) {
+		profile->core_types = old.core_types;
+		profile->exact_events = old.exact_events;
+		profile->checks = old.checks;
+	}
+	detpmu_bench_store(bench);
+	detpmu_bench_note(bench, detpmu_session_widen(bench->session, margin));
 }
 
 int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibration *result)
@@ -322,41 +202,21 @@ int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibrat
 		.session = session,
 		.tick = session->clock == DETPMU_CLOCK_BRANCHES ? (uint32_t)detpmu_probe_tick :
 								   DETPMU_EVENT_INSTRUCTIONS,
+		.profile.size = sizeof(bench.profile),
 		.page_size = (unsigned long)sysconf(_SC_PAGESIZE),
 	};
-	struct detpmu_profile old = { .size = sizeof(old) };
-	struct detpmu_profile trial = { .size = sizeof(trial) };
 
 	bench.area_size = (ROUNDS + 2) * bench.page_size;
 	bench.area = mmap(NULL, bench.area_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (bench.area == MAP_FAILED)
 		return -errno;
-	note(&bench, detpmu_session_profile(session, &old));
+	detpmu_bench_note(&bench, detpmu_session_profile(session, &bench.profile));
 
-	if (attach(&bench))
-		weigh(&bench, result, &trial);
-	detach(&bench);
-
-	/* A session has one set of weights: those of the first core type that passes. */
-	if (old.core_types)
-		trial = old;
-	else
-		trial.exact_events = session->group.exact;
-	bench.exact_events = trial.exact_events;
-	trial.core_types |= 1U << result->core_type;
-	store(&bench, trial);
-
-	if (attach(&bench))
-		verify(&bench, result);
-	detach(&bench);
-
-	trial.exact_events = bench.exact_events;
-	/* If nothing has passed, an unchecked session does best with these weights. */
-	if (result->failed) {
-		trial.core_types = old.core_types;
-		trial.exact_events = old.exact_events;
-	}
-	store(&bench, trial);
+	if (session->backend != DETPMU_BACKEND_STEP)
+		calibrate_pmu(&bench, result);
+	else if (detpmu_bench_attach(&bench))
+		verify_steps(&bench, result);
+	detpmu_bench_detach(&bench);
 
 	munmap(bench.area, bench.area_size);
 	return bench.err;

@@ -71,26 +71,47 @@ static int calibrate_types(struct detpmu_session *session, uint32_t core_types)
 	return any ? 0 : -EDOM;
 }
 
+/* A handler's instructions would be counted with the known code. */
+static void block_signals(sigset_t *old)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, old);
+}
+
 int detpmu_calibrate(struct detpmu_session *session, uint32_t core_types)
 {
 	bool moves = core_types & (core_types - 1);
 	struct cpu_mask affinity;
-	sigset_t all, old;
+	sigset_t old;
 	int err;
 
 	err = moves ? get_affinity(&affinity) : 0;
 	if (err)
 		return err;
-	/* A handler's instructions would be counted with the known code. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-
+	block_signals(&old);
 	err = calibrate_types(session, core_types);
-
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (moves)
 		set_affinity(&affinity);
 	return err;
+}
+
+int detpmu_calibrate_steps(struct detpmu_session *session)
+{
+	struct detpmu_calibration result = { .clock = session->clock };
+	sigset_t old;
+	int err;
+
+	block_signals(&old);
+	err = detpmu_calibrate_core(session, &result);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	/* A thread that is under control cannot count itself, but may step others. */
+	if (err || !result.failed)
+		return err == -EEXIST ? 0 : err;
+	session->calibrations[session->calibrated++] = result;
+	return -EDOM;
 }
 
 int detpmu_confine(const struct detpmu_session *session)

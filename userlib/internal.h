@@ -33,7 +33,7 @@ struct detpmu_session {
 	bool restricted;
 	struct cpu_mask cpus;
 	unsigned int calibrated;
-	struct detpmu_calibration calibrations[NR_CLOCKS * MAX_CORE_TYPES];
+	struct detpmu_calibration calibrations[NR_CLOCKS * MAX_CORE_TYPES + 1];
 };
 
 struct detpmu_thread {
@@ -65,6 +65,15 @@ int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibrat
 
 /* The same for each of @core_types. Returns -EDOM if none passes. */
 int detpmu_calibrate(struct detpmu_session *session, uint32_t core_types);
+
+/* The same for the step back end, which is alike on every core. */
+int detpmu_calibrate_steps(struct detpmu_session *session);
+
+/* Returns -EDOM if the processor speculates past locked instructions, and counts that. */
+int detpmu_check_locks(struct detpmu_session *session, const struct detpmu_info *info);
+
+/* Returns a descriptor. */
+int detpmu_open_device(void);
 
 /* Keep the caller on calibrated CPUs. Async-signal-safe. */
 int detpmu_confine(const struct detpmu_session *session);

@@ -8,7 +8,7 @@
 
 #include "internal.h"
 
-static int open_device(void)
+int detpmu_open_device(void)
 {
 	int fd = open(DETPMU_DEVICE, O_RDWR | O_CLOEXEC);
 
@@ -20,7 +20,7 @@ static int open_device(void)
 
 int detpmu_get_info(struct detpmu_info *info)
 {
-	int fd = open_device();
+	int fd = detpmu_open_device();
 	int err;
 
 	if (fd < 0)
@@ -39,12 +39,14 @@ static int set_group(struct detpmu_session *session, struct detpmu_group *group)
 	return err;
 }
 
-static int calibrate(struct detpmu_session *session, uint32_t core_types,
+static int calibrate(struct detpmu_session *session, const struct detpmu_info *info,
 		     struct detpmu_group *group)
 {
 	struct detpmu_profile profile = { .size = sizeof(profile) };
-	int err = detpmu_calibrate(session, core_types);
+	int err = detpmu_check_locks(session, info);
 
+	if (!err)
+		err = detpmu_calibrate(session, info->core_types);
 	if (err == -EDOM && (session->flags & DETPMU_CONFIG_UNCHECKED)) {
 		session->restricted = false;
 		err = 0;
@@ -63,7 +65,7 @@ static int set_up(struct detpmu_session *session, uint32_t backend, uint32_t clo
 	struct detpmu_info info = { .size = sizeof(info) };
 	int err;
 
-	session->fd = open_device();
+	session->fd = detpmu_open_device();
 	if (session->fd < 0)
 		return session->fd;
 	session->backend = backend;
@@ -78,11 +80,20 @@ static int set_up(struct detpmu_session *session, uint32_t backend, uint32_t clo
 	if (!err)
 		err = call(session->fd, DETPMU_GET_INFO, &info);
 	session->state_size = info.state_size;
-	if (!err && backend != DETPMU_BACKEND_STEP)
-		err = calibrate(session, info.core_types, group);
+	if (!err && backend == DETPMU_BACKEND_STEP)
+		err = detpmu_calibrate_steps(session);
+	else if (!err)
+		err = calibrate(session, &info, group);
 	if (err)
 		close(session->fd);
 	return err;
+}
+
+static bool has_erratum(const struct detpmu_session *session)
+{
+	struct detpmu_profile profile = { .size = sizeof(profile) };
+
+	return !detpmu_session_profile(session, &profile) && profile.checks & DETPMU_DOUBT_ERRATUM;
 }
 
 static int set_up_clock(struct detpmu_session *session, uint32_t backend,
@@ -93,7 +104,12 @@ static int set_up_clock(struct detpmu_session *session, uint32_t backend,
 	if (config->clock != DETPMU_CLOCK_AUTO)
 		return set_up(session, backend, config->clock, config->group);
 	err = set_up(session, backend, DETPMU_CLOCK_INSTRUCTIONS, config->group);
-	if (err != -EDOM)
+	if (!err && has_erratum(session)) {
+		close(session->fd);
+		err = -EDOM;
+	}
+	/* The branch clock may need fewer counters. */
+	if (err != -EDOM && (err != -EBUSY || backend != DETPMU_BACKEND_SHARED))
 		return err;
 	err = set_up(session, backend, DETPMU_CLOCK_BRANCHES, config->group);
 	return err == -EOPNOTSUPP ? -EDOM : err;

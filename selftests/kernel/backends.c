@@ -91,7 +91,7 @@ PLAIN_TEST(backend, auto_is_exact)
 	count_exactly(_metadata, context, "atomic");
 #ifdef __x86_64__
 	count_exactly(_metadata, context, "strings");
-	count_exactly(_metadata, context, "x87");
+	count_exactly(_metadata, context, lab_quirk("x87") ? "sse" : "x87");
 #endif
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		uint64_t rounds = sized(context, 1000000, 100);

@@ -76,7 +76,7 @@ COUNT_TEST(cas, 1000000, 500)
 #ifdef __x86_64__
 COUNT_TEST(strings, 10000, 30)
 COUNT_TEST(movss, 100000, 1000)
-COUNT_TEST(x87, 100000, 500)
+COUNT_TEST(sse, 100000, 500)
 #endif
 #ifdef __powerpc__
 COUNT_TEST(branches, 500000, 300)

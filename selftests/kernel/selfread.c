@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread reads its own counters truly, and nobody else reads them by accident. */
+#include <linux/capability.h>
 #include <pthread.h>
 
 #include "../lib/counting.h"
 #include "../lib/noise.h"
+#include "../lib/proc.h"
 
 #define EVENTS		"instructions,branches"
 #define NR_EVENTS	2
@@ -175,23 +177,83 @@ ON_DIRECT(self_read, beyond_32_bits)
 	detpmu_counters_close(counters);
 }
 
-/* With perf on the PMU, or no PMU, the back end is shared or step. */
-PLAIN_TEST(self_read, by_system_call)
+/* Another user's events come and go, and perf moves ours between counters to make room. */
+ON_SHARED(self_read, beside_perf_with_no_call)
 {
 	int holder = hold_counter(-1);
-	struct detpmu_counters *counters = open_counters(_metadata, "instructions");
+	struct detpmu_counters *counters;
+	uint64_t base;
+	pid_t noise;
+
+	if (!lab_machine() || !strcmp(getenv("DETPMU_KERNEL"), "7.3"))
+		SKIP(return, NO_RDPMC);
+	counters = open_counters(_metadata, "instructions");
+	base = measure_without_retry(_metadata, counters, 0, 1);
+	noise = noise_load(getpid());
+	for (int run = 0; run < (soaking() ? 20000 : 500); run++) {
+		uint64_t turns = random_magnitude(1 << 16);
+
+		if (run % 16 == 0) {
+			close(holder);
+			holder = hold_counter(run % 32 ? -1 : sched_getcpu());
+		}
+		ASSERT_EQ(base + 2 * turns,
+			  measure_without_retry(_metadata, counters, 0, 1 + turns));
+	}
+	EXPECT_EQ(1, detpmu_counters_exact(counters, 0));
+	noise_end(noise);
+	detpmu_counters_close(counters);
+	close(holder);
+}
+
+static void expect_calls(TEST_ARGS, struct detpmu_counters *counters)
+{
 	uint64_t base;
 
-	if (neighbour_perf_denied())
-		SKIP(return, NO_PERF);
 	measure(counters, 0, 1);
 	base = measure(counters, 0, 1);
 	EXPECT_EQ(base + 200, measure(counters, 0, 101));
 	EXPECT_LT(0, counters->retries);
 	EXPECT_EQ(1, detpmu_counters_exact(counters, 0));
-	detpmu_counters_close(counters);
-	close(holder);
 }
+
+PLAIN_TEST(self_read, by_system_call_with_no_pmu)
+{
+	struct detpmu_info info = machine_info(_metadata);
+
+	if (!info.obstacle || !info.shared_obstacle)
+		SKIP(return, NOT_SELECTED);
+	expect_calls(_metadata, open_counters(_metadata, "instructions"));
+}
+
+#ifdef __x86_64__
+static void exit_well(int number)
+{
+	_exit(0);
+}
+
+/* Debian denies perf to a user with no capabilities, who thus must not see perf's counters. */
+ON_SHARED(self_read, by_system_call_for_who_may_not_use_perf)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[2] = { 0 };
+	pid_t child;
+
+	if (!lab_machine() || proc_get("/proc/sys/kernel/perf_event_paranoid") < 3)
+		SKIP(return, "needs the lab, and a kernel that denies perf to users");
+	ASSERT_LE(0, hold_counter(0));
+	child = fork();
+	if (!child) {
+		ASSERT_EQ(0, syscall(SYS_capset, &header, none));
+		expect_calls(_metadata, open_counters(_metadata, "instructions"));
+		ASSERT_TRUE(_metadata->passed);
+		signal(SIGSEGV, exit_well);
+		asm volatile("rdpmc" : : "c"(0) : "eax", "edx");
+		_exit(1);
+	}
+	EXPECT_EQ(0, reap(_metadata, child));
+}
+#endif
 
 static void *read_as_stranger(void *counters)
 {

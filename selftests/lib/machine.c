@@ -53,14 +53,32 @@ bool lab_quirk(const char *name)
 	return false;
 }
 
+const char *lab_miscount(void)
+{
+	static const char *const checks[][2] = {
+		{ "zen-guest", "lock speculation" },
+		{ "irq-counts", "" },
+		{ "noisy", "" },
+		{ "early-step", "" },
+		{ "rep-lost", "REP string" },
+		{ "long-rep-lost", "long REP string" },
+		{ "cpuid-uncounted", "cpuid" },
+		{ "predicated-skip", "branch" },
+		{ "dead-stcx", "failed store" },
+	};
+
+	for (size_t i = 0; i < sizeof(checks) / sizeof(*checks); i++) {
+		if (lab_quirk(checks[i][0]))
+			return checks[i][1];
+	}
+	return NULL;
+}
+
 int lab_direct_error(void)
 {
 	if (lab_machine()->obstacle != DETPMU_OBSTACLE_NONE)
 		return -ENODEV;
-	/* No second counter sees these miscounts, so no weight can take them out. */
-	if (lab_quirk("rep-lost") || lab_quirk("x87") || lab_quirk("irq-counts"))
-		return -EDOM;
-	return 0;
+	return lab_miscount() ? -EDOM : 0;
 }
 
 bool lab_can_share(void)

@@ -17,6 +17,9 @@ struct machine {
 const struct machine *lab_machine(void);
 bool lab_quirk(const char *name);
 
+/* A part of the name of the check that this machine's instruction clock must fail, or NULL. */
+const char *lab_miscount(void);
+
 /* In the lab, what opening the direct back end must return. */
 int lab_direct_error(void);
 

@@ -174,7 +174,7 @@ void check_fill(const struct check *check, struct check_table *table)
 	if (table->unavailable)
 		return;
 	for (; probe->name && table->row_count < CHECK_MAX_ROWS; probe++) {
-		if (probe->run && meter->can_judge(probe))
+		if (probe_runs(probe) && !(probe->flags & PROBE_FAILS) && meter->can_judge(probe))
 			add_row(check, table, probe);
 	}
 	if (!table->quiet_only)

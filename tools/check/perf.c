@@ -167,7 +167,7 @@ static void choose_tick_event(const uint64_t *candidates)
 
 		perf.tick_event = *candidates;
 		for (const struct probe *probe = detpmu_probes; probe->name; probe++) {
-			if (probe->run && perf_can_judge(probe))
+			if (probe_runs(probe) && perf_can_judge(probe))
 				total += llabs(try_probe(probe).raw);
 		}
 		if (total < least) {

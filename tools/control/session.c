@@ -61,6 +61,10 @@ static _Noreturn void cannot_open(uint32_t backend, const struct detpmu_group *g
 	/* If the device itself is the trouble, this says so. */
 	session_get_info(&info);
 	why = backend == DETPMU_BACKEND_SHARED ? explain_shared(error) : explain(error);
+	if (error == -EDOM && (backend == DETPMU_BACKEND_STEP ||
+			       (backend == DETPMU_BACKEND_AUTO && !needing_pmu(group))))
+		die("cannot count: even single steps miscount code of known length here; %s",
+		    "please report this, with the output of \"detpmu check\"");
 	if (backend == DETPMU_BACKEND_AUTO && lacks_pmu && needing_pmu(group))
 		die("cannot count \"%s\", only \"instructions\": %s; %s", needing_pmu(group),
 		    why.cause, why.fix);

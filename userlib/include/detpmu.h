@@ -256,7 +256,7 @@ int detpmu_launch(struct detpmu_session *session, struct detpmu_launch *launch,
 /* The calling thread's own counters. Of the members, only @retries is for the caller. */
 struct detpmu_counters {
 	void *holdings;
-	const void *owner;	/* its thread pointer; NULL in a forked child */
+	const void *owner;	/* its thread pointer, if it may read the hardware */
 	uint64_t retries;	/* reads that had to go the slow way */
 };
 

@@ -9,7 +9,7 @@
 
 #include "probes.h"
 
-#define CHECK_MAX_ROWS		16
+#define CHECK_MAX_ROWS		24
 #define CHECK_SKID_SAMPLES	128
 /* Bucket 0 is a skid of 0, and bucket n holds those from 2^(n-1) to 2^n - 1. */
 #define CHECK_SKID_BUCKETS	65
