@@ -17,7 +17,7 @@ pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/breakpoint.o x86/shortcut.o x86/regs.o \
 			x86/returns.o
 arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/insn.o powerpc/store.o powerpc/watch.o \
-			     powerpc/shortcut.o powerpc/regs.o
+			     powerpc/shortcut.o powerpc/regs.o powerpc/fault.o
 
 # A folder sees its own headers, and the include/ of each folder after it.
 folders := dev hooks thread count pmu arch compat

@@ -177,7 +177,7 @@ static int session_set_exits(struct detpmu_session *session, const struct detpmu
 {
 	unsigned int i;
 
-	if (exits->flags & ~(DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS))
+	if (exits->flags & ~(DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS))
 		return -EINVAL;
 
 	mutex_lock(&session->mutex);

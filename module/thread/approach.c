@@ -73,6 +73,7 @@ void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *targ
 	lockdep_assert_irqs_disabled();
 	t->run.wanted = *target;
 	t->run.crossed = false;
+	t->run.met_marker = false;
 	t->sampler.logged = 0;
 	detpmu_retarget(t);
 }
@@ -95,6 +96,7 @@ void detpmu_end_stepping(struct detpmu_thread *t)
 		detpmu_clock_follow(&t->clock);
 	t->run.stepping = false;
 	t->run.stepped = false;
+	t->run.for_marker = false;
 	t->run.inside = false;
 }
 
@@ -131,6 +133,12 @@ static bool arm(struct detpmu_thread *t, u32 period)
 	return detpmu_clock_arm(&t->clock, period);
 }
 
+/* The counter misses a marked sequence. With time to spare, not each needs a new arming. */
+static u32 with_slack(const struct detpmu_thread *t, u32 period)
+{
+	return t->run.met_marker ? max(period - period / 8, t->clock.pmu->min_period) : period;
+}
+
 /*
  * The position is up to date, and the thread is to go on from it. Returns false
  * if it must park first, for the PMU driver's sake.
@@ -147,7 +155,7 @@ bool detpmu_proceed(struct detpmu_thread *t)
 		    !arm(t, DETPMU_MAX_PERIOD))
 			clock->overflow_at = 0;
 		start_stepping(t);
-	} else if ((clock->overflow_at && due <= period) || arm(t, period)) {
+	} else if ((clock->overflow_at && due <= period) || arm(t, with_slack(t, period))) {
 		/* An early interrupt does no harm, so one that is set stands unless it is late. */
 		if (clock->on_branches)
 			clock->position.since = DETPMU_SINCE_UNKNOWN;
@@ -319,15 +327,22 @@ static bool perf_counts(struct detpmu_thread *t)
 	return t->run.perf_counts;
 }
 
+static void run_free(struct detpmu_thread *t)
+{
+	detpmu_end_stepping(t);
+	detpmu_proceed_or_park(t);
+}
+
 static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *progress)
 {
 	struct detpmu_thread *t = thread_of(arch);
-	bool shortcuts = t->run.shortcuts && !perf_counts(t) && !progress->inside &&
-			 !progress->prepare && !READ_ONCE(t->ctl.requests);
+	bool shortcuts = t->run.shortcuts && !t->run.for_marker && !perf_counts(t) &&
+			 !progress->inside && !progress->prepare && !READ_ONCE(t->ctl.requests);
 
 	advance(t, progress);
 	t->run.cost.traps++;
-	t->run.cost.steps += progress->completed;
+	if (!t->run.for_marker)
+		t->run.cost.steps += progress->completed;
 	t->run.stepped = true;
 	t->call.restarting = false;
 	t->run.inside = progress->inside;
@@ -339,6 +354,27 @@ static void on_step(struct detpmu_arch *arch, const struct detpmu_progress *prog
 		detpmu_park_soon(t);
 	else if (unlikely(logs_steps(t)))
 		log_next(t, shortcuts);
+	else if (unlikely(t->run.for_marker) && !progress->inside)
+		run_free(t);
+}
+
+static bool on_marker(struct detpmu_arch *arch, bool *shortcuts)
+{
+	struct detpmu_thread *t = thread_of(arch);
+
+	if (!(t->config.exits & DETPMU_EXITS_MARKERS))
+		return false;
+	t->clock.expected += t->config.profile.breakpoint_weight;
+	t->clock.group.inexact |= BIT(DETPMU_EVENT_LOADS);
+	if (!t->run.stepping) {
+		detpmu_clock_read(&t->clock);
+		detpmu_clock_follow(&t->clock);
+		start_stepping(t);
+		t->run.for_marker = true;
+		t->run.met_marker = true;
+	}
+	*shortcuts = t->run.shortcuts && !logs_steps(t) && !perf_counts(t);
+	return true;
 }
 
 static void on_hint(struct detpmu_arch *arch)
@@ -445,4 +481,5 @@ const struct detpmu_arch_hooks detpmu_arch_hooks = {
 	.emulated = on_emulated,
 	.undone = on_undone,
 	.breakpoint = on_breakpoint,
+	.marker = on_marker,
 };

@@ -323,6 +323,30 @@ struct detpmu_run {
 #define DETPMU_EXITS_BLOCKING		(1U << 0)
 /* FAULT and SIGNAL stops. */
 #define DETPMU_EXITS_SIGNALS		(1U << 1)
+/* No stop: on PowerPC, a marker traps to the module, which does its atomic sequence. */
+#define DETPMU_EXITS_MARKERS		(1U << 2)
+
+/*
+ * A marker stands for a load-and-reserve. It is a twi that always traps, with a TO of 30.
+ * RA, RB, EH and the bits that give the size stay in place, and RT moves to the low end.
+ */
+#define DETPMU_PPC_MARKER		0x0fc00000U
+#define DETPMU_PPC_MARKER_MASK		0xffe00500U
+#define DETPMU_PPC_LWARX		0x7c000028U
+#define DETPMU_PPC_KEPT			0x001ffac1U
+
+static inline __u32 detpmu_ppc_mark(__u32 load)
+{
+	return DETPMU_PPC_MARKER | (load & DETPMU_PPC_KEPT) | (load >> 20 & 0x3e);
+}
+
+/* Any word but a marker is returned as it is. */
+static inline __u32 detpmu_ppc_unmark(__u32 word)
+{
+	if ((word & DETPMU_PPC_MARKER_MASK) != DETPMU_PPC_MARKER)
+		return word;
+	return DETPMU_PPC_LWARX | (word & DETPMU_PPC_KEPT) | (word & 0x3e) << 20;
+}
 
 #define DETPMU_MAX_CALLS		1024
 

@@ -54,6 +54,8 @@ struct detpmu_progress {
  *	raise no signal. Not in interrupt context.
  * @returning: with DETPMU_ARCH_SEES_RETURNS: the thread returns to user mode, but not from an NMI
  * @nmi: likewise: an NMI has come, and no other handler has seen it yet
+ * @marker: a marker has trapped. Returns false unless the thread has them; else it is
+ *	stepped until it has left the sequence, with @shortcuts if that is set.
  *
  * All but @thread and @storing are called with IRQs off.
  */
@@ -67,6 +69,7 @@ struct detpmu_arch_hooks {
 	bool (*breakpoint)(struct detpmu_arch *arch);
 	void (*returning)(struct detpmu_arch *arch);
 	void (*nmi)(struct detpmu_arch *arch, bool from_user);
+	bool (*marker)(struct detpmu_arch *arch, bool *shortcuts);
 };
 
 /* Whether the thread has asked for some ordinary instruction to raise SIGSEGV. */

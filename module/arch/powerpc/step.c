@@ -5,10 +5,11 @@
  * Every trap destroys the reservation, so a stepped lwarx ... stwcx. would never
  * succeed. The load is stepped and its value kept, and the store is done here.
  * An interrupt inside a sequence that is not being stepped would likewise force
- * a retry, so the thread is set back to the load.
+ * a retry, so the thread is set back to the load. Where a marker has replaced the load,
+ * that is done here too, and the hardware never holds a reservation that it could lose.
  */
 #include <linux/kdebug.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <asm/interrupt.h>
 
 #include "powerpc.h"
@@ -106,6 +107,15 @@ bool detpmu_arch_emulate(struct detpmu_arch *arch, struct pt_regs *regs)
 	return is_isync;
 }
 
+/* A marker reads as the load that it stands for. */
+static int fetch_unmarked(const struct pt_regs *regs, unsigned long address, u32 *word)
+{
+	int err = ppc_fetch(regs, address, word);
+
+	*word = detpmu_ppc_unmark(*word);
+	return err;
+}
+
 /*
  * The address of the conditional store that the code at @from runs into, or zero.
  * Code that is not faulted in yet is taken to have one.
@@ -116,7 +126,7 @@ static unsigned long sequence_end(const struct pt_regs *regs, unsigned long from
 	u32 word;
 
 	for (; from != limit; from += INSN_SIZE) {
-		if (ppc_fetch(regs, from, &word))
+		if (fetch_unmarked(regs, from, &word))
 			return limit;
 		if (detpmu_ppc_stores_conditionally(word))
 			return from;
@@ -137,7 +147,7 @@ static unsigned int undoable(const struct pt_regs *regs, unsigned int *branches)
 		return 0;
 	*branches = 0;
 	for (count = 1; count <= LONGEST_SEQUENCE; count++) {
-		if (ppc_fetch(regs, regs->nip - count * INSN_SIZE, --first))
+		if (fetch_unmarked(regs, regs->nip - count * INSN_SIZE, --first))
 			break;
 		*branches += detpmu_ppc_branches(*first);
 		if (detpmu_ppc_reserves(*first))
@@ -215,13 +225,17 @@ static int complete_sequence(struct detpmu_arch *arch, struct pt_regs *regs,
 	return 0;
 }
 
+static bool is_inside(const struct ppc_reservation *reservation, const struct pt_regs *regs)
+{
+	return reservation->size && regs->nip > reservation->start && regs->nip <= reservation->end;
+}
+
 static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 			struct detpmu_progress *progress)
 {
 	const struct ppc_reservation *reservation = &arch->reservation;
 
-	progress->inside = reservation->size && regs->nip > reservation->start &&
-			   regs->nip <= reservation->end;
+	progress->inside = is_inside(reservation, regs);
 	/* A branch has left a sequence whose store is known, so there will be none. */
 	if (!progress->inside && reservation->end != reservation->start && !arch->faulted)
 		arch->reservation.size = 0;
@@ -261,24 +275,140 @@ static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 	finish_step(arch, regs, &progress);
 }
 
+/* The load that the thread's next instruction is a marker for, or zero. */
+static u32 marked_load(const struct pt_regs *regs)
+{
+	unsigned int size;
+	u32 word, load;
+
+	if (((regs->msr ^ MSR_KERNEL) & MSR_LE) || ppc_fetch(regs, regs->nip, &word))
+		return 0;
+	load = detpmu_ppc_unmark(word);
+	size = detpmu_ppc_reserves(load);
+	return load != word && (IS_ENABLED(CONFIG_PPC64) ? size : size == 4) ? load : 0;
+}
+
+/* Do @load, and its store if that is next. Returns -EFAULT if a page is missing. */
+static int begin_sequence(struct detpmu_arch *arch, struct pt_regs *regs, u32 load,
+			  struct detpmu_progress *progress)
+{
+	arch->reservation.size = 0;
+	arch->nip = regs->nip;
+	if (detpmu_ppc_load_reserved(regs, load))
+		return -EFAULT;
+	progress->completed++;
+	reserve(arch, regs, load, detpmu_ppc_reserves(load));
+	return complete_sequence(arch, regs, progress);
+}
+
+/* One at a time, since any of them may be the last of the sequence. */
+static int take_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs,
+			  struct detpmu_progress *progress)
+{
+	struct detpmu_progress one;
+	int err = 0;
+
+	arch->open_page = arch->reservation.start & PAGE_MASK;
+	while (!err && is_inside(&arch->reservation, regs) &&
+	       progress->completed <= LONGEST_SEQUENCE &&
+	       detpmu_arch_shortcuts(arch, regs, 1, false, &one)) {
+		progress->completed++;
+		progress->branches += one.branches;
+		progress->since = one.branches ? 0 : progress->since + 1;
+		err = complete_sequence(arch, regs, progress);
+	}
+	return err;
+}
+
+/* Returns false if the trap is no marker's. Page faults are disabled. */
+static bool pass_marker(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	struct detpmu_progress progress = {};
+	u32 load = marked_load(regs);
+	bool shortcuts;
+
+	if (!load || !hooks->marker(arch, &shortcuts))
+		return false;
+	progress.counted = pass_isyncs(arch, regs);
+	progress.completed = progress.counted;
+	arch->faulted = begin_sequence(arch, regs, load, &progress);
+	if (!arch->faulted && shortcuts && !progress.counted && !debugger_steps(arch))
+		arch->faulted = take_shortcuts(arch, regs, &progress);
+	progress.prepare = arch->faulted;
+	finish_step(arch, regs, &progress);
+	return true;
+}
+
+/* The next instruction faults. If its own page is the trouble, the hardware will find that. */
+static void raise_fault(struct detpmu_arch *arch, struct pt_regs *regs)
+{
+	u32 word;
+
+	if (fatal_signal_pending(current) || fetch_unmarked(regs, regs->nip, &word))
+		return;
+	if (!detpmu_ppc_reserves(word) && !detpmu_ppc_stores_conditionally(word))
+		return;
+	detpmu_ppc_raise_fault(regs, word);
+	local_irq_disable();
+	detpmu_arch_interrupted(arch, regs);
+	local_irq_enable();
+}
+
 int detpmu_arch_prepare(struct detpmu_arch *arch)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	struct detpmu_progress progress = {};
+	int err = 0;
+	u32 load;
 
 	arch->task = current;
 	if (!arch->faulted)
 		return detpmu_ppc_watch_thread(arch);
 
-	/* If it faults even now, the hardware is left to raise the signal. */
-	if (complete_sequence(arch, regs, &progress))
+	if (arch->reservation.size) {
+		err = complete_sequence(arch, regs, &progress);
+	} else {
+		load = marked_load(regs);
+		if (load)
+			err = begin_sequence(arch, regs, load, &progress);
+	}
+	if (err)
 		arch->reservation.size = 0;
 	arch->faulted = false;
 	local_irq_disable();
 	finish_step(arch, regs, &progress);
 	local_irq_enable();
+	if (err)
+		raise_fault(arch, regs);
 	return 0;
 }
+
+static int on_trap(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct pt_regs *regs = ((struct die_args *)data)->regs;
+	struct detpmu_arch *arch;
+	unsigned long flags;
+	bool passed;
+
+	if (event != DIE_BPT || !user_mode(regs))
+		return NOTIFY_DONE;
+	arch = hooks->thread();
+	if (!arch)
+		return NOTIFY_DONE;
+
+	local_irq_save(flags);
+	pagefault_disable();
+	passed = pass_marker(arch, regs);
+	pagefault_enable();
+	local_irq_restore(flags);
+	return passed ? NOTIFY_STOP : NOTIFY_DONE;
+}
+
+/* Before uprobes, which take any trap in a process that has one of theirs. */
+static struct notifier_block trap_block = {
+	.notifier_call = on_trap,
+	.priority = INT_MAX,
+};
 
 static int on_die(struct notifier_block *block, unsigned long event, void *data)
 {
@@ -321,14 +451,15 @@ int detpmu_arch_register(const struct detpmu_arch_hooks *core)
 	err = detpmu_ppc_watch(core);
 	if (err)
 		return err;
-	err = register_die_notifier(&die_block);
+	err = register_die_notifier(&die_block) ?: register_die_notifier(&trap_block);
 	if (err)
-		detpmu_ppc_unwatch();
+		detpmu_arch_unregister();
 	return err;
 }
 
 void detpmu_arch_unregister(void)
 {
+	unregister_die_notifier(&trap_block);
 	unregister_die_notifier(&die_block);
 	detpmu_ppc_unwatch();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A conditional store in software: a compare-and-swap against what its load found. */
+/* A conditional store in software, as a compare-and-swap, and the load that goes with it. */
 #include <asm/extable.h>
 #include <asm/reg.h>
 
@@ -83,6 +83,62 @@ static int swap_user(void __user *address, unsigned int size, const unsigned lon
 	return result;
 }
 
+static int load_quad(const void __user *address, unsigned long *value)
+{
+	int err = -EFAULT;
+
+#ifdef CONFIG_PPC64
+	if (!user_read_access_begin(address, 16))
+		return err;
+	asm volatile("	.machine push\n"
+		     "	.machine power8\n"
+		     "1:	lqarx	8,0,%[address]\n"
+		     "	mr	%[first],8\n"
+		     "	mr	%[second],9\n"
+		     "	li	%[err],0\n"
+		     "2:	.machine pop\n"
+		     EX_TABLE(1b, 2b)
+		     : [err] "+r" (err), [first] "=r" (value[0]), [second] "=r" (value[1])
+		     : [address] "r" (address)
+		     : "r8", "r9", "memory");
+	user_read_access_end();
+#endif
+	return err;
+}
+
+static int load_user(const void __user *address, unsigned int size, unsigned long *value)
+{
+	switch (size) {
+	case 1:
+		return get_user(*value, (const u8 __user *)address);
+	case 2:
+		return get_user(*value, (const u16 __user *)address);
+	case 4:
+		return get_user(*value, (const u32 __user *)address);
+	case 8:
+		return get_user(*value, (const unsigned long __user *)address);
+	default:
+		return load_quad(address, value);
+	}
+}
+
+/* Complete the load-and-reserve @word, but for its reservation. Returns -EFAULT if it cannot. */
+int detpmu_ppc_load_reserved(struct pt_regs *regs, u32 word)
+{
+	unsigned int size = detpmu_ppc_reserves(word), target = FIELD_RT(word);
+	unsigned long ea = ppc_indexed_address(regs, word), value[2];
+
+	if (!IS_ALIGNED(ea, size) || load_user((const void __user *)ea, size, value))
+		return -EFAULT;
+	regs->gpr[target] = value[0];
+	if (size == 16)
+		regs->gpr[target | 1] = value[1];
+	if (target >= PPC_FIRST_NONVOLATILE)
+		ppc_reload_all_registers();
+	regs_add_return_ip(regs, INSN_SIZE);
+	return 0;
+}
+
 /*
  * Complete the conditional store @word, whose size is the reservation's. Returns
  * -EFAULT if its page is not there, and -EINVAL if it must raise an exception.
@@ -91,15 +147,10 @@ int detpmu_ppc_store_conditional(struct pt_regs *regs, u32 word,
 				 const struct ppc_reservation *reservation)
 {
 	unsigned int size = reservation->size, source = FIELD_RT(word);
-	unsigned long ea = regs->gpr[FIELD_RB(word)];
-	void __user *address;
+	unsigned long ea = ppc_indexed_address(regs, word);
+	void __user *address = (void __user *)ea;
 	int result;
 
-	if (FIELD_RA(word))
-		ea += regs->gpr[FIELD_RA(word)];
-	if (is_32bit_task())
-		ea = (u32)ea;
-	address = (void __user *)ea;
 	if (!IS_ALIGNED(ea, size) || (size == 16 && source % 2) ||
 	    ((regs->msr ^ MSR_KERNEL) & MSR_LE) || !user_access_begin(address, size))
 		return -EINVAL;

@@ -74,6 +74,8 @@ struct detpmu_approach {
 	bool perf_asked;		/* since the last switch */
 	bool stepping;
 	bool stepped;			/* at least once, since @stepping was set */
+	bool for_marker;		/* @stepping is only to get through its sequence */
+	bool met_marker;		/* since the target was set */
 	bool inside;			/* an indivisible instruction or sequence */
 	bool crossed;			/* the target was passed while stepping */
 	bool unprepared;		/* the PMU driver waits for a park */

@@ -34,7 +34,7 @@ struct ppc_reservation {
  * @watched: how many of them exist
  * @traced: the core is stepping the thread
  * @emulating: MSR[SE] is set to learn whether the kernel's emulation succeeds
- * @faulted: completing the sequence needs a page that is not there
+ * @faulted: a marker's load, or completing the sequence, needs a page that is not there
  */
 struct detpmu_arch {
 	struct task_struct *task;
