@@ -56,6 +56,20 @@ static bool is_in_vfork(const struct thread *thread)
 	return thread->info.standing == DETPMU_WAITING && (thread->clone_flags & CLONE_VFORK);
 }
 
+static bool is_parked(const struct thread *thread)
+{
+	return thread->process && (thread->state->flags & DETPMU_STATE_PARKED);
+}
+
+/* Code can be changed only through a thread that is parked. SIGSTOP would end the wait anyway. */
+static void unpin_blocked(struct thread *thread)
+{
+	detpmu_thread_cancel(thread->info.handle);
+	sched_settle(thread->sched);
+	if (is_parked(thread))
+		sched_unpin(thread);
+}
+
 int detpmu_sched_hand_over(struct detpmu_sched *sched)
 {
 	struct thread **threads = sched->threads.at;
@@ -69,8 +83,12 @@ int detpmu_sched_hand_over(struct detpmu_sched *sched)
 	sched->halting = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (threads[i]->process && (threads[i]->state->flags & DETPMU_STATE_PARKED))
+		if (is_parked(threads[i]))
 			sched_unpin(threads[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (threads[i]->process && threads[i]->process->space->nr_marked)
+			unpin_blocked(threads[i]);
 	}
 	for (size_t i = 0; i < count && !err; i++) {
 		if (threads[i]->process && !threads[i]->process->stopped &&

@@ -132,9 +132,11 @@ void sched_on_syscall(struct turn_ctx *ctx)
 	}
 	read_call(thread);
 	thread->in_call = true;
-	sched->summary.calls++;
 	until = ctx->turn->until;
-	sched_revise(ctx, DETPMU_CALLING);
+	if (!sched->rules[thread->call.nr]->hidden) {
+		sched->summary.calls++;
+		sched_revise(ctx, DETPMU_CALLING);
+	}
 	if (sched_is_over(sched))
 		return;
 	if (ctx->turn->until != until && ctx->turn->until <= thread->info.count &&

@@ -15,7 +15,7 @@ enum reach {
 
 /* Each ends with a row that has no name. */
 extern const struct rule sched_sleep_rules[], sched_io_rules[], sched_poll_rules[],
-	sched_process_rules[], sched_reach_rules[], sched_prefault_rules[];
+	sched_process_rules[], sched_reach_rules[], sched_mapping_rules[];
 
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file);
 /* Note in its wait what can end an epoll_wait(2) of the thread's. */

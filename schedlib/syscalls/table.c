@@ -12,13 +12,13 @@ int sched_install_rules(struct detpmu_sched *sched)
 	static const struct rule *const tables[] = {
 		sched_sleep_rules, sched_io_rules, sched_poll_rules, sched_process_rules,
 		sched_reach_rules, sched_clock_rules, sched_timer_rules, sched_machine_rules,
-		sched_random_rules, sched_file_rules, sched_prefault_rules, sched_socket_rules,
+		sched_random_rules, sched_file_rules, sched_mapping_rules, sched_socket_rules,
 		sched_confine_rules, NULL,
 	};
 	bool sandboxed = sched->config.sandbox;
 
 	sched->exits.size = sizeof(sched->exits);
-	sched->exits.flags = DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS;
+	sched->exits.flags = DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS;
 	for (size_t i = 0; tables[i]; i++) {
 		for (const struct rule *rule = tables[i]; rule->name; rule++) {
 			if (sched->rules[rule->nr])

@@ -9,6 +9,8 @@
 #define HIDDEN	(PPC_FEATURE2_DARN | PPC_FEATURE2_HAS_HTM | PPC_FEATURE2_HTM_NOSC | \
 		 PPC_FEATURE2_HTM_NO_SUSPEND)
 
+static const struct mapping everything = { 0, ULONG_MAX };
+
 void sched_describe_cpu(char *buffer, size_t size)
 {
 	const char *platform = (const char *)getauxval(AT_PLATFORM);
@@ -23,10 +25,13 @@ void sched_pin_cpu(struct thread *thread, const struct auxv *auxv)
 
 	if (auxv->address[AT_HWCAP2])
 		sched_write(thread, auxv->address[AT_HWCAP2], &features, sizeof(features));
+	sched_set_markers(thread, everything);
 }
 
 void sched_unpin(struct thread *thread)
 {
+	sched_remove_markers(thread, everything);
+	sched_process(thread)->space->nr_marked = 0;
 }
 
 bool sched_pin_fault(struct thread *thread)

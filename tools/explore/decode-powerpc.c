@@ -85,7 +85,7 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 	uint32_t words[2], word;
 
 	memcpy(words, code, sizeof(words));
-	word = words[0];
+	word = detpmu_ppc_unmark(words[0]);
 	if (word >> 26 == 17) {
 		form.touch = TOUCH_SYSCALL;
 	} else if (word >> 26 == 31) {

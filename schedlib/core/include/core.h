@@ -34,6 +34,8 @@ struct space {
 	unsigned long call_site;	/* of a system call instruction, or zero */
 	struct mapping shared[32];	/* the latest that sched_prefault() is to see to */
 	size_t nr_shared;
+	struct mapping marked[64];	/* these cover all the markers in its code */
+	size_t nr_marked;
 };
 
 struct process {
@@ -80,6 +82,7 @@ struct rule {
 	const char *name;
 	enum action (*handle)(struct thread *thread, struct call *call);
 	bool on_demand;	/* not caught until sched_catch() */
+	bool hidden;	/* policies are not told of it, and it is not counted */
 };
 
 #define RULE(call, handler)	{ .nr = SYS_##call, .name = #call, .handle = (handler) }

@@ -32,6 +32,10 @@ void sched_pinned_forget(struct process *process);
 /* Before a hand-over: undo what would upset a thread that runs free. It is parked. */
 void sched_unpin(struct thread *thread);
 
+/* PowerPC only: in the private code within @range, for a thread that is parked. */
+void sched_set_markers(struct thread *thread, struct mapping range);
+void sched_remove_markers(struct thread *thread, struct mapping range);
+
 /* At a FAULT stop: if the instruction is one that is pinned, do it and return true. */
 bool sched_pin_fault(struct thread *thread);
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Shared memory on PowerPC. With a hashed page table, the first store to a page that is
- * writable but clean takes an exception that the module cannot see. If that store is a
- * stwcx., it fails, and the count is in doubt. So such pages are made dirty in advance.
- * Private pages, and those of real files, take an ordinary fault instead.
+ * Mappings on PowerPC, where a stwcx. must not fail unseen. New code gets its markers.
+ *
+ * Some code cannot have them. With a hashed page table, the first store to a shared page that
+ * is writable but clean takes an exception that the module cannot see. So such pages are made
+ * dirty in advance. Private pages, and those of real files, take an ordinary fault instead.
  */
 #include <linux/magic.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include "families.h"
 #include "state.h"
 #include "syscalls.h"
+#include "virt.h"
 
 /* Larger mappings are often sparse, and are left alone. */
 #define MAX_PREFAULT	(64UL << 20)
@@ -42,15 +44,43 @@ static bool is_shared_memory(struct thread *thread, const struct call *call)
 	       (!sched_file(thread, (int)call->args[4], &file) && file.magic == TMPFS_MAGIC);
 }
 
+static bool makes_code(const struct call *call)
+{
+	return (call->args[2] & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC;
+}
+
+/* Returns whether it succeeded: an address has its low bits clear, and an error does not. */
+static bool perform(struct thread *thread, struct call *call)
+{
+	return !(sched_perform(thread, call) & 0xfff);
+}
+
+static enum action on_protect(struct thread *thread, struct call *call)
+{
+	struct mapping range = { call->args[0], call->args[1] };
+
+	if (!makes_code(call)) {
+		sched_remove_markers(thread, range);
+		return CALL_PROCEED;
+	}
+	if (perform(thread, call))
+		sched_set_markers(thread, range);
+	return CALL_DONE;
+}
+
 static enum action on_map(struct thread *thread, struct call *call)
 {
 	struct space *space = thread->process->space;
 	struct mapping *mapping;
 
+	if (makes_code(call) && !(call->args[3] & (MAP_SHARED | MAP_ANONYMOUS))) {
+		if (perform(thread, call))
+			sched_set_markers(thread, (struct mapping){ call->result, call->args[1] });
+		return CALL_DONE;
+	}
 	if (call->args[1] > MAX_PREFAULT || !is_shared_memory(thread, call))
 		return CALL_PROCEED;
-	/* An address has its low bits clear, and an error does not. */
-	if (sched_perform(thread, call) & 0xfff)
+	if (!perform(thread, call))
 		return CALL_DONE;
 	mapping = &space->shared[space->nr_shared++ % ARRAY_SIZE(space->shared)];
 	*mapping = (struct mapping){ call->result, call->args[1] };
@@ -71,9 +101,11 @@ static enum action on_unmap(struct thread *thread, struct call *call)
 }
 #endif
 
-const struct rule sched_prefault_rules[] = {
+const struct rule sched_mapping_rules[] = {
 #ifdef __powerpc__
 	RULE(mmap, on_map),
+	{ .nr = SYS_mprotect, .name = "mprotect", .handle = on_protect, .hidden = true },
+	{ .nr = SYS_pkey_mprotect, .name = "pkey_mprotect", .handle = on_protect, .hidden = true },
 	{ .nr = SYS_munmap, .name = "munmap", .handle = on_unmap, .on_demand = true },
 #endif
 #ifdef SYS_mmap2
