@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 SUBJECTS_DIR := $(O)/selftests/subjects
-SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,guarded posix racer tangle)
+SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded posix racer tangle)
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter
 $(SUBJECTS_DIR)/posix: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/posix-*.c)))
@@ -13,7 +13,7 @@ $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 $(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
 $(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
-	sched-guarded.sh sched-job.sh debian-programs.sh),$(LIBEXEC)/tests)
+	sched-atomics.sh sched-guarded.sh sched-job.sh debian-programs.sh),$(LIBEXEC)/tests)
 
 # More modes for posix.c to run, linked both ways where the machine has a loader.
 PINNED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/pinned-*.c))) \
@@ -23,8 +23,10 @@ $(SUBJECTS_DIR)/pinned: $(PINNED_OBJECTS)
 	$(LINK) -static -pthread
 $(SUBJECTS_DIR)/pinned-dynamic: $(PINNED_OBJECTS)
 	$(LINK) -pthread
+$(SUBJECTS_DIR)/atomics-dynamic: $(SUBJECTS_DIR)/atomics.o $(SUBJECTS_DIR)/subject.o
+	$(LINK) -pthread
 $(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/schedlib/virt/leaves-x86.o
 	$(LINK)
 
-$(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic \
+$(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic atomics-dynamic \
 	$(if $(filter x86,$(USER_ARCH)),leaves-x86)),$(LIBEXEC)/cli)

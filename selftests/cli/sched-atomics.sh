@@ -1,0 +1,83 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# Programs that are full of atomics, on machines that lose reservations or interrupt late.
+# shellcheck source=selftests/cli/sched-lib.sh
+. "$DETPMU_LIBEXEC/cli/sched-lib.sh"
+
+# A replay may go on with another back end, which would hide a doubt. The summary is checked for that.
+recordings_replay() {
+	local left
+	amount 3 200
+	left=$value
+	slices 2000
+	while [ $((left -= 1)) -ge 0 ]; do
+		recorded recording atomics mix 3 400
+		at_least preempted 2
+		replays recording "$out"
+	done
+}
+
+# Stepping needs no markers, so it shows what a run is without them.
+same_as_stepped() {
+	local program pmu="$backend" asked="$ask_backend"
+	slices 100
+	for program in "atomics mix 2 20" "atomics-dynamic mix 2 5" "atomics faults" \
+		"atomics generated 10"; do
+		# shellcheck disable=SC2086
+		set -- $program
+		run 0 "$@"
+		ask_backend=step backend=step
+		seeded 1 stepped "$@"
+		ask_backend=$asked backend=$pmu
+		seeded 1 marked "$@"
+		same_files stepped marked
+	done
+}
+
+# 100,000 conditional stores, of which a dozen would fail.
+only_stat_meets_a_lost_reservation() {
+	run 0 detpmu stat --json -- atomics mix 1 12000
+	has "$err" '"retry"'
+	seeded 1 first atomics-dynamic mix 1 12000
+	seeded 1 first atomics generated 100000
+}
+
+code_that_stays_writable() {
+	run 125 detpmu run --seed 1 -- atomics writable 200000
+	has "$err" "not exact (retry)"
+}
+
+constants_are_not_marked() {
+	run 0 atomics constants
+	seeded 1 first atomics constants
+	replays first ""
+}
+
+# The shell is blocked at that point, and the other process is in mid-turn.
+# shellcheck disable=SC2016
+markers_go_before_gdb_comes() {
+	local last
+	cat >gdb <<-'END'
+		#!/bin/sh
+		for stopped in $(grep -l "^State:.T" /proc/[0-9]*/status); do
+			stopped=${stopped#/proc/}
+			kill -CONT "${stopped%/*}"
+		done
+		for _ in $(seq 200); do ! grep -q ended stdout || exit 7; sleep 0.1; done
+	END
+	chmod +x gdb
+	seeded 1 first sh -c 'atomics-dynamic mix 2 200 && (echo ended)'
+	last=$(detpmu show first | awk '/preempted/ { n = $1 } END { print n }')
+	PATH=$PWD:$PATH
+	run 7 detpmu replay first --gdb "$last"
+}
+
+set -- recordings_replay
+case $DETPMU_MACHINE in
+power* | g4)
+	set -- "$@" same_as_stepped constants_are_not_marked markers_go_before_gdb_comes \
+		only_stat_meets_a_lost_reservation code_that_stays_writable
+	;;
+esac
+run_tests "$@"
