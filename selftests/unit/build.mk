@@ -18,16 +18,18 @@ UNIT_module-intel := module/pmu/intel_models.c
 UNIT_module-x86 := module/arch/x86/insn.c
 UNIT_module-powerpc := module/arch/powerpc/insn.c
 
-# The ALU of shortcuts is the processor's own.
+# The ALU of shortcuts is the processor's own. Elsewhere than on x86 their test is a skip.
+UNIT_module-shortcuts := $(if $(filter x86,$(USER_ARCH)),module/arch/x86/shortcut.c)
 UNIT_TESTS := schedule options policies containers shrink races accesses-x86 accesses-powerpc \
-	      module-clock module-group module-intel module-x86 module-powerpc \
+	      module-clock module-group module-intel module-x86 module-powerpc module-shortcuts \
 	      $(if $(filter x86,$(USER_ARCH)),module-alu)
 UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.
-UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h asm/insn.h \
+UNIT_EMPTY := $(addprefix $(UNIT)/empty/,arch.h state.h \
+	      $(patsubst %,asm/%.h,cpufeature fsgsbase insn) \
 	      $(patsubst %,linux/%.h,atomic bitops bits compiler lockdep math64 minmax nospec \
-					    string uaccess))
+					    percpu string uaccess))
 UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
 		     $(addprefix -Imodule/,count/include pmu/include pmu arch)
 
@@ -39,7 +41,10 @@ UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_N
 $(UNIT)/schedlib/%.o: UNIT_INCLUDES := $(SCHED_FOLDERS:%=-iquote schedlib/%/include)
 $(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare \
 				     -Wno-missing-field-initializers
-$(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS)
+$(UNIT)/module/arch/x86/shortcut.o: OBJECT_FLAGS += -include selftests/unit/shortcuts.h \
+						     -Wno-unused-label
+$(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) \
+						   -Wno-missing-field-initializers
 $(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered
 # These two run in the guests as well, as programs of their own.
 $(UNIT)/%/round-trip.o: OBJECT_FLAGS := -Dmain=round_trip_main -Wno-missing-prototypes

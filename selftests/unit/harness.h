@@ -36,6 +36,9 @@ void check_has(const char *file, int line, const char *text, const char *part);
 #define EQUAL(actual, wanted)	check_equal(__FILE__, __LINE__, #actual, actual, wanted)
 #define HAS(text, part)		check_has(__FILE__, __LINE__, text, part)
 
+#define STATUS_SKIPPED	4
+#define SKIP(reason)	(puts(reason), exit(STATUS_SKIPPED))
+
 /* What a failure from now on is to be reported with. */
 PRINTF(1, 2) void describe_case(const char *format, ...);
 

@@ -58,25 +58,6 @@ TEST(results_and_flags)
 	}
 }
 
-TEST(shifts_and_products)
-{
-	for (int round = 0; round < 10000; round++) {
-		u64 a = any_number(), b = any_number();
-		unsigned int size = ONE_OF(sizes), count = b % (size == 8 ? 64 : 32);
-		u16 flags = 0;
-
-		EQUAL(as_unsigned(alu_compute(ALU_SHL, size, a, b, &flags), size),
-		      as_unsigned(a << count, size));
-		EQUAL(as_unsigned(alu_compute(ALU_SHR, size, a, b, &flags), size),
-		      as_unsigned(a, size) >> count);
-		EQUAL(as_signed(alu_compute(ALU_SAR, size, a, b, &flags), size),
-		      as_signed(a, size) >> count);
-		if (size > 1)
-			EQUAL(as_unsigned(alu_compute(ALU_IMUL, size, a, b, &flags), size),
-			      as_unsigned(a * b, size));
-	}
-}
-
 /* For every pair of bytes. An odd condition is the opposite of the one before it. */
 TEST(conditions_after_a_comparison)
 {

@@ -160,8 +160,8 @@ static __always_inline bool write_memory(struct stretch *s, unsigned long addres
 {
 	if (!s->accesses)
 		return false;
-	/* The program may be changing the code that it runs next. */
-	if (address + size - s->window < WINDOW_SIZE + size)
+	/* The program may be changing the code that it runs next, through any mapping of it. */
+	if ((address + size - s->window) % PAGE_SIZE < WINDOW_SIZE + size)
 		s->window = NO_WINDOW;
 	if (size == 8)
 		return !put_user(value, (u64 __user *)address);

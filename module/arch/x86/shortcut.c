@@ -5,6 +5,7 @@
  * anything, and the processor is left to step it.
  */
 #include <linux/nospec.h>
+#include <linux/percpu.h>
 #include <asm/cpufeature.h>
 #include <asm/fsgsbase.h>
 
@@ -241,27 +242,19 @@ static __always_inline unsigned long test(struct stretch *s, const u8 *code, uns
 }
 FOR_ALL_SIZES(test)
 
+/* The forms with a constant are left out, since alu.h cannot have each of them. */
 static __always_inline unsigned long imul(struct stretch *s, const u8 *code, unsigned int rex,
 					  unsigned int size)
 {
-	return from_rm(s, code, rex, size, ALU_IMUL);
-}
-FOR_WORDS(imul)
-
-static __always_inline unsigned long imul_constant(struct stretch *s, const u8 *code,
-						   unsigned int rex, unsigned int size)
-{
-	unsigned int length = code[-1] == 0x6b ? 1 : 4;
-	struct operands op = decode_operands(s, code, rex, size, length);
-	unsigned long value;
+	struct operands op = decode_operands(s, code, rex, size, 0);
+	unsigned long *to = field_gpr(s, &op, rex, size), value;
 
 	if (!read_rm(s, &op, size, &value))
 		return REFUSED;
-	value = alu_compute(ALU_IMUL, size, value, constant(op.end, length), &s->flags);
-	write_gpr(field_gpr(s, &op, rex, size), size, value);
-	return address_of(s, op.end + length);
+	write_gpr(to, size, alu_multiply(size, *to, value, !op.rm, &s->flags));
+	return address_of(s, op.end);
 }
-FOR_WORDS(imul_constant)
+FOR_WORDS(imul)
 
 static __always_inline unsigned long alu_on_ax(struct stretch *s, const u8 *code, unsigned int rex,
 					       unsigned int size)
@@ -283,20 +276,23 @@ static __always_inline unsigned long alu_constant(struct stretch *s, const u8 *c
 }
 FOR_ALL_SIZES(alu_constant)
 
-/* Rotations are left out: the flags that they leave depend on the form of the count. */
+/* Rotations, and shifts of bytes or of memory, are too rare to be worth their many forms. */
 static __always_inline unsigned long shift(struct stretch *s, const u8 *code, unsigned int rex,
 					   unsigned int size)
 {
-	bool by_constant = code[-1] < 0xd0;
-	struct operands op = decode_operands(s, code, rex, size, by_constant);
-	unsigned long count = by_constant ? *op.end++ : code[-1] & 2 ? s->regs->cx : 1;
+	enum alu_count by = code[-1] == 0xc1 ? ALU_BY_CONSTANT :
+			    code[-1] == 0xd1 ? ALU_BY_ONE : ALU_BY_CL;
+	struct operands op = decode_operands(s, code, rex, size, 0);
+	unsigned long count = by == ALU_BY_CONSTANT ? *op.end++ : s->regs->cx;
 
-	if (op.field < 4 || op.field == 6)
+	if (!op.rm || (op.field != ALU_SHL && op.field != ALU_SHR && op.field != ALU_SAR) ||
+	    (by == ALU_BY_CONSTANT && !alu_has_shift_by(size, count)))
 		return REFUSED;
-	return modify(s, &op, op.field == 4 ? ALU_SHL : op.field == 5 ? ALU_SHR : ALU_SAR, size,
-		      count);
+	write_gpr(op.rm, size,
+		  alu_shift(op.field, by, size, read_gpr(op.rm, size), count, &s->flags));
+	return address_of(s, op.end);
 }
-FOR_ALL_SIZES(shift)
+FOR_WORDS(shift)
 
 static __always_inline unsigned long test_not_neg(struct stretch *s, const u8 *code,
 						  unsigned int rex, unsigned int size)
@@ -502,8 +498,6 @@ static shortcut_fn *const opcodes[256] = {
 	[0x63] = movsl,
 	[0x64] = in_fs,
 	[0x66] = padded_nop,
-	[0x69] = imul_constant_words,
-	[0x6b] = imul_constant_words,
 	[0x70 ... 0x7f] = jcc_short,
 	[0x80] = alu_constant_bytes, alu_constant_words,
 	[0x83] = alu_constant_words,
@@ -514,11 +508,12 @@ static shortcut_fn *const opcodes[256] = {
 	[0x98] = cdqe,
 	[0xa8] = alu_on_ax_bytes, alu_on_ax_words,
 	[0xb8 ... 0xbf] = load_constant,
-	[0xc0] = shift_bytes, shift_words,
+	[0xc1] = shift_words,
 	[0xc3] = ret,
 	[0xc6] = store_constant_bytes, store_constant_words,
 	[0xc9] = leave,
-	[0xd0] = shift_bytes, shift_words, shift_bytes, shift_words,
+	[0xd1] = shift_words,
+	[0xd3] = shift_words,
 	[0xe8] = call, jmp,
 	[0xeb] = jmp,
 	[0xf3] = endbr64,
@@ -570,6 +565,26 @@ fault:
 	return false;
 }
 
+enum { CPU_UNTRIED, CPU_SUITS, CPU_UNSUITED };
+
+/* The cores of a hybrid part need not agree. */
+static DEFINE_PER_CPU(u8, cpu_verdict);
+
+static noinline bool try_cpu(void)
+{
+	bool suits = cpu_feature_enabled(X86_FEATURE_LAHF_LM) && alu_logic_clears_af();
+
+	__this_cpu_write(cpu_verdict, suits ? CPU_SUITS : CPU_UNSUITED);
+	return suits;
+}
+
+static bool cpu_suits(void)
+{
+	u8 verdict = __this_cpu_read(cpu_verdict);
+
+	return verdict == CPU_SUITS || (verdict == CPU_UNTRIED && try_cpu());
+}
+
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
 			   bool accesses, struct detpmu_progress *progress)
 {
@@ -584,7 +599,7 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 		.accesses = accesses && !(regs->flags & X86_EFLAGS_AC),
 	};
 
-	if (!page || !cpu_feature_enabled(X86_FEATURE_LAHF_LM))
+	if (!page || !cpu_suits())
 		return false;
 	pagefault_disable();
 	do {
