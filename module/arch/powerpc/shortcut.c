@@ -27,6 +27,10 @@
 #define RECORDS(word)		((word) & 1)
 #define FIELD_SPR(word)		(FIELD_RB(word) << 5 | FIELD_RA(word))
 
+/* Reserved in a compare, and in a branch to a register. What is not defined is not done here. */
+#define COMPARE_RESERVED	(BIT(22) | (IS_ENABLED(CONFIG_PPC64) ? 0 : BIT(21)))
+#define BRANCH_RESERVED		GENMASK(15, 13)
+
 /**
  * struct stretch - a thread, while some of its instructions are done in software
  * @regs: all up to date but for the address
@@ -73,7 +77,7 @@ static __always_inline bool compare(struct stretch *s, u32 word, unsigned long b
 	unsigned long a = s->regs->gpr[FIELD_RA(word)];
 	bool wide = FIELD_RT(word) & 1;
 
-	if (wide && !IS_ENABLED(CONFIG_PPC64))
+	if (word & COMPARE_RESERVED)
 		return false;
 	if (!wide) {
 		a <<= BITS_PER_LONG - 32;
@@ -162,46 +166,51 @@ static __always_inline bool x_form(struct stretch *s, u32 word)
 	unsigned int rt = FIELD_RT(word), ra = FIELD_RA(word);
 	unsigned long *gpr = s->regs->gpr, b = gpr[FIELD_RB(word)], *spr;
 	unsigned int update = update_if(XO(word) & 32);
+	bool plain = !RECORDS(word);	/* where that bit is reserved */
 
 	switch (XO(word)) {
-	case 0:					/* cmp */
-		return compare(s, word, b, true);
-	case 32:				/* cmpl */
-		return compare(s, word, b, false);
 	case 28:				/* and */
 		return result(s, ra, gpr[rt] & b, RECORDS(word));
 	case 316:				/* xor */
 		return result(s, ra, gpr[rt] ^ b, RECORDS(word));
 	case 444:				/* or */
-		return result(s, ra, gpr[rt] | b, RECORDS(word));
+		/* Of a register with itself, it is a hint that can set the thread's priority. */
+		return (rt != ra || ra != FIELD_RB(word) || RECORDS(word)) &&
+		       result(s, ra, gpr[rt] | b, RECORDS(word));
 	case 986:				/* extsw */
-		return IS_ENABLED(CONFIG_PPC64) && result(s, ra, (s32)gpr[rt], RECORDS(word));
+		return IS_ENABLED(CONFIG_PPC64) && !FIELD_RB(word) &&
+		       result(s, ra, (s32)gpr[rt], RECORDS(word));
 	case 40:				/* subf */
 		return result(s, rt, b - gpr[ra], RECORDS(word));
 	case 266:				/* add */
 		return result(s, rt, gpr[ra] + b, RECORDS(word));
 	case 235:				/* mullw */
 		return result(s, rt, (s64)(s32)gpr[ra] * (s32)b, RECORDS(word));
+	case 0:					/* cmp */
+		return plain && compare(s, word, b, true);
+	case 32:				/* cmpl */
+		return plain && compare(s, word, b, false);
 	case 339:				/* mfspr */
 		spr = special_register(s->regs, word);
-		return spr && set_gpr(s, rt, *spr);
+		return plain && spr && set_gpr(s, rt, *spr);
 	case 467:				/* mtspr */
 		spr = special_register(s->regs, word);
-		if (spr)
-			*spr = gpr[rt];
-		return spr;
+		if (!plain || !spr)
+			return false;
+		*spr = gpr[rt];
+		return true;
 	case 21: case 53:			/* ldx, ldux */
-		return access(s, word, b, 8, update);
+		return plain && access(s, word, b, 8, update);
 	case 23: case 55:			/* lwzx, lwzux */
-		return access(s, word, b, 4, update);
+		return plain && access(s, word, b, 4, update);
 	case 87: case 119:			/* lbzx, lbzux */
-		return access(s, word, b, 1, update);
+		return plain && access(s, word, b, 1, update);
 	case 149: case 181:			/* stdx, stdux */
-		return access(s, word, b, 8, STORING | update);
+		return plain && access(s, word, b, 8, STORING | update);
 	case 151: case 183:			/* stwx, stwux */
-		return access(s, word, b, 4, STORING | update);
+		return plain && access(s, word, b, 4, STORING | update);
 	case 215: case 247:			/* stbx, stbux */
-		return access(s, word, b, 1, STORING | update);
+		return plain && access(s, word, b, 1, STORING | update);
 	default:
 		return false;
 	}
@@ -260,12 +269,29 @@ static __always_inline bool operate(struct stretch *s, u32 word)
 	}
 }
 
+/* analyse_instr() would ignore a reserved field, and take what operate() has refused for cause. */
+static bool may_analyse(u32 word)
+{
+	if (OPCODE(word) == 10 || OPCODE(word) == 11)		/* cmpli, cmpi */
+		return false;
+	if (OPCODE(word) == OP_X) {
+		switch (XO(word)) {
+		case 0: case 32: case 444: case 986:		/* cmp, cmpl, or, extsw */
+			return false;
+		case 104: case 200: case 202: case 234:		/* neg, subfze, addze, addme */
+		case 922: case 954:				/* extsh, extsb */
+			return !FIELD_RB(word);
+		}
+	}
+	return detpmu_ppc_is_simple(word);
+}
+
 /* Returns the set of general registers that it wrote, or a negative number if it refuses. */
 static noinline s64 analyse(struct pt_regs *regs, u32 word)
 {
 	struct instruction_op op;
 
-	if (!detpmu_ppc_is_simple(word) || analyse_instr(&op, regs, ppc_inst(word)) != 1 ||
+	if (!may_analyse(word) || analyse_instr(&op, regs, ppc_inst(word)) != 1 ||
 	    GETTYPE(op.type) != COMPUTE)
 		return -1;
 	if (op.type & SETCC)
@@ -297,9 +323,11 @@ static __always_inline bool branch(struct pt_regs *regs, u32 word, unsigned long
 		target += (s16)word;
 	else if (OPCODE(word) == OP_B)
 		target += sign_extend32(word, 25);
-	else if (OPCODE(word) == OP_XL && XO(word) == XO_BCLR)
+	else if (OPCODE(word) != OP_XL || (word & BRANCH_RESERVED))
+		return false;
+	else if (XO(word) == XO_BCLR)
 		target = regs->link;
-	else if (OPCODE(word) == OP_XL && XO(word) == XO_BCCTR && (FIELD_RT(word) & BO_KEEP_CTR))
+	else if (XO(word) == XO_BCCTR && (FIELD_RT(word) & BO_KEEP_CTR))
 		target = regs->ctr;
 	else
 		return false;
