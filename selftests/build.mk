@@ -27,8 +27,8 @@ $(SYMBOLS): %.sym: %
 	$(NM) $< > $@
 
 TEST_LIB := $(O)/selftests/libtest.a
-TEST_LIB_SOURCES := $(filter-out selftests/lib/oracle-%,$(wildcard selftests/lib/*.c)) \
-		    selftests/lib/oracle-$(USER_ARCH).c
+TEST_LIB_SOURCES := $(filter-out %-x86.c %-powerpc.c,$(wildcard selftests/lib/*.c)) \
+		    $(wildcard selftests/lib/*-$(USER_ARCH).c)
 
 $(TEST_LIB): $(TEST_LIB_SOURCES:%.c=$(O)/%.o)
 	rm -f $@
