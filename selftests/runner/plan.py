@@ -33,7 +33,7 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
-              "suspend", "leftovers", "tracepoints", "silicon")
+              "suspend", "leftovers", "tracepoints", "silicon", "shortcuts")
 # Those that have tests for the step back end.
 STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
