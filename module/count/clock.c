@@ -149,7 +149,7 @@ void detpmu_clock_save(struct detpmu_clock *clock)
 {
 	if (!clock->loaded)
 		return;
-	detpmu_clock_read(clock);
+	detpmu_clock_hold(clock);
 	check_intact(clock);
 	clock->pmu->save(&clock->counters);
 	clock->counters.drifted = false;

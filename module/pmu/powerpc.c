@@ -210,9 +210,15 @@ bool detpmu_ppc_expose(unsigned int slot, struct detpmu_window *window)
 	return true;
 }
 
-static bool any_overflowed(void)
+static bool any_overflowed(const struct detpmu_layout *layout)
 {
-	return (read_pmc(0) | read_pmc(1) | read_pmc(2) | read_pmc(3)) & OVERFLOW;
+	unsigned int i;
+
+	for (i = 0; i < layout->count; i++) {
+		if (read_pmc(layout->slots[i].counter) & OVERFLOW)
+			return true;
+	}
+	return false;
 }
 
 static void on_interrupt(struct pt_regs *regs)
@@ -221,7 +227,7 @@ static void on_interrupt(struct pt_regs *regs)
 
 	if (!READ_ONCE(cpu->layout)) {
 		mtspr(SPRN_MMCR0, mmcr0_frozen);
-	} else if (any_overflowed()) {
+	} else if (any_overflowed(cpu->layout)) {
 		/* Silent until the core has read the counters, and armed the clock's again. */
 		disable_alert(cpu);
 		report_overflow(regs);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 BENCH := $(O)/selftests/bench
-SMALL_BENCHMARKS := $(BENCH)/bystander $(BENCH)/read $(BENCH)/sample-rate
+SMALL_BENCHMARKS := $(BENCH)/bystander $(BENCH)/read $(BENCH)/registers $(BENCH)/sample-rate
 
 $(BENCH)/stop-cost: $(addprefix $(BENCH)/,stop-cost.o with-detpmu.o with-perf.o) $(TEST_LIB) \
 		    $(LIBDETPMU)

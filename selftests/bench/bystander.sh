@@ -23,6 +23,7 @@ bare_call=$call bare=$((call + fault + switch))
 insmod /usr/lib/detpmu/detpmu.ko
 row 'never used'
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	mkfifo hold
 	detpmu stat --backend "$backend" -o report -- cat hold &
 	row "in use, $backend"

@@ -60,6 +60,7 @@ measure rerun rr record --chaos lost-update fixed
 rate 'rr --chaos'
 chaos=$each busy_chaos=$busy
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	measure detpmu explore --backend "$backend" --json --runs 160 -- lost-update fixed
 	runs=$(key runs)
 	rate "explore, $backend"

@@ -13,6 +13,7 @@ cell() {
 printf '%-8s %-9s %7s %9s %13s %9s %9s\n' \
 	'back end' switch threads switches instructions 'heap KiB' 'slab KiB'
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	switch-cost "$backend" counter 10 10000 >rows
 	switch-cost "$backend" counter 100 1000 >>rows
 	switch-cost "$backend" counter 1000 1000 >>rows

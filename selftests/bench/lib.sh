@@ -8,6 +8,16 @@ BACKENDS='direct shared'
 # A guest's files are on a tmpfs, from which rr would otherwise copy each one that is mapped.
 export RR_TRUST_TEMP_FILES=1
 
+# use_backend NAME: x86's NMI watchdog is on, as users have it, unless direct is to have the PMU.
+use_backend() {
+	local on=1
+	[ "$(uname -m)" = x86_64 ] || return 0
+	[ "$1" != direct ] || on=0
+	# The last session's threads hold the PMU for a moment longer.
+	sleep 0.5
+	echo $on >/proc/sys/kernel/nmi_watchdog
+}
+
 # Sets $now, and $idle to how much of it the CPU has slept, in steps of 10 ms.
 clock() {
 	read -r _ _ _ _ idle _ </proc/stat

@@ -29,6 +29,7 @@ row native
 compress rr record
 row 'rr record'
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	compress detpmu record --backend "$backend" -o schedule --
 	row "detpmu record, $backend"
 	result 'record on pigz, times native' '<= 1.05' "$backend" "$(ratio "$cost" "$native" 3)"
@@ -52,6 +53,7 @@ build rr record
 by_rr=$cost
 row 'rr record'
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	build detpmu record --backend "$backend" -o schedule --
 	row "detpmu record, $backend"
 	result "record on make -j4, share of rr's overhead" '<= 0.33' "$backend" \

@@ -48,6 +48,7 @@ compare() {
 	each_preemption rr 100000 "$@"
 	theirs=$each
 	for backend in $BACKENDS; do
+		use_backend "$backend"
 		# It takes more of these to stand out from the noise of starting and ending.
 		each_preemption detpmu 5000 "$@"
 		result "replayed preemption in $1, times fewer than rr" '>= 30' "$backend" \

@@ -12,6 +12,7 @@ fewer='>= 100' share='<= 0.25'
 printf '%-8s %-8s %-9s %-12s %7s %13s %8s %9s %6s\n' \
 	machine 'back end' workload 'stop by' margin instructions traps switches ratio
 for backend in $BACKENDS; do
+	use_backend "$backend"
 	stop-cost "$machine" "$backend" >rows
 	cat rows
 	result "stop on $machine, times fewer instructions" "$fewer" "$backend" \
@@ -21,6 +22,14 @@ for backend in $BACKENDS; do
 			$3 $4 == "compileddetpmu" { printf "%.2f", $7 / theirs }' rows)"
 done
 
+printf '\n%-8s %-8s %14s %16s %18s\n' \
+	machine 'back end' 'calibration, ms' 'accesses a stop' 'accesses a switch'
+for backend in step $BACKENDS; do
+	use_backend "$backend"
+	registers "$machine" "$backend"
+done
+
+use_backend direct
 printf '\n%-8s %-36s %12s %5s\n' machine 'self-read by' instructions goal
 "$DETPMU_LIBEXEC/bench/read" "$machine"
 printf '\n%-8s %11s %10s %6s %13s\n' machine interval rate lost instructions
