@@ -49,7 +49,7 @@ by_the_timer() {
 # The reader sleeps while the ring overflows; what it misses is counted.
 lost_samples_are_counted() {
 	[ "${DETPMU_SOAK-}" = 1 ] || skip "filling the ring is for the soak"
-	needs_pmu
+	needs_counters
 	mkfifo pipe
 	detpmu sample --every 2000 --json -o pipe -- loop 8000000 2>stderr &
 	exec 4<pipe
@@ -67,7 +67,7 @@ lost_samples_are_counted() {
 }
 
 hot_table() {
-	needs_pmu
+	needs_counters
 	run 0 detpmu sample --every 10000 -e branches -o report -- \
 		"$PROGRAMS"/exec 1 "$DETPMU_LIBEXEC/cli/subject" work 300000
 	slurp report

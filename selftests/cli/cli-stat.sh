@@ -59,7 +59,7 @@ more_threads_than_the_hard_limit() {
 
 # A round of "loop" has a jump and a conditional branch, which is taken in all but the last.
 vocabulary() {
-	needs_pmu
+	needs_counters
 	# A G4 has room for only one of these beside its clock.
 	run 0 detpmu stat --passes -e branches,instructions,cycles --json -o report -- loop 1000
 	records report 3
@@ -70,7 +70,7 @@ vocabulary() {
 }
 
 raw_code() {
-	needs_pmu
+	needs_counters
 	local code
 	case $DETPMU_MACHINE in
 	intel*) code=r01c4 ;;
@@ -84,7 +84,7 @@ raw_code() {
 }
 
 vendor_name() {
-	[ "$backend-$DETPMU_MACHINE" = direct-intel ] || skip "the name is Intel's"
+	[ "$DETPMU_MACHINE" = intel ] || skip "the name is Intel's"
 	detpmu stat -e BR_INST_RETIRED:CONDITIONAL -- loop 1000 2>stderr
 	slurp stderr
 	has "$text" "1001 BR_INST_RETIRED:CONDITIONAL in 1 thread (not exact;"
@@ -102,7 +102,7 @@ refusal_names_the_nearest_event() {
 		run 125 detpmu stat -e branches-conditional,cycles,cache-misses -- echo ran
 		has "$err" '"branches-conditional"' 'nearest is "branches"' '"cache-misses"' L1
 		;;
-	direct-amd*)
+	*-amd*)
 		run 125 detpmu stat -e loads,cycles,stores -- echo ran
 		has "$err" '"loads"' "nearest is r0129" '"stores"'
 		;;
@@ -111,7 +111,7 @@ refusal_names_the_nearest_event() {
 }
 
 too_many_events_need_passes() {
-	needs_pmu
+	needs_counters
 	local events="$MANY_EVENTS,branches" passes
 	run 125 detpmu stat -e "$events" -- echo ran
 	has "$err" "cannot count \"${MANY_EVENTS##*,}\"" "take the counters" --passes

@@ -75,7 +75,7 @@ every_thread_and_every_exec() {
 }
 
 overshoot_and_its_fix() {
-	needs_pmu
+	needs_counters
 	run 125 detpmu stop --every 20000 --count 30 --margin 0 --json -o report -- loop 200000
 	records report 30
 	local record margin=${err##*--margin }
@@ -97,7 +97,7 @@ overshoot_and_its_fix() {
 
 # With no margin, a target just before the exit is passed unless the skid happens to be zero.
 overshoot_into_the_exit() {
-	needs_pmu
+	needs_counters
 	length loop main 1000
 	local end="$value"
 	for _ in 1 2 3 4 5 6; do
@@ -115,7 +115,7 @@ overshoot_into_the_exit() {
 }
 
 inexact_gives_the_skid() {
-	needs_pmu
+	needs_counters
 	run 0 detpmu stop --every 50000 --count 12 --inexact --json -o report -- loop 200000
 	records report 12
 	local record target=0 total=0 count
@@ -133,7 +133,7 @@ inexact_gives_the_skid() {
 }
 
 inexact_accounts_for_every_target() {
-	needs_pmu
+	needs_counters
 	local pairs=10000,10001,20000,20001,30000,30001,40000,40001,50000,50001
 	run 0 detpmu stop --at $pairs --inexact --json -o report -- loop 20000
 	same "$(sed 's/.*"target":\([0-9]*\).*/\1/' report | tr '\n' ,)" $pairs,

@@ -72,18 +72,55 @@ module_idle() {
 	[ "$users" = 0 ]
 }
 
-# $backend: what "auto" must take. Only a quirk makes that a matter for calibration.
+has_quirk() {
+	case " ${DETPMU_QUIRKS-} " in
+	*" $1 "*) ;;
+	*) return 1 ;;
+	esac
+}
+
+# The C library has atomics, so a count may be in doubt. The scheduler gets no second chance.
+unlucky() {
+	case " $* " in
+	*" detpmu stat "* | *" detpmu stop "* | *" detpmu sample "*) ;;
+	*) return 1 ;;
+	esac
+	[ "${err#*"not exact (retry)"}" != "$err" ] && has_quirk lost-reservations
+}
+
+# $watchdog: 1 if the NMI watchdog holds the PMU, as it does on x86.
+WATCHDOG=/proc/sys/kernel/nmi_watchdog
 case ${DETPMU_MACHINE:?these tests run in the lab} in
-nopmu | intel-v1 | g4-7400) backend=step ;;
+intel* | amd* | kvm) read -r watchdog <$WATCHDOG ;;
+*) watchdog=0 ;;
+esac
+
+after_each_test() {
+	local now
+	[ "$watchdog" = 0 ] || read -r now <$WATCHDOG
+	[ "${now-1}" = 1 ] || { await module_idle && echo 1 >$WATCHDOG; }
+}
+
+# $backend: what "auto" must take. Only a rarer quirk makes that a matter for calibration.
+case $DETPMU_MACHINE+$watchdog in
+nopmu+* | intel-v1+* | g4-7400+*) backend=step ;;
+*+1) backend=shared ;;
 *) backend=direct ;;
 esac
-if [ -n "${DETPMU_QUIRKS-}" ]; then
-	field "$(detpmu info --json)" backend
-	backend=$value
-fi
+case $DETPMU_MACHINE+${DETPMU_QUIRKS-} in
+intel*+ | nopmu+ | "amd"*"+x87 speclockmap" | *+lost-reservations) ;;
+*) field "$(detpmu info --json)" backend && backend=$value ;;
+esac
 
+needs_counters() {
+	[ "$backend" != step ] || skip "needs a back end with counters"
+}
+
+# For the rest of this test, "auto" takes the direct back end.
 needs_pmu() {
-	[ "$backend" = direct ] || skip "needs the direct back end"
+	[ "$backend" != step ] || skip "needs the direct back end"
+	[ "$watchdog" = 0 ] || echo 0 >$WATCHDOG || fail "cannot stop the watchdog"
+	backend=direct
 }
 
 # size SMALL LARGE: in $value, the one that suits the back end.

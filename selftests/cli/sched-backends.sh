@@ -13,6 +13,9 @@ use() {
 moves() {
 	local other="$1"
 	shift
+	needs_pmu
+	# A processor with an erratum would get the other clock.
+	ask_clock=instructions clock=instructions
 	recorded recording "$@"
 	at_least preempted 2
 	use "$other"

@@ -2,18 +2,27 @@
 # shellcheck shell=dash
 #
 # For the tests that put whole programs through the scheduler. Such a script takes one argument,
-# "branches" or "shared", to run on that clock or back end in place of the one that auto picks.
+# "branches", "direct" or "shared", to run on that clock or back end in place of auto's choice.
 # shellcheck source=selftests/cli/lib.sh
 . "$DETPMU_LIBEXEC/cli/lib.sh"
 
 ask_clock=auto ask_backend=auto clock=instructions
+if has_quirk rep-lost || has_quirk x87 || has_quirk irq-counts; then
+	clock=branches backend=direct
+	[ "$watchdog" = 0 ] || backend=shared
+elif [ "$DETPMU_MACHINE" = kvm ]; then
+	summary=$(detpmu run --json -- true 2>&1)
+	field "$summary" clock && clock=$value
+	field "$summary" backend && backend=$value
+fi
 case ${1-} in
 branches) ask_clock=branches clock=branches ;;
-shared) ask_backend=shared backend=shared ;;
+direct | shared) ask_backend=$1 backend=$1 ;;
 esac
-case " ${DETPMU_QUIRKS-} " in
-*" rep-lost "* | *" x87 "* | *" irq-counts "*) clock=branches backend=direct ;;
-esac
+
+before_each_test() {
+	[ "$ask_backend" != direct ] || needs_pmu
+}
 
 # amount SMALL FULL: in $value, the second in a soak and otherwise the first.
 amount() {

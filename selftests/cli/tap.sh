@@ -27,16 +27,34 @@ slurp() {
 	done <"$1"
 }
 
+# A script can replace these. The first says whether the run that left $err is to be taken again.
+unlucky() {
+	false
+}
+
+before_each_test() {
+	:
+}
+
+after_each_test() {
+	:
+}
+
 # run STATUS COMMAND...: it must exit with STATUS. Leaves its output in $out and $err.
 run() {
-	local wanted=$1 status=0
+	local wanted=$1 status
 	shift
-	"$@" >stdout 2>stderr || status=$?
+	for _ in 1 2 3 4; do
+		status=0
+		"$@" >stdout 2>stderr || status=$?
+		slurp stderr
+		err=$text
+		unlucky "$@" || break
+	done
 	slurp stdout
 	# shellcheck disable=SC2034
 	out=$text
-	slurp stderr
-	err=$text
+	text=$err
 	[ "$status" = "$wanted" ] || fail "$*: status $status, not $wanted; stderr: $err"
 }
 
@@ -113,7 +131,8 @@ run_tests() {
 	for name; do
 		number=$((number + 1))
 		status=0
-		(cd "$top/$name" && "$name") >"$top/log" 2>&1 </dev/null || status=$?
+		(cd "$top/$name" && before_each_test && "$name") >"$top/log" 2>&1 </dev/null || status=$?
+		after_each_test
 		if [ $status = 0 ]; then
 			echo "ok $number $name"
 		elif [ $status = $SKIPPED ]; then

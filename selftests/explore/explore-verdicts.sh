@@ -56,7 +56,7 @@ no_run_in_time() {
 
 # With no margin, the interrupt for a preemption comes too late.
 too_many_inexact_runs() {
-	needs_pmu
+	needs_counters
 	explore 2 --runs 12 --margin 0 -- far-update fixed
 	is "$summary" verdict=inconclusive
 	has "$err" "could not be made exactly" "--margin"

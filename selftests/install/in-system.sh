@@ -60,12 +60,12 @@ user_joins_the_group() {
 	has "$err" "usermod -aG detpmu"
 	run 0 usermod -aG detpmu user
 	as_user 0 "detpmu info"
-	has "$out" "back end direct" "group detpmu"
+	has "$out" "back end shared" "group detpmu"
 }
 
 user_stops_a_program() {
 	as_user 0 "detpmu stop --at 100000 --json -- md5sum /usr/bin/env"
-	is "$err" count=100000 reason=reached exact=true backend=direct
+	is "$err" count=100000 reason=reached exact=true backend=shared
 	field "$err" pc
 	local pc="$value"
 	as_user 0 "detpmu stop --at 100000 --json -- md5sum /usr/bin/env"

@@ -16,8 +16,8 @@ if [ -z "${DETPMU_MACHINE-}" ]; then
 	"$TOP/selftests/lab/need" gnuplot-nox jq kmod || exit
 	ARGUMENTS=$("$TOP/selftests/lab/path" make-args) || exit
 	cd "$TOP/selftests/install" || exit
-	exec "$TOP/selftests/lab/vm" --host --smp "${DETPMU_SMP:-2}" --timeout 7200 -- \
-		env ARGUMENTS="$ARGUMENTS" ./real-machine.sh
+	exec "$TOP/selftests/lab/vm" --host --smp "${DETPMU_SMP:-2}" --timeout 7200 \
+		--append nmi_watchdog=0 -- env ARGUMENTS="$ARGUMENTS" ./real-machine.sh
 fi
 
 unset DETPMU_MACHINE DETPMU_QUIRKS

@@ -64,6 +64,7 @@ static int run_until(const struct subject *subject, uint64_t count, uint64_t sin
 
 static void expect_at(TEST_ARGS, const struct subject *subject, uint64_t count, uint64_t since)
 {
+	end_if_excused(_metadata, subject);
 	ASSERT_EQ(0, subject->state->doubts);
 	ASSERT_EQ(DETPMU_CLOCK_BRANCHES, subject->state->position.clock);
 	ASSERT_EQ(count, subject->state->position.count);
@@ -263,7 +264,7 @@ COUNTING_TEST(branch_clock, two_clones_at_one_count_give_two_children, BRANCHES)
 }
 
 /* It takes the instruction clock, and where a quirk spoils that, branches rather than stepping. */
-PLAIN_TEST(clock_choice, auto_takes_the_clock_that_passes)
+AUTO_TEST(clock_choice, auto_takes_the_clock_that_passes)
 {
 	bool spoilt = lab_quirk("x87") || lab_quirk("rep-lost") || lab_quirk("irq-counts");
 

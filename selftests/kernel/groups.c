@@ -114,9 +114,10 @@ COUNTING_TEST(group, every_size_counts_rightly_or_is_refused, INSTRUCTIONS)
 	open_counting(_metadata, context, DETPMU_CLOCK_INSTRUCTIONS, NULL);
 	for (uint32_t first = 0; first < (soaking() ? DETPMU_NR_EVENTS : 3); first += 2 - soaking())
 		statuses |= grow(_metadata, context, first);
-	/* The NMI watchdog may be on. */
-	if (context->backend == DETPMU_BACKEND_SHARED || lab_quirk("firmware-counter"))
-		statuses &= ~(1U << DETPMU_REFUSED_HELD);
+	/* The NMI watchdog may be on, and hold the counter that would have been the last. */
+	if (statuses & 1U << DETPMU_REFUSED_HELD &&
+	    (context->backend == DETPMU_BACKEND_SHARED || lab_quirk("firmware-counter")))
+		statuses = (statuses & ~(1U << DETPMU_REFUSED_HELD)) | 1U << reason;
 	EXPECT_EQ(1U << DETPMU_FITS | 1U << reason, statuses);
 }
 

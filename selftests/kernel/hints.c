@@ -28,6 +28,7 @@ static void expect_moment(TEST_ARGS, const struct subject *subject, const struct
 {
 	uint64_t position = subject->state->position.count;
 
+	end_if_excused(_metadata, subject);
 	ASSERT_EQ(0, subject->state->doubts);
 	ASSERT_GT(trace->count, position);
 	ASSERT_EQ(trace->at[position].regs.pc, subject->state->regs.pc)

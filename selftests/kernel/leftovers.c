@@ -161,7 +161,7 @@ static bool speculates(TEST_ARGS)
 
 PLAIN_FIXTURE(speculation);
 
-DEFINE_TEST(speculation, comes_back_on_a_cpu_that_was_offline, "speclockmap",
+DEFINE_TEST(speculation, comes_back_on_a_cpu_that_was_offline, "direct",
 	    open_context(_metadata, &self->context, DETPMU_BACKEND_DIRECT))
 {
 	struct subject subject = { 0 };

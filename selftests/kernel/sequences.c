@@ -157,6 +157,7 @@ BACKEND_TEST(sequence, inexact_stops_in_weak_compare_and_swaps)
 		ASSERT_EQ(DETPMU_EXIT_REACHED,
 			  run_with(&subject, random_between(1, count / 50),
 				   DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE, 0));
+		end_if_excused(_metadata, &subject);
 		ASSERT_EQ(0, subject.state->doubts);
 	}
 	finish(_metadata, &subject, count);

@@ -240,12 +240,16 @@ BACKEND_TEST(skid, beyond_the_margin_is_an_overshoot)
 
 	/* The clock has lost nothing, and a larger margin is the cure. */
 	for (int stop = 0; stop < 3; stop++) {
-		uint64_t target = subject.state->position.count + random_between(1, safe);
+		uint64_t distance = random_between(1, safe);
+		uint64_t target = subject.state->position.count + distance;
 
 		ASSERT_LE(0, run_with(&subject, target, DETPMU_RUN_MARGIN, safe));
 		expect_stop(_metadata, &subject, DETPMU_EXIT_REACHED, target);
 		expect_loop(_metadata, &subject, &loop);
-		EXPECT_EQ(0, subject.state->cost.interrupts);
+		EXPECT_EQ(distance, subject.state->cost.steps);
+		/* On the shared back end, an interrupt that is set already may stand. */
+		if (context->backend == DETPMU_BACKEND_DIRECT)
+			EXPECT_EQ(0, subject.state->cost.interrupts);
 	}
 	finish(_metadata, &subject, loop.count);
 }

@@ -140,7 +140,7 @@ static inline void launch(TEST_ARGS, const struct context *context, struct subje
 		.data = subject,
 	};
 
-	*subject = (struct subject){ 0 };
+	*subject = (struct subject){ .excused = excused_doubts(name) };
 	workload_command(&command, name, rounds);
 	ASSERT_EQ(0, detpmu_launch(context->session, &how, &subject->thread));
 	subject->state = detpmu_thread_state(subject->thread);
@@ -154,6 +154,7 @@ static inline struct detpmu_state run_out(TEST_ARGS, struct subject *subject)
 	struct detpmu_state last;
 
 	ASSERT_EQ(DETPMU_EXIT_EXITED, detpmu_thread_run_to(subject->thread, DETPMU_FOREVER));
+	end_if_excused(_metadata, subject);
 	last = *subject->state;
 	detpmu_thread_close(subject->thread);
 	ASSERT_EQ(0, reap(_metadata, subject->pid));

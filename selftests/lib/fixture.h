@@ -35,6 +35,30 @@ struct context {
 	int perf;		/* what counts beside the shared back end, if not zero */
 };
 
+static pid_t harness;
+static bool watchdog_was_on;
+
+static void __attribute__((constructor)) note_watchdog(void)
+{
+	harness = getpid();
+	watchdog_was_on = neighbour_watchdog_is_on();
+}
+
+/* Each test switches the watchdog as it needs, and the program leaves it as it was found. */
+static void __attribute__((destructor)) restore_watchdog(void)
+{
+	if (getpid() == harness)
+		neighbour_want_watchdog(watchdog_was_on);
+}
+
+/* In the lab, the watchdog is off for the tests that may open the direct back end. */
+static inline void set_watchdog(TEST_ARGS, const char *variant)
+{
+	bool direct = !strcmp(variant, "direct") || !strcmp(variant, "any");
+
+	ASSERT_TRUE(neighbour_want_watchdog(!direct));
+}
+
 /*
  * NULL, or why the test cannot run here. In the lab, a usable back end has to open, and the shared
  * one does so with the watchdog on and with perf counting the same threads.
@@ -50,7 +74,6 @@ static inline const char *open_context(TEST_ARGS, struct context *context, uint3
 	if (backend == DETPMU_BACKEND_SHARED && lab_machine()) {
 		if (!lab_can_share())
 			return "this machine cannot share its PMU";
-		ASSERT_TRUE(neighbour_watchdog(true));
 		while ((context->perf = neighbour_perf_stat()) < 0 && errno == EBUSY)
 			usleep(LINGER);
 		ASSERT_LT(0, context->perf)
@@ -78,7 +101,6 @@ static inline void close_context(struct context *context)
 	context->session = NULL;
 	if (context->perf) {
 		close(context->perf);
-		neighbour_watchdog(false);
 		context->perf = 0;
 	}
 }
@@ -110,6 +132,7 @@ static inline void close_context(struct context *context)
 											\
 		if (selected(#fixture, variant_name, #test)) {				\
 			alarm(PATIENCE);						\
+			set_watchdog(_metadata, variant_name);				\
 			skip = prepare;							\
 		}									\
 		if (skip)								\
@@ -137,6 +160,8 @@ static inline void close_context(struct context *context)
 	DEFINE_TEST(fixture, test, "shared",						\
 		    open_context(_metadata, &self->context, DETPMU_BACKEND_SHARED))
 #define PLAIN_TEST(fixture, test)	DEFINE_TEST(fixture, test, "any", NULL)
+/* The same with nothing open, on the machine as a user finds it. */
+#define AUTO_TEST(fixture, test)	DEFINE_TEST(fixture, test, "auto", NULL)
 
 /* A size for the back end: stepping is thousands of times slower. */
 static inline uint64_t sized(const struct context *context, uint64_t direct, uint64_t step)
@@ -150,6 +175,7 @@ struct subject {
 	int output;		/* its standard output, likewise */
 	bool survives;		/* launch without DETPMU_THREAD_KILL_ON_CLOSE */
 
+	uint32_t excused;	/* the doubts that its code may rightly raise */
 	struct detpmu_thread *thread;
 	const struct detpmu_state *state;
 	pid_t pid;		/* to be reaped, or zero */
@@ -167,12 +193,44 @@ static inline int prepare_subject(void *data)
 	return 0;
 }
 
+/* Any real machine may have these quirks. */
+static inline uint32_t excused_doubts(const char *workload)
+{
+	static const char *const atomics[] = { "accesses", "atomic", "cas", "contend", "mutex" };
+
+	if (!strcmp(workload, "x87") && (!lab_machine() || lab_quirk("x87")))
+		return DETPMU_DOUBT_ERRATUM;
+	if (lab_machine() && !lab_quirk("lost-reservations"))
+		return 0;
+	for (size_t index = 0; index < ARRAY_SIZE(atomics); index++)
+		if (!strcmp(workload, atomics[index]))
+			return DETPMU_DOUBT_RETRY;
+	return 0;
+}
+
+/*
+ * A position must be right or in doubt. After a doubt that is excused no more can be checked, so
+ * the test ends. A boot without the quirk takes it to its end.
+ */
+static inline void end_if_excused(TEST_ARGS, const struct subject *subject)
+{
+	const struct detpmu_state *state = subject->state;
+
+	if (!state->doubts || state->doubts & ~subject->excused)
+		return;
+	TH_LOG("ends with doubts %#x at %" PRIu64 ", as this machine may", state->doubts,
+	       (uint64_t)state->position.count);
+	detpmu_thread_close(subject->thread);
+	longjmp(_metadata->env, 1);
+}
+
 static inline void expect_stop(TEST_ARGS, const struct subject *subject, uint32_t reason,
 			       uint64_t position)
 {
 	const struct detpmu_state *state = subject->state;
 	bool right = state->reason == reason && state->position.count == position && !state->doubts;
 
+	end_if_excused(_metadata, subject);
 	ASSERT_TRUE(right)
 		TH_LOG("wanted reason %u at %" PRIu64 ", got %u at %" PRIu64
 		       " with doubts %#x, pc %#" PRIx64 " and status %#x",
@@ -209,12 +267,13 @@ static inline void start(TEST_ARGS, const struct context *context, struct subjec
 
 	workload_command(&command, name, rounds);
 	start_argv(_metadata, context, subject, command.argv);
+	subject->excused = excused_doubts(name);
 }
 
 /* Take over the child of a CLONED stop. */
 static inline void adopt(TEST_ARGS, const struct subject *parent, struct subject *child)
 {
-	*child = (struct subject){ 0 };
+	*child = (struct subject){ .excused = parent->excused };
 	ASSERT_EQ(0, detpmu_thread_child(parent->thread, &child->thread));
 	child->state = detpmu_thread_state(child->thread);
 	ASSERT_EQ(DETPMU_EXIT_STARTED, detpmu_thread_wait(child->thread));

@@ -31,7 +31,7 @@ const struct machine *lab_machine(void)
 {
 	const char *name = getenv("DETPMU_MACHINE");
 
-	if (!name)
+	if (!name || !strcmp(name, "kvm"))
 		return NULL;
 	for (const struct machine *machine = machines; machine->name; machine++)
 		if (!strcmp(machine->name, name))

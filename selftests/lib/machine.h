@@ -13,7 +13,7 @@ struct machine {
 	uint32_t obstacle;
 };
 
-/* NULL outside the lab. A name that is not in the table ends the process. */
+/* NULL on a real processor. A name that is not in the table ends the process. */
 const struct machine *lab_machine(void);
 bool lab_quirk(const char *name);
 

@@ -1,30 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
+#include <linux/detpmu.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "machine.h"
 #include "neighbour.h"
+#include "proc.h"
 #include "workload.h"
 
 #define INTEL_CONDITIONAL_BRANCHES	0x01c4
 #define AMD_CONDITIONAL_BRANCHES	0x00d1
+#define WATCHDOG			"/proc/sys/kernel/nmi_watchdog"
+
+static bool can_switch_watchdog(void)
+{
+#ifdef __x86_64__
+	return lab_machine() && lab_machine()->obstacle != DETPMU_OBSTACLE_NO_PMU;
+#else
+	return false;
+#endif
+}
 
 bool neighbour_watchdog(bool on)
 {
-	bool done = true;
-#ifdef __x86_64__
-	if (lab_machine()) {
-		int fd = open("/proc/sys/kernel/nmi_watchdog", O_WRONLY | O_CLOEXEC);
+	return !can_switch_watchdog() || proc_put(WATCHDOG, on ? "1" : "0");
+}
 
-		done = write(fd, on ? "1" : "0", 1) == 1;
-		close(fd);
-	}
-#else
-	(void)on;
-#endif
-	return done;
+bool neighbour_watchdog_is_on(void)
+{
+	return can_switch_watchdog() && proc_get(WATCHDOG);
+}
+
+bool neighbour_want_watchdog(bool on)
+{
+	if (!can_switch_watchdog() || on == neighbour_watchdog_is_on())
+		return true;
+	if (on)
+		proc_wait_until_module_idle();
+	return neighbour_watchdog(on);
 }
 
 static int open_sampled(pid_t pid, int cpu, uint32_t type, uint64_t config, uint64_t period)

@@ -9,6 +9,10 @@
 
 /* Does nothing, and succeeds, outside the lab and where the watchdog does not use the PMU. */
 bool neighbour_watchdog(bool on);
+bool neighbour_watchdog_is_on(void);
+
+/* Between tests: switch it if need be, once the last test's threads have let go of the PMU. */
+bool neighbour_want_watchdog(bool on);
 
 #define NO_PERF		"perf_event_paranoid denies perf to this user"
 

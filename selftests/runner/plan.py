@@ -13,6 +13,7 @@ class Boot:
     programs: tuple[str, ...]  # "GLOB [ARGUMENT]", on the names in the guest's tests directory
     only: tuple[str, ...]  # globs on FIXTURE.VARIANT.TEST
     quirks: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()  # quirks that the machine has by default
     soaks: bool = False  # whether a soak runs it at full size
     cpus: int = 1  # a second one costs time, above all on a busy host
     under_perf_stat: bool = False  # with Debian's perf counting beside it
@@ -22,7 +23,8 @@ class Boot:
 
     @property
     def name(self) -> str:
-        return "+".join([self.machine, *self.quirks, *["perf-stat"] * self.under_perf_stat,
+        return "+".join([self.machine, *self.quirks, *(f"no-{quirk}" for quirk in self.without),
+                         *["perf-stat"] * self.under_perf_stat,
                          *["debian"] * bool(self.packages and not self.label),
                          *[self.label] * bool(self.label),
                          *["explore"] * ("explore-*" in self.programs),
@@ -48,12 +50,13 @@ DRIVER = ("backends", "counts", "stops", "traces", "sequences", "self", "hotplug
 
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
+ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
 DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "make", "pigz", "python3-minimal", "xz-utils",
                    "zstd")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
-DIRECT = ("*.direct.*", "*.any.*")
+DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
 STEP = ("*.step.*", "*.any.*")
 SOME_STEP = ("trace.step.@(syscalls|scv|restart|cas|emulated)", "sequence.step.*")
 # The tests that go furthest into a back end for their time.
@@ -67,7 +70,7 @@ def core(backend: str) -> tuple[str, ...]:
 
 def few_traces(backend: str, *more: str) -> tuple[str, ...]:
     """All tests of a back end, but for most of the slow ones that stop at every position."""
-    return (f"!(trace).{backend}.*", "*.any.*",
+    return (f"!(trace).{backend}.*", "*.any.*", "*.auto.*",
             f"trace.{backend}.@({'|'.join(('syscalls', 'traps', *more))})")
 
 
@@ -118,6 +121,15 @@ def late(machine: str) -> Boot:
                  "late_nmi.*"), ("late-pmi",))
 
 
+def keeping_reservations(machine: str, *backends: str) -> Boot:
+    """Only here do long runs of atomics stay exact, and show that an interrupt costs no retry."""
+    tests = ("sequence.{}.*", "count.{}.@(atomic|cas)", "branch_clock.{}.distant_*",
+             "poor_hint.{}.*", "sample.{}.inside_atomics_*")
+    return Boot(machine, ("counts", "sequences", "branches", "hints", "sampling"),
+                tuple(test.format("@(" + "|".join(backends) + ")") for test in tests),
+                without=("lost-reservations",), soaks=True)
+
+
 def refused(machine: str, *more: str) -> Boot:
     return Boot(machine, ("backends", *more), ("backend.any.*",))
 
@@ -138,19 +150,20 @@ def beyond_32_bits(machine: str) -> Boot:
 def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> Boot:
     """The instruction clock fails here, and the branch clock has to stand in for it."""
     return Boot(machine, ("backends", "branches", *more),
-                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), (quirk,), soaks)
+                ("backend.any.*", "clock_choice.*", "branch_clock.direct.*"), (quirk,),
+                soaks=soaks)
 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("intel", (*KSELFTESTS, "racing", "stress", "cli-*", *SCHEDULER, "sched-backends.sh",
-                         "sched-guarded.sh", "sched-job.sh"),
+    everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-*", *SCHEDULER,
+                         "sched-backends.sh", "sched-guarded.sh", "sched-job.sh"),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
                (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", *SCHEDULER),
                DIRECT),
-    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh shared"),
+    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
                (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
@@ -160,7 +173,7 @@ BOOTS = (
     Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
          few_traces("step", "cas")),
     exact("intel", "hybrid", shared=True, cpus=2),
-    exact("amd-v2", "speclockmap", shared=True),
+    exact("amd-v2", shared=True),
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
     exact("amd-legacy", "double-irq"),
     exact("power9", "sc-uncounted"),
@@ -169,7 +182,8 @@ BOOTS = (
     refused("intel-v1", "cli-machine.sh no_usable_pmu"),
     refused("intel-v6"),
     branches_only("intel", "rep-lost", "sched-race.sh auto"),
-    branches_only("amd", "x87"),
+    keeping_reservations("power9", "direct", "shared"),
+    keeping_reservations("g4", "direct"),
     branches_only("power9", "irq-counts", "sched-race.sh auto"),
 )
 
@@ -178,17 +192,17 @@ EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends
 
 # A soak adds these, each in place of any boot above that has the same name.
 SOAK_BOOTS = (
-    everything("intel", (*EVERY_PROGRAM, *ON_SHARED),
+    everything("intel", (*EVERY_PROGRAM, *ON_DIRECT),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*EVERY_PROGRAM, *ON_SHARED), (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
-    everything("amd", (*EVERY_PROGRAM, *ON_SHARED), (*DIRECT, *SHARED), cpus=2),
+    everything("amd", (*EVERY_PROGRAM, *ON_DIRECT), (*DIRECT, *SHARED), cpus=2),
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", "cli-examples.sh",
                       *SCHEDULER, *ON_BRANCHES, "sched-backends.sh"), DIRECT),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-examples.sh"), STEP, cpus=2),
     everything("power10", SAME_ARCHITECTURE, (*DIRECT, "*.step.prefixed")),
     everything("power8", SAME_ARCHITECTURE, DIRECT),
     everything("g4-7400", STEPPING, STEP),
-    with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh shared"),
+    with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh direct"),
     with_debian("amd", "debian-programs.sh"),
     exploring("intel"),
     exploring("power9"),
@@ -206,11 +220,13 @@ SOAK_BOOTS = (
     sleeping("amd"),
     beyond_32_bits("intel-v2"),
     beyond_32_bits("amd-legacy"),
-    Boot("amd", ("leftovers",), ("*",), ("speclockmap",), cpus=2),
+    Boot("amd", ("backends", "counts", "stops", "traces", "branches", *SCHEDULER), DIRECT,
+         without=("x87", "speclockmap"), soaks=True, cpus=2),
+    *(Boot(machine, ("million",), ("*",), soaks=True, label="million")
+      for machine in ("intel", "amd", "power9", "g4")),
     exact("g4", "sc-uncounted"),
     late("power9"),
     branches_only("intel", "rep-lost", *SCHEDULER, soaks=True),
-    branches_only("amd", "x87", *SCHEDULER, soaks=True),
     branches_only("power9", "irq-counts", *SCHEDULER, soaks=True),
     branches_only("g4", "irq-counts", *SCHEDULER, soaks=True),
 )
@@ -233,6 +249,13 @@ def single(machine: str, program: str, test: str) -> Boot:
     return Boot(machine, (program,), (only,), soaks=True, cpus=cpus, label="single",
                 packages=boots[0].packages if boots else ())
 
+
+# With --kvm. The tests of the lab's own machines skip themselves.
+KVM_BOOTS = (
+    everything("kvm", (*KSELFTESTS, "racing", "stress", "million", "cli-stat.sh", "cli-stop.sh",
+                       "cli-sample.sh", *SCHEDULER_CLI, *SCHEDULER, "sched-backends.sh"), ("*",),
+               cpus=2),
+)
 
 # With --all. The first two kernels are built from source.
 KERNEL_BOOTS = (

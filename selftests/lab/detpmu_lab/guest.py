@@ -45,6 +45,10 @@ class Guest:
         return "\n".join((self._log("console") + self._log("qemu")).splitlines()[-_LOG_LINES:])
 
     def check_kernel(self) -> None:
+        # QEMU then only pauses the guest.
+        if re.search(r"^KVM(?: internal error|: entry failed)", self._log("qemu"), re.MULTILINE):
+            raise LabError("this host's KVM cannot run the guest; if the host is itself a guest, "
+                           "it needs nested virtualisation", self.log())
         if _TROUBLE.search(self._log("console")):
             time.sleep(2 * _POLL_S)     # let it finish its report
             trouble = _TROUBLE.findall(self._log("console"))[0]

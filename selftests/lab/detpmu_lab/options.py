@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host_files, machines
+from . import host_files, kvm, machines
 from .report import LabError, Parser
 from .spec import Machine, Settings
 
@@ -70,7 +70,7 @@ def _package(text: str) -> str:
 
 def add_machine_options(parser: Parser) -> None:
     parser.add_argument("-m", "--machine", default=machines.DEFAULT_MACHINE,
-                        help="default %(default)s")
+                        help=f"default {machines.DEFAULT_MACHINE}")
     parser.add_argument("-k", "--kernel", default=machines.DEFAULT_KERNEL,
                         help="default %(default)s")
 
@@ -92,6 +92,8 @@ def _parser() -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter)
     add_machine_options(parser)
     add = parser.add_argument
+    parser.set_defaults(machine=None)
+    add("--kvm", action="store_true", help="use this host's processor and PMU, and no model")
     add("--smp", type=_integer(1, 255), metavar="N", help="CPUs; default 2 where possible")
     add("--icount", action="store_true", help="advance the guest's clock 1 ns per instruction")
     add("--skid", type=_integer(0, _MAX_SKID), metavar="N",
@@ -100,7 +102,7 @@ def _parser() -> Parser:
     add("--quirk", action="append", default=[], metavar="NAME", help="switch a misbehaviour on")
     add("--no-quirk", action="append", default=[], metavar="NAME",
         help="switch off one that is on by default")
-    add("--seed", type=_integer(0, 2**64 - 1), default=0, metavar="S",
+    add("--seed", type=_integer(0, 2**64 - 1), metavar="S",
         help="seed the skid and the quirks; default 0")
     add("--host", action="store_true",
         help="run here, over this host's files; new files in this directory come back")
@@ -121,6 +123,17 @@ def _parser() -> Parser:
     return parser
 
 
+def _machine(given: argparse.Namespace) -> Machine:
+    if not given.kvm:
+        return machines.find(machines.DEFAULT_MACHINE if given.machine is None else given.machine)
+    for option in "machine", "icount", "skid", "ideal", "quirk", "no-quirk", "seed":
+        value = getattr(given, option.replace("-", "_"))
+        if value is not None and value is not False and value != []:
+            raise LabError(f"--{option} is for the lab's models, and --kvm uses this host's "
+                           "processor; leave one out")
+    return kvm.MACHINE
+
+
 def _quirks(machine: Machine, given: argparse.Namespace) -> tuple[str, ...]:
     for quirk in *given.quirk, *given.no_quirk:
         if quirk not in machine.quirks:
@@ -136,7 +149,7 @@ def _settings(machine: Machine, given: argparse.Namespace) -> Settings:
     smp = given.smp or min(2, machine.max_cpus)
     if smp > machine.max_cpus:
         raise LabError(f"--smp {smp} is too many: {machine.name} takes up to {machine.max_cpus}")
-    return Settings(smp, machine.skid if given.skid is None else given.skid, given.seed,
+    return Settings(smp, machine.skid if given.skid is None else given.skid, given.seed or 0,
                     given.ideal, _quirks(machine, given))
 
 
@@ -158,7 +171,7 @@ def _host_directory(machine: Machine, given: argparse.Namespace) -> Path:
 
 def parse(arguments: list[str]) -> Options:
     given = _parser().parse_args(arguments)
-    machine = machines.find(given.machine)
+    machine = _machine(given)
     if given.pkg and not machine.architecture.debian:
         raise LabError(f"Debian has no packages for {machine.name}; use --add or --cc")
     if given.out and given.out.exists() and not given.out.is_dir():

@@ -39,6 +39,7 @@ _PSERIES = "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-
 _MAC = "mac99,via=pmu,graphics=off"
 _QUIRKS = ("sc-uncounted", "irq-counts", "late-pmi", "lost-reservations", "dead-stcx",
            "predicated-skip")
+_DEFAULT_QUIRKS = ("lost-reservations",)
 
 
 def _qemu_args(board: str, cpu: str, settings: Settings) -> list[str]:
@@ -52,11 +53,11 @@ def _qemu_args(board: str, cpu: str, settings: Settings) -> list[str]:
 
 def _power(name: str, *quirks: str) -> Machine:
     return Machine(name, f"{name.upper()} as a little-endian pseries guest", PPC64LE,
-                   partial(_qemu_args, _PSERIES, name), _QUIRKS + quirks)
+                   partial(_qemu_args, _PSERIES, name), _QUIRKS + quirks, _DEFAULT_QUIRKS)
 
 
 def _g4(name: str, summary: str, cpu: str) -> Machine:
-    return Machine(name, summary, PPC32, partial(_qemu_args, _MAC, cpu), _QUIRKS,
+    return Machine(name, summary, PPC32, partial(_qemu_args, _MAC, cpu), _QUIRKS, _DEFAULT_QUIRKS,
                    max_cpus=1, memory_mib=512)
 
 

@@ -64,3 +64,4 @@ class Machine:
     max_cpus: int = 8
     memory_mib: int = 1024
     has_pmu: bool = True
+    kernel_args: str = ""

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from . import guest, host_files, initramfs, machines, out_directory, qemu
+from . import guest, host_files, initramfs, kvm, machines, out_directory, qemu
 from .options import Options, parse
 from .process import Command
 from .report import LabError
 
 _BOOT_TIMEOUT_S = 900
 _FINISH_TIMEOUT_S = 300
-_KERNEL_ARGS = "loglevel=5 nmi_watchdog=0 mitigations=off cryptomgr.notests"
+_KERNEL_ARGS = "loglevel=5 cryptomgr.notests"
 # Red zones turn off the slab allocator's per-CPU arrays, whose stale pointers would hide leaks.
 _DEBUG_KERNEL_ARGS = "slab_debug=Z"
 _MORE_FILES_MIB = 2048
@@ -32,12 +32,14 @@ def _qemu_args(options: Options) -> Command:
     socket = str(options.monitor).replace(",", ",,")
     monitor = ["-monitor", f"unix:{socket},server=on,wait=off"] if options.monitor else []
     more_files = options.packages or options.host_directory
-    return [qemu.program(architecture.qemu), *qemu.firmware_args(), *machine_args, *clock,
+    program = (kvm.qemu() if machine is kvm.MACHINE
+               else [qemu.program(architecture.qemu), *qemu.firmware_args()])
+    return [*program, *machine_args, *clock,
             *monitor, *(host_files.QEMU_ARGS if options.host_directory else ()),
             "-smp", str(options.settings.smp),
             "-m", str(machine.memory_mib + (_MORE_FILES_MIB if more_files else 0)),
-            "-append", " ".join([architecture.kernel_args, guest.KERNEL_ARGS, _KERNEL_ARGS,
-                                 _DEBUG_KERNEL_ARGS * (options.kernel == "debug"),
+            "-append", " ".join([architecture.kernel_args, machine.kernel_args, guest.KERNEL_ARGS,
+                                 _KERNEL_ARGS, _DEBUG_KERNEL_ARGS * (options.kernel == "debug"),
                                  options.append])]
 
 

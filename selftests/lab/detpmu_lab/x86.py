@@ -55,12 +55,13 @@ X86_64: Architecture = Architecture(
              "6.1-packed": partial(debian_kernel.fetch, "amd64", "amd64")},
     userland=partial(userland.base, "amd64"),
     libraries=partial(libraries.from_debian, "amd64"),
-    # Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
-    kernel_args="console=ttyS0 no_timer_check tsc=reliable tsc_early_khz=1000000",
+    kernel_args="console=ttyS0",
 )
 
+# Checking and calibrating timers fails at random when the host is busy. The TSC is 1 GHz.
+_TIMERS = "no_timer_check tsc=reliable tsc_early_khz=1000000"
 _INTEL = "vendor=GenuineIntel,family=6,svm=off,3dnow=off,3dnowext=off,sse4a=off"
-_AMD = "vendor=AuthenticAMD"
+_AMD = "vendor=AuthenticAMD,pcid=off"
 _SKYLAKE = f"{_INTEL},model=0x5e,stepping=3"
 _ALDER_LAKE = f"{_INTEL},model=0x97,stepping=2,level=0x1a,x-pmu=intel,x-pmu-version=5"
 
@@ -84,12 +85,14 @@ def _qemu_args(cpu: str, settings: Settings) -> list[str]:
 
 def _intel(name: str, summary: str, cpu: str, version: int, *quirks: str) -> Machine:
     cpu = f"{cpu},x-pmu=intel,x-pmu-version={version},x-pmu-min-period=2"
-    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _INTEL_QUIRKS + quirks)
+    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _INTEL_QUIRKS + quirks,
+                   kernel_args=_TIMERS)
 
 
 def _amd(name: str, summary: str, cpu: str, version: int) -> Machine:
     cpu = f"{_AMD},{cpu},x-pmu=amd,x-pmu-version={version}"
-    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _AMD_QUIRKS, skid=1000)
+    return Machine(name, summary, X86_64, partial(_qemu_args, cpu), _AMD_QUIRKS,
+                   default_quirks=("x87", "speclockmap"), skid=1000, kernel_args=_TIMERS)
 
 
 MACHINES = (
@@ -101,5 +104,5 @@ MACHINES = (
     _amd("amd-legacy", "Zen 2's events on the four legacy counters", "family=0x17,model=0x31", 0),
     _amd("amd-v2", "Zen 4, PerfMonV2", "family=0x19,model=0x11,xlevel=0x80000022", 2),
     Machine("nopmu", "Skylake with its PMU hidden", X86_64, partial(_qemu_args, _SKYLAKE),
-            ("early-step",), has_pmu=False),
+            ("early-step",), has_pmu=False, kernel_args=_TIMERS),
 )

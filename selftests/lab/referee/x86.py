@@ -60,7 +60,9 @@ class _Run:
     """One boot, in which perf-x86.c measures both CPUs at once."""
 
     def __init__(self, machine: str, *options: str, mode: str = "", then: str = "") -> None:
-        self.text = output_of("-m", machine, *options, "--cc", GUEST / "perf-x86.c", "--",
+        # Some machines have no counter to spare for the watchdog.
+        self.text = output_of("-m", machine, *options, "--append", "nmi_watchdog=0",
+                              "--cc", GUEST / "perf-x86.c", "--",
                               "sh", "-ec", f"{_NO_THROTTLING}\n./perf-x86 {mode}\n{then}\ndmesg")
 
     def figures(self, name: str) -> list[int]:

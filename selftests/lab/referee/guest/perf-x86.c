@@ -300,8 +300,9 @@ static long one_skid(unsigned int type, void (*run)(long n))
 	/* Reading the ring faults it in, which must not happen within the period. */
 	if (ring == MAP_FAILED || has_record(ring))
 		err(1, "mmap");
-	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
-		err(1, "PERF_EVENT_IOC_ENABLE");
+	/* One overflow only: Linux disowns an interrupt that comes after its event is closed. */
+	if (ioctl(fd, PERF_EVENT_IOC_REFRESH, 1))
+		err(1, "PERF_EVENT_IOC_REFRESH");
 	run(SKID_PERIOD);
 	for (long turns = 0; !has_record(ring); turns++)
 		if (turns > SPINS)
