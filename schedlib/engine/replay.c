@@ -144,8 +144,9 @@ static void replay_input(struct detpmu_sched *sched, struct thread *thread)
 	while ((expected->has & DETPMU_HAS_TIME) && !sched_is_over(sched) &&
 	       sched_fire_next(sched, expected->time_ns))
 		;
-	/* The end of the input need not be waited for. */
-	if (ends && thread->info.standing == DETPMU_WAITING && !thread->arrived) {
+	/* The end of the input need not be waited for, and nor must what the journal has. */
+	if ((ends || (thread && thread->wait.input && sched_is_repeating(sched))) &&
+	    thread->info.standing == DETPMU_WAITING && !thread->arrived) {
 		detpmu_thread_cancel(thread->info.handle);
 		sched_settle(sched);
 	}
@@ -218,14 +219,19 @@ static void finish(struct detpmu_sched *sched)
 static bool read_switch(struct detpmu_sched *sched)
 {
 	struct detpmu_schedule *schedule = sched->config.replay;
-	int ret = detpmu_schedule_next(schedule, &sched->expected);
+	int ret;
 
-	if (ret == -EBADMSG)
+	if (sched_recall_switch(sched))
+		return !sched->outcome;
+	ret = detpmu_schedule_next(schedule, &sched->expected);
+	if (ret > 0)
+		sched_note_switch(sched);
+	else if (ret == -EBADMSG)
 		sched_end(sched, DETPMU_FAILED, "line %" PRIu64 " of the schedule: %s",
 			  detpmu_schedule_line(schedule), detpmu_schedule_error(schedule));
 	else if (ret < 0)
 		sched_fail(sched, "read the schedule", ret);
-	else if (!ret)
+	else
 		finish(sched);
 	return ret > 0;
 }

@@ -50,6 +50,8 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	memcpy(&made->config, config, MIN(config->size, sizeof(*config)));
 	made->config.policy = config->policy ?: &no_policy;
 	made->replaying = config->replay;
+	if (!made->replaying)
+		made->config.journal = NULL;
 	made->setting = sched_whole_setting(config->setting ?:
 					    detpmu_schedule_setting(config->replay));
 	made->child = -1;
@@ -203,6 +205,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	free(sched->timers.at);
 	free(sched->queue.slots);
 	free(sched->inherited.at);
+	free(sched->recalled_note);
 	free(sched);
 }
 

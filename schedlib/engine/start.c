@@ -9,14 +9,9 @@
 
 #include "engine.h"
 
-static int given_fd(const struct detpmu_sched *sched, int fd)
-{
-	return sched->config.flags & DETPMU_SCHED_STDIO ? sched->config.stdio[fd] : fd;
-}
-
 static uint32_t kind_of(const struct detpmu_sched *sched, int fd)
 {
-	int given = given_fd(sched, fd);
+	int given = sched_given_fd(sched, fd);
 	struct stat status;
 
 	/* One that closes on exec is as good as closed, unless it is to be duplicated. */
@@ -34,8 +29,9 @@ static int prepare(void *data)
 	int err;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-		if (given_fd(sched, fd) != fd && given_fd(sched, fd) >= 0 &&
-		    dup2(given_fd(sched, fd), fd) < 0)
+		int given = sched_given_fd(sched, fd);
+
+		if (given != fd && given >= 0 && dup2(given, fd) < 0)
 			return -errno;
 	}
 	if (sched->config.prepare)
@@ -168,6 +164,7 @@ void sched_start(struct detpmu_sched *sched)
 		sandbox_keep_network(sched->config.sandbox, sched->summary.pid);
 	sched->root = thread->process;
 	note_inherited(thread);
+	sched_journal_begin(sched);
 	sched_pin_exec(thread, &sched->image);
 	sched_enqueue(thread);
 	begin_schedule(sched);

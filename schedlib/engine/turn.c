@@ -134,6 +134,16 @@ static void take_steps(struct thread *thread)
 	}
 }
 
+/* Whether the thread has got past where it was to stop, or into the instruction there. */
+static bool has_overshot(const struct turn_ctx *ctx, uint64_t count)
+{
+	const struct detpmu_state *state = ctx->thread->state;
+
+	if (!ctx->exact || state->reason == DETPMU_EXIT_REACHED || count < ctx->target)
+		return false;
+	return count > ctx->target || state->cost.skid > state->cost.margin;
+}
+
 /* Bring the thread's count up to date. Returns false if the run cannot go on from there. */
 static bool follow(struct turn_ctx *ctx)
 {
@@ -146,7 +156,8 @@ static bool follow(struct turn_ctx *ctx)
 	if (ctx->turn->flags & DETPMU_TURN_TRACE)
 		take_steps(thread);
 	sched_advance(thread, count);
-	sched->summary.doubts |= execs ? state->u.exec.doubts : state->doubts;
+	/* A far transfer is miscounted in the same way each time. */
+	sched->summary.doubts |= (execs ? state->u.exec.doubts : state->doubts) & ~DETPMU_DOUBT_FAR;
 	if (sched->summary.doubts) {
 		sched_end(sched, DETPMU_IN_DOUBT, "thread %u has an inexact count", thread->id);
 	} else if (state->reason == DETPMU_EXIT_OVERSHOOT && sched->replaying &&
@@ -154,8 +165,7 @@ static bool follow(struct turn_ctx *ctx)
 		/* It never came to the address that it was expected at. */
 		sched_mark(thread);
 		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
-	} else if (ctx->exact && count > ctx->target &&
-		   state->reason != DETPMU_EXIT_REACHED) {
+	} else if (has_overshot(ctx, count)) {
 		sched_end(sched, DETPMU_OVERSHOT,
 			  "overshoot: thread %u was to stop at %" PRIu64 " but got to %" PRIu64
 			  "; run again with --margin %" PRIu64, thread->id, ctx->target, count,

@@ -103,6 +103,22 @@ int detpmu_sandbox_hide(struct detpmu_sandbox *sandbox, const char *path);
 long detpmu_sandbox_keep(const struct detpmu_sandbox *sandbox, const char *directory, char *first,
 			 size_t size);
 
+/*
+ * What a replay has taken from the outside and given to it. A later attempt at the same replay,
+ * with the same journal, gets that input again, and does not repeat that output. The program's
+ * other effects are a sandbox's to take back.
+ */
+struct detpmu_journal;
+
+/* Keep the switches too. Later attempts then take the same schedule, not one that is rewound. */
+#define DETPMU_JOURNAL_SWITCHES		(1U << 0)
+
+int detpmu_journal_open(uint32_t flags, struct detpmu_journal **journal);
+/* Why there can be no further attempt, or NULL. */
+const char *detpmu_journal_obstacle(const struct detpmu_journal *journal);
+/* Takes NULL. */
+void detpmu_journal_close(struct detpmu_journal *journal);
+
 /* Use @margin as given. */
 #define DETPMU_SCHED_MARGIN		(1U << 0)
 /* Give the program @stdio in place of the caller's descriptors. */
@@ -130,6 +146,7 @@ struct detpmu_sched_config {
 	struct detpmu_sandbox *sandbox;		/* optional */
 	/* If not zero: STUCK once only the outside can wake it, and has not for this long. */
 	uint64_t idle_limit_ns;
+	struct detpmu_journal *journal;		/* optional, with @replay */
 };
 
 /* How a run stands. */

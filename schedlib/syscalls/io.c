@@ -237,15 +237,27 @@ static long read_exactly(struct thread *thread, const struct call *call,
 	return (long)done;
 }
 
+static void note_input(struct thread *thread, const struct call *call,
+		       const struct buffers *buffers)
+{
+	sched_note_result(thread, call->result);
+	sched_note_buffers(thread, buffers, MAX(call->result, 0));
+}
+
 static bool take_input(struct thread *thread, struct call *call, uint64_t *length, bool exact)
 {
 	struct buffers buffers;
 
 	sched_buffers_load(thread, call, transfer_of(call)->shape, &buffers);
-	if (exact && *length)
-		call->result = read_exactly(thread, call, &buffers, *length);
-	else
-		call->result = sched_attempt(thread, call->nr, call->args);
+	if (!exact)
+		sched_note_obstacle(sched_of(thread), "the program reads input that the schedule has no line for");
+	if (!sched_recall(thread, &call->result)) {
+		if (exact && *length)
+			call->result = read_exactly(thread, call, &buffers, *length);
+		else
+			call->result = sched_attempt(thread, call->nr, call->args);
+		note_input(thread, call, &buffers);
+	}
 	if (sched_was_cut_short(call->result)) {
 		if (!exact)
 			return false;
@@ -276,6 +288,27 @@ static enum action read_at_once(struct thread *thread, struct call *call)
 	return CALL_DONE;
 }
 
+/* Likewise, but what it reads cannot be read again. */
+static enum action consume_at_once(struct thread *thread, struct call *call)
+{
+	struct buffers buffers;
+
+	sched_buffers_load(thread, call, transfer_of(call)->shape, &buffers);
+	if (!sched_recall(thread, &call->result)) {
+		sched_perform(thread, call);
+		note_input(thread, call, &buffers);
+	}
+	sched_buffers_digest(thread, &buffers, MAX(call->result, 0));
+	return CALL_DONE;
+}
+
+static enum action write_once(struct thread *thread, struct call *call)
+{
+	if (!sched_recall(thread, &call->result))
+		sched_note_result(thread, sched_perform(thread, call));
+	return CALL_DONE;
+}
+
 static enum action with_outside(struct thread *thread, struct call *call, bool blocks)
 {
 	const struct transfer *transfer = transfer_of(call);
@@ -287,11 +320,11 @@ static enum action with_outside(struct thread *thread, struct call *call, bool b
 	if (transfer->writes) {
 		sched_buffers_load(thread, call, transfer->shape, &buffers);
 		sched_buffers_digest(thread, &buffers, buffers.total);
-		return CALL_OUTPUT;
+		return sched_has_journal(sched_of(thread)) ? write_once(thread, call) : CALL_OUTPUT;
 	}
 	if (!blocks) {
 		sched_warn(sched_of(thread), "the program polls its input, so runs may differ");
-		return read_at_once(thread, call);
+		return consume_at_once(thread, call);
 	}
 	wait->input = true;
 	wait->take = take_input;
@@ -325,10 +358,15 @@ static enum action on_transfer(struct thread *thread, struct call *call)
 			sched_pin_write(thread, &file);
 		return CALL_PROCEED;
 	}
+	/* A pipe that stands in for the recording's file. */
+	if (reach == REACH_NONE && !S_ISREG(file.mode) && sched_stdio(sched_of(thread), &file) >= 0)
+		return consume_at_once(thread, call);
 	if (reach == REACH_NONE)
 		return sched_pin_read(thread, call, &file) ? CALL_DONE : read_at_once(thread, call);
 	if (reach == REACH_OUTSIDE && transfer->shape != SHAPE_NONE)
 		return with_outside(thread, call, blocks);
+	if (reach == REACH_OUTSIDE)
+		sched_note_obstacle(sched_of(thread), "the program uses a socket that it was given");
 	if (blocks)
 		return pump(thread, call);
 	return sched_perform(thread, call) == -EAGAIN ? CALL_YIELD : CALL_DONE;

@@ -253,10 +253,28 @@ static enum action sleep_on_all(struct thread *thread, const struct call *call)
 			      poller->mask ? call->args[poller->mask] : 0, resume);
 }
 
+/* Make @call by @make. An input that has since been read must look as ready as it was. */
+static long look(struct thread *thread, const struct call *call,
+		 long (*make)(struct thread *thread, long nr, const unsigned long args[6]))
+{
+	bool is_poll = poller_of(call)->family == POLL;
+	long result;
+
+	if (!sched_wait(thread)->input)
+		return make(thread, call->nr, call->args);
+	if (sched_recall(thread, &result))
+		return result;
+	result = make(thread, call->nr, call->args);
+	sched_note_result(thread, result);
+	for (int i = 0; result >= 0 && i < (is_poll ? 1 : NR_SETS); i++)
+		sched_note_memory(thread, call->args[is_poll ? 0 : 1 + i], request_size(call));
+	return result;
+}
+
 static enum action attempt(struct thread *thread, struct call *call)
 {
 	struct call endless = without_timeout(call);
-	long result = sched_attempt(thread, endless.nr, endless.args);
+	long result = look(thread, &endless, sched_attempt);
 
 	if (sched_was_cut_short(result) && !sched_wait(thread)->signalled)
 		return sleep_on_all(thread, call);
@@ -290,8 +308,10 @@ static enum action on_poll(struct thread *thread, struct call *call)
 		return sched_done(call, err);
 	if (wait->input)
 		sched_warn(sched_of(thread), "the program polls its input, so runs may differ");
-	if (!ns)
-		return sched_perform(thread, call) ? CALL_DONE : CALL_YIELD;
+	if (!ns) {
+		call->result = look(thread, call, sched_call_as);
+		return call->result ? CALL_DONE : CALL_YIELD;
+	}
 	sched_set_timeout(thread, ns);
 	return wait->input ? sleep_on_all(thread, call) : attempt(thread, call);
 }

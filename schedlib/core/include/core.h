@@ -302,6 +302,22 @@ struct iovec sched_buffers_at(const struct buffers *buffers, uint64_t offset);
 void sched_buffers_digest(struct thread *thread, const struct buffers *buffers, uint64_t length);
 
 /*
+ * journal.c
+ * A call that reads from the outside or writes to it is made only if sched_recall() returns
+ * false, and then has its result and the memory that it wrote noted. Without a journal, or where
+ * an earlier attempt has noted them, those functions do nothing.
+ */
+
+bool sched_has_journal(const struct detpmu_sched *sched);
+/* If an earlier attempt has made the call, leave the memory and *@result as it did. */
+bool sched_recall(struct thread *thread, long *result);
+void sched_note_result(struct thread *thread, long result);
+void sched_note_memory(struct thread *thread, unsigned long address, size_t length);
+void sched_note_buffers(struct thread *thread, const struct buffers *buffers, uint64_t length);
+/* The run has done what no journal can hold. @why is never freed. */
+void sched_note_obstacle(struct detpmu_sched *sched, const char *why);
+
+/*
  * job-control.c
  * The shell's job control acts on the scheduler, and the program never sees it.
  *

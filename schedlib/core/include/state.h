@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "core.h"
 
@@ -82,6 +83,7 @@ struct detpmu_sched {
 	DECLARE_LIST(struct detpmu_file, inherited);
 	struct loopback loopback;
 	struct detpmu_switch expected;	/* while it is replaying */
+	char *recalled_note;		/* its note, if it is from the journal */
 
 	cpu_set_t affinity;		/* the caller's own */
 	struct rlimit files;		/* likewise */
@@ -102,6 +104,13 @@ struct detpmu_sched {
 /* run.c */
 void sched_fail(struct detpmu_sched *sched, const char *doing, int err);
 bool sched_is_over(struct detpmu_sched *sched);
+
+/* Ours for the program's descriptor @fd, as it was at the start. */
+static inline int sched_given_fd(const struct detpmu_sched *sched, int fd)
+{
+	return fd <= STDERR_FILENO && (sched->config.flags & DETPMU_SCHED_STDIO) ?
+	       sched->config.stdio[fd] : fd;
+}
 
 /* cpu.c */
 void sched_take_cpu(struct detpmu_sched *sched);
@@ -136,6 +145,15 @@ uint64_t sched_real_now(void);
 void sched_choose_call(struct detpmu_sched *sched, long nr);
 int sched_await(struct thread *thread, int reason);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
+
+/* journal.c */
+/* Before the first turn: put the files that the program is given where they first stood. */
+void sched_journal_begin(struct detpmu_sched *sched);
+/* Whether an earlier attempt has got further than this one. */
+bool sched_is_repeating(const struct detpmu_sched *sched);
+/* These are for sched->expected. */
+bool sched_recall_switch(struct detpmu_sched *sched);
+void sched_note_switch(struct detpmu_sched *sched);
 
 /* digest.c */
 void sched_mark(struct thread *thread);

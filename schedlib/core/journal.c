@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What a replay has exchanged with the outside, so that it can be taken again. A replay does
+ * the same things in the same order each time, so the journal is one sequence of records.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "state.h"
+
+#define MAX_BYTES	(256UL << 20)
+
+enum kind {
+	RECORD_RESULT,
+	RECORD_MEMORY,		/* that the call before it wrote */
+	RECORD_SWITCH,		/* with its note, if any, after it */
+};
+
+/* Followed by @length bytes, and padding. */
+struct record {
+	uint32_t kind;
+	uint32_t length;
+	uint64_t address;
+};
+
+struct result {
+	uint32_t thread;
+	bool signalled;
+	uint64_t count;
+	long value;
+};
+
+/* One that the program is given, and may use as a file. */
+struct given_file {
+	int fd;
+	bool writable;
+	off_t offset;
+	struct timespec changed;
+};
+
+struct detpmu_journal {
+	uint32_t flags;
+	const char *obstacle;
+	bool begun;
+	DECLARE_LIST(struct given_file, files);
+
+	char *records;
+	size_t room, length;
+	size_t next;		/* the first that this attempt has yet to come to */
+	bool is_new;		/* no earlier attempt has made the call in hand */
+};
+
+int detpmu_journal_open(uint32_t flags, struct detpmu_journal **journal)
+{
+	if (flags & ~DETPMU_JOURNAL_SWITCHES)
+		return -EINVAL;
+	*journal = calloc(1, sizeof(**journal));
+	if (!*journal)
+		return -ENOMEM;
+	(*journal)->flags = flags;
+	return 0;
+}
+
+void detpmu_journal_close(struct detpmu_journal *journal)
+{
+	if (!journal)
+		return;
+	free(journal->files.at);
+	free(journal->records);
+	free(journal);
+}
+
+static bool was_written(const struct given_file *file)
+{
+	struct stat status;
+
+	return file->writable &&
+	       (fstat(file->fd, &status) || status.st_ctim.tv_sec != file->changed.tv_sec ||
+		status.st_ctim.tv_nsec != file->changed.tv_nsec ||
+		lseek(file->fd, 0, SEEK_CUR) != file->offset);
+}
+
+const char *detpmu_journal_obstacle(const struct detpmu_journal *journal)
+{
+	list_for_each(file, &journal->files) {
+		if (was_written(file))
+			return "the program has written to a file that it was given open";
+	}
+	return journal->obstacle;
+}
+
+bool sched_has_journal(const struct detpmu_sched *sched)
+{
+	return sched->config.journal;
+}
+
+void sched_note_obstacle(struct detpmu_sched *sched, const char *why)
+{
+	struct detpmu_journal *journal = sched->config.journal;
+
+	if (journal && !journal->obstacle)
+		journal->obstacle = why;
+}
+
+static void note_file(struct detpmu_sched *sched, const struct detpmu_file *file)
+{
+	int stdio = sched_stdio(sched, file), fd = sched_given_fd(sched, file->fd);
+	struct stat status;
+
+	if ((stdio >= 0 && sched->setting.stdio[stdio] != DETPMU_STDIO_FILE) ||
+	    fstat(fd, &status) || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return;
+	sched_append(sched, &sched->config.journal->files, ((struct given_file){
+		.fd = fd,
+		.writable = (file->flags & O_ACCMODE) != O_RDONLY,
+		.offset = lseek(fd, 0, SEEK_CUR),
+		.changed = status.st_ctim,
+	}));
+}
+
+void sched_journal_begin(struct detpmu_sched *sched)
+{
+	struct detpmu_journal *journal = sched->config.journal;
+
+	if (!journal)
+		return;
+	list_for_each(file, &journal->files)
+		lseek(file->fd, file->offset, SEEK_SET);
+	for (size_t i = 0; !journal->begun && i < sched->inherited.count; i++)
+		note_file(sched, &sched->inherited.at[i]);
+	journal->begun = true;
+	journal->next = 0;
+}
+
+static size_t size_of(size_t length)
+{
+	return sizeof(struct record) + roundup(length, sizeof(uint64_t));
+}
+
+/* Returns where its @length bytes go, or NULL. */
+static void *append(struct detpmu_sched *sched, enum kind kind, uint64_t address, size_t length)
+{
+	struct detpmu_journal *journal = sched->config.journal;
+	size_t end = journal->length + size_of(MIN(length, MAX_BYTES));
+	struct record *record;
+
+	if (journal->obstacle)
+		return NULL;
+	if (end > journal->room) {
+		size_t room = MIN(2 * end, MAX_BYTES);
+		char *larger = end <= room ? realloc(journal->records, room) : NULL;
+
+		if (!larger) {
+			sched_note_obstacle(sched, "its input and output were too much to keep");
+			return NULL;
+		}
+		journal->records = larger;
+		journal->room = room;
+	}
+	record = (struct record *)(journal->records + journal->length);
+	*record = (struct record){ kind, length, address };
+	journal->length = end;
+	journal->next = end;
+	return record + 1;
+}
+
+bool sched_is_repeating(const struct detpmu_sched *sched)
+{
+	return sched->config.journal && sched->config.journal->next < sched->config.journal->length;
+}
+
+/* The next record, if it is of that kind. */
+static const struct record *take(struct detpmu_sched *sched, enum kind kind)
+{
+	struct detpmu_journal *journal = sched->config.journal;
+	const struct record *record;
+
+	if (!sched_is_repeating(sched))
+		return NULL;
+	record = (const struct record *)(journal->records + journal->next);
+	if (record->kind != kind)
+		return NULL;
+	journal->next += size_of(record->length);
+	return record;
+}
+
+static void go_astray(struct detpmu_sched *sched)
+{
+	sched_end(sched, DETPMU_FAILED,
+		  "the program does not do what it did in the attempt before, so something outside it varies");
+}
+
+bool sched_recall(struct thread *thread, long *result)
+{
+	struct detpmu_sched *sched = thread->sched;
+	const struct record *record;
+	const struct result *earlier;
+
+	if (!sched->config.journal)
+		return false;
+	sched->config.journal->is_new = !sched_is_repeating(sched);
+	if (sched->config.journal->is_new)
+		return false;
+
+	record = take(sched, RECORD_RESULT);
+	earlier = record ? (const struct result *)(record + 1) : NULL;
+	if (!earlier || earlier->thread != thread->id || earlier->count != thread->info.count) {
+		go_astray(sched);
+		*result = -EIO;
+		return true;
+	}
+	/* It has moved nothing, and only making it again brings the signal. */
+	if (earlier->value < 0 && earlier->signalled)
+		return false;
+	*result = earlier->value;
+	thread->wait.signalled = false;
+	while ((record = take(sched, RECORD_MEMORY)))
+		sched_write(thread, record->address, record + 1, record->length);
+	return true;
+}
+
+static bool is_noting(const struct detpmu_sched *sched)
+{
+	return sched->config.journal && sched->config.journal->is_new;
+}
+
+void sched_note_result(struct thread *thread, long result)
+{
+	struct detpmu_sched *sched = thread->sched;
+	struct result *noted;
+
+	if (!is_noting(sched))
+		return;
+	noted = append(sched, RECORD_RESULT, 0, sizeof(*noted));
+	if (noted)
+		*noted = (struct result){ thread->id, thread->wait.signalled, thread->info.count,
+					  result };
+}
+
+void sched_note_memory(struct thread *thread, unsigned long address, size_t length)
+{
+	struct detpmu_sched *sched = thread->sched;
+	void *bytes;
+
+	if (!is_noting(sched) || !address)
+		return;
+	bytes = append(sched, RECORD_MEMORY, address, length);
+	if (bytes && sched_read(thread, address, bytes, length))
+		sched_note_obstacle(sched, "some of its input could not be kept");
+}
+
+void sched_note_buffers(struct thread *thread, const struct buffers *buffers, uint64_t length)
+{
+	/* An epoll keeps state of its own, which only the real input would change. */
+	if (length && thread->sched->open_epolls)
+		sched_note_obstacle(thread->sched, "the program awaits its input with epoll");
+	for (uint64_t done = 0; done < length;) {
+		struct iovec piece = sched_buffers_at(buffers, done);
+		size_t part = MIN(piece.iov_len, length - done);
+
+		if (!part)
+			return;
+		sched_note_memory(thread, (unsigned long)piece.iov_base, part);
+		done += part;
+	}
+}
+
+static bool keeps_switches(const struct detpmu_sched *sched)
+{
+	return sched->config.journal && (sched->config.journal->flags & DETPMU_JOURNAL_SWITCHES);
+}
+
+bool sched_recall_switch(struct detpmu_sched *sched)
+{
+	const struct record *record;
+
+	if (!keeps_switches(sched) || !sched_is_repeating(sched))
+		return false;
+	record = take(sched, RECORD_SWITCH);
+	if (!record) {
+		go_astray(sched);
+		return true;
+	}
+	memcpy(&sched->expected, record + 1, sizeof(sched->expected));
+	free(sched->recalled_note);
+	/* The records move as they grow. */
+	sched->recalled_note = sched->expected.note ?
+			       strdup((const char *)(record + 1) + sizeof(sched->expected)) : NULL;
+	sched->expected.note = sched->recalled_note;
+	return true;
+}
+
+void sched_note_switch(struct detpmu_sched *sched)
+{
+	const struct detpmu_switch *change = &sched->expected;
+	size_t length = change->note ? strlen(change->note) + 1 : 0;
+	char *bytes;
+
+	if (!keeps_switches(sched))
+		return;
+	bytes = append(sched, RECORD_SWITCH, 0, sizeof(*change) + length);
+	if (bytes)
+		memcpy(mempcpy(bytes, change, sizeof(*change)), change->note ?: "", length);
+}
