@@ -214,8 +214,12 @@ static int conclude(struct replay *replay)
 	if (replay->debugs && outcome == DETPMU_HALTED && !signals_told_to_end())
 		return debug(replay);
 
-	if (outcome == DETPMU_RAN_OUT)
-		schedule_file_note_cut(&replay->file);
+	if (outcome == DETPMU_RAN_OUT) {
+		struct schedule_file last = replay->file;
+
+		last.schedule = replay->exec.config.replay;
+		schedule_file_note_cut(&last);
+	}
 	status = execution_explain(&replay->exec);
 	if (outcome == DETPMU_DIVERGED && replay->file.setting->withheld && !replay->file.inputs)
 		message("if the program reads a withheld variable, give the schedule's .inputs file with --inputs");
@@ -223,6 +227,34 @@ static int conclude(struct replay *replay)
 		return status;
 	message("the run did not get as far as the place for --gdb; choose an earlier one");
 	return STATUS_FAILED;
+}
+
+static void close_attempt(struct replay *replay)
+{
+	if (replay->exec.config.replay != replay->file.schedule)
+		detpmu_schedule_close(replay->exec.config.replay);
+}
+
+/* The journal keeps the switches of a schedule that can be read only once. */
+static void make_attempts(struct replay *replay)
+{
+	struct execution *exec = &replay->exec;
+	bool rewinds = replay->file.start >= 0;
+
+	if (!exec->options->has_margin && !exec->options->shares &&
+	    detpmu_journal_open(rewinds ? 0 : DETPMU_JOURNAL_SWITCHES, &exec->config.journal))
+		allocated(NULL);
+	for (;;) {
+		execution_open(exec);
+		if (replay->debugs && !replay->number)
+			detpmu_sched_halt_at(exec->sched, replay->thread, replay->count);
+		execution_run(exec);
+		if (!retry_replay(exec))
+			return;
+		close_attempt(replay);
+		if (rewinds)
+			exec->config.replay = schedule_file_open_again(&replay->file);
+	}
 }
 
 static int replay_main(int argc, char **argv)
@@ -264,14 +296,13 @@ static int replay_main(int argc, char **argv)
 		show_what_runs(&replay);
 
 	open_world(&replay);
-	execution_open(exec);
-	if (replay.debugs && !replay.number)
-		detpmu_sched_halt_at(exec->sched, replay.thread, replay.count);
-	execution_run(exec);
+	make_attempts(&replay);
 	status = conclude(&replay);
 	if (exec->outcome != DETPMU_CONFINED && !world_conclude(options, exec->config.sandbox))
 		status = STATUS_FAILED;
 	execution_close(exec, status);
+	close_attempt(&replay);
+	detpmu_journal_close(exec->config.journal);
 	detpmu_sandbox_close(exec->config.sandbox);
 	schedule_file_close(file);
 	free(program);

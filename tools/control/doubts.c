@@ -60,6 +60,11 @@ static const struct doubt *take(uint32_t *doubts)
 	return &unknown;
 }
 
+const char *doubts_first_name(uint32_t doubts)
+{
+	return take(&doubts)->name;
+}
+
 void doubts_text(uint32_t doubts)
 {
 	while (doubts) {

@@ -94,6 +94,7 @@ struct detpmu_session *session_try(uint32_t backend, uint32_t clock, struct detp
 		return NULL;
 	if (error)
 		cannot_open(backend, group, error);
+	margins_recall(session);
 	return session;
 }
 

@@ -94,7 +94,8 @@ static uint64_t pay_visits(struct policy *policy, uint64_t count)
 	while ((visit = spans_next(&watch->visits, policy->thread, task->visited))) {
 		if (visit->from > count)
 			return visit->from;
-		watch->visit(watch->data, visit, current(policy));
+		if (++policy->run->visits > policy->run->visits_before)
+			watch->visit(watch->data, visit, current(policy));
 		task->visited = visit->from + 1;
 	}
 	return DETPMU_FOREVER;

@@ -53,6 +53,8 @@ struct run {
 	int code;		/* the status or the signal */
 	uint64_t ticks, switches, idle_ns;
 	uint64_t output;	/* a hash of stdout, if it passed */
+	uint64_t visits;	/* that it has come to */
+	uint64_t visits_before;	/* that earlier attempts have paid */
 	bool threaded;
 	bool contested;		/* at some time, two threads could run or were asleep */
 	struct params params;

@@ -13,8 +13,6 @@
 #include "table.h"
 
 #define RING_STEPS	4096
-#define TRIES		4
-#define LEAST_MARGIN	256
 #define MOST_STUCK	3
 /* A run that the time limit cuts off is stuck already after this part of its own limit. */
 #define IDLE_FRACTION	4
@@ -72,6 +70,7 @@ void losses_add(struct losses *sum, const struct losses *part)
 void subject_close(struct subject *subject)
 {
 	detpmu_sandbox_close(subject->sandbox);
+	margins_keep(subject->session);
 	detpmu_session_close(subject->session);
 	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
 		close(subject->outputs[i]);
@@ -87,17 +86,10 @@ static bool is_first_time(const char *text)
 	return !(*table_at(&said, hash))++;
 }
 
-static void warn_once(const char *text)
-{
-	if (is_first_time(text))
-		message("warning: %s", text);
-}
-
 static void configure(const struct subject *subject, struct detpmu_sched_config *config)
 {
 	scheduled_config(subject->options, subject->session, config);
 	config->flags |= DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
-	config->warn = warn_once;
 	config->sandbox = subject->sandbox;
 	config->idle_limit_ns = subject->limits.idle_ns;
 	config->stdio[1] = subject->outputs[0];
@@ -141,12 +133,36 @@ static void note_loss(struct subject *subject, const struct detpmu_sched *sched,
 		 "the program was waiting for something outside it when --time was over");
 }
 
-/* Returns whether another try may do better. */
+/* A margin that was asked for is used as given. A conditional store may fail only by chance. */
+static bool may_do_better(const struct subject *subject, const struct detpmu_summary *summary,
+			  int attempt)
+{
+	return attempt < RETRY_ATTEMPTS && !subject->options->has_margin &&
+	       (!retry_doubts_recur(summary) || summary->doubts == DETPMU_DOUBT_RETRY);
+}
+
+/* Returns whether the run is to be taken again. */
+static bool note_inexact(struct subject *subject, const struct detpmu_sched *sched,
+			 uint32_t outcome, int attempt)
+{
+	if (may_do_better(subject, detpmu_sched_summary(sched), attempt)) {
+		if (outcome == DETPMU_OVERSHOT)
+			retry_widen(subject->session);
+		return true;
+	}
+	subject->losses.inexact++;
+	if (is_first_time(scheduled_outcome_name(outcome)))
+		scheduled_explain(sched, outcome);
+	return false;
+}
+
+/* Attempts count from 1. Returns whether there is to be another. */
 static bool run_once(struct subject *subject, struct detpmu_sched_config *config,
-		     const struct watch *watch, struct run *run)
+		     const struct watch *watch, int attempt, struct run *run)
 {
 	const struct detpmu_summary *summary;
 	struct detpmu_sched *sched;
+	bool again = false;
 	uint32_t outcome;
 	int error;
 
@@ -174,6 +190,8 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 		exit(scheduled_explain(sched, outcome));
 	else if (outcome == DETPMU_RAN_OUT)
 		run->verdict = VERDICT_BUDGET;
+	else if (outcome == DETPMU_OVERSHOT || outcome == DETPMU_IN_DOUBT)
+		again = note_inexact(subject, sched, outcome, attempt);
 	else if (outcome != DETPMU_HALTED && is_first_time(scheduled_outcome_name(outcome)))
 		scheduled_explain(sched, outcome);
 	if (run->verdict == VERDICT_DEADLOCK && watch->deadlock)
@@ -181,16 +199,7 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	subject->losses.failures += run_failed(run);
 	detpmu_sched_close(sched);
 	close(config->stdio[0]);
-	return !quit_wanted() && (outcome == DETPMU_OVERSHOT || outcome == DETPMU_IN_DOUBT);
-}
-
-/* A margin that was asked for is used as given. The session's own has grown by itself. */
-static void widen_margin(const struct subject *subject, struct detpmu_sched_config *config, int try)
-{
-	if (subject->options->has_margin || try < 2)
-		return;
-	config->flags |= DETPMU_SCHED_MARGIN;
-	config->margin = (uint64_t)LEAST_MARGIN << (3 * try);
+	return again;
 }
 
 static void run_plan(struct subject *subject, const struct plan *plan, const struct watch *watch,
@@ -203,20 +212,21 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 	config.setting = &subject->setting;
 	config.policy = &plan_policy;
 	*run = (struct run){ 0 };
-	for (int try = 0; again && try < TRIES && !quit_wanted(); try++) {
+	for (int attempt = 1; again && !quit_wanted(); attempt++) {
+		uint64_t visits = MAX(run->visits, run->visits_before);
+
 		run_free(run);
-		widen_margin(subject, &config, try);
 		if (record >= 0) {
 			file_empty(record);
 			if (detpmu_writer_open(record, &config.record))
 				die("out of memory");
 		}
 		config.data = policy_open(plan, watch, &subject->limits, run);
-		again = run_once(subject, &config, watch, run);
+		run->visits_before = visits;
+		again = run_once(subject, &config, watch, attempt, run);
 		policy_close(config.data);
 		detpmu_writer_close(config.record);
 	}
-	subject->losses.inexact += again && !quit_wanted();
 }
 
 static const struct watch unwatched;
@@ -248,12 +258,11 @@ static bool replays(struct subject *subject, const struct run *earlier, int fd)
 	bool again = true;
 
 	configure(subject, &config);
-	for (int try = 0; again && try < TRIES; try++) {
-		widen_margin(subject, &config, try);
+	for (int attempt = 1; again; attempt++) {
 		again = !lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &config.replay);
 		if (again) {
 			environment_restore(config.replay, &subject->setting);
-			again = run_once(subject, &config, &unwatched, &run);
+			again = run_once(subject, &config, &unwatched, attempt, &run);
 		}
 		detpmu_schedule_close(config.replay);
 	}

@@ -38,7 +38,11 @@ void execution_open(struct execution *exec)
 	if (error)
 		die("cannot start the scheduler: %s", strerror(-error));
 	running = exec->sched;
+	exec->attempts++;
 	signals_on_end(halt);
+	/* That can have come between two attempts. */
+	if (signals_told_to_end())
+		halt();
 	signals_unblock();
 }
 
@@ -49,7 +53,7 @@ void execution_run(struct execution *exec)
 	suspend_keep_modes();
 	exec->outcome = detpmu_sched_run(exec->sched);
 	suspend_leave_modes();
-	exec->wall_ns = now_ns() - began;
+	exec->wall_ns += now_ns() - began;
 	signals_on_end(NULL);
 	alarm(0);
 }
@@ -64,6 +68,11 @@ int execution_explain(const struct execution *exec)
 		return STATUS_SIGNAL_BASE + number;
 	}
 	status = scheduled_explain(exec->sched, exec->outcome);
+	if (exec->obstacle)
+		message("the run was not taken again, since %s", exec->obstacle);
+	if (exec->outcome == DETPMU_OVERSHOT && !exec->options->has_margin &&
+	    margins_keep(exec->config.session))
+		message("later commands start from a wider margin by themselves, so just run again");
 	if (exec->outcome == DETPMU_DEADLOCKED && !exec->options->json)
 		deadlock_text(exec->sched);
 	return status;
@@ -113,6 +122,7 @@ static void summary_json(const struct execution *exec, int status)
 	if (config->replay) {
 		json_string("program", exec->program);
 		json_string("inputs", exec->inputs);
+		json_unsigned("attempts", exec->attempts);
 	}
 	if (exec->outcome != DETPMU_ENDED)
 		json_string("message", detpmu_sched_message(exec->sched));
@@ -126,5 +136,6 @@ void execution_close(struct execution *exec, int status)
 	if (exec->options->json)
 		summary_json(exec, status);
 	detpmu_sched_close(exec->sched);
+	margins_keep(exec->config.session);
 	detpmu_session_close(exec->config.session);
 }

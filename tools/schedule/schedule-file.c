@@ -61,6 +61,17 @@ void schedule_file_rewind(struct schedule_file *file)
 	read_header(file);
 }
 
+struct detpmu_schedule *schedule_file_open_again(const struct schedule_file *file)
+{
+	struct schedule_file again = *file;
+
+	if (lseek(file->fd, file->start, SEEK_SET) < 0)
+		check(file, -errno);
+	read_header(&again);
+	environment_restore(again.schedule, file->setting);
+	return again.schedule;
+}
+
 /* Beside the name that was given, or else beside the file that it leads to. */
 static char *find_inputs(const struct schedule_file *file)
 {

@@ -40,8 +40,16 @@ char *scheduled_companion(const char *path, const char *suffix)
 	return name;
 }
 
+/* Once, however many runs there are. */
 static void warn(const char *text)
 {
+	static DECLARE_LIST(char *, said);
+
+	list_for_each(earlier, &said) {
+		if (!strcmp(*earlier, text))
+			return;
+	}
+	list_add(&said, allocated(strdup(text)));
 	message("warning: %s", text);
 }
 

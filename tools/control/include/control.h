@@ -48,6 +48,13 @@ struct events {
 void events_add_list(struct events *events, const char *text);
 void events_free(struct events *events);
 
+/* margins.c: what earlier commands have learnt of this machine's skid. Neither ever fails. */
+
+/* Start @session, which is new, from the margin that is kept for it. */
+void margins_recall(struct detpmu_session *session);
+/* If the latest session has seen a skid beyond that, keep a wider one. Returns whether it did. */
+bool margins_keep(const struct detpmu_session *session);
+
 /* session.c: getting a session, or dying with the reason. */
 
 /* Each is NULL past the last. */
@@ -82,6 +89,7 @@ void session_since_json(const struct detpmu_session *session, uint64_t since);
 #define DOUBT_DETACHED	(1U << 31)
 
 /* Add the names to the report: as "a, b", or as the array "doubts". */
+const char *doubts_first_name(uint32_t doubts);
 void doubts_text(uint32_t doubts);
 void doubts_json(uint32_t doubts);
 

@@ -38,6 +38,26 @@ const char *scheduled_outcome_name(uint32_t outcome);
 int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome);
 
 /*
+ * retry.c
+ * Taking a run again after an overshoot, or with a count in doubt.
+ */
+
+#define RETRY_ATTEMPTS	6
+
+/* Whether the doubts of @summary come from the program's code, and so would come again. */
+bool retry_doubts_recur(const struct detpmu_summary *summary);
+/* After an overshoot. Returns the session's new margin. */
+uint32_t retry_widen(struct detpmu_session *session);
+
+struct execution;
+
+/*
+ * After an attempt at a replay: if another may do better, and can be made, say so, end this one,
+ * ready the session, and return true.
+ */
+bool retry_replay(struct execution *exec);
+
+/*
  * environment.c
  * The environment of a scheduled program, and which of its values stay out of the schedule.
  */
@@ -122,6 +142,8 @@ void schedule_file_rewind(struct schedule_file *file);
  * the schedule. Only there may the inputs be missing.
  */
 void schedule_file_read_inputs(struct schedule_file *file, const char *path);
+/* After that: the same from its start, with those values, for the caller to close. */
+struct detpmu_schedule *schedule_file_open_again(const struct schedule_file *file);
 void schedule_file_close(struct schedule_file *file);
 
 /* After the last switch: say so if a line was cut short and left out. */
@@ -144,7 +166,9 @@ struct execution {
 
 	struct detpmu_sched *sched;
 	uint32_t outcome;
-	uint64_t wall_ns;
+	uint32_t attempts;
+	uint64_t wall_ns;	/* of them all */
+	const char *obstacle;	/* why there was no further one, or NULL */
 };
 
 /* Start the program, and hold it at position 0. From now on SIGINT and its like halt the run. */
