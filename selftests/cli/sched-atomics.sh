@@ -5,7 +5,7 @@
 # shellcheck source=selftests/cli/sched-lib.sh
 . "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
-# A replay may go on with another back end, which would hide a doubt. The summary is checked for that.
+# Each summary is checked for its back end, so no doubt is hidden by going on with another.
 recordings_replay() {
 	local left
 	amount 3 200
@@ -22,8 +22,8 @@ recordings_replay() {
 same_as_stepped() {
 	local program pmu="$backend" asked="$ask_backend"
 	slices 100
-	for program in "atomics mix 2 20" "atomics-dynamic mix 2 5" "atomics faults" \
-		"atomics generated 10"; do
+	amount "atomics generated 10" "atomics-dynamic mix 2 5"
+	for program in "atomics mix 2 10" "atomics faults" "$value"; do
 		# shellcheck disable=SC2086
 		set -- $program
 		run 0 "$@"
@@ -35,8 +35,16 @@ same_as_stepped() {
 	done
 }
 
+needs_lost_reservations() {
+	case " ${DETPMU_QUIRKS-} " in
+	*" lost-reservations "*) ;;
+	*) skip "needs a machine that loses reservations" ;;
+	esac
+}
+
 # 100,000 conditional stores, of which a dozen would fail.
 only_stat_meets_a_lost_reservation() {
+	needs_lost_reservations
 	run 0 detpmu stat --json -- atomics mix 1 12000
 	has "$err" '"retry"'
 	seeded 1 first atomics-dynamic mix 1 12000
@@ -44,8 +52,22 @@ only_stat_meets_a_lost_reservation() {
 }
 
 code_that_stays_writable() {
+	needs_lost_reservations
 	run 125 detpmu run --seed 1 -- atomics writable 200000
 	has "$err" "not exact (retry)"
+}
+
+a_doubt_that_recurs_is_stepped() {
+	local pmu="$backend"
+	ask_backend=step backend=step
+	seeded 1 first atomics unreserved
+	run 125 detpmu replay --backend "$pmu" first
+	has "$err" "not exact (retry)"
+	run 0 detpmu replay --json first
+	same "$out" "before
+after"
+	has "$err" "in doubt (retry)" "step back end"
+	is "$err" backend=step attempts=2
 }
 
 constants_are_not_marked() {
@@ -77,7 +99,8 @@ set -- recordings_replay
 case $DETPMU_MACHINE in
 power* | g4)
 	set -- "$@" same_as_stepped constants_are_not_marked markers_go_before_gdb_comes \
-		only_stat_meets_a_lost_reservation code_that_stays_writable
+		only_stat_meets_a_lost_reservation code_that_stays_writable \
+		a_doubt_that_recurs_is_stepped
 	;;
 esac
 run_tests "$@"

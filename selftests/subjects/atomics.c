@@ -7,6 +7,7 @@
  * constants	PowerPC: constants that look like an atomic sequence keep their values
  * generated	PowerPC: run code that was written and then made executable, and read it back
  * writable	PowerPC: run code that stays writable
+ * unreserved	PowerPC: between two lines of output, a conditional store that has no reservation
  */
 #include <err.h>
 #include <setjmp.h>
@@ -153,6 +154,16 @@ static void generate(int protection)
 	check_first_word(code);
 }
 
+static void store_unreserved(void)
+{
+	dprintf(STDOUT_FILENO, "before\n");
+#ifdef __powerpc__
+	asm volatile("stwcx. %0,0,%0" : : "r" (&locked) : "cr0", "memory");
+#endif
+	CHECK(!locked);
+	dprintf(STDOUT_FILENO, "after\n");
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -168,6 +179,8 @@ int main(int argc, char **argv)
 		generate(PROT_READ | PROT_EXEC);
 	else if (!strcmp(mode, "writable"))
 		generate(PROT_READ | PROT_WRITE | PROT_EXEC);
+	else if (!strcmp(mode, "unreserved"))
+		store_unreserved();
 	else
 		errx(2, "usage: atomics MODE [THREADS] [ROUNDS]");
 	return 0;

@@ -13,7 +13,14 @@ $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 $(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
 $(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
-	sched-atomics.sh sched-guarded.sh sched-job.sh debian-programs.sh),$(LIBEXEC)/tests)
+	sched-atomics.sh sched-guarded.sh sched-job.sh sched-retry.sh \
+	debian-programs.sh),$(LIBEXEC)/tests)
+
+$(SUBJECTS_DIR)/narrow.o: OBJECT_FLAGS := -fPIC
+$(SUBJECTS_DIR)/narrow.so: $(SUBJECTS_DIR)/narrow.o $(SHARED_LIBDETPMU)
+	$(LINK) -shared
+
+$(call stage,$(SUBJECTS_DIR)/narrow.so,$(LIBEXEC)/cli)
 
 # More modes for posix.c to run, linked both ways where the machine has a loader.
 PINNED_OBJECTS := $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/pinned-*.c))) \
