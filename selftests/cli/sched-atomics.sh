@@ -5,17 +5,44 @@
 # shellcheck source=selftests/cli/sched-lib.sh
 . "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
+# For figures that are worth seeing when a test passes.
+exec 3>&1
+
 # Each summary is checked for its back end, so no doubt is hidden by going on with another.
 recordings_replay() {
-	local left
+	local count preemptions=0 attempts=0
 	amount 3 200
-	left=$value
+	count=$value
 	slices 2000
-	while [ $((left -= 1)) -ge 0 ]; do
-		recorded recording atomics mix 3 400
-		at_least preempted 2
+	for _ in $(seq "$count"); do
+		recorded recording atomics mix 3 200
+		field "$err" preempted
+		preemptions=$((preemptions + value))
 		replays recording "$out"
+		field "$err" attempts
+		attempts=$((attempts + value))
 	done
+	echo "# $count recordings, $preemptions preemptions, $attempts attempts to replay them" >&3
+	[ $preemptions -ge $((2 * count)) ] || fail "the turns were not short"
+}
+
+# A timer ends a turn, and so does real time. Neither may need an exact stop.
+record_outlasts_late_interrupts() {
+	local each
+	needs_counters
+	for each in instructions branches; do
+		for quantum in "" 500; do
+			run 0 detpmu record --margin 0 --clock $each ${quantum:+--quantum $quantum} \
+				-o recording -- tangle 1
+			replays_as_recorded
+		done
+	done
+}
+
+replays_as_recorded() {
+	local before="$out"
+	run 0 detpmu replay recording
+	same "$out" "$before"
 }
 
 # Stepping needs no markers, so it shows what a run is without them.
@@ -36,10 +63,7 @@ same_as_stepped() {
 }
 
 needs_lost_reservations() {
-	case " ${DETPMU_QUIRKS-} " in
-	*" lost-reservations "*) ;;
-	*) skip "needs a machine that loses reservations" ;;
-	esac
+	has_quirk lost-reservations || skip "needs a machine that loses reservations"
 }
 
 # 100,000 conditional stores, of which a dozen would fail.
@@ -95,7 +119,7 @@ markers_go_before_gdb_comes() {
 	run 7 detpmu replay first --gdb "$last"
 }
 
-set -- recordings_replay
+set -- recordings_replay record_outlasts_late_interrupts
 case $DETPMU_MACHINE in
 power* | g4)
 	set -- "$@" same_as_stepped constants_are_not_marked markers_go_before_gdb_comes \

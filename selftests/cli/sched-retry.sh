@@ -17,7 +17,7 @@ export XDG_CACHE_HOME=/dev/null/cache
 narrowed() {
 	local status="$1"
 	shift
-	[ "$backend" != step ] || skip "needs a PMU"
+	needs_counters
 	run "$status" env "LD_PRELOAD=$DETPMU_LIBEXEC/cli/narrow.so" detpmu "$@"
 }
 
