@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "list.h"
 #include "scanner.h"
 #include "schedule-words.h"
 
@@ -16,9 +17,8 @@
 
 /* Ends with NULL. */
 struct strings {
-	char **items;
+	char **at;
 	size_t count;
-	size_t room;
 };
 
 struct detpmu_schedule {
@@ -29,7 +29,7 @@ struct detpmu_schedule {
 
 	struct detpmu_setting setting;
 	struct strings argv, envp, shares;
-	bool *withheld;		/* as long as @envp has room for */
+	DECLARE_LIST(bool, withheld);	/* for each of @envp */
 	bool withholds;
 	char *build_id, *cpu, *inputs;
 	size_t header_bytes;
@@ -125,20 +125,12 @@ static int keep_word(struct detpmu_schedule *s, char **copy)
 
 static int append_word(struct detpmu_schedule *s, struct strings *list)
 {
-	int err;
+	/* A place for the word, and the NULL after it, which is not counted. */
+	size_t count = list->count;
+	int err = list_try_add(list, NULL) && list_try_add(list, NULL) ?
+		  keep_word(s, &list->at[count]) : -ENOMEM;
 
-	if (list->count + 1 >= list->room) {
-		size_t room = 2 * list->room + 8;
-		char **items = reallocarray(list->items, room, sizeof(*items));
-
-		if (!items)
-			return -ENOMEM;
-		list->items = items;
-		list->room = room;
-	}
-	err = keep_word(s, &list->items[list->count]);
-	if (!err)
-		list->items[++list->count] = NULL;
+	list->count = count + !err;
 	return err;
 }
 
@@ -158,21 +150,8 @@ static int take_command(struct detpmu_schedule *s)
 
 static int append_variable(struct detpmu_schedule *s, bool withheld)
 {
-	size_t room = s->envp.room;
-	int err = append_word(s, &s->envp);
-
-	if (err)
-		return err;
-	if (s->envp.room != room) {
-		bool *larger = reallocarray(s->withheld, s->envp.room, sizeof(*larger));
-
-		if (!larger)
-			return -ENOMEM;
-		s->withheld = larger;
-	}
-	s->withheld[s->envp.count - 1] = withheld;
 	s->withholds |= withheld;
-	return 0;
+	return list_try_add(&s->withheld, withheld) ? append_word(s, &s->envp) : -ENOMEM;
 }
 
 static int take_env(struct detpmu_schedule *s)
@@ -183,7 +162,7 @@ static int take_env(struct detpmu_schedule *s)
 /* Make the last entry, which is a name, into a variable whose value has @length bytes. */
 static int fill_value(struct detpmu_schedule *s, size_t length)
 {
-	char **entry = &s->envp.items[s->envp.count - 1];
+	char **entry = &s->envp.at[s->envp.count - 1];
 	size_t name = strlen(*entry);
 	char *filled = realloc(*entry, name + length + sizeof("="));
 
@@ -499,10 +478,10 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 	s->failure = take_version(s) ?: take_header(s);
 	if (!s->failure && !s->argv.count)
 		s->failure = sched_bad_line(&s->in, "the header has no whole command line; add one with the program and its arguments");
-	s->setting.argv = s->argv.items;
-	s->setting.envp = s->envp.count ? s->envp.items : no_variables;
-	s->setting.shares = (const char *const *)s->shares.items;
-	s->setting.withheld = s->withholds ? s->withheld : NULL;
+	s->setting.argv = s->argv.at;
+	s->setting.envp = s->envp.count ? s->envp.at : no_variables;
+	s->setting.shares = (const char *const *)s->shares.at;
+	s->setting.withheld = s->withholds ? s->withheld.at : NULL;
 	s->setting.inputs = s->inputs;
 	s->setting.build_id = s->build_id;
 	s->setting.cpu = s->cpu;
@@ -546,8 +525,8 @@ const char *detpmu_schedule_error(const struct detpmu_schedule *schedule)
 static void free_strings(struct strings *list)
 {
 	for (size_t i = 0; i < list->count; i++)
-		free(list->items[i]);
-	free(list->items);
+		free(list->at[i]);
+	free(list->at);
 }
 
 void detpmu_schedule_close(struct detpmu_schedule *schedule)
@@ -557,7 +536,7 @@ void detpmu_schedule_close(struct detpmu_schedule *schedule)
 	free_strings(&schedule->argv);
 	free_strings(&schedule->envp);
 	free_strings(&schedule->shares);
-	free(schedule->withheld);
+	free(schedule->withheld.at);
 	free(schedule->inputs);
 	free(schedule->build_id);
 	free(schedule->cpu);
