@@ -45,8 +45,8 @@ install-user: userlib tools
 		ln -sf $$file.$(VERSION) $(call dest,$(LIBDIR))/$$file.0; \
 		ln -sf $$file.0 $(call dest,$(LIBDIR))/$$file; \
 	done
-	umask 022; mkdir -p $(call dest,$(BINDIR)) && \
-		$(call link_tool,$(call dest,$(BINDIR)/detpmu),$(RUNPATH))
+	umask 022; mkdir -p $(call dest,$(BINDIR)) $(foreach name,$(TOOLS),&& \
+		$(call link_tool,$(name),$(call dest,$(BINDIR)/$(name)),$(RUNPATH)))
 	$(call pkg_config,detpmu)
 	$(call pkg_config,detpmu-sched)
 	install -D -m 644 -t $(call dest,$(INCLUDEDIR)) $(HEADERS)
@@ -81,7 +81,7 @@ install-dkms: install-device
 # The module lies outside PREFIX. The rule shows that it came with this one, and not from a package.
 uninstall:
 	@test ! -e $(call dest,$(UDEVDIR)/60-detpmu.rules) || $(MAKE) uninstall-module
-	rm -f $(call dest,$(BINDIR)/detpmu) \
+	rm -f $(foreach name,$(TOOLS),$(call dest,$(BINDIR)/$(name))) \
 		$(foreach file,$(foreach suffix,.a .so .so.0 .so.$(VERSION),$(LIBRARIES:=$(suffix))) \
 			pkgconfig/detpmu.pc pkgconfig/detpmu-sched.pc,$(call dest,$(LIBDIR)/$(file))) \
 		$(foreach file,$(notdir $(HEADERS)) linux/detpmu.h,$(call dest,$(INCLUDEDIR)/$(file))) \

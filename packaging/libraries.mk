@@ -4,15 +4,18 @@ PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 
 # Each is a module of pkg-config or, where there is none, an option of the linker.
 SCHED_NEEDS := libzstd
-TOOL_NEEDS := libdw $(if $(filter x86,$(USER_ARCH)),capstone) -lpfm -lsupc++
+NEEDS_detpmu := libdw -lsupc++
+NEEDS_detpmu-explore := $(NEEDS_detpmu) $(if $(filter x86,$(USER_ARCH)),capstone)
+NEEDS_detpmu-event := -lpfm
+TOOL_NEEDS := $(NEEDS_detpmu-explore) $(NEEDS_detpmu-event)
 
 library_cflags = $(shell $(PKG_CONFIG) --cflags $(filter-out -l%,$(1)))
-library_libs = $(shell $(PKG_CONFIG) --libs $(filter-out -l%,$(1))) $(filter -l%,$(1))
+library_libs = $(if $(filter-out -l%,$(1)),$(shell $(PKG_CONFIG) --libs $(filter-out -l%,$(1)))) \
+	       $(filter -l%,$(1))
 
 SCHED_CFLAGS = $(call library_cflags,$(SCHED_NEEDS))
 SCHED_LIBS = $(call library_libs,$(SCHED_NEEDS))
 TOOL_CFLAGS = $(call library_cflags,$(TOOL_NEEDS))
-TOOL_LIBS = $(call library_libs,$(TOOL_NEEDS))
 
 LIBRARIES_FOUND := $(O)/libraries-found
 

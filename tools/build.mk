@@ -3,8 +3,16 @@ TOOL_FOLDERS := cmd check view explore schedule control debug debuginfo output u
 TOOL_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call sources_in,tools,$(TOOL_FOLDERS)))
 $(call stack_folders,tools,$(TOOL_FOLDERS))
 
+# Capstone and libpfm4 are slow to load, so what needs each is a program that detpmu runs.
+TOOLS := detpmu detpmu-explore detpmu-event
+objects_of = $(filter $(addprefix $(O)/tools/,$(1)),$(TOOL_OBJECTS))
 # "detpmu check" runs the library's probes, which that does not export.
-TOOL_INPUTS := $(TOOL_OBJECTS) $(PROBES) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
+INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/explore.o explore/%),$(TOOL_OBJECTS)) \
+		 $(PROBES) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
+INPUTS_detpmu-explore := $(call objects_of,cmd/main-explore.o cmd/explore.o cmd/options.o) \
+			 $(filter-out $(call objects_of,cmd/% check/%),$(TOOL_OBJECTS)) \
+			 $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
+INPUTS_detpmu-event := $(call objects_of,cmd/main-event.o)
 
 # What the libraries share with the command alone.
 TOOL_INCLUDES := $(patsubst %,-iquote %/include,userlib/probes schedlib/sandbox schedlib/util)
@@ -12,13 +20,14 @@ TOOL_INCLUDES := $(patsubst %,-iquote %/include,userlib/probes schedlib/sandbox 
 $(TOOL_OBJECTS): OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES)
 $(TOOL_OBJECTS): | $(LIBRARIES_FOUND)
 
-# $(call link_tool,FILE,RUNPATH): RUNPATH, if any, is where it finds our libraries.
-link_tool = $(LINK_DYNAMIC) -o $(1) $(TOOL_INPUTS) $(TOOL_LIBS) $(LDLIBS) \
-	    $(if $(2),-Xlinker -rpath=$(2))
+# $(call link_tool,NAME,FILE,RUNPATH): RUNPATH, if any, is where it finds our libraries.
+link_tool = $(LINK_DYNAMIC) -o $(2) $(INPUTS_$(1)) $(call library_libs,$(NEEDS_$(1))) $(LDLIBS) \
+	    $(if $(3),-Xlinker -rpath=$(3))
 
-$(O)/detpmu: $(TOOL_INPUTS)
-	$(call link_tool,$@,'$$ORIGIN')
+$(foreach name,$(TOOLS),$(eval $(O)/$(name): $(INPUTS_$(name))))
+$(addprefix $(O)/,$(TOOLS)):
+	$(call link_tool,$(@F),$@,'$$ORIGIN')
 
-tools: $(O)/detpmu
+tools: $(addprefix $(O)/,$(TOOLS))
 
-$(call stage,$(O)/detpmu,usr/bin)
+$(call stage,$(addprefix $(O)/,$(TOOLS)),usr/bin)

@@ -79,5 +79,17 @@ report_unwritable() {
 	refused "No space left" stat -o /dev/full -- loop 1
 }
 
+# A link leads to the helpers, but a copy that is alone must say what it lacks.
+helpers_are_beside_it() {
+	ln -s /usr/bin/detpmu link
+	run 0 ./link explore --help
+	has "$out" "Usage: detpmu explore"
+	cp /usr/bin/detpmu copy
+	run 125 ./copy explore --help
+	has "$err" "cannot run $PWD/detpmu-explore" "beside it"
+	run 125 ./copy stat -e bogus -- echo ran
+	has "$err" "cannot run $PWD/detpmu-event"
+}
+
 run_tests help_and_version man_page_has_every_option bad_usage bad_numbers program_missing \
-	program_status report_unwritable
+	program_status report_unwritable helpers_are_beside_it

@@ -34,8 +34,8 @@ installs() {
 	umask 077
 	build DESTDIR="$ROOT" PREFIX=/opt LIBDIR=/opt/lib64 install install-dkms
 	cd "$ROOT" || exit
-	for file in opt/bin/detpmu opt/lib64/libdetpmu.a opt/lib64/libdetpmu-sched.a \
-		opt/share/man/man1/detpmu.1 \
+	for file in opt/bin/detpmu opt/bin/detpmu-explore opt/bin/detpmu-event \
+		opt/lib64/libdetpmu.a opt/lib64/libdetpmu-sched.a opt/share/man/man1/detpmu.1 \
 		opt/lib/udev/rules.d/60-detpmu.rules opt/lib/sysusers.d/detpmu.conf \
 		opt/share/doc/detpmu/install.md lib/modules/6.*-amd64/updates/detpmu/detpmu.ko \
 		"usr/src/detpmu-$VERSION/Kbuild"; do
@@ -50,6 +50,8 @@ installs() {
 command_finds_its_libraries() {
 	run 0 "${CROSS}objdump" -p "$ROOT/opt/bin/detpmu"
 	has "$(grep NEEDED stdout)" libdetpmu.so.0 libdetpmu-sched.so.0
+	lacks "$(grep NEEDED stdout)" capstone
+	lacks "$(grep NEEDED stdout)" pfm
 	# shellcheck disable=SC2016 # for the loader
 	same "$(awk '$1 == "RUNPATH" { print $2 }' stdout)" '$ORIGIN/../lib64'
 }

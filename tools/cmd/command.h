@@ -21,6 +21,9 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
+/* main.c lists it, though it is in another program. */
+#define EXPLORE_SUMMARY	"Search for a schedule that makes a program fail, shrink it and explain it"
+
 extern const struct command check_command;
 extern const struct command explore_command;
 extern const struct command info_command;

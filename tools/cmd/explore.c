@@ -114,7 +114,7 @@ static const struct option own_options[] = {
 
 const struct command explore_command = {
 	.name = "explore",
-	.summary = "Search for a schedule that makes a program fail, shrink it and explain it",
+	.summary = EXPLORE_SUMMARY,
 	.usage = "[--runs N] [--time T] [--shard I/N] [-o SCHEDULE] [OPTION...] -- PROGRAM...",
 	.help =
 	"Exits with 0 if all runs pass, 1 if it finds a failure, and 2 if it cannot tell.\n\n"

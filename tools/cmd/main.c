@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +7,22 @@
 #include "command.h"
 #include "output.h"
 #include "util.h"
+
+static int exec_explore(int argc, char **argv)
+{
+	char *path = path_of_helper("detpmu-explore");
+
+	(void)argc;
+	argv[0] = "detpmu explore";
+	execv(path, argv);
+	die_without_helper(path, errno);
+}
+
+static const struct command explore_elsewhere = {
+	.name = "explore",
+	.summary = EXPLORE_SUMMARY,
+	.main = exec_explore,
+};
 
 static const struct command *const commands[] = {
 	&info_command,
@@ -18,7 +34,7 @@ static const struct command *const commands[] = {
 	&record_command,
 	&replay_command,
 	&show_command,
-	&explore_command,
+	&explore_elsewhere,
 	NULL,
 };
 
@@ -34,21 +50,6 @@ static void show_help(void)
 		    "The exit status is the program's own (128+N after signal N), or 124 for a\n"
 		    "deadlock, 125 if detpmu failed, 126 if the program cannot be run, 127 if it\n"
 		    "is missing.\n");
-}
-
-/*
- * Keep our own files out of a closed stdin, stdout or stderr. The fillers cannot
- * be written, and the program finds those descriptors closed as we did.
- */
-static void fill_standard_descriptors(void)
-{
-	int fd;
-
-	do {
-		fd = open("/", O_PATH | O_CLOEXEC);
-	} while (fd >= 0 && fd <= STDERR_FILENO);
-	if (fd >= 0)
-		close(fd);
 }
 
 int main(int argc, char **argv)

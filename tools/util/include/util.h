@@ -88,6 +88,15 @@ int signals_write(int fd, const char *data, size_t length);
 void suspend_keep_modes(void);
 void suspend_leave_modes(void);
 
+/* start.c: starting our own programs. */
+
+/* Before anything is opened. */
+void fill_standard_descriptors(void);
+
+/* Of one that is installed beside this one. The caller frees it. */
+char *path_of_helper(const char *name);
+_Noreturn void die_without_helper(const char *path, int error);
+
 /* path.c: names of files. The caller frees each result. */
 
 /* The real path of what execvp() would run, or NULL. @search is PATH's value, or NULL. */
