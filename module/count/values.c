@@ -16,7 +16,7 @@ static u64 unbiased(const struct detpmu_clock *clock, unsigned int n)
 
 	value = totals[member->slot];
 	if (member->less_traps)
-		value -= totals[plan->traps];
+		value -= detpmu_total(clock, plan->traps);
 	if (member->type == DETPMU_EVENT_BRANCHES)
 		value -= clock->group.undone_branches;
 	return value;

@@ -46,7 +46,7 @@ SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invi
                      "vocabulary", "groups")
 # What a PMU's own driver has a part in.
 DRIVER = ("backends", "counts", "stops", "traces", "sequences", "self", "hotplug", "vocabulary",
-          "groups", "selfread", "sampling", "branches")
+          "groups", "selfread", "sampling", "branches", "silicon")
 
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
@@ -130,6 +130,16 @@ def keeping_reservations(machine: str, *backends: str) -> Boot:
                 without=("lost-reservations",), soaks=True)
 
 
+def hostile(machine: str, *quirks: str) -> Boot:
+    """Calibration, or a check while the thread runs, must notice."""
+    only: tuple[str, ...] = ("calibration.any.names_*",)
+    if "early-step" in quirks:
+        only = ("calibration.any.steps_*",)
+    elif quirks[0].startswith(("stolen", "counter")):
+        only += ("silicon.*.@(a_counter|one_far)_*",)
+    return Boot(machine, ("silicon",), only, quirks)
+
+
 def refused(machine: str, *more: str) -> Boot:
     return Boot(machine, ("backends", *more), ("backend.any.*",))
 
@@ -177,6 +187,10 @@ BOOTS = (
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
     exact("amd-legacy", "double-irq"),
     exact("power9", "sc-uncounted"),
+    hostile("intel", "counter-jump", "exits-counted"),
+    hostile("amd", "zen-guest"),
+    hostile("nopmu", "early-step"),
+    hostile("power9", "dead-stcx"),
     late("intel"),
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1", "cli-machine.sh no_usable_pmu"),
@@ -225,6 +239,12 @@ SOAK_BOOTS = (
     *(Boot(machine, ("million",), ("*",), soaks=True, label="million")
       for machine in ("intel", "amd", "power9", "g4")),
     exact("g4", "sc-uncounted"),
+    *(hostile(machine, quirk) for machine in ("intel", "amd")
+      for quirk in ("stolen-counter", "stolen-pmu", "cpuid-uncounted")),
+    hostile("intel", "long-rep-lost"),
+    hostile("power8", "predicated-skip"),
+    hostile("g4", "dead-stcx"),
+    Boot("power10", ("counts",), ("count.@(direct|shared).@(scv|syscalls)",), ("scv-uncounted",)),
     late("power9"),
     branches_only("intel", "rep-lost", *SCHEDULER, soaks=True),
     branches_only("power9", "irq-counts", *SCHEDULER, soaks=True),
