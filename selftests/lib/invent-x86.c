@@ -21,6 +21,7 @@ static const struct kind {
 	{ "load", 0x8b, ANY_FIELD, 0, false }, { "neg", 0xf7, 3, 0, false },
 	{ "shl by a constant", 0xc1, 4, 1, true }, { "shr by one", 0xd1, 5, 0, true },
 	{ "sar by cl", 0xd3, 7, 0, true }, { "imul", 0x0faf, ANY_FIELD, 0, false },
+	{ "imul by a constant", 0x69, ANY_FIELD, 4, false },
 	{ "cmovl", 0x0f4c, ANY_FIELD, 0, false }, { "movsw", 0x0fbf, ANY_FIELD, 0, false },
 };
 
@@ -59,7 +60,7 @@ size_t invent_nop(uint8_t *code)
 size_t invent_refused(uint8_t *code, unsigned int index)
 {
 	static const uint8_t refused[][3] = {
-		{ 0x6b, 0xc1, 0x07 },	/* imul $7, %ecx, %eax */
+		{ 0xc1, 0xe0, 0x41 },	/* shl $65, %eax */
 		{ 0x41, 0xd1, 0x26 },	/* shll (%r14) */
 		{ 0xf0, 0x01, 0xc8 },	/* lock add %ecx, %eax */
 	};

@@ -2,7 +2,8 @@
 /*
  * Arithmetic for shortcuts. It is the processor's own. A flag that the manuals leave
  * undefined can differ between two forms of one operation, so a shift or a product is
- * done in the very form that the program has. For logic, see alu_logic_clears_af().
+ * done in the very form that the program has. Where a wide constant rules that out, the
+ * last two functions find whether another form will do on this CPU.
  */
 #ifndef DETPMU_X86_ALU_H
 #define DETPMU_X86_ALU_H
@@ -182,6 +183,43 @@ static inline bool alu_logic_clears_af(void)
 		TRY_LOGIC("test");
 	}
 	return !(after & ALU_FLAG(AF));
+}
+
+#define TRY_PRODUCT(size, constant, operands, other) ({					\
+	u16 wanted = before;								\
+											\
+	*flags = before;								\
+	alu_multiply(size, b, constant, false, &wanted);				\
+	NATIVE("imul $" #constant ", " operands, other);				\
+	differ |= *flags ^ wanted;							\
+})
+
+#define TRY_PRODUCTS(constant) ({				\
+	TRY_PRODUCT(4, constant, "%k[b], %k[a]", "c" (b));	\
+	TRY_PRODUCT(4, constant, "%[b], %k[a]", "m" (b));	\
+	TRY_PRODUCT(8, constant, "%q[b], %q[a]", "c" (b));	\
+	TRY_PRODUCT(8, constant, "%[b], %q[a]", "m" (b));	\
+})
+
+/* Whether IMUL by a constant leaves all flags as IMUL by a register does. */
+static inline bool alu_products_agree(void)
+{
+	static const unsigned long values[] = {
+		0, 1, 0x0f, 0x80000000, 0xfffffffd, 0x123456789abcdef, 1UL << 63, ~0UL,
+	};
+	u16 before, differ = 0, flags[1];
+	unsigned long a = 0, b;
+	unsigned int i;
+
+	for (i = 0; i < 16; i++) {
+		b = values[i / 2];
+		before = alu_flags_from(i % 2 ? ~0UL : 0);
+		TRY_PRODUCTS(0);
+		TRY_PRODUCTS(-7);
+		TRY_PRODUCTS(0x10000);
+		TRY_PRODUCTS(-0x19660d);
+	}
+	return !differ;
 }
 
 #endif /* DETPMU_X86_ALU_H */

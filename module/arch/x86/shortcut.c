@@ -14,6 +14,11 @@
 
 #define REFUSED		0UL
 
+enum { CPU_TRIED = 1, CPU_SUITS = 2, CPU_PRODUCTS_AGREE = 4 };
+
+/* The cores of a hybrid part need not be alike. */
+static DEFINE_PER_CPU(u8, cpu_traits);
+
 /*
  * Does the instruction whose opcode ends just before @code, and returns the address of
  * the next one, or REFUSED. @rex is its prefix, or zero.
@@ -242,7 +247,6 @@ static __always_inline unsigned long test(struct stretch *s, const u8 *code, uns
 }
 FOR_ALL_SIZES(test)
 
-/* The forms with a constant are left out, since alu.h cannot have each of them. */
 static __always_inline unsigned long imul(struct stretch *s, const u8 *code, unsigned int rex,
 					  unsigned int size)
 {
@@ -255,6 +259,21 @@ static __always_inline unsigned long imul(struct stretch *s, const u8 *code, uns
 	return address_of(s, op.end);
 }
 FOR_WORDS(imul)
+
+static __always_inline unsigned long imul_constant(struct stretch *s, const u8 *code,
+						   unsigned int rex, unsigned int size)
+{
+	unsigned int length = code[-1] == 0x6b ? 1 : 4;
+	struct operands op = decode_operands(s, code, rex, size, length);
+	unsigned long value;
+
+	if (!(__this_cpu_read(cpu_traits) & CPU_PRODUCTS_AGREE) || !read_rm(s, &op, size, &value))
+		return REFUSED;
+	value = alu_multiply(size, value, constant(op.end, length), false, &s->flags);
+	write_gpr(field_gpr(s, &op, rex, size), size, value);
+	return address_of(s, op.end + length);
+}
+FOR_WORDS(imul_constant)
 
 static __always_inline unsigned long alu_on_ax(struct stretch *s, const u8 *code, unsigned int rex,
 					       unsigned int size)
@@ -498,6 +517,8 @@ static shortcut_fn *const opcodes[256] = {
 	[0x63] = movsl,
 	[0x64] = in_fs,
 	[0x66] = padded_nop,
+	[0x69] = imul_constant_words,
+	[0x6b] = imul_constant_words,
 	[0x70 ... 0x7f] = jcc_short,
 	[0x80] = alu_constant_bytes, alu_constant_words,
 	[0x83] = alu_constant_words,
@@ -565,24 +586,20 @@ fault:
 	return false;
 }
 
-enum { CPU_UNTRIED, CPU_SUITS, CPU_UNSUITED };
-
-/* The cores of a hybrid part need not agree. */
-static DEFINE_PER_CPU(u8, cpu_verdict);
-
-static noinline bool try_cpu(void)
+static noinline void try_cpu(void)
 {
-	bool suits = cpu_feature_enabled(X86_FEATURE_LAHF_LM) && alu_logic_clears_af();
+	u8 found = CPU_TRIED;
 
-	__this_cpu_write(cpu_verdict, suits ? CPU_SUITS : CPU_UNSUITED);
-	return suits;
+	if (cpu_feature_enabled(X86_FEATURE_LAHF_LM) && alu_logic_clears_af())
+		found |= CPU_SUITS | (alu_products_agree() ? CPU_PRODUCTS_AGREE : 0);
+	__this_cpu_write(cpu_traits, found);
 }
 
 static bool cpu_suits(void)
 {
-	u8 verdict = __this_cpu_read(cpu_verdict);
-
-	return verdict == CPU_SUITS || (verdict == CPU_UNTRIED && try_cpu());
+	if (unlikely(!__this_cpu_read(cpu_traits)))
+		try_cpu();
+	return __this_cpu_read(cpu_traits) & CPU_SUITS;
 }
 
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
