@@ -140,6 +140,10 @@ def hostile(machine: str, *quirks: str) -> Boot:
     return Boot(machine, ("silicon",), only, quirks)
 
 
+def atomics(machine: str, *quirks: str, program: str = "sched-atomics.sh") -> Boot:
+    return Boot(machine, (program,), ("*",), quirks, soaks=True, label="atomics")
+
+
 def refused(machine: str, *more: str) -> Boot:
     return Boot(machine, ("backends", *more), ("backend.any.*",))
 
@@ -167,7 +171,8 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 # The longest come first, so that the last two end together.
 BOOTS = (
     everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-*", *SCHEDULER,
-                         "sched-backends.sh", "sched-guarded.sh", "sched-job.sh"),
+                         "sched-backends.sh", "sched-guarded.sh", "sched-job.sh",
+                         "sched-retry.sh"),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
                (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
@@ -192,6 +197,9 @@ BOOTS = (
     hostile("nopmu", "early-step"),
     hostile("power9", "dead-stcx"),
     late("intel"),
+    atomics("power9"),
+    atomics("g4"),
+    atomics("amd", "late-pmi", program="sched-atomics.sh direct"),
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1", "cli-machine.sh no_usable_pmu"),
     refused("intel-v6"),
@@ -202,7 +210,7 @@ BOOTS = (
 )
 
 EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh",
-                 "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches")
+                 "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches", "sched-retry.sh")
 
 # A soak adds these, each in place of any boot above that has the same name.
 SOAK_BOOTS = (
