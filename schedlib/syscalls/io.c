@@ -366,7 +366,7 @@ static enum action on_transfer(struct thread *thread, struct call *call)
 	if (reach == REACH_OUTSIDE && transfer->shape != SHAPE_NONE)
 		return with_outside(thread, call, blocks);
 	if (reach == REACH_OUTSIDE)
-		sched_note_obstacle(sched_of(thread), "the program uses a socket that it was given");
+		sched_note_obstacle(sched_of(thread), "the program uses an inherited socket");
 	if (blocks)
 		return pump(thread, call);
 	return sched_perform(thread, call) == -EAGAIN ? CALL_YIELD : CALL_DONE;

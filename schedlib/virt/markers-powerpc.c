@@ -14,6 +14,9 @@
 
 #include "virt.h"
 
+#define Elf_Ehdr		ElfW(Ehdr)
+#define Elf_Shdr		ElfW(Shdr)
+
 /* These are in words. The first is as the module has it. */
 #define LONGEST_SEQUENCE	16
 #define BLOCK			64
@@ -52,7 +55,8 @@ static bool falls_through(uint32_t word)
 	uint32_t opcode = word >> 26, extended = word >> 1 & 0x3ff, always = 0x14U << 21;
 
 	/* bc, and bclr, bcctr and bctar. */
-	if (opcode == 16 || (opcode == 19 && (extended == 16 || extended == 528 || extended == 560)))
+	if (opcode == 16 ||
+	    (opcode == 19 && (extended == 16 || extended == 528 || extended == 560)))
 		return (word & always) != always;
 	/* sc, b, and what is no instruction. */
 	return opcode != 17 && opcode != 18 && opcode;
@@ -160,15 +164,17 @@ static void rewrite(struct thread *thread, unsigned long start, unsigned long en
 }
 
 /* The section headers of the ELF file at @path, for the caller to free. Returns their number. */
-static size_t read_sections(const char *path, ElfW(Shdr) **sections)
+static size_t read_sections(const char *path, Elf_Shdr **sections)
 {
 	size_t size = 0;
 	struct stat status;
-	ElfW(Ehdr) header;
+	Elf_Ehdr header;
 	int fd;
 
 	*sections = NULL;
-	fd = stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return 0;
 	if (pread(fd, &header, sizeof(header), 0) == sizeof(header) && header.e_shnum &&
@@ -191,7 +197,7 @@ static void mark_file(struct thread *thread, unsigned long start, unsigned long 
 {
 	pid_t tid = detpmu_thread_state(sched_handle(thread))->tid;
 	char path[PATH_MAX + 32];
-	ElfW(Shdr) *sections;
+	Elf_Shdr *sections;
 	size_t count;
 
 	snprintf(path, sizeof(path), "/proc/%d/root%s", tid, name);
@@ -233,6 +239,7 @@ static bool visit_mapping(struct thread *thread, char *line, unsigned long from,
 
 static void visit_code(struct thread *thread, struct mapping range, bool sets)
 {
+	pid_t tid = detpmu_thread_state(sched_handle(thread))->tid;
 	unsigned long page = getpagesize(), limit = ULONG_MAX;
 	char path[32], *line = NULL;
 	size_t size = 0;
@@ -240,7 +247,7 @@ static void visit_code(struct thread *thread, struct mapping range, bool sets)
 
 	if (range.length < ULONG_MAX - page - range.start)
 		limit = roundup(range.start + range.length, page);
-	snprintf(path, sizeof(path), "/proc/%d/maps", detpmu_thread_state(sched_handle(thread))->tid);
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
 	maps = fopen(path, "re");
 	if (!maps)
 		return;

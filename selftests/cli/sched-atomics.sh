@@ -32,8 +32,8 @@ record_outlasts_late_interrupts() {
 	needs_counters
 	for each in instructions branches; do
 		for quantum in "" 500; do
-			run 0 detpmu record --margin 0 --clock $each ${quantum:+--quantum $quantum} \
-				-o recording -- tangle 1
+			run 0 detpmu record --margin 0 --clock $each -o recording \
+				${quantum:+--quantum $quantum} -- tangle 1
 			replays_as_recorded
 		done
 	done

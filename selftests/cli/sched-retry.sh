@@ -134,7 +134,7 @@ what_was_learnt_is_kept() {
 
 	narrowed 125 "$@"
 	has "$err" overshoot "just run again"
-	file=$(echo cache/detpmu/margin-*-$backend-$clock)
+	file=$(echo cache/detpmu/margin-*-"$backend-$clock")
 	[ "$(cat "$file")" -gt 0 ] || fail "no margin in $file"
 
 	echo 400000 >"$file"
