@@ -6,6 +6,9 @@
 #include "engine.h"
 #include "margin.h"
 
+/* A thread that has got less far from its last branch may only have been kept from running. */
+#define STALL_STEPS	256
+
 void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change)
 {
 	struct detpmu_sched *sched = thread->sched;
@@ -100,7 +103,8 @@ static void on_position(struct turn_ctx *ctx)
 	uint64_t count = thread->info.count;
 
 	if (state->reason == DETPMU_EXIT_INTERRUPTED && state->position.since) {
-		if (state->position.since == DETPMU_SINCE_UNKNOWN || count == ctx->nudged_at) {
+		if (state->position.since == DETPMU_SINCE_UNKNOWN ||
+		    (count == ctx->nudged_at && state->position.since >= STALL_STEPS)) {
 			on_stall(ctx);
 			return;
 		}
