@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,8 +18,12 @@
 #include "method.h"
 
 #define DISTANCE	100003ULL
+/* The baseline steps the whole margin, so a wide one gets fewer stops. */
+#define STEPS_IN_ALL	20000
+#define FEWEST_STOPS	3
 
 static struct loop loop;
+static int stops;
 
 static uint64_t nanoseconds(void)
 {
@@ -49,11 +54,11 @@ static uint64_t own_time(const char *workload, uint64_t margin)
 	uint64_t time;
 
 	if (lab_machine())
-		return STOPS * DISTANCE;
+		return stops * DISTANCE;
 	with_detpmu.start(workload, &loop);
 	with_detpmu.stop(loop.first + DISTANCE, margin, &regs);
 	time = nanoseconds();
-	with_detpmu.stop(loop.first + (STOPS + 1) * DISTANCE, margin, &regs);
+	with_detpmu.stop(loop.first + (stops + 1) * DISTANCE, margin, &regs);
 	time = nanoseconds() - time;
 	with_detpmu.end();
 	return time;
@@ -75,13 +80,13 @@ static double measure(const char *machine, const struct method *method, const ch
 
 	switches = context_switches();
 	time = nanoseconds();
-	for (int stop = 1; stop <= STOPS; stop++)
+	for (int stop = 1; stop <= stops; stop++)
 		traps += method->stop(loop.first + (stop + 1) * DISTANCE, margin, &regs[stop]);
 	time = nanoseconds() - time;
 	switches = context_switches() - switches;
 	method->end();
 
-	for (int stop = 0; stop <= STOPS && !strcmp(workload, "loop"); stop++) {
+	for (int stop = 0; stop <= stops && !strcmp(workload, "loop"); stop++) {
 		struct detpmu_regs expected = regs[stop];
 
 		loop_registers(&loop, loop.first + (stop + 1) * DISTANCE, &expected);
@@ -89,9 +94,9 @@ static double measure(const char *machine, const struct method *method, const ch
 			errx(1, "%s: stop %d is not exact", method->name, stop);
 	}
 
-	cost = ((double)time - (double)own) / STOPS;
+	cost = ((double)time - (double)own) / stops;
 	printf("%-8s %-8s %-9s %-12s %7" PRIu64 " %13.0f %8.1f %9.1f", machine, backend, workload,
-	       method->name, margin, cost, (double)traps / STOPS, (double)switches / STOPS);
+	       method->name, margin, cost, (double)traps / stops, (double)switches / stops);
 	return cost;
 }
 
@@ -128,7 +133,8 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "--forever"))
 		stop_forever(argv[2]);
 	margin = use_backend(argv[2]);
-	loop_init(&loop, (STOPS + 2) * DISTANCE);
+	stops = (int)MIN(STOPS, MAX(FEWEST_STOPS, STEPS_IN_ALL / margin));
+	loop_init(&loop, (stops + 2) * DISTANCE);
 	compare(argv[1], "loop", margin, argv[2]);
 	compare(argv[1], "compiled", margin, argv[2]);
 	return 0;
