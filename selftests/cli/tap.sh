@@ -115,6 +115,7 @@ records() {
 }
 
 # run_tests FUNCTION...: print TAP. With CLI_TEST set, run only the test of that name.
+# CLI_SKIP lists those to leave out, each as SCRIPT:FUNCTION.
 run_tests() {
 	local top number=0 failures=0 name status
 	if [ -n "${CLI_TEST-}" ]; then
@@ -124,6 +125,13 @@ run_tests() {
 		esac
 		set -- "$CLI_TEST"
 	fi
+	for name; do
+		shift
+		case " ${CLI_SKIP-} " in
+		*" ${0##*/}:$name "*) ;;
+		*) set -- "$@" "$name" ;;
+		esac
+	done
 	top=$(mktemp -d)
 	(cd "$top" && chmod 755 . && mkdir -m 777 "$@") || exit 1
 	echo "TAP version 13"

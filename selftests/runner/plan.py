@@ -82,6 +82,8 @@ SHARED = (*core("shared"), "count.shared.@(thread|fork|exec_*)", "stop.shared.*_
           "|caught*|block|own_fault|step_log|hint|fault|hotplug|suspend*|racing|stress).shared.*",
           "fault.shared.!(foreign_*|a_second_*)", "hotplug.shared.!(*_whatever_*)")
 
+FEW_SHARED = (*core("shared"), "@(group|meaning|silicon|sharing).shared.*")
+
 
 def everything(machine: str, programs: tuple[str, ...], only: tuple[str, ...],
                cpus: int = 1) -> Boot:
@@ -121,12 +123,13 @@ def late(machine: str) -> Boot:
                  "late_nmi.*"), ("late-pmi",))
 
 
-def keeping_reservations(machine: str, *backends: str) -> Boot:
+def keeping_reservations(machine: str, backend: str, *more: str) -> Boot:
     """Only here do long runs of atomics stay exact, and show that an interrupt costs no retry."""
     tests = ("sequence.{}.*", "count.{}.@(atomic|cas)", "branch_clock.{}.distant_*",
-             "poor_hint.{}.*", "sample.{}.inside_atomics_*")
-    return Boot(machine, ("counts", "sequences", "branches", "hints", "sampling"),
-                tuple(test.format("@(" + "|".join(backends) + ")") for test in tests),
+             "poor_hint.{}.*", "sample.{}.inside_atomics_*", *more)
+    return Boot(machine, ("counts", "sequences", "branches", "hints", "sampling",
+                          *["traces"] * bool(more)),
+                tuple(test.format(backend) for test in tests),
                 without=("lost-reservations",), soaks=True)
 
 
@@ -173,25 +176,27 @@ BOOTS = (
     everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-*", *SCHEDULER,
                          "sched-backends.sh", "sched-guarded.sh", "sched-job.sh",
                          "sched-retry.sh"),
-               (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
-    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER, "explore-corpus.sh"),
-               (*DIRECT, *SHARED, *SOME_STEP), cpus=2),
-    everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, "cli-schedule.sh", *SCHEDULER),
-               DIRECT),
-    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
-               (*few_traces("direct", "strings", "movss"), *SHARED), cpus=2),
-    everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"), STEP, cpus=2),
+               (*few_traces("direct", "signals", "restart", "strings", "movss", "compiled_c"),
+                *SHARED, "stop.step.random_positions"), cpus=2),
+    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
+               (*few_traces("direct", "restart", "cas", "scv", "emulated"), *FEW_SHARED,
+                *SOME_STEP), cpus=2),
+    everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
+               few_traces("direct", "cas", "emulated")),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
                 "explore-verdicts.sh", "explore-decoder"),
+    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
+               ("!(count|trace|sequence|hotplug).direct.*", "*.any.*", "*.auto.*", *core("direct"),
+                "count.direct.x87", *FEW_SHARED)),
+    everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"),
+               few_traces("step", "strings", "movss")),
     other_power("power10", "*.@(direct|step).prefixed"),
-    other_power("power8"),
-    Boot("g4-7400", ("backends", "counts", "stops", "traces", "sequences", "steps"),
-         few_traces("step", "cas")),
+    Boot("g4-7400", ("backends", "counts", "stops", "traces"),
+         ("backend.any.*", "count.step.@(loop|syscalls|atomic)", "stop.step.random_positions",
+          "trace.step.@(syscalls|cas)")),
     exact("intel", "hybrid", shared=True, cpus=2),
-    exact("amd-v2", shared=True),
+    exact("amd-v2"),
     exact("intel-v2", "syscall-not-far", "firmware-counter"),
-    exact("amd-legacy", "double-irq"),
-    exact("power9", "sc-uncounted"),
     hostile("intel", "counter-jump", "exits-counted"),
     hostile("amd", "zen-guest"),
     hostile("nopmu", "early-step"),
@@ -200,14 +205,52 @@ BOOTS = (
     atomics("power9"),
     atomics("g4"),
     atomics("amd", "late-pmi", program="sched-atomics.sh direct"),
-    Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v1", "cli-machine.sh no_usable_pmu"),
-    refused("intel-v6"),
-    branches_only("intel", "rep-lost", "sched-race.sh auto"),
-    keeping_reservations("power9", "direct", "shared"),
+    keeping_reservations("power9", "direct"),
     keeping_reservations("g4", "direct"),
-    branches_only("power9", "irq-counts", "sched-race.sh auto"),
 )
+
+# The slower of the shell tests, and those that differ little from another.
+SLOW = {
+    "cli-check.sh": "without_the_module",
+    "cli-environment.sh": "in_explore inputs_missing inputs_follow_the_schedule value_at_the_cut "
+                          "shards_show_a_hash resolved_path_is_shown",
+    "cli-examples.sh": "demo_agrees demo_notices_a_difference",
+    "cli-limits.sh": "descriptors",
+    "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
+    "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
+                      "finding_on_a_full_disk replaced_files_are_private",
+    "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
+    "cli-stat.sh": "too_many_events_need_passes",
+    "cli-world.sh": "nothing_outlives_a_run_as_root files_behave_as_real_ones_as_root "
+                    "directory_with_a_mount_as_root write_elsewhere_is_refused_or_shared_as_user "
+                    "proc_hides_the_world_as_root own_files_stay_out_of_sight_as_root "
+                    "network_is_as_new",
+    "debian-programs.sh": "zstd_compresses xz_compresses sort_sorts make_in_parallel",
+    "explore-verdicts.sh": "idle_server_as_root stuck_on_the_outside no_run_in_time",
+    "sched-guarded.sh": "sleeps transfers",
+    "sched-posix.sh": "polling locks_and_timeouts stdin_from_a_file stdin_beside_a_spin",
+    "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals",
+}
+# Those that intel has run, and in which the machine has the least part.
+REPEATED = {
+    "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
+                     "without_user_namespaces terminal_and_file modes_reach_the_terminal",
+    "cli-replay.sh": "held_for_gdb own_policy",
+    "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
+                   "waits_for_descendants",
+    "sched-guarded.sh": "timers machine files terminal",
+    "sched-posix.sh": "pipes_and_sockets stdin_from_a_slow_pipe changed_program_in_a_pipeline",
+    "sched-race.sh": "one_seed_gives_one_total bare_spin timed_recordings",
+}
+
+
+def for_the_soak(machine: str) -> str:
+    """The shell tests that only a soak runs on that machine, as CLI_SKIP lists them."""
+    tables = [SLOW] if machine in ("intel", "kvm") else [SLOW, REPEATED]
+    return " ".join(f"{script}:{test}" for table in tables for script, tests in table.items()
+                    for test in tests.split())
+
 
 EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh",
                  "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches", "sched-retry.sh")
@@ -253,6 +296,13 @@ SOAK_BOOTS = (
     hostile("power8", "predicated-skip"),
     hostile("g4", "dead-stcx"),
     Boot("power10", ("counts",), ("count.@(direct|shared).@(scv|syscalls)",), ("scv-uncounted",)),
+    exact("power9", "sc-uncounted"),
+    exact("amd-v2", shared=True),
+    exact("amd-legacy", "double-irq"),
+    Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
+    refused("intel-v6"),
+    keeping_reservations("power9", "@(direct|shared)", "trace.{}.pthread_mutex"),
+    keeping_reservations("g4", "direct", "trace.{}.pthread_mutex"),
     late("power9"),
     branches_only("intel", "rep-lost", *SCHEDULER, soaks=True),
     branches_only("power9", "irq-counts", *SCHEDULER, soaks=True),
@@ -297,11 +347,11 @@ KERNEL_BOOTS = (
 
 # The cases of selftests/lab/test-lab that run outside a soak, by job. Each is a boot.
 LAB_CASES: dict[str, tuple[str, ...]] = {
-    "lab": ("vm refusal", "vm session", "vm host", "vm timeout", "vm kernel warning"),
-    "intel+lab": ("intel --ideal", "intel miscounts"),
-    "amd+lab": ("amd --ideal", "amd miscounts"),
+    "lab": ("vm refusal", "vm session", "vm kernel warning"),
+    "intel+lab": ("intel miscounts",),
+    "amd+lab": ("amd --ideal",),
     "power9+lab": ("power9 --ideal",),
-    "g4+lab": ("g4 --ideal", "g4 miscounts"),
+    "g4+lab": ("g4 miscounts",),
 }
 SOAK_LAB_CASES: dict[str, tuple[str, ...]] = {"lab": ("--soak",)}
 
