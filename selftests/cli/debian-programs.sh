@@ -25,7 +25,7 @@ holds() {
 	quantum=
 	recorded recording "$@"
 	mv result result.recorded
-	run 0 detpmu replay --backend $ask_backend --keep kept recording
+	run 0 detpmu replay --backend "$ask_backend" --keep kept recording
 	mv "kept$PWD/result" result
 	same_files result.recorded result
 }

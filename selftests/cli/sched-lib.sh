@@ -36,7 +36,7 @@ amount() {
 # slices INSTRUCTIONS: set $quantum to about that long on this clock.
 slices() {
 	quantum=$1
-	[ $clock = instructions ] || quantum=$(($1 / 6))
+	[ "$clock" = instructions ] || quantum=$(($1 / 6))
 }
 
 slices 3000
@@ -47,7 +47,7 @@ input=/dev/null
 scheduled() {
 	local command="$1"
 	shift
-	run "$status_wanted" detpmu "$command" --json --backend $ask_backend "$@" <"$input"
+	run "$status_wanted" detpmu "$command" --json --backend "$ask_backend" "$@" <"$input"
 	is "$err" "backend=$backend" "clock=$clock"
 }
 
@@ -55,14 +55,16 @@ scheduled() {
 seeded() {
 	local seed="$1" schedule="$2"
 	shift 2
-	scheduled run --seed "$seed" --clock $ask_clock --quantum "$quantum" -o "$schedule" -- "$@"
+	scheduled run --seed "$seed" --clock "$ask_clock" --quantum "$quantum" -o "$schedule" \
+		-- "$@"
 }
 
 # recorded SCHEDULE PROGRAM...: on the real-time timer, if $quantum is empty.
 recorded() {
 	local schedule="$1"
 	shift
-	scheduled record --clock $ask_clock ${quantum:+--quantum "$quantum"} -o "$schedule" -- "$@"
+	scheduled record --clock "$ask_clock" ${quantum:+--quantum "$quantum"} -o "$schedule" \
+		-- "$@"
 }
 
 # replays SCHEDULE OUTPUT

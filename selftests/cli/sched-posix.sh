@@ -75,7 +75,7 @@ changed_program_in_a_pipeline() {
 	replays schedule 1
 
 	cp "$DETPMU_LIBEXEC/cli/tangle" producer
-	run 125 detpmu replay --backend $ask_backend schedule
+	run 125 detpmu replay --backend "$ask_backend" schedule
 	has "$err" diverged expected actual producer
 	same "$out" ""
 	for name in producer wc detpmu; do

@@ -113,7 +113,7 @@ overshoot_and_its_fix() {
 	local margin
 	needs_counters
 	seeded 1 first racer counter 2 3000
-	set -- --seed 1 --clock $ask_clock --quantum "$quantum" -o again -- racer counter 2 3000
+	set -- --seed 1 --clock "$ask_clock" --quantum "$quantum" -o again -- racer counter 2 3000
 	run 125 detpmu run --margin 0 "$@"
 	has "$err" overshoot "run again with --margin "
 	margin=${err##*--margin }

@@ -139,7 +139,8 @@ run_tests() {
 	for name; do
 		number=$((number + 1))
 		status=0
-		(cd "$top/$name" && before_each_test && "$name") >"$top/log" 2>&1 </dev/null || status=$?
+		(cd "$top/$name" && before_each_test && "$name") >"$top/log" 2>&1 </dev/null ||
+			status=$?
 		after_each_test
 		if [ $status = 0 ]; then
 			echo "ok $number $name"
