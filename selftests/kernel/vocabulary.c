@@ -121,6 +121,11 @@ COUNTING_TEST(meaning, each_name_counts_what_the_assembly_says, INSTRUCTIONS)
 	uint64_t rounds = sized(context, soaking() ? 10000000 : 300000, 20);
 	uint64_t predicted[DETPMU_NR_EVENTS] = { 0 };
 
+	/* These count stores on wrong paths too, and must not call them exact. */
+	if (!strcmp(info.model, "POWER9") || !strcmp(info.model, "POWER10")) {
+		EXPECT_EQ(0, info.exact_events & EVENT_BIT(STORES));
+		true_counts &= ~EVENT_BIT(STORES);
+	}
 	open_counting(_metadata, context, DETPMU_CLOCK_INSTRUCTIONS, NULL);
 	predict_pattern(_metadata, context, predicted);
 	for (uint32_t type = 0; type < DETPMU_NR_EVENTS; type++) {
