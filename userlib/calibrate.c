@@ -112,7 +112,8 @@ static bool passes(struct bench *bench, const struct probe *probe, enum mode mod
 	do {
 		reading = detpmu_bench_measure(bench, probe, mode, rounds);
 		doubts = probe_runs(probe) ? judge_doubts(bench, probe, &reading) : 0;
-		if (reading.doubts && !detpmu_bench_attach(bench))
+		if ((reading.doubts || reading.blurred & bench->exact_events) &&
+		    !detpmu_bench_attach(bench))
 			return false;
 	} while (doubts == DETPMU_DOUBT_RETRY && ++tries < MOST_TRIES);
 

@@ -55,7 +55,9 @@ int detpmu_check_locks(struct detpmu_session *session, const struct detpmu_info 
 	detpmu_session_close(probe);
 	if (ret <= 0)
 		return ret;
-	session->calibrations[session->calibrated++] =
-		(struct detpmu_calibration){ .clock = session->clock, .failed = "lock speculation" };
+	session->calibrations[session->calibrated++] = (struct detpmu_calibration){
+		.clock = session->clock,
+		.failed = "lock speculation",
+	};
 	return -EDOM;
 }

@@ -51,13 +51,13 @@ uint32_t detpmu_bench_margin(struct bench *bench)
 }
 
 /* Run the loop with a target inside it. Returns that stop, with its count from the start. */
-static struct detpmu_state stop_in_loop(struct bench *bench, uint32_t flags, uint64_t count)
+static struct detpmu_state stop_in_loop(struct bench *bench, const struct detpmu_arm *request)
 {
 	struct detpmu_counts start = { .size = sizeof(start) };
 	struct detpmu_state state;
 
 	detpmu_bench_note(bench, detpmu_thread_counts(bench->thread, &start));
-	detpmu_bench_arm(bench, flags, count, 0);
+	detpmu_bench_note(bench, detpmu_thread_arm(bench->thread, request));
 	detpmu_probes[PROBE_LOOP].run(STOP_ROUNDS, NULL, 0);
 	state = *detpmu_thread_state(bench->thread);
 	state.position.count -= start.position.count;
@@ -68,20 +68,30 @@ static struct detpmu_state stop_in_loop(struct bench *bench, uint32_t flags, uin
 /* Sums hide an error that is the same throughout. Stepping and an interrupt must agree. */
 void detpmu_bench_check_stop(struct bench *bench, struct detpmu_calibration *result)
 {
+	/* Volatile, so that all runs go through the very same instructions. */
 	__typeof__(&stop_in_loop) volatile stop = stop_in_loop;
+	struct detpmu_arm request = {
+		.size = sizeof(request),
+		.flags = DETPMU_RUN_RELATIVE | DETPMU_RUN_INEXACT,
+		.target = { .clock = bench->session->clock, .count = 4 * DISTANCE },
+	};
 	uint64_t length = detpmu_probes[PROBE_LOOP].events[bench->tick];
 	struct detpmu_state near, far;
 	uint64_t ticks, rounds;
 
 	/* A very late interrupt comes after the loop. */
 	for (int tries = 0; tries < STOP_TRIES; tries++) {
-		far = stop(bench, DETPMU_RUN_INEXACT, 4 * DISTANCE);
+		far = stop(bench, &request);
 		if (far.position.count < STOP_ROUNDS * length)
 			break;
 	}
-	near = stop(bench, DETPMU_RUN_MARGIN, DISTANCE / 2);
-	if ((far.position.count - near.position.count) % length)
-		near = stop(bench, DETPMU_RUN_MARGIN, DISTANCE / 2 + 1);
+	request.flags = DETPMU_RUN_RELATIVE | DETPMU_RUN_MARGIN;
+	request.margin = DETPMU_MAX_COUNT;
+	request.target.count = DISTANCE / 2;
+	near = stop(bench, &request);
+	request.target.count += (far.position.count - near.position.count) % length;
+	if (request.target.count != DISTANCE / 2)
+		near = stop(bench, &request);
 
 	ticks = far.position.count - near.position.count;
 	rounds = near.regs.r[detpmu_probe_counter] - far.regs.r[detpmu_probe_counter];

@@ -199,6 +199,7 @@ static void add_witness(struct placing *placing, struct detpmu_plan *plan)
 	struct detpmu_layout *layout = placing->layout;
 	unsigned int slot = layout->count;
 	struct detpmu_event_code raw;
+	u32 *clock, counter;
 
 	if (!placing->pmu->counts || placing->pmu->spare_trigger || slot == DETPMU_MAX_SLOTS)
 		return;
@@ -206,10 +207,18 @@ static void add_witness(struct placing *placing, struct detpmu_plan *plan)
 	placing->pmu->map_event(DETPMU_EVENT_RAW, layout->slots[slot].code, &raw);
 	placing->allowed[slot] = placing->allowed[DETPMU_CLOCK_SLOT] | raw.counters;
 	layout->count++;
-	if (match(placing, placing->held))
-		plan->witness = slot;
-	else
+	if (!match(placing, placing->held)) {
 		layout->count--;
+		return;
+	}
+	plan->witness = slot;
+	/* The clock keeps the higher counter, which a self-read finds sooner. */
+	clock = &layout->slots[DETPMU_CLOCK_SLOT].counter;
+	counter = layout->slots[slot].counter;
+	if (counter > *clock && (placing->allowed[DETPMU_CLOCK_SLOT] & BIT(counter))) {
+		layout->slots[slot].counter = *clock;
+		*clock = counter;
+	}
 }
 
 int detpmu_plan_make(struct detpmu_plan *plan, const struct detpmu_pmu *pmu, u32 held,

@@ -342,10 +342,22 @@ static void amd_release(void)
 	detpmu_x86_release();
 }
 
-/* Nothing that perf does calls for tending. */
 static int amd_start_sharing(void (*tend_running)(bool in_handler))
 {
-	return ls_cfg_get();
+	int err = detpmu_x86_start_sharing(tend_running);
+
+	if (err)
+		return err;
+	err = ls_cfg_get();
+	if (err)
+		detpmu_x86_stop_sharing();
+	return err;
+}
+
+static void amd_stop_sharing(void)
+{
+	ls_cfg_put();
+	detpmu_x86_stop_sharing();
 }
 
 static unsigned int amd_watchers(void)
@@ -355,10 +367,11 @@ static unsigned int amd_watchers(void)
 
 static const struct detpmu_sharing amd_sharing = {
 	.start = amd_start_sharing,
-	.stop = ls_cfg_put,
+	.stop = amd_stop_sharing,
 	.enter = stop_lock_speculation,
 	.tend = lock_speculation_stayed_off,
 	.watchers = amd_watchers,
+	.overdue = detpmu_x86_overdue,
 	.window = detpmu_x86_window,
 };
 

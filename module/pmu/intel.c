@@ -368,7 +368,10 @@ static unsigned int intel_watchers(void)
 
 /* perf's counters are exact as they are. */
 static const struct detpmu_sharing intel_sharing = {
+	.start = detpmu_x86_start_sharing,
+	.stop = detpmu_x86_stop_sharing,
 	.watchers = intel_watchers,
+	.overdue = detpmu_x86_overdue,
 	.window = detpmu_x86_window,
 };
 

@@ -20,6 +20,8 @@
  * @count: how many of them exist
  * @period: for the trigger at the next park, or zero
  * @due: the clock's total at which the trigger overflows, or zero
+ * @interval: from there to each further overflow
+ * @interrupts: since the period was set
  * @lead: of the trigger over the clock's event
  * @windows: where each slot was when the thread was last shown it, or zero
  * @paired: @lead is constant, since the trigger cannot have been throttled
@@ -30,6 +32,8 @@ struct shared_thread {
 	unsigned int count;
 	u32 period;
 	u64 due;
+	u32 interval;
+	u32 interrupts;
 	u64 lead;
 	u64 windows[DETPMU_MAX_SLOTS];
 	bool paired;
@@ -87,11 +91,13 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	struct detpmu_counters *counters = event->overflow_handler_context;
+	struct shared_thread *thread = counters->priv;
 
+	thread->interrupts++;
 	WRITE_ONCE(counters->spent, true);
 	tend_running(true);
 	report_overflow(regs);
-	((struct shared_thread *)counters->priv)->paired = false;
+	thread->paired = false;
 }
 
 static void free_thread(struct shared_thread *thread)
@@ -204,12 +210,14 @@ static int shared_prepare(struct detpmu_counters *counters)
 
 	if (thread->period) {
 		WRITE_ONCE(counters->spent, false);
+		WRITE_ONCE(thread->interrupts, 0);
 		err = set_period(trigger_of(thread), thread->period);
 	}
 
 	local_irq_disable();
 	if (thread->period) {
 		thread->due = counters->totals[DETPMU_CLOCK_SLOT] + thread->period;
+		thread->interval = thread->period;
 		thread->lead = lead_of(thread);
 		thread->paired = true;
 	}
@@ -236,6 +244,11 @@ static void shared_load(struct detpmu_counters *counters, u32 period)
 	__this_cpu_write(loaded, counters);
 }
 
+static bool is_overdue(const struct shared_thread *thread, u64 total)
+{
+	return thread->due && total >= thread->due + (u64)thread->interrupts * thread->interval;
+}
+
 static void shared_read(struct detpmu_counters *counters)
 {
 	struct shared_thread *thread = counters->priv;
@@ -256,6 +269,8 @@ static void shared_read(struct detpmu_counters *counters)
 		thread->lead = lead_of(thread);
 		counters->drifted = true;
 	}
+	if (hardware->sharing->overdue && is_overdue(thread, counters->totals[DETPMU_CLOCK_SLOT]))
+		hardware->sharing->overdue();
 	/* The error state does not outlast the task's exit. */
 	thread->lost |= any_failed(thread);
 }

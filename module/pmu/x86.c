@@ -85,13 +85,26 @@ static bool has_overflowed(const struct x86_cpu *cpu, u64 value)
 	return value <= cpu->slots[DETPMU_CLOCK_SLOT].mask >> 1;
 }
 
+void detpmu_x86_overdue(void)
+{
+	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
+
+	WRITE_ONCE(cpu->late_until, jiffies + LATE_WINDOW);
+	WRITE_ONCE(cpu->late, true);
+}
+
 /* The counter is about to lose the evidence of an overflow whose NMI has not come. */
 static void expect_late_nmi(struct x86_cpu *cpu)
 {
-	if (has_overflowed(cpu, cpu->last[DETPMU_CLOCK_SLOT]) && !READ_ONCE(cpu->signalled)) {
-		WRITE_ONCE(cpu->late_until, jiffies + LATE_WINDOW);
-		WRITE_ONCE(cpu->late, true);
-	}
+	if (has_overflowed(cpu, cpu->last[DETPMU_CLOCK_SLOT]) && !READ_ONCE(cpu->signalled))
+		detpmu_x86_overdue();
+}
+
+static bool awaits_late_nmi(struct x86_cpu *cpu)
+{
+	if (cpu->late && time_after(jiffies, cpu->late_until))
+		cpu->late = false;
+	return cpu->late;
 }
 
 static u64 read_slot(const struct x86_cpu *cpu, unsigned int slot)
@@ -303,9 +316,7 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 	bool overflowed = cpu->layout.count && (cpu->loaded || !cpu->signalled) &&
 			  has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
 
-	if (cpu->late && time_after(jiffies, cpu->late_until))
-		cpu->late = false;
-	if (!overflowed && !cpu->late)
+	if (!overflowed && !awaits_late_nmi(cpu))
 		return NMI_DONE;
 
 	owner->acknowledge();
@@ -315,6 +326,23 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 	/* Last, or Haswell and later raise spurious NMIs. */
 	unmask_nmi();
 	return NMI_HANDLED;
+}
+
+/* perf disowns an NMI whose event it has since switched out, or given a new period. */
+static int on_unknown_nmi(unsigned int type, struct pt_regs *regs)
+{
+	return awaits_late_nmi(this_cpu_ptr(&cpus)) ? NMI_HANDLED : NMI_DONE;
+}
+
+int detpmu_x86_start_sharing(void (*tend_running)(bool in_handler))
+{
+	return register_nmi_handler(NMI_UNKNOWN, on_unknown_nmi, 0, "detpmu");
+}
+
+void detpmu_x86_stop_sharing(void)
+{
+	kick_all_cpus_sync();
+	unregister_nmi_handler(NMI_UNKNOWN, "detpmu");
 }
 
 u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor)

@@ -72,6 +72,9 @@ extern const struct detpmu_pmu detpmu_pmu_amd;
 
 u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor);
 unsigned int detpmu_x86_watchers(const struct x86_vendor *vendor, u64 cycles);
+int detpmu_x86_start_sharing(void (*tend_running)(bool in_handler));
+void detpmu_x86_stop_sharing(void);
+void detpmu_x86_overdue(void);
 bool detpmu_x86_window(int index, struct detpmu_window *window);
 u32 detpmu_x86_contended(const struct x86_vendor *vendor);
 int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overflow);

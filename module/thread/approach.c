@@ -362,7 +362,7 @@ static bool on_marker(struct detpmu_arch *arch, bool *shortcuts)
 {
 	struct detpmu_thread *t = thread_of(arch);
 
-	if (!(t->config.exits & DETPMU_EXITS_MARKERS))
+	if (!(t->config.exits & DETPMU_EXITS_MARKERS) && !(t->flags & DETPMU_THREAD_PROBE))
 		return false;
 	t->clock.expected += t->config.profile.breakpoint_weight;
 	t->clock.group.inexact |= BIT(DETPMU_EVENT_LOADS);

@@ -143,8 +143,8 @@ def hostile(machine: str, *quirks: str) -> Boot:
     return Boot(machine, ("silicon",), only, quirks)
 
 
-def atomics(machine: str, *quirks: str, program: str = "sched-atomics.sh") -> Boot:
-    return Boot(machine, (program,), ("*",), quirks, soaks=True, label="atomics")
+def atomics(machine: str, *quirks: str) -> Boot:
+    return Boot(machine, ("sched-atomics.sh",), ("*",), quirks, soaks=True, label="atomics")
 
 
 def refused(machine: str, *more: str) -> Boot:
@@ -204,7 +204,7 @@ BOOTS = (
     late("intel"),
     atomics("power9"),
     atomics("g4"),
-    atomics("amd", "late-pmi", program="sched-atomics.sh direct"),
+    atomics("amd", "late-pmi"),
     refused("intel-v1", "cli-machine.sh no_usable_pmu"),
     keeping_reservations("power9", "direct"),
     keeping_reservations("g4", "direct"),

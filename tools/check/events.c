@@ -65,7 +65,7 @@ struct check_events check_events(uint32_t clock)
 #else /* PowerPC */
 
 /* The kernel runs the first in the thread's place, and any interrupt makes the second retry. */
-const char *const check_module_only_probes[] = { "emulated instruction", "atomic", NULL };
+const char *const check_module_only_probes[] = { "marker", "emulated instruction", "atomic", NULL };
 
 static const uint64_t instructions[] = { PERF_COUNT_HW_INSTRUCTIONS, 0 };
 static const uint64_t branches[] = { PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 0 };

@@ -276,6 +276,7 @@ static int sample_main(int argc, char **argv)
 		status = STATUS_FAILED;
 	if (overshoots_explain(&sampler.overshoots, "samples", tree->session))
 		status = STATUS_FAILED;
+	margins_keep(tree->session);
 	detpmu_session_close(tree->session);
 	events_free(&sampler.events);
 	return status;

@@ -212,6 +212,7 @@ static int stop_main(int argc, char **argv)
 		status = STATUS_FAILED;
 	if (overshoots_explain(&stop.overshoots, "stops", tree.session))
 		status = STATUS_FAILED;
+	margins_keep(tree.session);
 	detpmu_session_close(tree.session);
 	free(stop.targets.at);
 	return status;

@@ -246,7 +246,7 @@ struct detpmu_profile {
 #define DETPMU_THREAD_AT_EXEC		(1U << 1)
 /* No controller: the thread never parks and arms itself with DETPMU_ARM. */
 #define DETPMU_THREAD_SELF		(1U << 2)
-/* With SELF, for calibration: breakpoint instructions raise no signal. */
+/* With SELF, for calibration: breakpoint instructions and markers raise no signal. */
 #define DETPMU_THREAD_PROBE		(1U << 3)
 /* With SELF, on the instruction clock: keep struct detpmu_readers up to date. */
 #define DETPMU_THREAD_READABLE		(1U << 4)

@@ -47,16 +47,6 @@ detpmu_probes:
 	mtctr	3
 .endm
 
-/* This architecture has none. */
-.macro	absent name
-	.section .rodata
-.Lname\@:
-	.asciz	"\name"
-	.section .data.rel.ro
-	WORD	.Lname\@, 0, 0, 0, 0
-	WORD	0, 0, 0, 0, 0, 0, 0, 0, 0
-.endm
-
 	probe	"loop", 2
 1:	addi	3, 3, 1
 	bdnz	1b
@@ -80,8 +70,11 @@ detpmu_probes:
 	bdnz	1b
 	blr
 
-	/* A trap that fires does not complete. */
-	absent	"breakpoint"
+	/* A trap that fires does not complete, but this one stands for lwarx 3, 0, 1. */
+	probe	"marker", 2, loads=1
+1:	.long	0x0fc00806
+	bdnz	1b
+	blr
 
 	probe	"scv", 4, hwcap2=PPC_FEATURE2_SCV
 	PUSH	1, -FRAME(1)

@@ -121,6 +121,8 @@ struct detpmu_window {
  *	some may be lost already. @in_handler: called from perf's own interrupt.
  * @watchers: how many of this CPU's counters may be counting anything but cycles
  *	in user mode. IRQs off.
+ * @overdue: optional. The trigger has overflowed on this CPU, and its interrupt has not come.
+ *	IRQs off.
  * @window: fill in how user mode reads perf's counter @index, but for the base. Returns
  *	false unless the kernel itself lets the calling thread do that. IRQs off.
  * @set_period: optional, where perf_event_period() will not do. IRQs off.
@@ -131,6 +133,7 @@ struct detpmu_sharing {
 	void (*enter)(const struct detpmu_layout *layout);
 	bool (*tend)(bool in_handler);
 	unsigned int (*watchers)(void);
+	void (*overdue)(void);
 	bool (*window)(int index, struct detpmu_window *window);
 	void (*set_period)(struct perf_event *event, u32 period);
 };
