@@ -187,7 +187,7 @@ BOOTS = (
                 "explore-verdicts.sh", "explore-decoder"),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
                ("!(count|trace|sequence|hotplug).direct.*", "*.any.*", "*.auto.*", *core("direct"),
-                "count.direct.x87", *FEW_SHARED)),
+                "count.direct.sse", *FEW_SHARED)),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"),
                few_traces("step", "strings", "movss")),
     other_power("power10", "*.@(direct|step).prefixed"),
