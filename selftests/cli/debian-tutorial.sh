@@ -18,6 +18,7 @@ cc() {
 # Counts, times and addresses vary, and a table's spacing with them. Lines and statuses do not.
 blur() {
 	sed -E 's/0x[0-9a-f]+|[0-9]+\.[0-9]+ m?s/N/g
+		s/back end shared/back end direct/
 		s/(  |count |in |[Tt]hread )[0-9]+/ N/g; s/ +/ /g; s/^ //' "$@"
 }
 

@@ -5,6 +5,10 @@
  */
 #include "../lib/fixture.h"
 
+/* With AMD's margin, a million take about an hour in the lab. */
+#undef SOAK_PATIENCE
+#define SOAK_PATIENCE	10000
+
 #define LONGEST		30000
 #define REPORT_EVERY	100000
 
