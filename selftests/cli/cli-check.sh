@@ -13,6 +13,7 @@ case $DETPMU_MACHINE+$DETPMU_QUIRKS in
 nopmu+* | g4-7400+*) by_module=none by_perf=none ;;
 intel-v1+* | intel-v6+*) by_module=none by_perf=exact ;;
 *noisy*) by_module=inexact by_perf=inexact ;;
+*x87*speclockmap*) by_module=limited by_perf=inexact ;;
 *x87* | *rep-lost* | power*irq-counts*) by_module=limited by_perf=limited ;;
 g4*irq-counts*) by_module=limited by_perf=inexact ;;
 *speclockmap* | g4+*) by_module=exact by_perf=inexact ;;
@@ -83,8 +84,8 @@ through_the_module() {
 	judged $by_module
 	shows_raw_error $by_module
 	case $DETPMU_MACHINE+$DETPMU_QUIRKS in
-	g4+) table instructions '"branch folding"' ;;
-	amd*+speclockmap) table instructions '"lock speculation"' ;;
+	g4+lost-reservations) table instructions '"branch folding"' ;;
+	amd*speclockmap) table instructions '"lock speculation"' ;;
 	intel+hybrid) has "$out" '"core_type":0' '"core_type":1' && return ;;
 	*) return 0 ;;
 	esac
