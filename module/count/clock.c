@@ -254,7 +254,6 @@ void detpmu_clock_reset(struct detpmu_clock *clock)
 	clock->expected = compensated(clock);
 	clock->retries = retries(clock);
 	clock->doubts = 0;
-	clock->audited = false;
 	if (clock->loaded)
 		check_core_type(clock);
 }

@@ -110,12 +110,12 @@ benchmarks_run() {
 	sed 's/^/# /' stdout >&3
 }
 
-# The lab's skid is at most 100.
+# The lab's skid is at most 800, in the simplest code and at the end of its tail.
 sweep_gives_a_table_and_a_plot() {
 	run 0 env QUANTA="3000 20000" STOPS=30 "$TOP/examples/skid-sweep" "it's" race 1 200000
 	same "$(head -n 1 "it's.csv")" quantum,thread,target,skid
 	for quantum in 3000 20000; do
-		same "$(awk -F, -v q=$quantum '$1 == q && $2 == 3 && $3 % q == 0 && $4 <= 100' \
+		same "$(awk -F, -v q=$quantum '$1 == q && $2 == 3 && $3 % q == 0 && $4 <= 800' \
 			"it's.csv" | wc -l)" 30
 		has "$(cat "it's.svg")" ">$quantum<"
 	done

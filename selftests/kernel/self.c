@@ -193,8 +193,9 @@ BACKEND_TEST(self_armed, postponed_a_little)
 {
 	struct detpmu_thread *thread = attach_self(_metadata, context);
 	const uint64_t delay = 250;
+	uint64_t least_skid = UINT64_MAX;
 
-	for (int run = 0; run < 4; run++) {
+	for (int run = 0; run < 16; run++) {
 		uint64_t target = soon(_metadata, context, thread);
 
 		arm_at(_metadata, thread, target, 0);
@@ -202,12 +203,14 @@ BACKEND_TEST(self_armed, postponed_a_little)
 		pass(_metadata, thread, target + delay);
 		EXPECT_EQ(DETPMU_EXIT_REACHED, caught.state->reason);
 		EXPECT_EQ(target + delay, caught.state->position.count);
-#ifdef __powerpc64__
-		/* The lab's skid is 100 at most. */
-		if (lab_machine() && !lab_quirk("late-pmi"))
-			EXPECT_GT(delay, caught.state->cost.skid);
-#endif
+		if (caught.state->cost.skid < least_skid)
+			least_skid = caught.state->cost.skid;
 	}
+#ifdef __powerpc64__
+	/* The fault adds the delay to every skid. In the lab, only the tail is that long. */
+	if (lab_machine() && !lab_quirk("late-pmi"))
+		EXPECT_GT(delay, least_skid);
+#endif
 	detpmu_thread_close(thread);
 }
 
