@@ -177,6 +177,16 @@ static bool can_stop_here(const struct detpmu_thread *t)
 	       t->call.phase == DETPMU_CALL_NONE && (known || t->run.cost.steps >= BLIND_STEPS);
 }
 
+/* Complete the next instruction if its trap would come late. A signal's handler goes first. */
+static bool emulate(struct detpmu_thread *t)
+{
+	if (detpmu_signal_is_due() || !detpmu_arch_emulate(&t->arch, detpmu_regs_of(t)))
+		return false;
+	detpmu_count_one(&t->clock);
+	t->run.cost.steps++;
+	return true;
+}
+
 /* The stop that is due where the thread stands, if any. */
 u32 detpmu_stop_reason(struct detpmu_thread *t)
 {
@@ -191,11 +201,8 @@ u32 detpmu_stop_reason(struct detpmu_thread *t)
 	    (detpmu_before(t->clock.position, target) || inexact))
 		return DETPMU_EXIT_NONE;
 
-	if (detpmu_same(detpmu_after(&t->clock, 1), target) &&
-	    detpmu_arch_emulate(&t->arch, detpmu_regs_of(t))) {
-		detpmu_count_one(&t->clock);
-		t->run.cost.steps++;
-	}
+	if (detpmu_same(detpmu_after(&t->clock, 1), target))
+		emulate(t);
 	if (!detpmu_before(t->clock.position, target)) {
 		if (detpmu_same(t->clock.position, target) || t->run.crossed || inexact)
 			return DETPMU_EXIT_REACHED;
@@ -240,11 +247,7 @@ static bool pass_logged(struct detpmu_thread *t, bool shortcuts)
 		return true;
 	}
 	/* An instruction whose trap comes late would hide the next. */
-	if (!detpmu_arch_emulate(&t->arch, detpmu_regs_of(t)))
-		return false;
-	detpmu_count_one(&t->clock);
-	t->run.cost.steps++;
-	return true;
+	return emulate(t);
 }
 
 static void log_next(struct detpmu_thread *t, bool shortcuts)

@@ -102,6 +102,25 @@ static bool ends_call(long error, const struct sigaction *action)
 	return error == -ERESTARTNOHAND || error == -ERESTART_RESTARTBLOCK;
 }
 
+/* Whether a handler will run before the thread's next instruction. */
+bool detpmu_signal_is_due(void)
+{
+	__sighandler_t handler;
+	sigset_t due;
+	int signal;
+
+	if (likely(!task_sigpending(current)))
+		return false;
+	sigorsets(&due, &current->pending.signal, &current->signal->shared_pending.signal);
+	sigandnsets(&due, &due, &current->blocked);
+	for (signal = 1; signal <= _NSIG; signal++) {
+		handler = READ_ONCE(action_of(signal)->sa_handler);
+		if (sigismember(&due, signal) && handler != SIG_DFL && handler != SIG_IGN)
+			return true;
+	}
+	return false;
+}
+
 /* The frame of its handler is about to be built. */
 void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginfo *info,
 			     const struct sigaction *action)

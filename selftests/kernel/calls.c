@@ -255,6 +255,28 @@ STEPPED_TEST(call, signals_wait)
 	finish_puppet(_metadata, context, &puppet, PUPPET(count_cost));
 }
 
+/* An instruction that is done in software must wait for the handler, as any other does. */
+STEPPED_TEST(call, signal_precedes_an_untraced_instruction)
+{
+	struct subject puppet = { 0 };
+	struct detpmu_regs regs;
+	uint64_t position;
+
+	start_puppet(_metadata, context, &puppet, ALL_EXITS);
+	position = here(&puppet) + 2;
+	install(_metadata, &puppet, SIGUSR1, PUPPET(count_action));
+	ASSERT_EQ(DETPMU_EXIT_REACHED, skip_to(&puppet, position - 1, 0));
+	regs = puppet.state->regs;
+	regs.pc = PUPPET(before_untraced);
+	ASSERT_EQ(0, detpmu_thread_set_regs(puppet.thread, &regs));
+	ASSERT_EQ(DETPMU_EXIT_REACHED, detpmu_thread_run_to(puppet.thread, position));
+
+	ASSERT_EQ(0, detpmu_thread_signal(puppet.thread, SIGUSR1));
+	ASSERT_LE(0, detpmu_thread_run_to(puppet.thread, position + 1));
+	expect_event(_metadata, &puppet, DETPMU_EXIT_SIGNAL, position, DETPMU_STATE_PARKED);
+	finish_puppet(_metadata, context, &puppet, PUPPET(count_cost) + 3);
+}
+
 STEPPED_TEST(call, seccomp_still_applies)
 {
 	static const struct sock_filter no_getpid[] = {

@@ -29,3 +29,14 @@
 	load	VAR_B, NOT_MAPPED
 	mark	past_fault
 	jump	round
+
+	/* The second of these raises no step trap of its own. */
+	mark	before_untraced
+#ifdef __powerpc__
+	op	nop
+	op	isync
+#else
+	op	mov %ss, %edx
+	op	mov %edx, %ss
+#endif
+	jump	returned
