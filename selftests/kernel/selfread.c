@@ -235,7 +235,7 @@ static void exit_well(int number)
 /* Debian denies perf to a user with no capabilities, who thus must not see perf's counters. */
 ON_SHARED(self_read, by_system_call_for_who_may_not_use_perf)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[2] = { 0 };
 	pid_t child;
 

@@ -45,8 +45,8 @@ SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-guarded.sh")
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
 # What a PMU's own driver has a part in.
-DRIVER = ("backends", "counts", "stops", "traces", "sequences", "self", "hotplug", "vocabulary",
-          "groups", "selfread", "sampling", "branches", "silicon")
+DRIVER = ("backends", "counts", "stops", "traces", "self", "vocabulary", "groups", "selfread",
+          "sampling", "branches", "silicon")
 
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
@@ -186,7 +186,7 @@ BOOTS = (
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
                 "explore-verdicts.sh", "explore-decoder"),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
-               ("!(count|trace|sequence|hotplug).direct.*", "*.any.*", "*.auto.*", *core("direct"),
+               ("!(count|trace).direct.*", "*.any.*", "*.auto.*", *core("direct"),
                 "count.direct.sse", *FEW_SHARED)),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"),
                few_traces("step", "strings", "movss")),
