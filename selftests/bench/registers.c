@@ -83,8 +83,9 @@ int main(int argc, char **argv)
 	double stop, calibration;
 	uint32_t backend;
 
-	for (volatile unsigned long spins = 0; argc == 1; spins++)
-		;
+	if (argc == 1)
+		for (volatile unsigned long spins = 0;; spins++)
+			;
 	if (argc != 3)
 		errx(2, "usage: registers NAME BACKEND");
 	backend = !strcmp(argv[2], "step") ? DETPMU_BACKEND_STEP :

@@ -229,6 +229,7 @@ SLOW = {
     "debian-programs.sh": "zstd_compresses xz_compresses sort_sorts make_in_parallel",
     "explore-verdicts.sh": "idle_server_as_root stuck_on_the_outside no_run_in_time",
     "sched-guarded.sh": "sleeps transfers",
+    "sched-job.sh": "sleeping reading polling a_long_stop",
     "sched-posix.sh": "polling locks_and_timeouts stdin_from_a_file stdin_beside_a_spin",
     "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals",
 }
