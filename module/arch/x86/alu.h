@@ -53,16 +53,17 @@ enum alu_shift { ALU_SHL = 4, ALU_SHR = 5, ALU_SAR = 7 };
 
 enum alu_count { ALU_BY_ONE, ALU_BY_CL, ALU_BY_CONSTANT };
 
-/* Runs @text on a and *flags, and gives a. @other is its other operand, with a constraint. */
-#define NATIVE(text, other) ({						\
+/* Runs @text on a and *flags, and gives a. Its other operand is @other, with @constraint. */
+#define NATIVE(text, constraint, other) ({				\
 	asm("add $0x7f, %%al\n\tsahf\n\t" text "\n\tlahf\n\tseto %%al"	\
-	    : [a] "+&r" (a), "+&a" (*flags) : [b] other : "cc");	\
+	    : [a] "+&r" (a), "+&a" (*flags)				\
+	    : [b] constraint(other) : "cc");				\
 	a;								\
 })
 
 #define BY_SIZE(byte, dword, qword)							\
-	(size == 8 ? NATIVE(qword, "c" (b)) : size == 4 ? NATIVE(dword, "c" (b)) :	\
-	 NATIVE(byte, "c" (b)))
+	(size == 8 ? NATIVE(qword, "c", b) : size == 4 ? NATIVE(dword, "c", b) :	\
+	 NATIVE(byte, "c", b))
 
 #define BINARY(name)	BY_SIZE(name " %b[b], %b[a]", name " %k[b], %k[a]", name " %q[b], %q[a]")
 #define UNARY(name)	BY_SIZE(name " %b[a]", name " %k[a]", name " %q[a]")
@@ -108,14 +109,14 @@ static __always_inline unsigned long alu_multiply(unsigned int size, unsigned lo
 	unsigned long copy = b;
 
 	if (b_in_memory)
-		return size == 8 ? NATIVE("imul %[b], %q[a]", "m" (copy)) :
-				   NATIVE("imul %[b], %k[a]", "m" (copy));
-	return size == 8 ? NATIVE("imul %q[b], %q[a]", "c" (b)) :
-			   NATIVE("imul %k[b], %k[a]", "c" (b));
+		return size == 8 ? NATIVE("imul %[b], %q[a]", "m", copy) :
+				   NATIVE("imul %[b], %k[a]", "m", copy);
+	return size == 8 ? NATIVE("imul %q[b], %q[a]", "c", b) :
+			   NATIVE("imul %k[b], %k[a]", "c", b);
 }
 
 /* An instruction for each constant from @n on, chosen by the bits of count. */
-#define CONSTANTS_2(text, n)	(count & 1 ? NATIVE(text, "i" ((n) + 1)) : NATIVE(text, "i" (n)))
+#define CONSTANTS_2(text, n)	(count & 1 ? NATIVE(text, "i", (n) + 1) : NATIVE(text, "i", n))
 #define CONSTANTS_4(text, n)	(count & 2 ? CONSTANTS_2(text, (n) + 2) : CONSTANTS_2(text, n))
 #define CONSTANTS_8(text, n)	(count & 4 ? CONSTANTS_4(text, (n) + 4) : CONSTANTS_4(text, n))
 #define CONSTANTS_16(text, n)	(count & 8 ? CONSTANTS_8(text, (n) + 8) : CONSTANTS_8(text, n))
@@ -124,8 +125,8 @@ static __always_inline unsigned long alu_multiply(unsigned int size, unsigned lo
 
 #define BY_COUNT(name, target, constants)					\
 	(by == ALU_BY_CONSTANT ? constants(name " %[b], " target, 0) :		\
-	 by == ALU_BY_CL ? NATIVE(name " %%cl, " target, "c" (count)) :		\
-			   NATIVE(name " " target, "i" (1)))
+	 by == ALU_BY_CL ? NATIVE(name " %%cl, " target, "c", count) :		\
+			   NATIVE(name " " target, "i", 1))
 
 #define SHIFT(name) \
 	(size == 8 ? BY_COUNT(name, "%q[a]", CONSTANTS_64) : BY_COUNT(name, "%k[a]", CONSTANTS_32))
@@ -185,20 +186,20 @@ static inline bool alu_logic_clears_af(void)
 	return !(after & ALU_FLAG(AF));
 }
 
-#define TRY_PRODUCT(size, constant, operands, other) ({					\
+#define TRY_PRODUCT(size, constant, operands, constraint) ({				\
 	u16 wanted = before;								\
 											\
 	*flags = before;								\
 	alu_multiply(size, b, constant, false, &wanted);				\
-	NATIVE("imul $" #constant ", " operands, other);				\
+	NATIVE("imul $" #constant ", " operands, constraint, b);			\
 	differ |= *flags ^ wanted;							\
 })
 
 #define TRY_PRODUCTS(constant) ({				\
-	TRY_PRODUCT(4, constant, "%k[b], %k[a]", "c" (b));	\
-	TRY_PRODUCT(4, constant, "%[b], %k[a]", "m" (b));	\
-	TRY_PRODUCT(8, constant, "%q[b], %q[a]", "c" (b));	\
-	TRY_PRODUCT(8, constant, "%[b], %q[a]", "m" (b));	\
+	TRY_PRODUCT(4, constant, "%k[b], %k[a]", "c");		\
+	TRY_PRODUCT(4, constant, "%[b], %k[a]", "m");		\
+	TRY_PRODUCT(8, constant, "%q[b], %q[a]", "c");		\
+	TRY_PRODUCT(8, constant, "%[b], %q[a]", "m");		\
 })
 
 /* Whether IMUL by a constant leaves all flags as IMUL by a register does. */
