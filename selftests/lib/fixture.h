@@ -54,7 +54,8 @@ static void __attribute__((destructor)) restore_watchdog(void)
 /* In the lab, the watchdog is off for the tests that may open the direct back end. */
 static inline void set_watchdog(TEST_ARGS, const char *variant)
 {
-	bool direct = !strcmp(variant, "direct") || !strcmp(variant, "any");
+	bool direct = !strcmp(variant, "direct") || !strcmp(variant, "any") ||
+		      !strcmp(variant, "late");
 
 	ASSERT_TRUE(neighbour_want_watchdog(!direct));
 }
