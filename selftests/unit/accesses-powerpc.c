@@ -65,7 +65,8 @@ TEST(loads_and_stores)
 
 		if (round % 2)
 			word = 31U << 26 | (word & 0x3fffffe);
-		instruction = disassemble_powerpc(word);
+		/* A marker is decoded as the load that it stands for. */
+		instruction = disassemble_powerpc(detpmu_ppc_unmark(word));
 		if (!instruction)
 			continue;
 		operand = decode_words(word, 0);

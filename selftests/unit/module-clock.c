@@ -201,6 +201,7 @@ TEST(the_margin_stays_ahead_of_the_skid)
 		execute(period / 2, 0, 0);
 		detpmu_clock_save(&thread);
 		detpmu_clock_load(&thread);
+		detpmu_clock_resume(&thread);
 		EQUAL(loaded_period, period - period / 2);
 		execute(loaded_period + skid, 0, 0);
 		worst = skid > worst ? skid : worst;
