@@ -74,7 +74,7 @@ def harness_tests(output: str) -> set[str]:
     names = set(HARNESS_RUN.findall(output))
     # Where a fixture has no variants, the harness prints none, and it may be any.
     return {name.replace(".", f".{variant}.") if name.count(".") == 1 else name
-            for name in names for variant in ("any", "direct", "shared", "step")}
+            for name in names for variant in ("any", "auto", "direct", "shared", "step")}
 
 
 def parse_guest(output: str, errors: str, status: int) -> list[Result]:
