@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A run's outcome and warnings, and the parts of it that other folders own. */
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,21 @@ void sched_fail(struct detpmu_sched *sched, const char *doing, int err)
 {
 	sched_end(sched, DETPMU_FAILED, "cannot %s: %s%s", doing, strerror(-err),
 		  err == -EMFILE ? "; each thread takes a descriptor, so raise ulimit -Hn" : "");
+}
+
+void sched_diverge_at_call(struct thread *thread, const char *format, ...)
+{
+	struct detpmu_sched *sched = thread->sched;
+	va_list arguments;
+	char rest[512];
+
+	va_start(arguments, format);
+	vsnprintf(rest, sizeof(rest), format, arguments);
+	va_end(arguments);
+	sched_end(sched, DETPMU_DIVERGED,
+		  "diverged at switch %" PRIu64 ": thread %u calls %s at %" PRIu64 ", %s",
+		  sched->summary.switches + 1, thread->id, sched->rules[thread->call.nr]->name,
+		  thread->info.count, rest);
 }
 
 bool sched_has_ended(const struct detpmu_sched *sched)

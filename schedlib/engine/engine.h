@@ -31,8 +31,12 @@ void sched_revise(struct turn_ctx *ctx, uint32_t incident);
 
 /* serve.c */
 void sched_on_syscall(struct turn_ctx *ctx);
-bool sched_on_blocked(struct turn_ctx *ctx);
 void sched_on_woken(struct turn_ctx *ctx);
+void sched_read_call(struct thread *thread);
+void sched_end_blocked(struct turn_ctx *ctx, const char *name);
+
+/* blocked.c */
+bool sched_on_blocked(struct turn_ctx *ctx);
 
 /* lifecycle.c */
 void sched_on_cloned(struct thread *thread);

@@ -29,6 +29,10 @@ static bool is_valid(const struct detpmu_sched_config *config)
 	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
 	    (config->flags & ~flags) || !config->session)
 		return false;
+	if (config->size >= sizeof(*config) &&
+	    ((config->inputs && !config->inputs->next) ||
+	     (config->record_inputs && !config->record_inputs->add)))
+		return false;
 	if (config->replay)
 		return !setting;
 	return config->policy && config->policy->choose && setting &&
@@ -50,8 +54,10 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	memcpy(&made->config, config, MIN(config->size, sizeof(*config)));
 	made->config.policy = config->policy ?: &no_policy;
 	made->replaying = config->replay;
-	if (!made->replaying)
+	if (!made->replaying) {
 		made->config.journal = NULL;
+		made->config.inputs = NULL;
+	}
 	made->setting = sched_whole_setting(config->setting ?:
 					    detpmu_schedule_setting(config->replay));
 	made->child = -1;
@@ -118,9 +124,17 @@ static void check_confinement(struct detpmu_sched *sched)
 		add_advice(sched, "the recording had no private world, so try --share all");
 }
 
+static void check_ending(struct detpmu_sched *sched, const char *doing, int err)
+{
+	if (err && sched->outcome != DETPMU_FAILED) {
+		sched->outcome = DETPMU_UNDER_WAY;
+		sched_fail(sched, doing, err);
+	}
+}
+
 uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 {
-	int err;
+	struct detpmu_inputs *inputs = sched->config.record_inputs;
 
 	if (sched->outcome)
 		return sched->outcome;
@@ -139,14 +153,12 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 	if (sched->config.sandbox)
 		check_confinement(sched);
 
-	if (sched->config.record) {
-		err = detpmu_writer_end(sched->config.record, ending_of(sched->outcome),
-					sched->summary.status);
-		if (err && sched->outcome != DETPMU_FAILED) {
-			sched->outcome = DETPMU_UNDER_WAY;
-			sched_fail(sched, "write the schedule", err);
-		}
-	}
+	if (inputs)
+		check_ending(sched, "write the inputs", inputs->end(inputs));
+	if (sched->config.record)
+		check_ending(sched, "write the schedule",
+			     detpmu_writer_end(sched->config.record, ending_of(sched->outcome),
+					       sched->summary.status));
 	return sched->outcome;
 }
 
@@ -190,6 +202,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 		sched_free_listings(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);
+	sched_inputs_close(sched);
 	close(sched->loopback.echo - 1);
 	sched_leave_cpu(sched);
 	setrlimit(RLIMIT_NOFILE, &sched->files);

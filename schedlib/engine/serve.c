@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* The system calls of the thread in its turn: handling them, and seeing them block. */
-#include <poll.h>
+/* The system calls of the thread in its turn, and their handlers. */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "engine.h"
 
-/* How long a call that has no known reason to wait for a member may keep the turn. */
-#define GRACE_MS		200
 /* A turn that is shorter, and ends in a yield, is a round of a wait. */
 #define SPIN_TICKS		10000
 /* After so many such rounds each takes more virtual time, up to a millisecond. */
 #define FREE_SPINS		64
 #define MAX_SPIN_SHIFT		20
 
-static void block(struct turn_ctx *ctx, const char *name)
+void sched_end_blocked(struct turn_ctx *ctx, const char *name)
 {
 	sched_block(ctx->thread, name);
 	sched_end_turn(ctx, DETPMU_BLOCKED, name);
@@ -59,14 +56,14 @@ static void serve(struct turn_ctx *ctx, enum action action)
 		reason = sched_detour(thread, wait->sleep.nr, wait->sleep.args, 0);
 		if (reason == DETPMU_EXIT_BLOCKED) {
 			wait->futile = 0;
-			block(ctx, name);
+			sched_end_blocked(ctx, name);
 			return;
 		}
 		if (reason != DETPMU_EXIT_RETURNED && reason != DETPMU_EXIT_WOKEN)
 			return;
 		if (wait->input) {
 			sched_arrive(thread);
-			block(ctx, name);
+			sched_end_blocked(ctx, name);
 			return;
 		}
 		wait->futile++;
@@ -86,7 +83,7 @@ void sched_on_woken(struct turn_ctx *ctx)
 	serve(ctx, resume_call(ctx->thread));
 }
 
-static void read_call(struct thread *thread)
+void sched_read_call(struct thread *thread)
 {
 	thread->call.nr = (long)thread->state->u.call.nr;
 	for (size_t i = 0; i < ARRAY_SIZE(thread->call.args); i++)
@@ -130,7 +127,7 @@ void sched_on_syscall(struct turn_ctx *ctx)
 			  thread->id);
 		return;
 	}
-	read_call(thread);
+	sched_read_call(thread);
 	thread->in_call = true;
 	until = ctx->turn->until;
 	if (!sched->rules[thread->call.nr]->hidden) {
@@ -144,54 +141,4 @@ void sched_on_syscall(struct turn_ctx *ctx)
 		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
 	else
 		serve(ctx, sched->rules[thread->call.nr]->handle(thread, &thread->call));
-}
-
-static bool stops_within(const struct thread *thread, int timeout_ms)
-{
-	struct pollfd news = { .fd = detpmu_thread_fd(thread->info.handle), .events = POLLIN };
-	int ready;
-
-	do
-		ready = poll(&news, 1, timeout_ms);
-	while (ready < 0 && errno == EINTR && !thread->sched->halting);
-	return ready;
-}
-
-/* Whether @rule has just handled the thread's call, and said @action. */
-static bool ruled(const struct thread *thread, const struct rule *rule, enum action action)
-{
-	return rule && rule->handle && rule->nr == thread->call.nr && thread->action == action;
-}
-
-/* Returns false if the thread keeps its turn. */
-bool sched_on_blocked(struct turn_ctx *ctx)
-{
-	struct thread *thread = ctx->thread;
-	const struct rule *rule = NULL;
-
-	if (thread->state->flags & DETPMU_STATE_STOPPED) {
-		/* A debugger or some other outsider has stopped it, which is no part of the run. */
-		if (!thread->sched->stops_expected)
-			return false;
-		read_call(thread);
-		thread->action = CALL_MAY_BLOCK;
-		block(ctx, "a stop signal");
-		return true;
-	}
-
-	if (thread->state->u.call.nr < DETPMU_MAX_CALLS)
-		rule = thread->sched->rules[thread->state->u.call.nr];
-	if (ruled(thread, rule, CALL_OUTPUT))
-		return false;
-	if (!ruled(thread, rule, CALL_MAY_BLOCK)) {
-		bool known_to_wait = rule && !rule->handle;
-
-		if (!known_to_wait && stops_within(thread, GRACE_MS))
-			return false;
-		read_call(thread);
-		thread->action = known_to_wait ? sched_may_block_on_sharers(thread) :
-						  sched_may_block_on_anyone(thread);
-	}
-	block(ctx, rule ? rule->name : "a system call");
-	return true;
 }

@@ -152,7 +152,8 @@ void sched_start(struct detpmu_sched *sched)
 	sched->process_ended = sched_pinned_forget;
 	sched->pinned = sched_pinned_open(sched);
 	sched->network = sched_network_open(sched);
-	if (!sched->pinned || !sched->network)
+	sched_inputs_begin(sched);
+	if (sched->outcome)
 		return;
 
 	sched_take_cpu(sched);

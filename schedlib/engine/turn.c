@@ -30,6 +30,7 @@ void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *
 	}
 	if (sched->replaying)
 		sched_replay_check(sched, change);
+	sched_flush_inputs(sched);
 	if (sched->outcome)
 		return;
 

@@ -245,13 +245,14 @@ static struct statx_timestamp new_time(const struct new_times *times, size_t whi
 /* A virtual time that was copied to a real file would leave it in the future. */
 static unsigned long real_times(struct thread *thread, struct new_times times)
 {
-	struct statx_timestamp now = sched_timestamp(EPOCH_NS + sched_now(sched_of(thread)));
+	uint64_t start = sched_start_date(sched_of(thread));
+	struct statx_timestamp now = sched_timestamp(start + sched_now(sched_of(thread)));
 
 	for (size_t which = 0; which < 2; which++) {
 		struct statx_timestamp time = new_time(&times, which);
 
 		if (time.tv_nsec >= NS_PER_SECOND || time.tv_sec > now.tv_sec ||
-		    time.tv_sec < sched_timestamp(EPOCH_NS).tv_sec)
+		    time.tv_sec < sched_timestamp(start).tv_sec)
 			continue;
 		if (times.word == sizeof(int64_t))
 			times.wide[2 * which + 1] = UTIME_NOW;

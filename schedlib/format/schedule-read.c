@@ -246,6 +246,12 @@ static int take_private_network(struct detpmu_schedule *s)
 	return 0;
 }
 
+static int take_real_world(struct detpmu_schedule *s)
+{
+	s->setting.flags |= DETPMU_SETTING_REAL_WORLD;
+	return 0;
+}
+
 static int take_share(struct detpmu_schedule *s)
 {
 	return need_word(s, "a path, net or all") ?: append_word(s, &s->shares);
@@ -268,6 +274,7 @@ static const struct heading {
 	{ "withheld", take_withheld, 2, true },
 	{ "inputs", take_inputs, 2, false },
 	{ "private-network", take_private_network, 2, false },
+	{ "real-world", take_real_world, 2, false },
 	{ "share", take_share, 2, true },
 	{ },
 };
@@ -341,7 +348,7 @@ static int take_header(struct detpmu_schedule *s)
 			return ret;
 	}
 	if (!s->in.unterminated && sched_digit(s->in.word[0]) > 9 && !word_is(s, "end"))
-		return expected(s, "command, env, withheld, inputs, build-id, clock, cpu, cpus, stdio, private-tmp, private-network, share, a thread's number or end");
+		return expected(s, "command, env, withheld, inputs, build-id, clock, cpu, cpus, stdio, private-tmp, private-network, real-world, share, a thread's number or end");
 	s->held = true;
 	return 0;
 }

@@ -198,6 +198,8 @@ static void compose_header(struct text *text, const void *subject)
 		put(text, "\nprivate-tmp");
 	if (setting->flags & DETPMU_SETTING_PRIVATE_NETWORK)
 		put(text, "\nprivate-network");
+	if (setting->flags & DETPMU_SETTING_REAL_WORLD)
+		put(text, "\nreal-world");
 	for (const char *const *word = setting->shares; word && *word; word++)
 		put_word(text, "\nshare ", *word);
 	put(text, "\n# thread, position at which its turn ended, reason\n");
@@ -284,7 +286,9 @@ struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting)
 
 static bool can_be_written(const struct detpmu_setting *setting)
 {
-	if (setting->flags & ~(DETPMU_SETTING_PRIVATE_TMP | DETPMU_SETTING_PRIVATE_NETWORK) ||
+	const uint32_t later_flags = DETPMU_SETTING_PRIVATE_NETWORK | DETPMU_SETTING_REAL_WORLD;
+
+	if (setting->flags & ~(DETPMU_SETTING_PRIVATE_TMP | later_flags) ||
 	    !setting->argv || !setting->argv[0] || setting->clock > DETPMU_CLOCK_BRANCHES ||
 	    !setting->cpus || setting->cpus > DETPMU_MAX_CPUS)
 		return false;
@@ -295,8 +299,8 @@ static bool can_be_written(const struct detpmu_setting *setting)
 		if (setting->withheld[i] && !strchr(setting->envp[i], '='))
 			return false;
 	if (setting->version == 1)
-		return !(setting->flags & DETPMU_SETTING_PRIVATE_NETWORK) && !setting->shares &&
-		       !setting->withheld && !setting->inputs;
+		return !(setting->flags & later_flags) && !setting->shares && !setting->withheld &&
+		       !setting->inputs;
 	return setting->version <= DETPMU_SCHEDULE_VERSION;
 }
 

@@ -147,6 +147,8 @@ struct detpmu_sched_config {
 	/* If not zero: STUCK once only the outside can wake it, and has not for this long. */
 	uint64_t idle_limit_ns;
 	struct detpmu_journal *journal;		/* optional, with @replay */
+	const struct detpmu_inputs *inputs;	/* likewise: opened, and its schedule's */
+	struct detpmu_inputs *record_inputs;	/* optional: created; is added to and ended */
 };
 
 /* How a run stands. */

@@ -36,6 +36,8 @@ enum detpmu_stdio {
 #define DETPMU_SETTING_PRIVATE_TMP	(1U << 0)
 /* It gets a network of its own, with only a loopback. From version 2. */
 #define DETPMU_SETTING_PRIVATE_NETWORK	(1U << 1)
+/* It gets the real date, real entropy and the real /proc, by way of the inputs. From version 2. */
+#define DETPMU_SETTING_REAL_WORLD	(1U << 2)
 
 /* All that a run depends on, but for its switches and the files that it reads. */
 struct detpmu_setting {
@@ -140,16 +142,43 @@ const char *detpmu_schedule_error(const struct detpmu_schedule *schedule);
 void detpmu_schedule_close(struct detpmu_schedule *schedule);
 
 /*
- * A schedule's inputs: a second file, with the values that it withholds. Only these two
- * functions need -lzstd. @fd stays the caller's, and is best created with mode 0600.
+ * A schedule's inputs: a second file, with the values that it withholds and all that came from
+ * outside the run. Only these functions need -lzstd. @fd stays the caller's, until the close.
  */
-int detpmu_inputs_write(int fd, const struct detpmu_setting *setting);
+struct detpmu_inputs;
+
+#define DETPMU_MAX_INPUT		(32 << 20)
+
+/* One record. Those of one type and one source make a stream. */
+struct detpmu_input {
+	uint32_t type;
+	uint32_t source;
+	uint32_t length;	/* at most DETPMU_MAX_INPUT */
+	const void *bytes;
+};
+
+/* Begin inputs with the withheld values of @setting. The file is best created with mode 0600. */
+int detpmu_inputs_create(int fd, const struct detpmu_setting *setting,
+			 struct detpmu_inputs **inputs);
+/* A run that is given them does these two itself. */
+int detpmu_inputs_add(struct detpmu_inputs *inputs, const struct detpmu_input *record);
+int detpmu_inputs_end(struct detpmu_inputs *inputs);
+
 /*
- * Put the values into the setting of @schedule. After an error, do not replay that.
+ * Check all of the regular file @fd, and put its values into the setting of @schedule. After an
+ * error, do not replay that.
  * -ESTALE: the inputs are another schedule's. -EBADMSG: they are damaged, or no inputs.
- * -ENODATA: they are cut short. -EOPNOTSUPP: they hold what only a later release knows.
+ * -ENODATA: they end within the values. -EOPNOTSUPP: they hold what only a later release knows.
  */
-int detpmu_inputs_read(int fd, struct detpmu_schedule *schedule);
+int detpmu_inputs_open(int fd, struct detpmu_schedule *schedule, struct detpmu_inputs **inputs);
+/* False if they are cut short, as are those of a recording that was killed. */
+bool detpmu_inputs_are_whole(const struct detpmu_inputs *inputs);
+/* Visit each record of @type, or with zero all, until @visit returns other than zero. */
+int detpmu_inputs_scan(const struct detpmu_inputs *inputs, uint32_t type,
+		       int (*visit)(void *data, const struct detpmu_input *record), void *data);
+
+/* Takes NULL. */
+void detpmu_inputs_close(struct detpmu_inputs *inputs);
 
 #ifdef __cplusplus
 }

@@ -54,7 +54,7 @@ int sched_find_clock(struct thread *thread, int id, struct clock *clock)
 	case CLOCK_REALTIME_COARSE:
 	case CLOCK_REALTIME_ALARM:
 	case CLOCK_TAI:
-		clock->start = EPOCH_NS;
+		clock->start = sched_start_date(sched_of(thread));
 		return 0;
 	case CLOCK_MONOTONIC:
 	case CLOCK_MONOTONIC_RAW:

@@ -46,12 +46,13 @@ static bool matches(const char *const *patterns, const char *path)
 }
 
 /* What is left of a pinned text, or with no text random bytes. */
-struct source {
+struct text_source {
 	const char *text;
 	size_t left;
 };
 
-static long give(struct thread *thread, struct source *source, unsigned long address, size_t length)
+static long give(struct thread *thread, struct text_source *source, unsigned long address,
+		 size_t length)
 {
 	ssize_t given;
 
@@ -87,7 +88,7 @@ static int named_offset(const struct call *call, int64_t *offset)
 	return *offset < (call->nr == SYS_preadv2 ? -1 : 0) ? -EINVAL : 0;
 }
 
-static long scatter(struct thread *thread, const struct call *call, struct source *source)
+static long scatter(struct thread *thread, const struct call *call, struct text_source *source)
 {
 	enum shape shape = is_vectored(call->nr) ? SHAPE_VECTOR : SHAPE_PLAIN;
 	struct buffers buffers;
@@ -113,7 +114,7 @@ static long read_random(struct thread *thread, const struct call *call)
 {
 	int64_t offset;
 
-	return named_offset(call, &offset) ?: scatter(thread, call, &(struct source){});
+	return named_offset(call, &offset) ?: scatter(thread, call, &(struct text_source){});
 }
 
 /* Returns false if the file at @path has no pinned text. */
@@ -142,7 +143,7 @@ static bool read_text(struct thread *thread, struct call *call, const struct det
 
 	skipped = MIN((uint64_t)offset, strlen(text));
 	call->result = scatter(thread, call,
-			       &(struct source){ text + skipped, strlen(text) - skipped });
+			       &(struct text_source){ text + skipped, strlen(text) - skipped });
 	if (moves && call->result > 0)
 		sched_call(thread, SYS_lseek, call->args[0], call->result, SEEK_CUR);
 	return true;

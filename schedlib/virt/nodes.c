@@ -80,7 +80,7 @@ struct statx_timestamp sched_timestamp(uint64_t ns)
 
 void sched_node_touch(struct pinned *pinned, struct node *node)
 {
-	node->mtime = sched_timestamp(EPOCH_NS + sched_now(pinned->sched));
+	node->mtime = sched_timestamp(sched_start_date(pinned->sched) + sched_now(pinned->sched));
 	node->ctime = node->mtime;
 	if (!node->changed) {
 		node->atime = node->mtime;

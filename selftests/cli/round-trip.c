@@ -279,11 +279,14 @@ static void try_damage(const struct sample *sample)
 static int give_inputs(const struct sample *sample, const char *bytes, size_t length)
 {
 	int inputs = memfd_create("inputs", 0), result;
+	struct detpmu_inputs *stored;
 	struct detpmu_schedule *schedule;
 
 	CHECK(pwrite(inputs, bytes, length, 0) == (ssize_t)length);
 	CHECK(!reopen(sample->text, sample->length, &schedule));
-	result = detpmu_inputs_read(inputs, schedule);
+	result = detpmu_inputs_open(inputs, schedule, &stored) ?:
+		 detpmu_inputs_are_whole(stored) ? 0 : -ENODATA;
+	detpmu_inputs_close(stored);
 	CHECK(result || same_list(detpmu_schedule_setting(schedule)->envp, sample->envp));
 	detpmu_schedule_close(schedule);
 	close(inputs);
@@ -292,7 +295,11 @@ static int give_inputs(const struct sample *sample, const char *bytes, size_t le
 
 static size_t write_inputs(const struct detpmu_setting *setting, char *bytes)
 {
-	CHECK(!ftruncate(fd, 0) && !lseek(fd, 0, SEEK_SET) && !detpmu_inputs_write(fd, setting));
+	struct detpmu_inputs *inputs;
+
+	CHECK(!ftruncate(fd, 0) && !lseek(fd, 0, SEEK_SET));
+	CHECK(!detpmu_inputs_create(fd, setting, &inputs) && !detpmu_inputs_end(inputs));
+	detpmu_inputs_close(inputs);
 	return pread(fd, bytes, MAX_TEXT, 0);
 }
 

@@ -26,13 +26,15 @@ static int replay(struct detpmu_sched_config *config, int fd, int inputs)
 {
 	struct detpmu_sched *sched;
 	uint32_t outcome;
+	struct detpmu_inputs *stored = NULL;
 	int status;
 
 	if (lseek(fd, 0, SEEK_SET))
 		err(1, "the schedule");
 	check(detpmu_schedule_open(fd, &config->replay), "the schedule");
-	if (inputs >= 0 && !lseek(inputs, 0, SEEK_SET))
-		check(detpmu_inputs_read(inputs, config->replay), "the inputs");
+	if (inputs >= 0)
+		check(detpmu_inputs_open(inputs, config->replay, &stored), "the inputs");
+	config->inputs = stored;
 	if (!config->sandbox)
 		check(detpmu_sandbox_open(detpmu_schedule_setting(config->replay), NULL,
 					  &config->sandbox), "the private world");
@@ -42,6 +44,7 @@ static int replay(struct detpmu_sched_config *config, int fd, int inputs)
 		errx(1, "%s", detpmu_sched_message(sched));
 	status = detpmu_sched_summary(sched)->status;
 	detpmu_sched_close(sched);
+	detpmu_inputs_close(stored);
 	detpmu_schedule_close(config->replay);
 
 	if (outcome == DETPMU_DEADLOCKED)

@@ -29,11 +29,13 @@ static void offer(const void *bytes, size_t size)
 		"detpmu schedule 2\ncommand a\nwithheld A 3\nenv B=b\nwithheld C 0\ninputs id\n";
 	int fd = file_of(text, strlen(text)), inputs = file_of(bytes, size), ret;
 	struct detpmu_schedule *schedule;
+	struct detpmu_inputs *stored;
 	char *const *envp;
 
 	if (detpmu_schedule_open(fd, &schedule))
 		abort();
-	ret = detpmu_inputs_read(inputs, schedule);
+	ret = detpmu_inputs_open(inputs, schedule, &stored);
+	detpmu_inputs_close(stored);
 	assert(!ret || ret == -ESTALE || ret == -EBADMSG || ret == -ENODATA || ret == -EOPNOTSUPP);
 	envp = detpmu_schedule_setting(schedule)->envp;
 	assert(!strncmp(envp[0], "A=", 2) && strlen(envp[0]) == strlen("A=xxx"));

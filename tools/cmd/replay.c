@@ -290,6 +290,7 @@ static int replay_main(int argc, char **argv)
 	exec->inputs = file->inputs;
 	scheduled_config(options, scheduled_session(options, file->setting->clock), &exec->config);
 	exec->config.replay = file->schedule;
+	exec->config.inputs = file->stored;
 	exec->config.policy = &policy;
 	exec->config.data = &replay;
 	if (!options->json)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* detpmu run and detpmu record: schedule a program by a policy, and keep the schedule. */
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "options.h"
 #include "schedule.h"
@@ -25,6 +28,7 @@ struct recording {
 	char *inputs_path;	/* NULL if none are kept */
 	struct outfile schedule, inputs;
 	struct detpmu_writer *writer;
+	struct detpmu_inputs *inputs_writer;
 };
 
 static const struct detpmu_policy *parse_policy(const char *text)
@@ -74,14 +78,15 @@ static void open_recording(struct recording *recording, const struct options *op
 	if (detpmu_writer_open(recording->schedule.fd, &recording->writer))
 		allocated(NULL);
 
-	recording->inputs_path = setting->inputs ? scheduled_companion(path, INPUTS_SUFFIX) : NULL;
+	recording->inputs_path = scheduled_companion(path, INPUTS_SUFFIX);
 	path = recording->inputs_path;
 	if (!path)
 		return;
 	/* So that a limit on the size of files gives an error. */
 	signals_catch();
 	check_write(outfile_open(inputs, path, OUTFILE_PRIVATE | OUTFILE_WHOLE) ?:
-		    detpmu_inputs_write(inputs->fd, setting), "inputs", path);
+		    detpmu_inputs_create(inputs->fd, setting, &recording->inputs_writer),
+		    "inputs", path);
 }
 
 static void commit_recording(struct recording *recording)
@@ -94,10 +99,24 @@ static void commit_recording(struct recording *recording)
 static void close_recording(struct recording *recording)
 {
 	detpmu_writer_close(recording->writer);
+	detpmu_inputs_close(recording->inputs_writer);
 	if (recording->inputs_path)
 		check_write(outfile_close(&recording->inputs), "inputs", recording->inputs_path);
 	check_write(outfile_close(&recording->schedule), "schedule", recording->path);
 	free(recording->inputs_path);
+}
+
+/* No two recordings are alike, so the inputs of one are of no use to another. */
+static void enter_real_world(struct detpmu_setting *setting)
+{
+	static char word[sizeof("0123456789abcdef")];
+	uint64_t number = 0;
+
+	if (getentropy(&number, sizeof(number)))
+		die("cannot get random bytes: %s", strerror(errno));
+	snprintf(word, sizeof(word), "%016jx", (uintmax_t)number);
+	setting->inputs = word;
+	setting->flags |= DETPMU_SETTING_REAL_WORLD;
 }
 
 static int schedule(struct run *run)
@@ -109,11 +128,14 @@ static int schedule(struct run *run)
 	int status;
 
 	scheduled_setting(options, &setting);
+	if (run->policy == &detpmu_policy_timed)
+		enter_real_world(&setting);
 	scheduled_config(options, scheduled_session(options, options->clock), &exec.config);
 	if (recording.path)
 		open_recording(&recording, options, &setting);
 	exec.config.setting = &setting;
 	exec.config.record = recording.writer;
+	exec.config.record_inputs = recording.inputs_writer;
 	exec.config.policy = run->policy;
 	exec.config.data = &run->slices;
 

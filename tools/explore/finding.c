@@ -89,6 +89,7 @@ static bool save_as(const struct subject *subject, int fd, const char *path)
 	char *input = subject->input >= 0 ? scheduled_companion(path, STDIN_SUFFIX) : NULL;
 	int values = file_in_memory();
 	struct file_copy files[3], *file = files;
+	struct detpmu_inputs *writer = NULL;
 	bool saved;
 
 	if (inputs)
@@ -96,8 +97,9 @@ static bool save_as(const struct subject *subject, int fd, const char *path)
 	if (input)
 		*file++ = (struct file_copy){ .fd = subject->input, input, OUTFILE_PRIVATE };
 	*file++ = (struct file_copy){ .fd = fd, path, scheduled_file_flags(subject->options) };
-	saved = !(inputs && detpmu_inputs_write(values, setting)) &&
+	saved = !detpmu_inputs_create(values, setting, &writer) && !detpmu_inputs_end(writer) &&
 		files_save(files, file - files);
+	detpmu_inputs_close(writer);
 	close(values);
 	free(inputs);
 	free(input);

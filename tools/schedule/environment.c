@@ -134,7 +134,7 @@ static char *name_inputs(const struct detpmu_setting *setting)
 void environment_take(const struct options *options, struct detpmu_setting *setting)
 {
 	size_t all = 0, count = 0;
-	bool *withheld, any = false;
+	bool *withheld;
 	char **entries;
 
 	for (size_t i = 0; i < options->variables.count; i++) {
@@ -155,13 +155,11 @@ void environment_take(const struct options *options, struct detpmu_setting *sett
 	qsort(entries, count, sizeof(*entries), compare_entries);
 
 	withheld = allocated(calloc(count + 1, sizeof(*withheld)));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		withheld[i] = !is_stated(options, entries[i]);
-		any |= withheld[i];
-	}
 	setting->envp = entries;
 	setting->withheld = withheld;
-	setting->inputs = any ? name_inputs(setting) : NULL;
+	setting->inputs = name_inputs(setting);
 }
 
 const char *environment_value(const struct detpmu_setting *setting, const char *name)

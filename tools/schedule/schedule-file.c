@@ -48,7 +48,9 @@ void schedule_file_open(struct schedule_file *file, const char *path)
 bool schedule_file_next(struct schedule_file *file, struct detpmu_switch *change)
 {
 	bool found = check(file, detpmu_schedule_next(file->schedule, change));
+	uint32_t ending = detpmu_schedule_ending(file->schedule, NULL);
 
+	file->ran_to_end |= ending == DETPMU_ENDING_FINISHED || ending == DETPMU_ENDING_DEADLOCK;
 	file->switches += found;
 	return found;
 }
@@ -103,6 +105,8 @@ static _Noreturn void refuse_inputs(const struct schedule_file *file, const char
 		die("%s is damaged, or is not a schedule's inputs; %s", path, fix);
 	case ENODATA:
 		die("%s is cut short; %s", path, fix);
+	case ESPIPE:
+		die("%s can be read only once; copy it to a file, and give that to --inputs", path);
 	case EOPNOTSUPP:
 		die("%s holds inputs of a kind that is unknown here; use a newer detpmu", path);
 	default:
@@ -126,15 +130,20 @@ void schedule_file_read_inputs(struct schedule_file *file, const char *path)
 		free(found);
 		return;
 	}
-	error = fd < 0 ? -errno : detpmu_inputs_read(fd, file->schedule);
+	error = fd < 0 ? -errno : detpmu_inputs_open(fd, file->schedule, &file->stored);
+	if (!error && file->ran_to_end && !detpmu_inputs_are_whole(file->stored))
+		error = -ENODATA;
 	if (error)
 		refuse_inputs(file, found, -error);
-	close(fd);
+	file->inputs_fd = fd;
 	file->inputs = found;
 }
 
 void schedule_file_close(struct schedule_file *file)
 {
+	if (file->stored)
+		close(file->inputs_fd);
+	detpmu_inputs_close(file->stored);
 	free(file->inputs);
 	detpmu_schedule_close(file->schedule);
 	close(file->fd);

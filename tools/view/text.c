@@ -52,6 +52,7 @@ static void begin(const struct schedule_file *file)
 	report_printf("%-10s%" PRIu32 "\n", "cpus", setting->cpus);
 	show_field("/tmp", setting->flags & DETPMU_SETTING_PRIVATE_TMP ? "private" : NULL);
 	show_field("network", setting->flags & DETPMU_SETTING_PRIVATE_NETWORK ? "private" : NULL);
+	show_field("world", setting->flags & DETPMU_SETTING_REAL_WORLD ? "real" : NULL);
 	for (const char *const *share = setting->shares; share && *share; share++)
 		show_field("share", *share);
 	report_printf("\n%7s %6s %12s %14s  %-9s  %-14s  %s\n", "switch", "thread", "ran for",

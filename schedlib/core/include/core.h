@@ -175,6 +175,9 @@ PRINTF(3, 4) void sched_end(struct detpmu_sched *sched, uint32_t outcome, const 
 
 bool sched_has_ended(const struct detpmu_sched *sched);
 
+/* End a replay: the thread makes its call, and the rest of the message says what is amiss. */
+PRINTF(2, 3) void sched_diverge_at_call(struct thread *thread, const char *format, ...);
+
 /* Zeroed memory, or NULL after the run has been ended for want of it. */
 void *sched_alloc(struct detpmu_sched *sched, size_t size);
 
@@ -225,6 +228,7 @@ struct wait {
 	bool timed_out;
 	bool signalled;
 	bool taken;		/* take() has left its result in the call */
+	bool replayed;		/* the inputs have answered for the call */
 	uint32_t futile;	/* sleeps in a row that did not block */
 
 	struct endpoint *endpoint, *target;	/* the call's socket, and whom it sends to */
@@ -300,6 +304,58 @@ struct iovec sched_buffers_at(const struct buffers *buffers, uint64_t offset);
 
 /* Digest their first @length bytes. */
 void sched_buffers_digest(struct thread *thread, const struct buffers *buffers, uint64_t length);
+
+/* inputs.c. The types are in input-types.h. An error in these ends the run. */
+
+/* When a pinned run begins: later than any real file was made, and within a 32-bit time_t. */
+#define PINNED_DATE_NS	(2000000000 * NS_PER_SECOND)
+
+bool sched_is_real_world(const struct detpmu_sched *sched);
+uint64_t sched_start_date(const struct detpmu_sched *sched);
+
+bool sched_stores_inputs(const struct detpmu_sched *sched);
+/* Whether this is a replay that has what its recording stored. It may store inputs too. */
+bool sched_has_inputs(const struct detpmu_sched *sched);
+void sched_store(struct detpmu_sched *sched, uint32_t type, uint32_t source, const void *bytes,
+		 size_t length);
+/* The engine does this before each line of the schedule. */
+void sched_flush_inputs(struct detpmu_sched *sched);
+
+bool sched_can_draw(const struct detpmu_sched *sched, uint32_t type, uint32_t source);
+/* The next record of a stream, good until the next draw; or NULL. It is stored again. */
+const struct detpmu_input *sched_draw(struct detpmu_sched *sched, uint32_t type, uint32_t source);
+/* As detpmu_inputs_scan(). @visit returns -EBADMSG for a record that makes no sense. */
+int sched_scan_inputs(struct detpmu_sched *sched, uint32_t type,
+		      int (*visit)(void *data, const struct detpmu_input *record), void *data);
+void sched_refuse_inputs(struct detpmu_sched *sched);
+
+/* recorded.c */
+
+/* Memory that a call writes if it succeeds. For a draw, @length is the most that fits. */
+struct output {
+	unsigned long address;		/* zero for none */
+	size_t length;
+	const struct buffers *buffers;	/* if not NULL, it is spread over these */
+};
+
+struct outputs {
+	const struct output *at;
+	size_t count;
+};
+
+struct source {
+	uint32_t type, number;
+};
+
+/* @outputs may be NULL. */
+void sched_store_call(struct thread *thread, const struct call *call, struct source source,
+		      const struct outputs *outputs);
+/* Returns false if the stream has no more. */
+bool sched_draw_call(struct thread *thread, struct call *call, struct source source,
+		     const struct outputs *outputs);
+/* Draw the call from the stream of its number, or else make and store it. */
+enum action sched_recorded_call(struct thread *thread, struct call *call,
+				const struct output *at, size_t count);
 
 /*
  * journal.c

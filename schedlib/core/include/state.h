@@ -84,6 +84,9 @@ struct detpmu_sched {
 	struct loopback loopback;
 	struct detpmu_switch expected;	/* while it is replaying */
 	char *recalled_note;		/* its note, if it is from the journal */
+	struct streams *streams;	/* of the inputs that it draws on */
+	uint64_t start_date;		/* in ns since 1970 */
+	bool start_date_is_stored;
 
 	cpu_set_t affinity;		/* the caller's own */
 	struct rlimit files;		/* likewise */
@@ -145,6 +148,18 @@ uint64_t sched_real_now(void);
 void sched_choose_call(struct detpmu_sched *sched, long nr);
 int sched_await(struct thread *thread, int reason);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
+
+/* inputs.c */
+void sched_inputs_begin(struct detpmu_sched *sched);
+void sched_inputs_close(struct detpmu_sched *sched);
+/* End the run if @ret, from reading them, is an error. */
+void sched_check_read(struct detpmu_sched *sched, int ret);
+
+/* recorded.c. The first leaves @offset bytes free in *@record, and returns its size or zero. */
+size_t sched_encode_call(struct thread *thread, const struct call *call,
+			 const struct outputs *outputs, size_t offset, char **record);
+void sched_decode_call(struct thread *thread, struct call *call, const struct outputs *outputs,
+		       const char *bytes, size_t size);
 
 /* journal.c */
 /* Before the first turn: put the files that the program is given where they first stood. */

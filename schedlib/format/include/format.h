@@ -6,6 +6,8 @@
 #include <detpmu-schedule.h>
 #include <stdbool.h>
 
+#include "input-types.h"
+
 /* What a withheld value is made of until the inputs are read. */
 #define SCHEDULE_FILLER		"x"
 
@@ -14,6 +16,41 @@
 
 /* @setting at its full size, and with its version stated. */
 struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
+
+struct inputs_cursor;
+
+/* Through these pointers, so that only a program that opens or creates inputs needs libzstd. */
+struct detpmu_inputs {
+	int fd;
+	bool whole;
+
+	/* Once created. What has been flushed can be read, whatever becomes of the rest. */
+	int (*add)(struct detpmu_inputs *inputs, const struct detpmu_input *record);
+	int (*flush)(struct detpmu_inputs *inputs);
+	int (*end)(struct detpmu_inputs *inputs);
+	void (*release)(struct detpmu_inputs *inputs);
+
+	/* Once opened. Close a cursor even after a failure; the close takes NULL. */
+	int (*open_cursor)(const struct detpmu_inputs *inputs, struct inputs_cursor **cursor);
+	/* Returns 1 with a record that is good until the next, or 0 after the last. */
+	int (*next)(struct inputs_cursor *cursor, struct detpmu_input *record);
+	void (*close_cursor)(struct inputs_cursor *cursor);
+};
+
+/* As detpmu_inputs_scan(). */
+static inline int inputs_scan(const struct detpmu_inputs *inputs, uint32_t type,
+			      int (*visit)(void *data, const struct detpmu_input *record),
+			      void *data)
+{
+	struct inputs_cursor *cursor;
+	struct detpmu_input record;
+	int ret = inputs->open_cursor(inputs, &cursor);
+
+	while (!ret && (ret = inputs->next(cursor, &record)) > 0)
+		ret = !type || record.type == type ? visit(data, &record) : 0;
+	inputs->close_cursor(cursor);
+	return ret;
+}
 
 /* In version 1, an address, a named pipe or a terminal always leads outside. */
 static inline bool sched_follows_sockets(const struct detpmu_setting *setting)

@@ -54,8 +54,6 @@ void sched_pin_wait(struct thread *thread, const struct call *call);
 /* The virtual time at which @clock will read @ns, or the present if it is past that. */
 uint64_t sched_deadline_on(struct thread *thread, int clock, uint64_t ns);
 
-/* When a run begins: later than any real file was made, and within a signed 32-bit time_t. */
-#define EPOCH_NS	(2000000000 * NS_PER_SECOND)
 #define UPTIME_NS	(1000 * NS_PER_SECOND)
 
 /* Where, in an integer of @size bytes, its lowest @part bytes are. */

@@ -129,7 +129,10 @@ struct schedule_file {
 	struct detpmu_schedule *schedule;
 	const struct detpmu_setting *setting;
 	uint64_t switches;	/* read so far, and so the number of the last */
-	char *inputs;		/* the file that the withheld values were read from, or NULL */
+	bool ran_to_end;	/* known once the last switch has been read */
+	char *inputs;		/* the file that they are in, or NULL */
+	struct detpmu_inputs *stored;
+	int inputs_fd;
 };
 
 /* Read the header. "-" is stdin. */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* The kinds of record in a schedule's inputs. Documentation/schedule.md has their layouts. */
+#ifndef SCHED_INPUT_TYPES_H
+#define SCHED_INPUT_TYPES_H
+
+#include <stdint.h>
+
+/* These numbers are stored. */
+enum input_type {
+	INPUT_ID = 1,		/* the first record: the word of the schedule's "inputs" line */
+	INPUT_VARIABLE = 2,	/* NAME=VALUE, in the order of the "withheld" lines */
+	INPUT_END = 3,		/* the last record of a file that is whole */
+	INPUT_START = 4,	/* the date. Only the inputs of a run have it */
+	INPUT_ENTROPY = 5,
+	INPUT_TERMINAL = 6,	/* a read of the terminal */
+	INPUT_STREAM = 7,	/* a call on another descriptor that the program was given */
+	INPUT_SOCKET = 8,	/* a call on a socket that leads outside */
+	INPUT_PROC = 9,		/* a call on a file in /proc or /sys */
+	INPUT_CALL = 10,	/* any other call that is not repeatable */
+	INPUT_EVENT = 11,	/* what the outside did, at one point of the run */
+	INPUT_DESCRIPTOR = 12,	/* one that the program was given */
+};
+
+/* How a replay gets at the records of a type. */
+enum input_use {
+	INPUT_UNKNOWN,
+	INPUT_SCANNED,		/* in a pass of their own */
+	INPUT_DRAWN,		/* one by one, as the run goes */
+};
+
+static inline enum input_use input_use(uint32_t type)
+{
+	switch (type) {
+	case INPUT_ID:
+	case INPUT_VARIABLE:
+	case INPUT_END:
+	case INPUT_START:
+	case INPUT_EVENT:
+	case INPUT_DESCRIPTOR:
+		return INPUT_SCANNED;
+	case INPUT_ENTROPY:
+	case INPUT_TERMINAL:
+	case INPUT_STREAM:
+	case INPUT_SOCKET:
+	case INPUT_PROC:
+	case INPUT_CALL:
+		return INPUT_DRAWN;
+	default:
+		return INPUT_UNKNOWN;
+	}
+}
+
+#endif /* SCHED_INPUT_TYPES_H */
