@@ -16,6 +16,19 @@ _SCRIPTS = {
         make -C lib PREFIX=/usr ZSTD_LEGACY_SUPPORT=0 ZSTD_LIB_DICTBUILDER=0 \\
             install-shared install-includes install-pc
     """,
+    "xxhash": """
+        cp xxhash.h "$DESTDIR/usr/include"
+        make PREFIX=/usr libxxhash.pc
+        cp libxxhash.pc "$DESTDIR/usr/lib/pkgconfig"
+    """,
+    "libarchive": f"""
+        ./configure --host={g4.TRIPLET} --prefix=/usr --disable-dependency-tracking \\
+            --disable-maintainer-mode --disable-shared --disable-acl --disable-xattr \\
+            --without-zlib --without-bz2lib --without-libb2 --without-iconv --without-lz4 \\
+            --without-lzma --without-openssl --without-xml2 --without-expat \\
+            CFLAGS='-O0 -Wno-error' CPPFLAGS="-I$DESTDIR/usr/include" LDFLAGS="-L$DESTDIR/usr/lib"
+        make install-libLTLIBRARIES install-includeHEADERS install-pkgconfigDATA
+    """,
     "libpfm4": """
         make -C lib ARCH=powerpc PREFIX=/usr DBG= OPTIM= LDCONFIG=true install
         cp -r include/perfmon "$DESTDIR/usr/include"

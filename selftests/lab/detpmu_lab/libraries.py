@@ -11,8 +11,9 @@ from .spec import Libraries
 
 # Named one by one, since their dependencies would bring a second C library.
 _SHARED = ("libbz2-1.0", "libdw1", "libelf1", "liblzma5", "libpfm4", "libzstd1", "zlib1g")
-_DEVELOPMENT = ("libdw-dev", "libelf-dev", "liblzma-dev", "libpfm4-dev", "libzstd-dev",
-                "zlib1g-dev")
+# The shared libarchive would bring 40 MB of ICU into each guest, so they get the static one.
+_DEVELOPMENT = ("libarchive-dev", "libdw-dev", "libelf-dev", "liblzma-dev", "libpfm4-dev",
+                "libxxhash-dev", "libzstd-dev", "zlib1g-dev")
 _PKG_CONFIG = """#!/bin/sh
 unset PKG_CONFIG_PATH
 PKG_CONFIG_SYSROOT_DIR={sysroot} PKG_CONFIG_LIBDIR={sysroot}/usr/lib/pkgconfig exec pkgconf "$@"
