@@ -183,6 +183,11 @@ int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file)
 	return call(thread->fd, DETPMU_GET_FILE, file);
 }
 
+int detpmu_thread_copy_file(struct detpmu_thread *thread, struct detpmu_file *file)
+{
+	return call(thread->fd, DETPMU_COPY_FILE, file);
+}
+
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child)
 {
 	int err;

@@ -261,6 +261,22 @@ static int control_request(struct detpmu_thread *t, unsigned int cmd)
 	return 0;
 }
 
+static int control_copy_file(struct detpmu_thread *t, void __user *argp)
+{
+	struct detpmu_file request;
+	struct file *file;
+	int ret = COPY_IN(&request, argp);
+
+	if (ret)
+		return ret;
+	file = detpmu_inspect_get_file(t, &request);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	ret = COPY_OUT(argp, &request) ?: detpmu_receive_fd(file, O_CLOEXEC);
+	fput(file);
+	return ret;
+}
+
 static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	bool for_self = cmd == DETPMU_ARM || cmd == DETPMU_GET_COUNTS || cmd == DETPMU_PAUSE;
@@ -272,7 +288,7 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		struct detpmu_memory memory;
 	} u;
 
-	if (cmd < DETPMU_RUN || cmd > DETPMU_DETACH)
+	if (cmd < DETPMU_RUN || cmd > DETPMU_COPY_FILE)
 		return -ENOTTY;
 	if (for_self != detpmu_is_self(t))
 		return -EOPNOTSUPP;
@@ -291,6 +307,8 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 	case DETPMU_GET_FILE:
 		return COPY_IN(&u.file, argp) ?: detpmu_inspect_file(t, &u.file) ?:
 		       COPY_OUT(argp, &u.file);
+	case DETPMU_COPY_FILE:
+		return control_copy_file(t, argp);
 	case DETPMU_SET_REGS:
 		return COPY_IN(&u.regs, argp) ?: detpmu_inspect_set_regs(t, &u.regs);
 	case DETPMU_READ_MEMORY:

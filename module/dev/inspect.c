@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A parked thread's registers, memory and files. */
 #include <linux/fdtable.h>
+#include <linux/file.h>
 #include <linux/kdev_t.h>
 #include <linux/mm.h>
 #include <linux/nospec.h>
@@ -139,6 +140,7 @@ int detpmu_inspect_call_site(struct detpmu_thread *t, u64 address)
 struct file_search {
 	struct detpmu_file *out;
 	const siphash_key_t *key;
+	struct file **held;	/* if not NULL, takes a reference */
 };
 
 /* Called for the first open descriptor that is no lower than the one sought. */
@@ -157,6 +159,8 @@ static int describe_file(const void *data, struct file *file, unsigned int fd)
 	out->mode = inode->i_mode;
 	out->flags = file->f_flags;
 	out->magic = inode->i_sb->s_magic;
+	if (search->held)
+		*search->held = get_file(file);
 	return 1;
 }
 
@@ -194,4 +198,36 @@ int detpmu_inspect_file(struct detpmu_thread *t, struct detpmu_file *request)
 	ret = find_file(task, &search);
 	unlock_parked(t, task);
 	return ret > 0 ? 0 : -EBADF;
+}
+
+/* The thread need not be parked, so it may be on its way to privilege. */
+struct file *detpmu_inspect_get_file(struct detpmu_thread *t, struct detpmu_file *request)
+{
+	struct file *file = ERR_PTR(-EBADF);
+	struct file_search search = { request, &t->session->file_key, &file };
+	struct task_struct *task = NULL;
+	bool execs;
+
+	if (request->reserved)
+		return ERR_PTR(-EINVAL);
+	spin_lock(&t->ctl.lock);
+	if (t->ctl.task && !t->ctl.detached)
+		task = get_task_struct(t->ctl.task);
+	spin_unlock(&t->ctl.lock);
+	if (!task)
+		return ERR_PTR(-ESRCH);
+
+	if (request->fd >= 0)
+		find_file(task, &search);
+	/* An exec sets park.error, if at all, before it is over. */
+	smp_rmb();
+	execs = task->in_execve;
+	/* Likewise. */
+	smp_rmb();
+	execs |= READ_ONCE(t->park.error) || !READ_ONCE(t->ctl.task);
+	put_task_struct(task);
+	if (IS_ERR(file) || !execs)
+		return file;
+	fput(file);
+	return ERR_PTR(-EBUSY);
 }

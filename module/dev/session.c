@@ -177,7 +177,8 @@ static int session_set_exits(struct detpmu_session *session, const struct detpmu
 {
 	unsigned int i;
 
-	if (exits->flags & ~(DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS))
+	if (exits->flags & ~(DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS |
+			     DETPMU_EXITS_KEEP_TARGETS))
 		return -EINVAL;
 
 	mutex_lock(&session->mutex);

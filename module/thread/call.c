@@ -25,9 +25,14 @@ static bool is_restart(long error)
 }
 
 /* The call has begun as far as the program knows, so no signal may act before it. */
-static void block_signals(struct detpmu_syscall *call)
+static void block_signals(struct detpmu_thread *t)
 {
+	struct detpmu_syscall *call = &t->call;
+
 	spin_lock_irq(&detpmu_sighand()->siglock);
+	sigemptyset(&call->others);
+	if ((t->config.exits & DETPMU_EXITS_KEEP_TARGETS) && !task_sigpending(current))
+		call->others = current->signal->shared_pending.signal;
 	call->blocked = test_and_clear_restore_sigmask() ? current->saved_sigmask :
 							   current->blocked;
 	siginitsetinv(&current->blocked, sigmask(SIGKILL));
@@ -42,8 +47,10 @@ static void unblock_signals(const struct detpmu_syscall *call)
 	unsigned long flags;
 
 	spin_lock_irqsave(&detpmu_sighand()->siglock, flags);
-	current->blocked = call->blocked;
+	sigandnsets(&current->blocked, &call->others, &current->pending.signal);
+	sigorsets(&current->blocked, &current->blocked, &call->blocked);
 	recalc_sigpending();
+	current->blocked = call->blocked;
 	spin_unlock_irqrestore(&detpmu_sighand()->siglock, flags);
 }
 
@@ -179,7 +186,7 @@ static void begin_detour(struct detpmu_thread *t, const struct detpmu_call *requ
 	call->saved_phase = call->phase;
 	call->noblock = request->flags & DETPMU_CALL_NOBLOCK;
 	call->phase = DETPMU_CALL_OUTBOUND;
-	block_signals(call);
+	block_signals(t);
 	detpmu_arch_syscall_load(detpmu_regs_of(t), request);
 }
 
@@ -207,7 +214,7 @@ void detpmu_call_resume(struct detpmu_thread *t, const struct detpmu_command *co
 		skip_call(t, command->result);
 	} else {
 		t->call.phase = DETPMU_CALL_REPEAT;
-		block_signals(&t->call);
+		block_signals(t);
 	}
 }
 

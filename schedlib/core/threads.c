@@ -168,6 +168,8 @@ void sched_advance(struct thread *thread, uint64_t count)
 
 	thread->info.count += ticks;
 	thread->process->ticks += ticks;
+	if (ticks)
+		thread->process->last_ran = thread->id;
 	sched->summary.ticks += ticks;
 	sched_pass_time(sched, sched_ticks_to_ns(sched, ticks));
 }
@@ -225,6 +227,18 @@ struct detpmu_sched *sched_of(const struct thread *thread)
 struct process *sched_process(const struct thread *thread)
 {
 	return thread->process;
+}
+
+struct thread *sched_thread_of(const struct detpmu_sched *sched, pid_t pid)
+{
+	struct thread *thread = sched->current;
+
+	for (size_t i = sched->threads.count;; thread = sched->threads.at[--i]) {
+		if (thread && thread->process && thread->process->pid == pid)
+			return thread;
+		if (!i)
+			return NULL;
+	}
 }
 
 struct detpmu_thread *sched_handle(const struct thread *thread)

@@ -92,6 +92,19 @@ uint64_t sched_next_deadline(const struct detpmu_sched *sched)
 	return sched->timers.count ? timer_in(sched, 1)->deadline : DETPMU_FOREVER;
 }
 
+uint64_t sched_next_deadline_before(const struct detpmu_sched *sched, uint64_t order)
+{
+	uint64_t deadline = DETPMU_FOREVER;
+
+	if (sched->timers.count && timer_in(sched, 1)->order < order)
+		return sched_next_deadline(sched);
+	list_for_each(timer, &sched->timers) {
+		if ((*timer)->order < order && (*timer)->deadline < deadline)
+			deadline = (*timer)->deadline;
+	}
+	return deadline;
+}
+
 /* Stop and return a timer whose time has come, if any has. */
 struct timer *sched_due_timer(struct detpmu_sched *sched)
 {

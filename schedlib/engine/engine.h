@@ -42,6 +42,8 @@ bool sched_on_blocked(struct turn_ctx *ctx);
 void sched_on_cloned(struct thread *thread);
 void sched_on_exec(struct turn_ctx *ctx);
 void sched_on_gone(struct turn_ctx *ctx);
+/* Between turns, once the first process has ended: end the run if it is time. */
+void sched_watch_descendants(struct detpmu_sched *sched);
 
 /* aim.c: the first two return as sched_await(). */
 int sched_resume(struct turn_ctx *ctx);
@@ -49,9 +51,6 @@ int sched_interrupt(struct turn_ctx *ctx);
 /* The count at which the turn is to end as things stand, or DETPMU_FOREVER. */
 uint64_t sched_turn_end(const struct turn_ctx *ctx);
 uint64_t sched_halt_count(const struct thread *thread);
-
-/* Timers that fire so often in a row and wake nobody are taken never to. */
-#define MAX_IDLE_JUMPS	10000
 
 /* start.c */
 void sched_start(struct detpmu_sched *sched);
@@ -63,6 +62,7 @@ int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbo
 
 /* idle.c */
 bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit);
+bool sched_skip_ahead(struct detpmu_sched *sched, uint64_t *quiet_since);
 bool sched_fast_forward(struct thread *thread);
 void sched_idle(struct detpmu_sched *sched);
 uint64_t sched_next_poll(const struct detpmu_sched *sched);

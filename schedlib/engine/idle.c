@@ -74,12 +74,33 @@ bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit)
 	return true;
 }
 
+/*
+ * Go on to the next deadline that can wake a thread, if there is one. A timer that has fired and
+ * woken none will not do so the next time either, and is left to catch up. *@quiet_since starts
+ * as sched->timers_started.
+ */
+bool sched_skip_ahead(struct detpmu_sched *sched, uint64_t *quiet_since)
+{
+	uint64_t deadline = sched_next_deadline_before(sched, *quiet_since);
+	uint32_t runnable = sched->queue.count, alive = sched->alive;
+
+	if (deadline == DETPMU_FOREVER)
+		return false;
+	if (deadline > sched_now(sched))
+		sched_pass_time(sched, deadline - sched_now(sched));
+	sched_fire_next(sched, DETPMU_FOREVER);
+	if (sched->queue.count != runnable || sched->alive != alive)
+		*quiet_since = sched->timers_started;
+	return true;
+}
+
 /* Let time pass until the thread can run. Returns false if that is not what it waits for. */
 bool sched_fast_forward(struct thread *thread)
 {
-	for (unsigned int jumps = 0; thread->info.standing == DETPMU_WAITING; jumps++) {
-		if ((!thread->timer.slot && jumps == MAX_IDLE_JUMPS) ||
-		    sched_is_over(thread->sched) || !sched_fire_next(thread->sched, DETPMU_FOREVER))
+	uint64_t quiet_since = thread->sched->timers_started;
+
+	while (thread->info.standing == DETPMU_WAITING) {
+		if (sched_is_over(thread->sched) || !sched_skip_ahead(thread->sched, &quiet_since))
 			return false;
 	}
 	return thread->info.standing == DETPMU_RUNNABLE;
@@ -127,8 +148,11 @@ static bool await_outside(struct detpmu_sched *sched, uint64_t idle_since)
 void sched_idle(struct detpmu_sched *sched)
 {
 	uint64_t idle_since = sched->summary.idle_ns;
-	unsigned int jumps = 0;
+	uint64_t quiet_since;
 
+	if (!sched->root)
+		sched_watch_descendants(sched);
+	quiet_since = sched->timers_started;
 	while (!sched->queue.count && sched->alive && !sched_is_over(sched)) {
 		bool outside = sched->outside_waits || sched->unscheduled;
 
@@ -138,8 +162,8 @@ void sched_idle(struct detpmu_sched *sched)
 		}
 		if (outside && await_outside(sched, idle_since))
 			continue;
-		if ((outside || jumps++ < MAX_IDLE_JUMPS) &&
-		    sched_fire_next(sched, DETPMU_FOREVER))
+		if (outside ? sched_fire_next(sched, DETPMU_FOREVER) :
+			      sched_skip_ahead(sched, &quiet_since))
 			continue;
 		if (sched_poll_outside(sched, sched->loopback.backlog ? WINDOW_PROBE_NS : 0))
 			continue;

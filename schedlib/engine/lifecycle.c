@@ -6,6 +6,9 @@
 
 #include "engine.h"
 
+/* For so many seconds of virtual time can descendants outlive the first process. */
+#define LINGER_SECONDS	10
+
 void sched_on_cloned(struct thread *thread)
 {
 	struct detpmu_sched *sched = thread->sched;
@@ -75,4 +78,40 @@ void sched_on_gone(struct turn_ctx *ctx)
 	snprintf(note, sizeof(note), WIFSIGNALED(status) ? "signal %d" : "status %d",
 		 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 	sched_end_turn(ctx, DETPMU_EXITED, note);
+}
+
+static bool holds_output(struct thread *thread)
+{
+	for (int fd = STDOUT_FILENO; thread->process && fd <= STDERR_FILENO; fd++) {
+		struct detpmu_file file = { .size = sizeof(file), .fd = fd };
+		int copy = detpmu_thread_copy_file(thread->info.handle, &file);
+
+		if (copy >= 0 && !close(copy) && sched_stdio(thread->sched, &file) >= 0)
+			return true;
+	}
+	return false;
+}
+
+static void kill_descendants(struct detpmu_sched *sched, struct timer *timer)
+{
+	if (sched->queue.count || sched->timers.count || sched->outside_waits)
+		sched_warn(sched, "processes were still running %d s after the program had ended, and were killed; to keep them, have it wait for them",
+			   LINGER_SECONDS);
+	sched_end(sched, DETPMU_ENDED, "the program has ended");
+}
+
+void sched_watch_descendants(struct detpmu_sched *sched)
+{
+	if (!sched->lingering.slot) {
+		sched->lingering.fire = kill_descendants;
+		sched_timer_start(sched, &sched->lingering,
+				  sched_now(sched) + LINGER_SECONDS * NS_PER_SECOND);
+	}
+	if (sched->queue.count || sched->arrivals)
+		return;
+	list_for_each(thread, &sched->threads) {
+		if (holds_output(*thread))
+			return;
+	}
+	sched_end(sched, DETPMU_ENDED, "the program has ended");
 }

@@ -158,11 +158,11 @@ static void replay_input(struct detpmu_sched *sched, struct thread *thread)
 
 static void pass_idle_time(struct detpmu_sched *sched)
 {
-	for (int jumps = 0; jumps < MAX_IDLE_JUMPS && !sched->queue.count; jumps++) {
-		if (!sched->alive || sched_is_over(sched) ||
-		    !sched_fire_next(sched, DETPMU_FOREVER))
-			return;
-	}
+	uint64_t quiet_since = sched->timers_started;
+
+	while (sched->root && !sched->queue.count && !sched_is_over(sched) &&
+	       sched_skip_ahead(sched, &quiet_since))
+		;
 }
 
 static void describe_end(char *text, size_t size, uint32_t ending, int status)
@@ -200,7 +200,7 @@ static void finish(struct detpmu_sched *sched)
 
 	pass_idle_time(sched);
 	describe_end(expected, sizeof(expected), ending, status);
-	if (sched->queue.count)
+	if (sched->queue.count && sched->root)
 		describe_end(actual, sizeof(actual), DETPMU_ENDING_STOPPED,
 			     (int)detpmu_sched_runnable(sched, 0));
 	else

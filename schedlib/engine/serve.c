@@ -140,5 +140,5 @@ void sched_on_syscall(struct turn_ctx *ctx)
 	    step_back(ctx))
 		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
 	else
-		serve(ctx, sched->rules[thread->call.nr]->handle(thread, &thread->call));
+		serve(ctx, sched_handle_call(thread));
 }

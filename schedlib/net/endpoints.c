@@ -47,6 +47,7 @@ static struct endpoint *add_endpoint(struct thread *thread, int fd, uint64_t ino
 	socklen_t size = sizeof(int);
 
 	if (endpoint) {
+		endpoint->sched = sched;
 		endpoint->inode = inode;
 		getsockopt(copy, SOL_SOCKET, SO_DOMAIN, &endpoint->family, &size);
 		getsockopt(copy, SOL_SOCKET, SO_TYPE, &endpoint->type, &size);
@@ -74,7 +75,7 @@ struct endpoint *sched_endpoint(struct thread *thread, int fd)
 
 int sched_borrow_endpoint(const struct endpoint *endpoint)
 {
-	int copy = endpoint ? sched_borrow_from(endpoint->pid, endpoint->fd) : -1;
+	int copy = endpoint ? sched_borrow_from(endpoint->sched, endpoint->pid, endpoint->fd) : -1;
 	struct stat status;
 
 	if (copy >= 0 && !fstat(copy, &status) && S_ISSOCK(status.st_mode) &&

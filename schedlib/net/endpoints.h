@@ -11,6 +11,7 @@
 
 /* A socket that a member has bound, connected or accepted. */
 struct endpoint {
+	struct detpmu_sched *sched;
 	uint64_t inode;
 	int family, type;
 	pid_t pid;		/* the process that used it last, */

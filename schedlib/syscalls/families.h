@@ -17,6 +17,9 @@ enum reach {
 extern const struct rule sched_sleep_rules[], sched_io_rules[], sched_poll_rules[],
 	sched_process_rules[], sched_reach_rules[], sched_mapping_rules[];
 
+/* What to do in place of its handler's @action, if the thread's call is one round of a poll. */
+enum action sched_notice_polling(struct thread *thread, enum action action);
+
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file);
 /* Note in its wait what can end an epoll_wait(2) of the thread's. */
 void sched_reach_epoll(struct thread *thread);

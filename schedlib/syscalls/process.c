@@ -6,6 +6,7 @@
 
 #include "core.h"
 #include "families.h"
+#include "format.h"
 #include "virt.h"
 
 static enum action on_clone(struct thread *thread, struct call *call)
@@ -55,16 +56,20 @@ static bool has_found_child(struct thread *thread, const struct call *call)
 
 static enum action on_wait(struct thread *thread, struct call *call)
 {
+	bool yields = call->nr != SYS_waitid ||
+		      sched_yields_in_polls(sched_setting(sched_of(thread)));
 	struct call peek = peek_at(call);
 
-	if (call->nr == SYS_waitid && (call->args[3] & WNOHANG) && call->args[4] && !call->args[2])
+	if (call->nr == SYS_waitid && (call->args[3] & WNOHANG) && !call->args[2] &&
+	    (yields || call->args[4]))
 		call->args[2] = sched_scratch(thread, NULL, 0);
 	call->result = sched_attempt(thread, call->nr, call->args);
 	if (sched_restarts(call->result) && !sched_wait(thread)->signalled)
 		return sched_sleep_in(thread, &peek, on_wait);
-	if (has_found_child(thread, call))
-		sched_pin_wait(thread, call);
-	return call->result || call->nr == SYS_waitid ? CALL_DONE : CALL_YIELD;
+	if (!has_found_child(thread, call))
+		return !call->result && yields ? CALL_YIELD : CALL_DONE;
+	sched_pin_wait(thread, call);
+	return CALL_DONE;
 }
 
 /* Caught so that a policy can act while the thread is still there. */

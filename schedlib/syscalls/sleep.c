@@ -5,6 +5,7 @@
 
 #include "core.h"
 #include "families.h"
+#include "format.h"
 #include "virt.h"
 
 /* As a clock: the timeout counts from now. */
@@ -47,6 +48,12 @@ static enum action resume_timed(struct thread *thread, struct call *call)
 	return sched_done(call, result);
 }
 
+/* With no time to wait, it is a poll. */
+static bool polls(struct thread *thread)
+{
+	return !sched_time_left(thread) && sched_yields_in_polls(sched_setting(sched_of(thread)));
+}
+
 static enum action timed(struct thread *thread, struct call *call, struct timeout timeout)
 {
 	struct call sleep = *call;
@@ -59,7 +66,11 @@ static enum action timed(struct thread *thread, struct call *call, struct timeou
 		return sched_done(call, err);
 	sleep.args[timeout.argument] = 0;
 	sched_wait(thread)->done = timeout.error;
-	return sched_sleep_in(thread, &sleep, resume_timed);
+	if (!polls(thread))
+		return sched_sleep_in(thread, &sleep, resume_timed);
+	call->result = sched_attempt(thread, sleep.nr, sleep.args);
+	return sched_was_cut_short(call->result) ? sched_yield_with(call, -timeout.error) :
+						   CALL_DONE;
 }
 
 static enum action on_futex(struct thread *thread, struct call *call)
@@ -132,6 +143,8 @@ static enum action sleep_until(struct thread *thread, struct call *call, struct 
 
 	if (err)
 		return sched_done(call, err);
+	if (polls(thread))
+		return sched_yield_with(call, 0);
 	sched_wait(thread)->done = remainder;
 	return sched_sleep_in(thread, &pause, resume_sleep);
 }
@@ -165,8 +178,7 @@ static enum action on_clock_nanosleep(struct thread *thread, struct call *call)
 
 static enum action on_yield(struct thread *thread, struct call *call)
 {
-	call->result = 0;
-	return CALL_YIELD;
+	return sched_yield_with(call, 0);
 }
 
 const struct rule sched_sleep_rules[] = {

@@ -2,6 +2,7 @@
 /* The one table of all calls that the scheduler handles, from the rules of each family. */
 #include "families.h"
 #include "files.h"
+#include "format.h"
 #include "net.h"
 #include "state.h"
 #include "syscalls.h"
@@ -19,6 +20,8 @@ int sched_install_rules(struct detpmu_sched *sched)
 
 	sched->exits.size = sizeof(sched->exits);
 	sched->exits.flags = DETPMU_EXITS_BLOCKING | DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS;
+	if (sched_targets_signals(&sched->setting))
+		sched->exits.flags |= DETPMU_EXITS_KEEP_TARGETS;
 	for (size_t i = 0; tables[i]; i++) {
 		for (const struct rule *rule = tables[i]; rule->name; rule++) {
 			if (sched->rules[rule->nr])
@@ -29,4 +32,13 @@ int sched_install_rules(struct detpmu_sched *sched)
 		}
 	}
 	return detpmu_session_set_exits(sched->config.session, &sched->exits);
+}
+
+enum action sched_handle_call(struct thread *thread)
+{
+	const struct rule *rule = thread->sched->rules[thread->call.nr];
+	enum action action = rule->handle(thread, &thread->call);
+
+	/* Those are caught in some worlds, and not in others. */
+	return rule->on_demand || rule->hidden ? action : sched_notice_polling(thread, action);
 }

@@ -80,21 +80,16 @@ int sched_read_string(struct thread *thread, unsigned long address, char *buffer
 	return -ENAMETOOLONG;
 }
 
-int sched_borrow_from(pid_t pid, int fd)
-{
-	int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	int copy;
-
-	if (process < 0)
-		return -errno;
-	copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
-	if (copy < 0)
-		copy = -errno;
-	close(process);
-	return copy;
-}
-
 int sched_borrow_file(struct thread *thread, int fd)
 {
-	return sched_borrow_from(sched_process(thread)->pid, fd);
+	struct detpmu_file file = { .size = sizeof(file), .fd = fd };
+
+	return detpmu_thread_copy_file(sched_handle(thread), &file);
+}
+
+int sched_borrow_from(const struct detpmu_sched *sched, pid_t pid, int fd)
+{
+	struct thread *thread = sched_thread_of(sched, pid);
+
+	return thread ? sched_borrow_file(thread, fd) : -ESRCH;
 }

@@ -163,9 +163,8 @@ enum action sched_timerfd_create(struct thread *thread, struct call *call)
 	call->result = sched_call(thread, SYS_eventfd2, 0, flags);
 	error = call->result < 0 ? 0 : adopt(thread, (int)call->result, &clock);
 	if (error)
-		sched_end(sched_of(thread), DETPMU_FAILED, "cannot serve a timerfd: %s; %s",
-			  strerror(-error), error == -EMFILE ? "raise ulimit -n" :
-			  "run as root, or set kernel.yama.ptrace_scope to 1 or less");
+		sched_end(sched_of(thread), DETPMU_FAILED, "cannot serve a timerfd: %s%s",
+			  strerror(-error), error == -EMFILE ? "; raise ulimit -n" : "");
 	return CALL_DONE;
 }
 

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "format.h"
 #include "virt.h"
 
 /* Interval timers take the ids that the kernel never gives. */
@@ -24,6 +25,7 @@ struct signal_timer {
 	int signal;
 	union sigval value;
 	uint32_t target;	/* a thread's number, or zero for the process */
+	uint32_t sent_to;	/* likewise, for its last signal */
 	bool queued;		/* its last signal may still be pending */
 	uint64_t missed;	/* expiries that this signal stands for, beyond one */
 	uint64_t overrun;	/* the same for the one before */
@@ -102,11 +104,41 @@ void sched_pin_turn(struct thread *thread)
 			sched_countdown_watch(sched_of(thread), &timer->countdown);
 }
 
+/* The signal for a process's CPU time is for the thread that has used it, unless it blocks that. */
+static uint32_t pick_thread(const struct signal_timer *timer)
+{
+	const struct process *process = timer->process;
+	const struct detpmu_state *state = sched_live_state(process->sched, process->last_ran);
+	uint64_t blocked;
+
+	if (timer->target || !timer->countdown.clock.process || !state || process->threads == 1 ||
+	    !sched_targets_signals(sched_setting(process->sched)) ||
+	    sched_task_status(state->tid, "SigBlk:", 16, &blocked) ||
+	    (blocked >> (timer->signal - 1) & 1))
+		return timer->target;
+	return process->last_ran;
+}
+
+/* As we see it; zero if the thread has gone. */
+static pid_t target_of(const struct signal_timer *timer)
+{
+	const struct detpmu_state *state;
+
+	if (!timer->sent_to)
+		return timer->process->pid;
+	state = sched_live_state(timer->process->sched, timer->sent_to);
+	return state ? state->tid : 0;
+}
+
 static void send_plain(struct detpmu_sched *sched, struct countdown *countdown, uint64_t times)
 {
 	struct signal_timer *timer = container_of(countdown, struct signal_timer, countdown);
 
-	kill(timer->process->pid, timer->signal);
+	timer->sent_to = pick_thread(timer);
+	if (timer->sent_to)
+		tgkill(timer->process->pid, target_of(timer), timer->signal);
+	else
+		kill(timer->process->pid, timer->signal);
 }
 
 static struct signal_timer *interval_timer(struct thread *thread, int which)
@@ -167,20 +199,9 @@ static enum action use_interval_timer(struct thread *thread, struct call *call)
 	return sched_done(call, error);
 }
 
-/* As we see it; zero if the thread has gone. */
-static pid_t target_of(const struct signal_timer *timer)
-{
-	const struct detpmu_state *state;
-
-	if (!timer->target)
-		return timer->process->pid;
-	state = sched_live_state(timer->process->sched, timer->target);
-	return state ? state->tid : 0;
-}
-
 static bool is_pending(const struct signal_timer *timer)
 {
-	const char *key = timer->target ? "SigPnd:" : "ShdPnd:";
+	const char *key = timer->sent_to ? "SigPnd:" : "ShdPnd:";
 	uint64_t pending;
 
 	return !sched_task_status(target_of(timer), key, 16, &pending) &&
@@ -194,7 +215,7 @@ static void notice_delivery(const struct signal_timer *timer)
 		return;
 	for (struct signal_timer *other = first_timer(timer->process); other; other = other->next) {
 		if (other->queued && other->signal == timer->signal &&
-		    other->target == timer->target) {
+		    other->sent_to == timer->sent_to) {
 			other->queued = false;
 			other->overrun = other->missed;
 		}
@@ -209,8 +230,8 @@ static int as_overrun(uint64_t count)
 static void send_queued(struct detpmu_sched *sched, struct countdown *countdown, uint64_t times)
 {
 	struct signal_timer *timer = container_of(countdown, struct signal_timer, countdown);
-	pid_t target = target_of(timer);
 	siginfo_t info;
+	pid_t target;
 
 	notice_delivery(timer);
 	if (timer->queued) {
@@ -219,6 +240,8 @@ static void send_queued(struct detpmu_sched *sched, struct countdown *countdown,
 	}
 	timer->queued = true;
 	timer->missed = times - 1;
+	timer->sent_to = pick_thread(timer);
+	target = target_of(timer);
 
 	memset(&info, 0, sizeof(info));
 	info.si_signo = timer->signal;
@@ -226,7 +249,7 @@ static void send_queued(struct detpmu_sched *sched, struct countdown *countdown,
 	info.si_timerid = timer->id;
 	info.si_overrun = as_overrun(timer->missed);
 	info.si_value = timer->value;
-	if (!timer->target)
+	if (!timer->sent_to)
 		syscall(SYS_rt_sigqueueinfo, target, timer->signal, &info);
 	else if (target)
 		syscall(SYS_rt_tgsigqueueinfo, timer->process->pid, target, timer->signal, &info);

@@ -338,7 +338,16 @@ STEPPED_TEST(call, files_are_described)
 	ASSERT_EQ(50, detour(_metadata, &puppet, SYS(dup3, ends[0], 50)));
 	EXPECT_EQ(file.id, file_of(_metadata, &puppet, 50).id);
 
+	other = (struct detpmu_file){ .size = sizeof(other), .fd = 50 };
+	ends[0] = detpmu_thread_copy_file(puppet.thread, &other);
+	ASSERT_EQ(0, fstat(ends[0], &status));
+	EXPECT_EQ(file.id, other.id);
+	EXPECT_EQ(file.inode, status.st_ino);
+	EXPECT_EQ(FD_CLOEXEC, fcntl(ends[0], F_GETFD));
+	close(ends[0]);
+
 	file.fd = 49;
+	EXPECT_EQ(-EBADF, detpmu_thread_copy_file(puppet.thread, &file));
 	EXPECT_EQ(-EBADF, detpmu_thread_file(puppet.thread, &file));
 	file.fd = INT_MAX;
 	EXPECT_EQ(-EBADF, detpmu_thread_file(puppet.thread, &file));
@@ -392,6 +401,8 @@ static void check_bad_structures(TEST_ARGS, const struct context *context, int f
 	EXPECT_SPOILT(EINVAL, session, DETPMU_SET_EXITS, exits, size, sizeof(exits) - 8);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_GET_FILE, file, reserved, 1);
 	EXPECT_SPOILT(EBADF, fd, DETPMU_GET_FILE, file, fd, -1);
+	EXPECT_SPOILT(EINVAL, fd, DETPMU_COPY_FILE, file, reserved, 1);
+	EXPECT_SPOILT(EBADF, fd, DETPMU_COPY_FILE, file, fd, -1);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, flags, NO_SUCH_FLAG);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, nr, DETPMU_MAX_CALLS);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, address, PUPPET(returned) - SYSCALL_SIZE);

@@ -79,6 +79,51 @@ MODE(timer_of_cpu_time)
 	CHECK(now_on(CLOCK_THREAD_CPUTIME_ID) >= MS);
 }
 
+static __thread volatile sig_atomic_t own_ticks;
+
+static void own_tick(int signal)
+{
+	own_ticks++;
+	ticks++;
+}
+
+static void *be_profiled(void *unused)
+{
+	while (ticks < 3)
+		work(1000);
+	CHECK(own_ticks >= 3);
+	return NULL;
+}
+
+MODE(timer_profiles_the_busy_thread)
+{
+	handle(SIGPROF, own_tick, 0);
+	CHECK(!setitimer(ITIMER_PROF, &(struct itimerval){ { 0, 500 }, { 0, 500 } }, NULL));
+	join(start(be_profiled, NULL));
+}
+
+static void *make_calls(void *unused)
+{
+	while (!ticks) {
+		now();
+		work(100);
+	}
+	return NULL;
+}
+
+MODE(timer_signals_the_first_thread)
+{
+	handle(SIGALRM, own_tick, 0);
+	for (int round = 1; round <= 3; round++) {
+		pthread_t thread = start(make_calls, NULL);
+
+		ualarm(20, 0);
+		join(thread);
+		CHECK(own_ticks == round);
+		ticks = 0;
+	}
+}
+
 MODE(timer_overruns)
 {
 	timer_t timer = make_timer(CLOCK_MONOTONIC, SIGEV_SIGNAL, SIGRTMIN, 7);
@@ -196,4 +241,30 @@ MODE(timer_descriptor_inherited)
 		_exit(expiries(fd) != 1);
 	close(fd);
 	CHECK(!reap(child));
+}
+
+MODE(timer_descriptor_unread)
+{
+	int fd = make_timerfd(0, 1000, 1000);
+
+	nap();
+	CHECK(expiries(fd) >= NAP / 1000);
+}
+
+static void *outlive_first_thread(void *first)
+{
+	join((pthread_t)first);
+	nap();
+	_exit(expiries(make_timerfd(0, 0, NAP)) == 1 ? 7 : 1);
+}
+
+MODE(timer_descriptor_without_first_thread)
+{
+	pid_t child = checked_fork();
+
+	if (!child) {
+		start(outlive_first_thread, (void *)pthread_self());
+		pthread_exit(NULL);
+	}
+	CHECK(reap(child) == W_EXITCODE(7, 0));
 }

@@ -325,6 +325,8 @@ struct detpmu_run {
 #define DETPMU_EXITS_SIGNALS		(1U << 1)
 /* No stop: on PowerPC, a marker traps to the module, which does its atomic sequence. */
 #define DETPMU_EXITS_MARKERS		(1U << 2)
+/* No stop: a caught call leaves a process's signal to the thread that the kernel chose. */
+#define DETPMU_EXITS_KEEP_TARGETS	(1U << 3)
 
 /*
  * A marker stands for a load-and-reserve. It is a twi that always traps, with a TO of 30.
@@ -386,7 +388,7 @@ struct detpmu_call {
 };
 
 /**
- * struct detpmu_file - what one of a parked thread's descriptors refers to
+ * struct detpmu_file - what one of a thread's descriptors refers to
  * @size: of this structure
  * @fd: in: the descriptor
  * @id: equal for duplicates, and otherwise distinct among files that are open
@@ -832,5 +834,6 @@ struct detpmu_ring {
 #define DETPMU_CANCEL		_IO(DETPMU_IOCTL_TYPE, 0x2a)	/* 0 */
 #define DETPMU_GET_FILE		_IO(DETPMU_IOCTL_TYPE, 0x2b)	/* struct detpmu_file */
 #define DETPMU_DETACH		_IO(DETPMU_IOCTL_TYPE, 0x2c)	/* 0 */
+#define DETPMU_COPY_FILE	_IO(DETPMU_IOCTL_TYPE, 0x2d)	/* struct detpmu_file */
 
 #endif /* _UAPI_LINUX_DETPMU_H */

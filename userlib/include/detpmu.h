@@ -220,6 +220,8 @@ ssize_t detpmu_thread_patch(struct detpmu_thread *thread, uint64_t address,
 			    const void *buffer, size_t length);
 /* Set file->size and file->fd first. */
 int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file);
+/* Likewise, and returns a duplicate, close-on-exec. The thread need not be parked. */
+int detpmu_thread_copy_file(struct detpmu_thread *thread, struct detpmu_file *file);
 
 /*
  * For a DETPMU_THREAD_SELF thread, called by itself. Set the size field first.

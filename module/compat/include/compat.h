@@ -49,6 +49,13 @@ void detpmu_probes_unregister(struct detpmu_probe *probes, unsigned int count);
 #define task_is_runnable(task)	READ_ONCE((task)->on_rq)
 #endif
 
+/* Removable with Linux 6.8. */
+#ifdef HAVE_RECEIVE_FD_POINTER
+#define detpmu_receive_fd(file, flags)	receive_fd(file, NULL, flags)
+#else
+#define detpmu_receive_fd(file, flags)	receive_fd(file, flags)
+#endif
+
 /* Always true from Linux 6.7. */
 #ifdef HAVE_TYPESAFE_FILES
 #define DETPMU_FILES_ARE_RECYCLED	true

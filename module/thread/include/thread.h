@@ -111,6 +111,7 @@ struct detpmu_syscall {
 	bool cloning;			/* that call has made a child */
 	bool noblock;			/* the detour has DETPMU_CALL_NOBLOCK */
 	sigset_t blocked;		/* its mask, while it is on its way with all blocked */
+	sigset_t others;		/* its process's signals that another thread is to take */
 	struct detpmu_regs saved_regs;	/* from before a detour */
 	enum detpmu_call_phase saved_phase;
 };

@@ -44,6 +44,7 @@ struct process {
 	pid_t pid;			/* as we see it */
 	uint32_t threads;
 	uint64_t ticks;			/* of all its threads, past and present */
+	uint32_t last_ran;		/* the number of the last of them to run */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
 	int stopped;			/* after a hand-over: its pidfd, plus one */
@@ -99,11 +100,19 @@ static inline enum action sched_done(struct call *call, long result)
 	return CALL_DONE;
 }
 
+static inline enum action sched_yield_with(struct call *call, long result)
+{
+	call->result = result;
+	return CALL_YIELD;
+}
+
 /* CALL_MAY_BLOCK, for a call that the outside can end too, so that it is never a deadlock. */
 enum action sched_may_block_on_anyone(struct thread *thread);
 
 struct detpmu_sched *sched_of(const struct thread *thread);
 struct process *sched_process(const struct thread *thread);
+/* Some thread of the process that we see as @pid, or NULL. */
+struct thread *sched_thread_of(const struct detpmu_sched *sched, pid_t pid);
 struct detpmu_thread *sched_handle(const struct thread *thread);
 struct pinned *sched_pinned(const struct detpmu_sched *sched);
 const struct detpmu_setting *sched_setting(const struct detpmu_sched *sched);

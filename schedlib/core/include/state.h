@@ -30,6 +30,12 @@ struct thread {
 	bool skips;			/* its next run completes the instruction */
 	bool inside;			/* its position is taken: it must move to be preempted */
 	unsigned long clone_flags;
+	struct {
+		struct call call;
+		uint64_t count;		/* the thread's, when it last made it */
+		uint32_t times;
+		uint32_t names;		/* a hash of the paths that it was given */
+	} repeated;			/* polling.c's */
 	struct wait wait;
 	struct timer timer;
 	bool woken;			/* it has a stop that it has yet to deal with */
@@ -74,6 +80,7 @@ struct detpmu_sched {
 
 	DECLARE_LIST(struct timer *, timers);	/* a heap */
 	uint64_t timers_started;
+	struct timer lingering;		/* for descendants that outlive the first process */
 	uint64_t polled_at;		/* when the outside was last polled */
 	uint64_t real_waited;		/* towards the next deadline */
 	uint32_t spins;			/* short turns in a row that ended in a yield */
@@ -141,6 +148,8 @@ bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns);
 
 /* virtual-time.c */
 uint64_t sched_next_deadline(const struct detpmu_sched *sched);
+/* Of those that were started while sched->timers_started was below @order. */
+uint64_t sched_next_deadline_before(const struct detpmu_sched *sched, uint64_t order);
 struct timer *sched_due_timer(struct detpmu_sched *sched);
 uint64_t sched_real_now(void);
 

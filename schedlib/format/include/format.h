@@ -70,4 +70,16 @@ static inline bool sched_pins_proc(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, a waitid(2) that finds nothing, or a call that is made over and over, runs on. */
+static inline bool sched_yields_in_polls(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
+/* In version 1, a process's signal goes to its first thread, or the next to make a caught call. */
+static inline bool sched_targets_signals(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 #endif /* SCHED_FORMAT_H */

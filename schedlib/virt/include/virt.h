@@ -110,7 +110,7 @@ uint32_t sched_find_tid(const struct detpmu_sched *sched, pid_t tid);
 int sched_read_string(struct thread *thread, unsigned long address, char *buffer, size_t size);
 /* A duplicate, for us, of one of the thread's descriptors; or a negative errno value. */
 int sched_borrow_file(struct thread *thread, int fd);
-int sched_borrow_from(pid_t pid, int fd);
+int sched_borrow_from(const struct detpmu_sched *sched, pid_t pid, int fd);
 
 /* clocks.c */
 struct clock {
