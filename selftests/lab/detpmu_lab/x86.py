@@ -68,7 +68,7 @@ _ALDER_LAKE = f"{_INTEL},model=0x97,stepping=2,level=0x1a,x-pmu=intel,x-pmu-vers
 _SHARED_QUIRKS = ("late-pmi", "syscall-not-far", "double-irq", "firmware-counter", "noisy",
                   "early-step", "stolen-counter", "stolen-pmu", "counter-jump", "cpuid-uncounted",
                   "exits-counted")
-_INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost", "long-rep-lost")
+_INTEL_QUIRKS = (*_SHARED_QUIRKS, "rep-lost", "long-rep-lost", "cpuid-faults")
 _AMD_QUIRKS = (*_SHARED_QUIRKS, "x87", "speclockmap", "zen-guest")
 
 
