@@ -28,6 +28,12 @@ void sched_catch(struct detpmu_sched *sched, long nr)
 	catch_chosen(sched);
 }
 
+void sched_stop_catching(struct detpmu_sched *sched, long nr)
+{
+	sched->exits.calls[nr / 32] &= ~(1U << (nr % 32));
+	catch_chosen(sched);
+}
+
 void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules)
 {
 	for (; rules->name; rules++)

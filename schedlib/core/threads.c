@@ -41,6 +41,7 @@ static struct process *make_process(struct detpmu_sched *sched, const struct thr
 	if (!process)
 		return NULL;
 	process->sched = sched;
+	process->born = sched_now(sched);
 	if (space && (parent->clone_flags & CLONE_VM)) {
 		process->space = space;
 		space->users++;

@@ -87,7 +87,8 @@ int detpmu_sched_hand_over(struct detpmu_sched *sched)
 			sched_unpin(threads[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (threads[i]->process && threads[i]->process->space->nr_marked)
+		if (threads[i]->process && (threads[i]->process->space->nr_marked ||
+					    threads[i]->process->space->has_traps))
 			unpin_blocked(threads[i]);
 	}
 	for (size_t i = 0; i < count && !err; i++) {

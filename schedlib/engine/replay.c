@@ -50,22 +50,23 @@ static void diverge_from_switch(struct detpmu_sched *sched, const char *actual, 
 }
 
 static void check_header(struct detpmu_sched *sched, const char *expected, const char *actual,
-			 const char *what)
+			 const char *what, const char *fix)
 {
 	if (expected && strcmp(expected, actual) != 0)
 		sched_end(sched, DETPMU_DIVERGED,
-			  "diverged before switch 1: %s is not the recorded one; %s\n"
+			  "diverged before switch 1: %s is not the recorded one; %s%s\n"
 			  "  expected: %s\n"
 			  "  actual:   %s",
-			  what, "to try all the same, take its line out of the schedule", expected,
-			  *actual ? actual : "none");
+			  what, fix, "to try all the same, take its line out of the schedule",
+			  expected, *actual ? actual : "none");
 }
 
 void sched_replay_begin(struct detpmu_sched *sched)
 {
 	check_header(sched, sched->setting.build_id, sched->image.build_id,
-		     "the program's build id");
-	check_header(sched, sched->setting.cpu, sched->cpu, "the CPU");
+		     "the program's build id", "");
+	check_header(sched, sched->setting.cpu, sched->cpu, "the CPU",
+		     "replay it on that model, or with the inputs of its recording on any that has its features; ");
 }
 
 static const char *difference(const struct detpmu_switch *expected,

@@ -120,6 +120,8 @@ static void check_confinement(struct detpmu_sched *sched)
 	if (sched_has_used_addresses(sched) && sched_has_own_network(sched) &&
 	    !(sched->setting.flags & DETPMU_SETTING_PRIVATE_NETWORK))
 		add_advice(sched, "if the recording had traffic from outside, add --share net");
+	if (sched_machine_advice(sched->pinned))
+		add_advice(sched, sched_machine_advice(sched->pinned));
 	if (!sched_sorts_directories(&sched->setting))
 		add_advice(sched, "the recording had no private world, so try --share all");
 }

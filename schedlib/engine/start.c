@@ -115,7 +115,7 @@ static void begin_schedule(struct detpmu_sched *sched)
 	struct detpmu_setting *setting = &sched->setting;
 	int err;
 
-	sched_describe_cpu(sched->cpu, sizeof(sched->cpu));
+	sched_name_cpu(sched->pinned, sched->cpu, sizeof(sched->cpu));
 	if (sched->replaying)
 		sched_replay_begin(sched);
 	setting->build_id = *sched->image.build_id ? sched->image.build_id : NULL;

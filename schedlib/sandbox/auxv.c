@@ -61,6 +61,7 @@ int sched_read_auxv(struct detpmu_thread *thread, struct auxv *auxv)
 		;
 	while (pop(&stack))	/* envp */
 		;
+	auxv->start = stack.address - (stack.words - stack.next) * stack.word_size;
 	while ((type = pop(&stack)) != AT_NULL) {
 		uint64_t address = stack.address - (stack.words - stack.next) * stack.word_size;
 		uint64_t value = pop(&stack);

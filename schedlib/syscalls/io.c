@@ -284,6 +284,7 @@ static enum action read_at_once(struct thread *thread, struct call *call)
 	if (sched_perform(thread, call) > 0) {
 		sched_buffers_load(thread, call, transfer_of(call)->shape, &buffers);
 		sched_buffers_digest(thread, &buffers, call->result);
+		sched_pin_loading(thread, call);
 	}
 	return CALL_DONE;
 }

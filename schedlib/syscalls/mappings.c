@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Mappings on PowerPC, where a stwcx. must not fail unseen. New code gets its markers.
+ * New code gets its traps; and on PowerPC, where a stwcx. must not fail unseen, its markers.
  *
- * Some code cannot have them. With a hashed page table, the first store to a shared page that
+ * Some code can have no markers. With a hashed page table, the first store to a shared page that
  * is writable but clean takes an exception that the module cannot see. So such pages are made
  * dirty in advance. Private pages, and those of real files, take an ordinary fault instead.
  */
@@ -33,6 +33,17 @@ void sched_prefault(struct thread *child)
 	}
 }
 
+/* Returns whether it succeeded: an address has its low bits clear, and an error does not. */
+static bool perform(struct thread *thread, struct call *call)
+{
+	return !(sched_perform(thread, call) & 0xfff);
+}
+
+static bool maps_code(const struct call *call)
+{
+	return (call->args[2] & PROT_EXEC) && !(call->args[3] & MAP_ANONYMOUS);
+}
+
 #ifdef __powerpc__
 static bool is_shared_memory(struct thread *thread, const struct call *call)
 {
@@ -47,12 +58,6 @@ static bool is_shared_memory(struct thread *thread, const struct call *call)
 static bool makes_code(const struct call *call)
 {
 	return (call->args[2] & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC;
-}
-
-/* Returns whether it succeeded: an address has its low bits clear, and an error does not. */
-static bool perform(struct thread *thread, struct call *call)
-{
-	return !(sched_perform(thread, call) & 0xfff);
 }
 
 static enum action on_protect(struct thread *thread, struct call *call)
@@ -73,8 +78,11 @@ static enum action on_map(struct thread *thread, struct call *call)
 	struct space *space = thread->process->space;
 	struct mapping *mapping;
 
-	if (makes_code(call) && !(call->args[3] & (MAP_SHARED | MAP_ANONYMOUS))) {
-		if (perform(thread, call))
+	if (maps_code(call) && !is_shared_memory(thread, call)) {
+		if (!perform(thread, call))
+			return CALL_DONE;
+		sched_pin_mapping(thread, call);
+		if (makes_code(call) && !(call->args[3] & MAP_SHARED))
 			sched_set_markers(thread, (struct mapping){ call->result, call->args[1] });
 		return CALL_DONE;
 	}
@@ -99,6 +107,15 @@ static enum action on_unmap(struct thread *thread, struct call *call)
 	}
 	return CALL_PROCEED;
 }
+#else
+static enum action on_map(struct thread *thread, struct call *call)
+{
+	if (!maps_code(call))
+		return CALL_PROCEED;
+	if (perform(thread, call))
+		sched_pin_mapping(thread, call);
+	return CALL_DONE;
+}
 #endif
 
 const struct rule sched_mapping_rules[] = {
@@ -107,6 +124,8 @@ const struct rule sched_mapping_rules[] = {
 	{ .nr = SYS_mprotect, .name = "mprotect", .handle = on_protect, .hidden = true },
 	{ .nr = SYS_pkey_mprotect, .name = "pkey_mprotect", .handle = on_protect, .hidden = true },
 	{ .nr = SYS_munmap, .name = "munmap", .handle = on_unmap, .on_demand = true },
+#else
+	{ .nr = SYS_mmap, .name = "mmap", .handle = on_map, .on_demand = true, .hidden = true },
 #endif
 #ifdef SYS_mmap2
 	RULE(mmap2, on_map),

@@ -11,28 +11,24 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "core.h"
-#include "virt.h"
+#include "proc.h"
 
 #define MEM_MAJOR	1
 #define RANDOM_MINOR	8
 #define URANDOM_MINOR	9
 
-static const char *const cpu_lists[] = {
-	"/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible",
-	"/sys/devices/system/cpu/present", NULL,
-};
-
 /* These change only with the machine's configuration, or with what the program does. */
 static const char *const steady[] = {
 	"/proc/[0-9]*/@(maps|cmdline|comm|environ|cgroup|mounts|limits|?id_map|children)",
-	"/proc/[0-9]*/@(setgroups|loginuid|oom_score_adj|attr/*)",
+	"/proc/[0-9]*/@(setgroups|loginuid|oom_score_adj|coredump_filter|auxv|attr/*)",
+	"/proc/[0-9]*/net/@(if_inet6|ipv6_route|route)",
 	"/proc/@(filesystems|version|cmdline|devices|misc)",
 	"/proc/sys/@(vm|net|crypto|user)/*",
 	"/proc/sys/kernel/!(random/*|ns_last_pid|pty/nr)",
 	"/proc/sys/fs/!(*-nr|*-state|quota/*)",
 	"/sys/kernel/mm/transparent_hugepage/@(enabled|defrag|hpage_pmd_size)",
 	"/sys/devices/system/cpu/@(kernel_max|cpu*/cache/*|cpu*/topology/*)",
+	"/sys/devices/system/clocksource/*",
 	"/sys/devices/system/node/@(online|possible)",
 	"/sys/fs/cgroup/*@(.max|.high|.controllers|_us|.shares|limit_in_bytes|.cpus*)",
 	NULL,
@@ -121,23 +117,18 @@ static long read_random(struct thread *thread, const struct call *call)
 static bool read_text(struct thread *thread, struct call *call, const struct detpmu_file *file,
 		      const char *path)
 {
-	uint32_t cpus = sched_setting(sched_of(thread))->cpus;
-	char list[16] = "0\n";
-	const char *text = list;
+	const struct proc_file *kind = sched_proc_file(thread, path);
+	const char *text;
 	int64_t offset;
 	size_t skipped;
 	bool moves;
 
-	if (named_offset(call, &offset) ||
-	    (!matches(cpu_lists, path) && fnmatch("/proc/[0-9]*/m*", path, 0)))
+	if (!kind || named_offset(call, &offset))
 		return false;
 	moves = offset < 0;
 	if (moves)
 		offset = sched_call(thread, SYS_lseek, call->args[0], 0, SEEK_CUR);
-	if (!matches(cpu_lists, path))
-		text = sched_proc_text(thread, file, path, !offset);
-	else if (cpus > 1)
-		snprintf(list, sizeof(list), "0-%u\n", cpus - 1);
+	text = sched_proc_text(thread, kind, file, path, !offset);
 	if (!text || offset < 0)
 		return false;
 
@@ -198,7 +189,7 @@ bool sched_pin_read(struct thread *thread, struct call *call, const struct detpm
 	path[length < 0 ? 0 : length] = 0;
 	if (read_text(thread, call, file, path))
 		return true;
-	if (!matches(steady, path))
+	if (!sched_is_real_world(sched_of(thread)) && !matches(steady, path))
 		warn_of(thread, *path ? path : "a file in /proc or /sys");
 	return false;
 }

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* No PowerPC instruction that varies can be made to fault. The most we can do is to hide darn. */
+/* The time base and darn: done here, at the traps that stand for them. */
 #include <stdio.h>
+#include <string.h>
 #include <sys/auxv.h>
+#include <sys/platform/ppc.h>
 
 #include "arch.h"
+#include "sites.h"
+#include "sites-powerpc.h"
 
 /* A transaction aborts at any interrupt. */
 #define HIDDEN	(PPC_FEATURE2_DARN | PPC_FEATURE2_HAS_HTM | PPC_FEATURE2_HTM_NOSC | \
@@ -19,6 +23,14 @@ void sched_describe_cpu(char *buffer, size_t size)
 		 getauxval(AT_HWCAP2) & ~(unsigned long)HIDDEN, getauxval(AT_PAGESZ) >> 10);
 }
 
+void sched_name_missing_hwcaps(uint64_t first, uint64_t second, char *buffer, size_t size)
+{
+	second &= ~(uint64_t)HIDDEN;
+	if (first || second)
+		snprintf(buffer, size, "the bits %#lx of AT_HWCAP and %#lx of AT_HWCAP2",
+			 (unsigned long)first, (unsigned long)second);
+}
+
 void sched_pin_cpu(struct thread *thread, const struct auxv *auxv)
 {
 	unsigned long features = auxv->value[AT_HWCAP2] & ~(unsigned long)HIDDEN;
@@ -30,11 +42,40 @@ void sched_pin_cpu(struct thread *thread, const struct auxv *auxv)
 
 void sched_unpin(struct thread *thread)
 {
+	sched_untrap_sites(thread);
 	sched_remove_markers(thread, everything);
 	sched_process(thread)->space->nr_marked = 0;
 }
 
+/* The monotonic clock, at the rate that the program is told. */
+static uint64_t time_base(struct thread *thread)
+{
+	static const struct clock monotonic = { .start = UPTIME_NS };
+	uint64_t ns = sched_look_at_clock(thread, &monotonic), rate = __ppc_get_timebase_freq();
+
+	return ns / NS_PER_SECOND * rate + ns % NS_PER_SECOND * rate / NS_PER_SECOND;
+}
+
+static unsigned long result_of(struct thread *thread, enum site_kind kind)
+{
+	uint64_t random;
+
+	if (kind == SITE_TIME_BASE || kind == SITE_TIME_BASE_UPPER)
+		return time_base(thread) >> (kind == SITE_TIME_BASE ? 0 : 32);
+	sched_draw_random(sched_pins(thread), &random, sizeof(random));
+	return kind == SITE_RANDOM_32 ? (uint32_t)random : random;
+}
+
 bool sched_pin_fault(struct thread *thread)
 {
-	return false;
+	const struct site *site = sched_site_at_pc(thread);
+	struct detpmu_regs regs = sched_state(thread)->regs;
+	uint32_t word;
+
+	if (!site)
+		return false;
+	memcpy(&word, site->code, sizeof(word));
+	regs.r[word >> 21 & 31] = result_of(thread, sched_site_kind(word));
+	regs.pc += sizeof(word);
+	return !detpmu_thread_set_regs(sched_handle(thread), &regs);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch.h"
+#include "sites.h"
 
 #define NOTE_ALIGN(length)	(((uint64_t)(length) + 3) & ~3ULL)
 
@@ -68,13 +69,23 @@ static void read_build_id(pid_t pid, struct image *image)
 	close(fd);
 }
 
+static int pin_stack(struct thread *thread, struct auxv *auxv)
+{
+	int error = sched_read_auxv(sched_handle(thread), auxv);
+
+	if (error || auxv->value[AT_PHENT] != sizeof(ElfW(Phdr)))
+		return error;
+	if (!sched_pins(thread)->started)
+		sched_settle_machine(thread, auxv);
+	return sched_restore_stack(thread, auxv) ?: sched_pin_at_random(sched_handle(thread), auxv);
+}
+
 void sched_pin_exec(struct thread *thread, struct image *image)
 {
 	struct process *process = sched_process(thread);
 	struct pinned *pinned = sched_pins(thread);
 	struct auxv auxv;
-	int error = sched_read_auxv(sched_handle(thread), &auxv) ?:
-		    sched_pin_at_random(sched_handle(thread), &auxv);
+	int error = pin_stack(thread, &auxv);
 
 	*image = (struct image){};
 	sched_timers_exec(process);
@@ -97,6 +108,7 @@ void sched_pin_exec(struct thread *thread, struct image *image)
 	read_build_id(process->pid, image);
 	sched_pin_vdso(thread, auxv.value[AT_SYSINFO_EHDR]);
 	sched_pin_cpu(thread, &auxv);
+	sched_trap_program(thread, &auxv);
 	if (!pinned->started)
 		sched_note_mounts(thread);
 	pinned->started = true;

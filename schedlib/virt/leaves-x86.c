@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+
 #include "leaves-x86.h"
 
 #define BIT(n)			(1U << (n))
@@ -14,9 +17,11 @@
 #define  ECX_WAITPKG		BIT(5)
 #define  ECX_RDPID		BIT(22)
 #define LEAF_TOPOLOGY		0xb
+#define LEAF_XSAVE		0xd
 #define LEAF_TSC		0x15
 #define LEAF_FREQUENCY		0x16
 #define LEAF_TOPOLOGY_2		0x1f
+#define LEAF_AMD_FEATURES	0x80000001
 #define LEAF_AMD_SIZES		0x80000008
 #define  EBX_RDPRU		BIT(4)
 #define LEAF_AMD_CACHES		0x8000001d
@@ -96,4 +101,57 @@ struct leaf sched_filter_leaf(uint32_t number, uint32_t subleaf, struct leaf rea
 		break;
 	}
 	return leaf;
+}
+
+/* The instructions that a program may use once it has seen their bit. A dot is any other bit. */
+static const struct {
+	uint32_t number, subleaf;
+	size_t offset;
+	const char *names;
+} features[] = {
+	{ LEAF_FEATURES, 0, offsetof(struct leaf, ecx),
+	  "sse3 pclmulqdq . . . . . . . ssse3 . . fma cx16 . . . . . sse4_1 sse4_2 . movbe popcnt "
+	  ". aes xsave osxsave avx f16c" },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ebx),
+	  "fsgsbase . . bmi1 . avx2 . . bmi2 . . rtm . . . . avx512f avx512dq . adx . avx512ifma "
+	  ". clflushopt clwb . avx512pf avx512er avx512cd sha_ni avx512bw avx512vl" },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ecx),
+	  ". avx512vbmi . . ospke waitpkg avx512_vbmi2 . gfni vaes vpclmulqdq avx512_vnni "
+	  "avx512_bitalg . avx512_vpopcntdq . . . . . . . . . . . . movdiri movdir64b" },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, edx),
+	  ". . avx512_4vnniw avx512_4fmaps . . . . avx512_vp2intersect . . . . . serialize . . . . "
+	  ". . . amx_bf16 avx512_fp16 amx_tile amx_int8" },
+	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, eax),
+	  "sha512 sm3 sm4 . avx_vnni avx512_bf16 . cmpccxadd . . . . . . . . . . . . . amx_fp16 . "
+	  "avx_ifma" },
+	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, edx),
+	  ". . . . avx_vnni_int8 avx_ne_convert . . . . avx_vnni_int16 . . . . . . . . avx10 . apx" },
+	{ LEAF_XSAVE, 1, offsetof(struct leaf, eax), "xsaveopt xsavec" },
+	{ LEAF_AMD_FEATURES, 0, offsetof(struct leaf, ecx),
+	  "lahf_lm . . . . abm sse4a . . . . xop . . . . fma4 . . . . tbm" },
+};
+
+static uint32_t register_at(const struct leaf *leaf, size_t offset)
+{
+	return *(const uint32_t *)((const char *)leaf + offset);
+}
+
+void sched_name_missing(uint32_t number, uint32_t subleaf, struct leaf wanted, struct leaf real,
+			char *names, size_t size)
+{
+	for (size_t i = 0; i < sizeof(features) / sizeof(*features); i++) {
+		uint32_t missing = register_at(&wanted, features[i].offset) &
+				   ~register_at(&real, features[i].offset);
+		const char *name = features[i].names;
+
+		if (features[i].number != number || features[i].subleaf != subleaf)
+			continue;
+		for (; *name; missing >>= 1) {
+			size_t used = strlen(names), length = strcspn(name, " ");
+
+			if ((missing & 1) && *name != '.')
+				snprintf(names + used, size - used, " %.*s", (int)length, name);
+			name += length + !!name[length];
+		}
+	}
 }

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
-#include "virt.h"
+#include "proc.h"
 
 #define MEMORY_UNIT	4096
-#define MEMORY_UNITS	((4ULL << 30) / MEMORY_UNIT)
+#define MEMORY_UNITS	(MEMORY_KIB / (MEMORY_UNIT >> 10))
 
 static enum action get_cpu(struct thread *thread, struct call *call)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "virt.h"
+#include "sites.h"
 
 /* No page is smaller, so a read that stays inside one of these is all or nothing. */
 #define STRING_CHUNK	256
@@ -26,13 +26,19 @@ void sched_pinned_close(struct pinned *pinned)
 	sched_timerfd_sweep(pinned, true);
 	tdestroy(pinned->nodes, free);
 	tdestroy(pinned->devices, free);
-	free(pinned->proc_text);
+	for (size_t i = 0; i < ARRAY_SIZE(pinned->texts); i++)
+		free(pinned->texts[i].text);
+	free(pinned->sites.at);
+	free(pinned->machine);
+	free(pinned->answers);
+	free(pinned->vdso);
 	free(pinned->terminal);
 	free(pinned);
 }
 
 void sched_pinned_forget(struct process *process)
 {
+	sched_end_loading(process);
 	sched_timers_free(process);
 	sched_timerfd_sweep(sched_pinned(process->sched), false);
 }

@@ -1,78 +1,30 @@
 // SPDX-License-Identifier: MIT
-/* The files of /proc that would show whether a run has a private world, and which. */
+/* Which files of /proc and /sys have a pinned text, and keeping that while it is read. */
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "format.h"
-#include "virt.h"
+#include "proc.h"
 
-/* Linux pads a line of maps to this width before the space and the name. */
-#define MAPS_WIDTH	((int)(24 + 6 * sizeof(void *)))
-
-struct mapped_files {
-	struct mapped_file {
-		unsigned long major, minor;
-		uint64_t inode;
-	} *at;
-	size_t count;
-};
-
-static size_t number_of(struct mapped_files *files, struct mapped_file file)
+char *sched_proc_line(struct proc_read *read)
 {
-	for (size_t i = files->count; i--;) {
-		if (!memcmp(&files->at[i], &file, sizeof(file)))
-			return i + 1;
-	}
-	list_try_add(files, file);
-	return files->count;
+	if (!read->in)
+		read->in = fopen(read->source, "re");
+	return read->in && getline(&read->line, &read->room, read->in) > 0 ? read->line : NULL;
 }
 
-/* A line is "RANGE MODE OFFSET MAJOR:MINOR INODE NAME". Files are numbered as they come. */
-static void put_mapping(FILE *out, const char *line, struct mapped_files *files)
+void sched_put_field(FILE *out, const char *line, const struct proc_field *fields)
 {
-	const char *device = line;
-	struct mapped_file file;
-	char *rest;
-	int length;
+	int length = (int)strcspn(line, "\t:");
 
-	for (int word = 0; word < 3; word++)
-		device += strcspn(device, " ") + !!strchr(device, ' ');
-	file.major = strtoul(device, &rest, 16);
-	file.minor = strtoul(rest + (*rest == ':'), &rest, 16);
-	file.inode = strtoull(rest, &rest, 10);
-	if (!file.inode) {
+	while (fields->key && (strncmp(line, fields->key, length) != 0 || fields->key[length]))
+		fields++;
+	if (fields->key)
+		fprintf(out, "%.*s:%s\n", (int)strcspn(line, ":"), line, fields->value);
+	else
 		fputs(line, out);
-		return;
-	}
-	length = fprintf(out, "%.*s00:01 %zu", (int)(device - line), line, number_of(files, file));
-	fprintf(out, "%*s %s", length < MAPS_WIDTH ? MAPS_WIDTH - length : 0, "",
-		rest + strspn(rest, " "));
-}
-
-static char *take_text(const char *path, bool is_maps)
-{
-	FILE *in = fopen(path, "re"), *out;
-	struct mapped_files files = { 0 };
-	char *text = NULL, *line = NULL;
-	size_t size, room = 0;
-
-	out = in ? open_memstream(&text, &size) : NULL;
-	while (out && getline(&line, &room, in) > 0) {
-		if (is_maps)
-			put_mapping(out, line, &files);
-		else
-			fputs(line, out);
-	}
-	if (out)
-		fclose(out);
-	if (in)
-		fclose(in);
-	free(line);
-	free(files.at);
-	return text;
 }
 
 uint64_t sched_mount_namespace(struct thread *thread)
@@ -84,28 +36,103 @@ uint64_t sched_mount_namespace(struct thread *thread)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
-const char *sched_proc_text(struct thread *thread, const struct detpmu_file *file,
-			    const char *path, bool anew)
+/* Ours, which do not show the private world; unless the program has made its own. */
+static void put_mounts(struct proc_read *read)
+{
+	if (sched_mount_namespace(read->thread) == sched_pins(read->thread)->mount_namespace)
+		snprintf(read->source, sizeof(read->source), "/proc/self%s",
+			 strrchr(read->path, '/'));
+	while (sched_proc_line(read))
+		fputs(read->line, read->out);
+}
+
+static const struct proc_file cpu_lists[] = {
+	{ "/sys/devices/system/cpu/@(online|possible|present)", .write = sched_put_cpu_list },
+	{}
+};
+
+/* These would show whether a run has a private world, and which. */
+static const struct proc_file world_files[] = {
+	{ "/proc/[0-9]*/maps", .write = sched_put_maps },
+	{ "/proc/[0-9]*/mounts", .write = put_mounts, .source = SOURCE_MOUNTS },
+	{ "/proc/[0-9]*/mountinfo", .write = put_mounts, .source = SOURCE_MOUNTINFO },
+	{}
+};
+
+static const struct proc_file *find_file(const struct proc_file *files, const char *path)
+{
+	while (files->pattern && fnmatch(files->pattern, path, FNM_EXTMATCH))
+		files++;
+	return files->pattern ? files : NULL;
+}
+
+const struct proc_file *sched_proc_file(struct thread *thread, const char *path)
+{
+	const struct detpmu_setting *setting = sched_setting(sched_of(thread));
+	const struct proc_file *found = find_file(cpu_lists, path);
+
+	if (found || !sched_pins_proc(setting))
+		return found;
+	found = find_file(world_files, path);
+	if (found || sched_is_real_world(sched_of(thread)))
+		return found;
+	return find_file(sched_task_files, path) ?: find_file(sched_machine_files, path);
+}
+
+static char *make_text(struct thread *thread, const struct proc_file *kind, int fd,
+		       const char *path)
+{
+	struct proc_read read = { .thread = thread, .path = path };
+	char *text = NULL;
+	size_t size;
+
+	snprintf(read.source, sizeof(read.source), "/proc/%d/fd/%d", sched_state(thread)->tid, fd);
+	read.out = open_memstream(&text, &size);
+	if (!read.out)
+		return NULL;
+	kind->write(&read);
+	fclose(read.out);
+	if (read.in)
+		fclose(read.in);
+	free(read.line);
+	/* Its process has gone, and the kernel has an error for that. */
+	if (text && !*text) {
+		free(text);
+		return NULL;
+	}
+	return text;
+}
+
+static char *take_text(struct thread *thread, const struct proc_file *kind, int fd,
+		       const char *path)
+{
+	struct detpmu_sched *sched = sched_of(thread);
+	const struct detpmu_input *record = sched_draw(sched, INPUT_MACHINE_FILE, kind->source);
+	char *text = record ? strndup(record->bytes, record->length) :
+			      make_text(thread, kind, fd, path);
+
+	if (text && !record && kind->source)
+		sched_store(sched, INPUT_MACHINE_FILE, kind->source, text, strlen(text));
+	return text;
+}
+
+const char *sched_proc_text(struct thread *thread, const struct proc_file *kind,
+			    const struct detpmu_file *file, const char *path, bool anew)
 {
 	struct pinned *pinned = sched_pins(thread);
-	bool is_maps = !fnmatch("/proc/[0-9]*/maps", path, 0);
-	char source[64];
+	struct open_text *texts = pinned->texts, found;
+	size_t at = 0;
 
-	if (!sched_pins_proc(sched_setting(pinned->sched)))
-		return NULL;
-	if (is_maps)
-		snprintf(source, sizeof(source), "/proc/%d/fd/%d", sched_state(thread)->tid,
-			 file->fd);
-	else if (!fnmatch("/proc/[0-9]*/mount@(s|info)", path, FNM_EXTMATCH) &&
-		 sched_mount_namespace(thread) == pinned->mount_namespace)
-		snprintf(source, sizeof(source), "/proc/self%s", strrchr(path, '/'));
-	else
-		return NULL;
-
-	if (anew || pinned->proc_file != file->id) {
-		free(pinned->proc_text);
-		pinned->proc_text = take_text(source, is_maps);
-		pinned->proc_file = file->id;
+	if (kind->text)
+		return kind->text;
+	while (at < ARRAY_SIZE(pinned->texts) - 1 && texts[at].file != file->id)
+		at++;
+	found = texts[at];
+	if (anew || found.file != file->id) {
+		free(found.text);
+		found = (struct open_text){ file->id, take_text(thread, kind, file->fd, path) };
 	}
-	return pinned->proc_text;
+	memmove(texts + 1, texts, at * sizeof(*texts));
+	texts[0] = found;
+	return found.text;
 }

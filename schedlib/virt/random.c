@@ -1,12 +1,23 @@
 // SPDX-License-Identifier: MIT
 /* Random bytes: one stream for the whole run, the same in every run. */
 #include <endian.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 
 #include "virt.h"
 
 #define CHUNK		4096
 #define MAX_LENGTH	0x7ffff000	/* of any read */
+
+void sched_draw_random(struct pinned *pinned, void *bytes, size_t length)
+{
+	for (size_t done = 0; done < length; done += sizeof(uint64_t)) {
+		uint64_t word = htole64(detpmu_draw(&pinned->random, 0));
+
+		memcpy((char *)bytes + done, &word, MIN(sizeof(word), length - done));
+	}
+}
 
 long sched_give_random(struct thread *thread, unsigned long address, size_t length)
 {
@@ -20,8 +31,7 @@ long sched_give_random(struct thread *thread, unsigned long address, size_t leng
 		part = CHUNK - (address + done) % CHUNK;
 		if (part > length - done)
 			part = length - done;
-		for (size_t i = 0; i * sizeof(*words) < part; i++)
-			words[i] = htole64(detpmu_draw(&pinned->random, 0));
+		sched_draw_random(pinned, words, part);
 		if (sched_write(thread, address + done, words, part))
 			return done ? (long)done : -EFAULT;
 	}

@@ -65,12 +65,43 @@ quiet_kernel_log() {
 }
 
 warns_of_what_varies() {
-	run 0 detpmu run --seed 1 -- cat /proc/uptime /proc/self/stat /proc/uptime \
+	run 0 detpmu run --seed 1 -- cat /proc/interrupts /proc/self/net/dev /proc/interrupts \
 		/proc/filesystems /proc/self/maps
-	has "$err" /proc/uptime /proc/PID/stat
-	lacks "${err#*/proc/uptime}" /proc/uptime
+	has "$err" /proc/interrupts /proc/PID/dev
+	lacks "${err#*/proc/interrupts}" /proc/interrupts
 	lacks "$err" filesystems
 	lacks "$err" maps
+}
+
+proc_agrees_with_calls() {
+	pinned_down pinned 'proc_*'
+	run 0 detpmu run --seed 1 --cpus 70 -- sh -c 'pinned proc_cpus; cat /proc/self/status'
+	has "$out" "	3f,ffffffff,ffffffff"
+}
+
+proc_is_the_same_each_time() {
+	local files="/proc/meminfo /proc/stat /proc/cpuinfo /proc/uptime /proc/loadavg /proc/vmstat"
+	local name
+	for name in stat statm status smaps cgroup; do
+		files="$files /proc/self/$name /proc/1/stat"
+	done
+	if mount -t cgroup2 none /sys/fs/cgroup; then
+		trap 'umount /sys/fs/cgroup' EXIT
+		files="$files /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/memory.stat /proc/cgroups"
+	fi
+	# shellcheck disable=SC2086 # a list
+	repeats 1 cat $files /proc/sys/kernel/random/uuid /proc/sys/kernel/random/boot_id
+	quietly MemTotal
+}
+
+# Under record the values are real, so two recordings differ.
+instructions_that_cannot_fault() {
+	local before
+	repeats 1 pinned chance_instructions
+	pinned_down pinned-dynamic chance_instructions
+	recorded recording pinned chance_instructions
+	before=$out
+	replays recording "$before"
 }
 
 as_user() {
@@ -145,5 +176,5 @@ power* | g4*) set -- ;;
 esac
 run_tests clocks a_sleep_takes_no_real_time timers files machine \
 	warns_of_what_varies as_user without_user_namespaces private_tmp terminal_and_file \
-	modes_reach_the_terminal "$@" \
-	quiet_kernel_log
+	modes_reach_the_terminal "$@" proc_agrees_with_calls proc_is_the_same_each_time \
+	instructions_that_cannot_fault quiet_kernel_log

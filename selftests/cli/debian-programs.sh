@@ -118,5 +118,33 @@ python_threads() {
 	[ ${#text} -gt 3 ] || fail "the threads did not take turns: $text"
 }
 
+address_sanitizer() {
+	slices 1000000
+	reproduces hello hello-address
+}
+
+thread_sanitizer() {
+	slices 1000000
+	reproduces hello hello-thread
+}
+
+git_commits() {
+	cat >script <<-'END'
+		set -e
+		cd made
+		git init -q -b main --template=
+		echo text >file
+		git add file
+		git -c user.name=A -c user.email=a@example.org commit -qm First
+		git log --format='%s %H %ad'
+	END
+	slices 1000000
+	reproduces "First " sh script
+}
+
+random_device() {
+	reproduces " " random-device
+}
+
 run_tests pigz_compresses zstd_compresses xz_compresses sort_sorts shell_pipeline \
-	make_in_parallel python_threads
+	make_in_parallel python_threads address_sanitizer thread_sanitizer git_commits random_device

@@ -109,3 +109,34 @@ at_least() {
 has_threads() {
 	has "$err" "{\"thread\":$(($1 + 1)),"
 }
+
+# quietly TEXT: the last command gave no warning, and the program printed that.
+quietly() {
+	records stderr 1
+	has "$out" "$1"
+}
+
+# reproduces TEXT PROGRAM...: one seed gives one schedule, and a recording replays; ten times in
+# a soak on intel. Each prints TEXT, and none warns. The program may write in the directory "made".
+reproduces() {
+	local wanted="$1" schedule before times=1
+	shift
+	for schedule in first again; do
+		before=$out
+		rm -rf made && mkdir made
+		seeded "${DETPMU_SEED-1}" "$schedule" "$@"
+		quietly "$wanted"
+	done
+	same_files first again
+	same "$out" "$before"
+
+	rm -rf made && mkdir made
+	quantum='' recorded recording "$@"
+	quietly "$wanted"
+	before=$out
+	[ "${DETPMU_SOAK-}+$DETPMU_MACHINE" != 1+intel ] || times=10
+	while [ $((times -= 1)) -ge 0 ]; do
+		replays recording "$before"
+		quietly "$wanted"
+	done
+}

@@ -52,8 +52,9 @@ SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
-DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "make", "pigz", "python3-minimal", "xz-utils",
-                   "zstd")
+DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "make", "pigz",
+                   "python3-minimal", "xz-utils", "zstd")
+RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
 DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
@@ -273,6 +274,8 @@ SOAK_BOOTS = (
     exploring("intel"),
     exploring("power9"),
     with_debian("power9", "debian-*"),
+    *(Boot(machine, ("runtimes.sh",), ("*",), soaks=True, packages=RUNTIME_PACKAGES,
+           label="runtimes") for machine in ("intel", "power9")),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),

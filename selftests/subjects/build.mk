@@ -14,7 +14,7 @@ $(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
 $(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
 	sched-atomics.sh sched-guarded.sh sched-job.sh sched-retry.sh \
-	debian-programs.sh),$(LIBEXEC)/tests)
+	debian-programs.sh runtimes.sh),$(LIBEXEC)/tests)
 
 $(SUBJECTS_DIR)/narrow.o: OBJECT_FLAGS := -fPIC
 $(SUBJECTS_DIR)/narrow.so: $(SUBJECTS_DIR)/narrow.o $(SHARED_LIBDETPMU)
@@ -37,3 +37,16 @@ $(SUBJECTS_DIR)/leaves-x86: $(SUBJECTS_DIR)/leaves-x86.o $(O)/schedlib/virt/leav
 
 $(call stage,$(addprefix $(SUBJECTS_DIR)/,pinned pinned-dynamic atomics-dynamic \
 	$(if $(filter x86,$(USER_ARCH)),leaves-x86)),$(LIBEXEC)/cli)
+
+# The lab's 32-bit toolchain has neither C++ nor sanitizers.
+ifeq ($(shell echo __SIZEOF_LONG__ | $(CC) -E -P -),8)
+$(SUBJECTS_DIR)/hello-address $(SUBJECTS_DIR)/hello-thread: selftests/subjects/hello.c
+	@mkdir -p $(@D)
+	$(CC) -O1 -fsanitize=$(@F:hello-%=%) -o $@ $<
+
+$(SUBJECTS_DIR)/random-device: selftests/subjects/random-device.cc
+	@mkdir -p $(@D)
+	$(CROSS_COMPILE)g++ -Wall -O1 -o $@ $<
+
+$(call stage,$(addprefix $(SUBJECTS_DIR)/,hello-address hello-thread random-device),$(LIBEXEC)/cli)
+endif

@@ -12,6 +12,8 @@ UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
 UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c decode-powerpc.c)
 UNIT_accesses-x86 := tools/explore/decode-x86.c selftests/explore/decoders-x86.c
 UNIT_accesses-powerpc := tools/explore/decode-powerpc.c
+UNIT_sites-x86 := $(addprefix schedlib/virt/,elf.c site-search.c sites-x86.c length-x86.c \
+		  leaves-x86.c)
 UNIT_module-clock := $(addprefix module/count/,clock.c values.c)
 UNIT_module-group := module/count/group.c
 UNIT_module-intel := module/pmu/intel_models.c
@@ -22,7 +24,7 @@ UNIT_module-powerpc := module/arch/powerpc/insn.c
 UNIT_module-shortcuts := $(if $(filter x86,$(USER_ARCH)),module/arch/x86/shortcut.c)
 UNIT_TESTS := schedule options policies containers shrink races accesses-x86 accesses-powerpc \
 	      module-clock module-group module-intel module-x86 module-powerpc module-shortcuts \
-	      $(if $(filter x86,$(USER_ARCH)),module-alu)
+	      $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
 UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.
@@ -35,6 +37,7 @@ UNIT_KERNEL_FLAGS := -include selftests/unit/kernel.h -I$(UNIT)/empty \
 
 UNIT_INCLUDES := $(addprefix -iquote ,tools/cmd tools/explore $(wildcard tools/*/include)) \
 		 $(TOOL_INCLUDES)
+UNIT_VIRT_INCLUDES := $(addprefix -iquote schedlib/,virt virt/include core/include sandbox/include)
 UNIT_SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_NEEDS))
 
@@ -45,6 +48,7 @@ $(UNIT)/module/arch/x86/shortcut.o: OBJECT_FLAGS += -include selftests/unit/shor
 						     -Wno-unused-label
 $(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) \
 						   -Wno-missing-field-initializers
+$(UNIT)/selftests/unit/sites-x86.o: UNIT_INCLUDES += $(UNIT_VIRT_INCLUDES)
 $(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered
 # These two run in the guests as well, as programs of their own.
 $(UNIT)/%/round-trip.o: OBJECT_FLAGS := -Dmain=round_trip_main -Wno-missing-prototypes
@@ -86,4 +90,4 @@ check:
 unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness)
 unit-tidy-%: | $(UNIT_EMPTY)
 	clang-tidy --quiet selftests/unit/$*.c -- $(UNIT_CPPFLAGS) -fno-caret-diagnostics \
-		$(if $(filter module-%,$*),$(UNIT_KERNEL_FLAGS))
+		$(if $(filter module-%,$*),$(UNIT_KERNEL_FLAGS),$(UNIT_VIRT_INCLUDES))

@@ -438,9 +438,10 @@ static struct notifier_block die_block = {
 	.priority = INT_MAX - 2,
 };
 
+/* No flag tells: a controller traps mftb by putting a load from address 0 in its place. */
 bool detpmu_arch_has_traps(void)
 {
-	return false;
+	return true;
 }
 
 int detpmu_arch_register(const struct detpmu_arch_hooks *core)

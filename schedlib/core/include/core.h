@@ -36,6 +36,7 @@ struct space {
 	size_t nr_shared;
 	struct mapping marked[64];	/* these cover all the markers in its code */
 	size_t nr_marked;
+	bool has_traps;			/* in place of instructions that are pinned */
 };
 
 struct process {
@@ -43,10 +44,12 @@ struct process {
 	struct space *space;
 	pid_t pid;			/* as we see it */
 	uint32_t threads;
+	uint64_t born;			/* in virtual time */
 	uint64_t ticks;			/* of all its threads, past and present */
 	uint32_t last_ran;		/* the number of the last of them to run */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
+	bool loading;			/* a library that is to get traps */
 	int stopped;			/* after a hand-over: its pidfd, plus one */
 };
 
@@ -134,6 +137,7 @@ void sched_open_up(struct detpmu_sched *sched, const char *does);
 void sched_expose_epolls(struct detpmu_sched *sched);
 
 void sched_catch(struct detpmu_sched *sched, long nr);
+void sched_stop_catching(struct detpmu_sched *sched, long nr);
 void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules);
 
 /* Have a parked thread make a call. Returns its result, or a negative errno value. */

@@ -82,4 +82,10 @@ static inline bool sched_targets_signals(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, rdrand, mftb and their kin run as they are. */
+static inline bool sched_traps_sites(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 #endif /* SCHED_FORMAT_H */

@@ -19,6 +19,10 @@ enum input_type {
 	INPUT_CALL = 10,	/* any other call that is not repeatable */
 	INPUT_EVENT = 11,	/* what the outside did, at one point of the run */
 	INPUT_DESCRIPTOR = 12,	/* one that the program was given */
+	INPUT_MACHINE = 40,	/* the processor's name, and the auxiliary vector */
+	INPUT_CPUID = 41,
+	INPUT_VDSO = 42,
+	INPUT_MACHINE_FILE = 43,	/* a pinned text of /proc that depends on the machine */
 };
 
 /* How a replay gets at the records of a type. */
@@ -44,6 +48,7 @@ static inline enum input_use input_use(uint32_t type)
 	case INPUT_SOCKET:
 	case INPUT_PROC:
 	case INPUT_CALL:
+	case INPUT_MACHINE ... INPUT_MACHINE_FILE:
 		return INPUT_DRAWN;
 	default:
 		return INPUT_UNKNOWN;

@@ -52,6 +52,7 @@ bool sched_await_cleanup(int *waits);
 
 /* A new program's auxiliary vector, by type. What it lacks is zero. */
 struct auxv {
+	uint64_t start;			/* the address of its first entry */
 	uint64_t value[AUXV_TYPES];
 	uint64_t address[AUXV_TYPES];	/* of the value */
 };

@@ -17,8 +17,10 @@ extern const struct rule sched_clock_rules[], sched_timer_rules[], sched_machine
 struct pinned *sched_pinned_open(struct detpmu_sched *sched);
 void sched_pinned_close(struct pinned *pinned);
 
-/* This machine's processor, for a schedule's header: the same for all that run code alike. */
-void sched_describe_cpu(char *buffer, size_t size);
+/* For a schedule's header: the processor that the program is told of. */
+void sched_name_cpu(const struct pinned *pinned, char *buffer, size_t size);
+/* What to say of that if a replay diverges, or NULL. */
+const char *sched_machine_advice(const struct pinned *pinned);
 
 /* @thread stands at position 0 of a new program. Sets its space's call_site. */
 void sched_pin_exec(struct thread *thread, struct image *image);
@@ -45,6 +47,14 @@ bool sched_pin_fault(struct thread *thread);
  */
 bool sched_pin_read(struct thread *thread, struct call *call, const struct detpmu_file *file);
 
+/*
+ * After a read of a file. A loader reads a library's header first, and only if that library has
+ * instructions to trap is mmap(2) caught, until it has been mapped.
+ */
+void sched_pin_loading(struct thread *thread, const struct call *call);
+/* After an mmap(2) that has made code of a file. */
+void sched_pin_mapping(struct thread *thread, const struct call *call);
+
 /* A regular file is about to be written. */
 void sched_pin_write(struct thread *thread, const struct detpmu_file *file);
 
@@ -59,6 +69,22 @@ uint64_t sched_deadline_on(struct thread *thread, int clock, uint64_t ns);
 /* Where, in an integer of @size bytes, its lowest @part bytes are. */
 #define LOW_PART(size, part)	(htobe16(1) == 1 ? (size) - (part) : 0)
 
+#define LONGEST_INSTRUCTION	15
+
+/* An instruction whose result varies, and which the processor cannot be made to trap. */
+struct site {
+	unsigned long address;	/* as it is linked, or in a process */
+	unsigned long offset;	/* in its file */
+	uint8_t length;
+	uint8_t code[LONGEST_INSTRUCTION];
+};
+
+/* The text of a file in /proc, as the open file with that id began to read it. */
+struct open_text {
+	uint64_t file;
+	char *text;
+};
+
 struct pinned {
 	struct detpmu_sched *sched;
 	bool started;
@@ -72,12 +98,18 @@ struct pinned {
 	void *nodes, *devices, *listings;	/* trees, for tsearch() */
 	uint32_t nr_nodes, nr_devices;
 	uint64_t proc_device, sys_device, mount_namespace;
-	char *proc_text;		/* as the open file with this id began to read it: */
-	uint64_t proc_file;
+	struct open_text texts[32];	/* the one that was read last is first */
 
 	struct terminal *terminal;
 
+	DECLARE_LIST(struct site, sites);	/* that have been trapped, in any process */
+	uint32_t nr_loading;			/* processes */
 	bool cpuid_faults;
+
+	/* Each is the recording's where a replay's own would differ, and otherwise NULL. */
+	struct machine *machine;
+	struct answers *answers;		/* of cpuid, which is then a site too */
+	struct vdso *vdso;
 };
 
 struct process_timers {
@@ -163,12 +195,12 @@ enum action sched_timerfd_close(struct thread *thread, struct call *call);
 /* Drop those that no thread has open any more, or with @all every one. */
 void sched_timerfd_sweep(struct pinned *pinned, bool all);
 
-/* proc.c: what the program reads of @file at @path, if that is not the kernel's own text. */
-const char *sched_proc_text(struct thread *thread, const struct detpmu_file *file,
-			    const char *path, bool anew);
+/* proc.c */
 uint64_t sched_mount_namespace(struct thread *thread);
 
-/* random.c: fill the thread's memory. Returns how much, or -EFAULT. */
+/* random.c */
+void sched_draw_random(struct pinned *pinned, void *bytes, size_t length);
+/* Fill the thread's memory. Returns how much, or -EFAULT. */
 long sched_give_random(struct thread *thread, unsigned long address, size_t length);
 
 /* The times of whatever has none worth showing: before the run, and before any input. */

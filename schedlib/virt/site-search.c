@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Finding the sites in a file. Bytes that look like one may be an operand, or a table. They count
+ * only as an instruction of a known function, all of which decodes from its start to its end.
+ */
+#include <string.h>
+#include <sys/param.h>
+
+#include "sites.h"
+
+struct candidate {
+	unsigned long address;
+	unsigned long boundary;		/* the nearest below it of a function or a section */
+	bool settled;
+};
+
+struct search {
+	const struct elf *elf;
+	struct object *object;
+	DECLARE_LIST(struct candidate, candidates);
+	bool identity, failed;
+};
+
+static void scan(struct search *search, unsigned long address, uint64_t size)
+{
+	const uint8_t *code = sched_elf_loaded_at(search->elf, address, size), *at = code;
+
+	while (at && (at = sched_next_candidate(at, code + size, search->identity)))
+		search->failed |= !list_try_add(&search->candidates,
+						{ address + (at++ - code), address, false });
+}
+
+/* Constants can share a segment with the code. The sections tell which is which. */
+static void scan_code(struct search *search)
+{
+	const struct elf *elf = search->elf;
+
+	for (size_t i = 0; i < elf->nr_sections; i++) {
+		if (elf->sections[i].sh_flags & SHF_EXECINSTR)
+			scan(search, elf->sections[i].sh_addr, elf->sections[i].sh_size);
+	}
+	for (size_t i = 0; !elf->nr_sections && i < elf->header->e_phnum; i++) {
+		if (elf->segments[i].p_type == PT_LOAD && (elf->segments[i].p_flags & PF_X))
+			scan(search, elf->segments[i].p_vaddr, elf->segments[i].p_filesz);
+	}
+}
+
+static int compare_candidates(const void *a, const void *b)
+{
+	return COMPARE(((const struct candidate *)a)->address,
+		       ((const struct candidate *)b)->address);
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	return COMPARE(((const struct site *)a)->address, ((const struct site *)b)->address);
+}
+
+/* Returns the index of the first candidate from @address on. */
+static size_t note_boundary(struct search *search, unsigned long address)
+{
+	struct candidate *all = search->candidates.at;
+	size_t low = 0, high = search->candidates.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (all[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < search->candidates.count)
+		all[low].boundary = MAX(all[low].boundary, address);
+	return low;
+}
+
+static void add_site(struct search *search, unsigned long address, const uint8_t *code,
+		     size_t length)
+{
+	struct site site = { address, code - search->elf->bytes, length, { 0 } };
+
+	memcpy(site.code, code, length);
+	list_for_each(known, &search->object->sites) {
+		if (known->address == address)
+			return;
+	}
+	search->failed |= !list_try_add(&search->object->sites, site);
+}
+
+static bool take_sites(struct search *search, unsigned long start, size_t size)
+{
+	const uint8_t *code = sched_elf_loaded_at(search->elf, start, size);
+	size_t before = search->object->sites.count, length;
+
+	for (size_t at = 0; code && at < size; at += length) {
+		length = sched_instruction_length(code + at, size - at);
+		if (!length) {
+			search->object->sites.count = before;
+			return false;
+		}
+		if (sched_is_site(code + at, length, search->identity))
+			add_site(search, start + at, code + at, length);
+	}
+	return code;
+}
+
+static void visit_function(void *data, unsigned long start, unsigned long end)
+{
+	struct search *search = data;
+	size_t first = note_boundary(search, start), last = note_boundary(search, end);
+	bool open = false;
+
+	for (size_t i = first; i < last; i++)
+		open |= !search->candidates.at[i].settled;
+	if (!open || !take_sites(search, start, end - start))
+		return;
+	for (size_t i = first; i < last; i++)
+		search->candidates.at[i].settled = true;
+}
+
+/* Whether what lies between @from and @address reads as code that runs into a site there. */
+static bool runs_into_site(const struct elf *elf, unsigned long from, unsigned long address)
+{
+	const uint8_t *code = sched_elf_loaded_at(elf, from, address - from + 1);
+	size_t length = 0;
+
+	for (; code && from <= address; from += length) {
+		code += length;
+		length = sched_instruction_length(code, elf->bytes + elf->size - code);
+		if (!length)
+			return false;
+	}
+	return code && sched_is_site(code, length, false);
+}
+
+bool sched_search_sites(const struct elf *elf, bool identity, struct object *object)
+{
+	struct search search = { .elf = elf, .object = object, .identity = identity };
+	unsigned long boundary = 0;
+
+	scan_code(&search);
+	list_sort(&search.candidates, compare_candidates);
+	if (search.candidates.count)
+		sched_elf_functions(elf, visit_function, &search);
+	list_sort(&object->sites, compare_sites);
+
+	list_for_each(candidate, &search.candidates) {
+		boundary = MAX(boundary, candidate->boundary);
+		if (!candidate->settled && !object->doubtful &&
+		    runs_into_site(elf, boundary, candidate->address))
+			object->doubtful = candidate->address;
+	}
+	list_free(&search.candidates);
+	return !search.failed;
+}
