@@ -8,7 +8,9 @@
 slices 1000000
 
 python_asyncio() {
-	cat >script.py <<-'END'
+	# Python lists the script's directory, so the schedules must be elsewhere.
+	mkdir source
+	cat >source/script.py <<-'END'
 		import asyncio, random, time
 		async def serve(reader, writer):
 		    writer.write((await reader.readline()).upper())
@@ -26,8 +28,8 @@ python_asyncio() {
 		asyncio.run(main())
 	END
 	# The first start leaves compiled modules, which would make the next run another.
-	/usr/bin/python3 script.py >/dev/null
-	reproduces "A B C 4950 " /usr/bin/python3 -B script.py
+	/usr/bin/python3 source/script.py >/dev/null
+	reproduces "A B C 4950 " /usr/bin/python3 -B source/script.py
 }
 
 node_script() {
@@ -62,6 +64,8 @@ java_program() {
 	local java
 	for java in /usr/lib/jvm/java-*-openjdk-*/bin/java; do :; done
 	echo text >file
+	# The first start leaves a directory in /tmp, which would make the next run another.
+	"$java" -version
 	reproduces "adding: file" "$java" -m jdk.jartool/sun.tools.jar.Main -cvf made/file.jar file
 }
 
