@@ -30,6 +30,18 @@ cpuid() {
 	pinned_down pinned cpuid_is_filtered
 }
 
+replay_on_another_core() {
+	local before
+	[ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+	run 0 taskset 2 pinned-dynamic machine_identity
+	has "$out" apic=1
+	run 0 taskset 1 detpmu run --seed 1 -o first -- pinned-dynamic machine_identity
+	has "$out" apic=0
+	before=$out
+	run 0 taskset 2 detpmu replay first
+	same "$out" "$before"
+}
+
 timers() {
 	pinned_down pinned 'timer_*'
 }
@@ -172,7 +184,7 @@ modes_reach_the_terminal() {
 
 case $DETPMU_MACHINE in
 power* | g4*) set -- ;;
-*) set -- cpuid ;;
+*) set -- cpuid replay_on_another_core ;;
 esac
 run_tests clocks a_sleep_takes_no_real_time timers files machine \
 	warns_of_what_varies as_user without_user_namespaces private_tmp terminal_and_file \

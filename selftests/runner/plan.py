@@ -305,6 +305,7 @@ SOAK_BOOTS = (
     exact("amd-legacy", "double-irq"),
     Boot("intel", ("cli-check*",), ("*",), ("noisy",)),
     refused("intel-v6"),
+    Boot("intel", ("cli-pinned.sh", "cli-version-1.sh"), ("*",), ("cpuid-faults",), cpus=2),
     keeping_reservations("power9", "@(direct|shared)", "trace.{}.pthread_mutex"),
     keeping_reservations("g4", "direct", "trace.{}.pthread_mutex"),
     late("power9"),
@@ -365,4 +366,6 @@ ON_REQUEST = "g4"
 # A soak's jobs from selftests/install. Each is a boot.
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
-                 "install+real-machine": ("real-machine.sh",)}
+                 "install+real-machine": ("real-machine.sh",),
+                 "install+other-x86": ("other-machine", "x86"),
+                 "install+other-powerpc": ("other-machine", "powerpc")}

@@ -10,6 +10,10 @@
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "posix.h"
 
 MODE(self_identity)
@@ -65,9 +69,19 @@ MODE(self_cpus)
 #endif
 }
 
+MODE(machine_identity)
+{
 #ifdef __x86_64__
-#include <cpuid.h>
+	unsigned int a, b, c, d;
 
+	__cpuid(1, a, b, c, d);
+	dprintf(STDOUT_FILENO, "model=%x apic=%u features=%x,%x ", a, b >> 24, c, d);
+#endif
+	dprintf(STDOUT_FILENO, "%s %lx %lx ", (const char *)getauxval(AT_PLATFORM),
+		getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+}
+
+#ifdef __x86_64__
 /* Only where cpuid can fault. */
 MODE(cpuid_is_filtered)
 {
