@@ -59,7 +59,7 @@ $(error detpmu needs Linux 6.1 or later, and these headers are of $(KERNELVERSIO
 endif
 
 features := $(foreach name,VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP TASK_IS_RUNNABLE \
-	      CPUID_API PERF_PERIOD_LEFT,$(call have,$(name)))
+	      CPUID_API PERF_PERIOD_LEFT RECEIVE_FD_POINTER,$(call have,$(name)))
 # Newer kernels still declare it, but export it to KVM alone.
 features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
 	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)
