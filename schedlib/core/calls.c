@@ -102,7 +102,13 @@ long sched_call_as(struct thread *thread, long nr, const unsigned long args[6])
 
 long sched_attempt(struct thread *thread, long nr, const unsigned long args[6])
 {
-	return call_through(thread, nr, args, DETPMU_CALL_NOBLOCK);
+	long result;
+
+	sched_raise_pending(thread);
+	result = call_through(thread, nr, args, DETPMU_CALL_NOBLOCK);
+	if (thread->wait.signalled && sched_was_cut_short(result))
+		sched_note_pending(thread);
+	return result;
 }
 
 enum action sched_sleep_on(struct thread *thread, int fd, short events, unsigned long mask,
@@ -115,6 +121,16 @@ enum action sched_sleep_on(struct thread *thread, int fd, short events, unsigned
 	if (!address)
 		return sched_done(&thread->call, -ENOMEM);
 	return sched_sleep_in(thread, &sleep, resume);
+}
+
+void sched_watch_nothing(struct call *sleep)
+{
+	bool polls = sleep->nr == SYS_poll || sleep->nr == SYS_ppoll;
+
+#ifdef SYS_ppoll_time64
+	polls |= sleep->nr == SYS_ppoll_time64;
+#endif
+	sleep->args[polls] = 0;
 }
 
 int sched_read(struct thread *thread, unsigned long address, void *buffer, size_t length)

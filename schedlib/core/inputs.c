@@ -49,6 +49,17 @@ bool sched_has_inputs(const struct detpmu_sched *sched)
 	return sched->start_date_is_stored;
 }
 
+bool sched_follows_recording(const struct detpmu_sched *sched)
+{
+	return sched_has_inputs(sched) && sched->replaying;
+}
+
+void sched_miss_input(struct detpmu_sched *sched, enum missed what)
+{
+	if (!sched_has_inputs(sched) || what == MISSED_ENTROPY)
+		sched->missed |= 1U << what;
+}
+
 static void check_write(struct detpmu_sched *sched, int err)
 {
 	if (err)
@@ -61,16 +72,22 @@ void sched_store(struct detpmu_sched *sched, uint32_t type, uint32_t source, con
 	struct detpmu_inputs *inputs = sched->config.record_inputs;
 	struct detpmu_input record = { type, source, length, bytes };
 
-	if (inputs)
-		check_write(sched, length > DETPMU_MAX_INPUT ? -E2BIG : inputs->add(inputs, &record));
+	if (!inputs)
+		return;
+	check_write(sched, length > DETPMU_MAX_INPUT ? -E2BIG : inputs->add(inputs, &record));
+	sched->stored_in_turn = true;
 }
 
 void sched_flush_inputs(struct detpmu_sched *sched)
 {
 	struct detpmu_inputs *inputs = sched->config.record_inputs;
 
-	if (inputs)
-		check_write(sched, inputs->flush(inputs));
+	if (!sched->stored_in_turn)
+		return;
+	/* A replay wants them first, and keeps in memory what comes before them. */
+	sched_store_call_digests(sched);
+	check_write(sched, inputs->flush(inputs));
+	sched->stored_in_turn = false;
 }
 
 void sched_refuse_inputs(struct detpmu_sched *sched)
@@ -163,6 +180,7 @@ void sched_inputs_begin(struct detpmu_sched *sched)
 		sched->streams = sched_alloc(sched, sizeof(*sched->streams));
 	if (sched->streams)
 		sched_scan_inputs(sched, 0, survey, sched);
+	sched_call_digests_begin(sched);
 	date = htole64(sched->start_date);
 	sched_store(sched, INPUT_START, 0, &date, sizeof(date));
 }
@@ -261,6 +279,8 @@ void sched_inputs_close(struct detpmu_sched *sched)
 {
 	struct streams *streams = sched->streams;
 
+	free(sched->call_digests);
+	sched_events_close(sched);
 	if (!streams)
 		return;
 	sched->config.inputs->close_cursor(streams->cursor);

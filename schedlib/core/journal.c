@@ -129,8 +129,11 @@ void sched_journal_begin(struct detpmu_sched *sched)
 		return;
 	list_for_each(file, &journal->files)
 		lseek(file->fd, file->offset, SEEK_SET);
-	for (size_t i = 0; !journal->begun && i < sched->inherited.count; i++)
-		note_file(sched, &sched->inherited.at[i]);
+	/* With the inputs, each attempt has copies of its own. */
+	if (!journal->begun && !sched_has_inputs(sched)) {
+		list_for_each(file, &sched->inherited)
+			note_file(sched, file);
+	}
 	journal->begun = true;
 	journal->next = 0;
 }

@@ -52,6 +52,20 @@ void sched_expose_epolls(struct detpmu_sched *sched)
 	sched->open_epolls = true;
 }
 
+void sched_warn_of_outside(struct detpmu_sched *sched, const char *does)
+{
+	bool stores = sched_stores_inputs(sched);
+
+	if (!sched_has_inputs(sched) && !(stores && sched_is_real_world(sched)))
+		sched_warn(sched, "the program %s, so runs may differ%s", does,
+			   stores ? "" : "; that is not stored");
+}
+
+bool sched_has_signalfd(const struct detpmu_sched *sched)
+{
+	return sched->has_signalfd;
+}
+
 void sched_open_up(struct detpmu_sched *sched, const char *does)
 {
 	sched->open_sockets = true;

@@ -45,6 +45,10 @@ size_t sched_encode_call(struct thread *thread, const struct call *call,
 	char *at;
 
 	*record = NULL;
+	/* The call itself has raised SIGPIPE or SIGXFSZ, or the thread has died of that. */
+	if ((head.signalled && (call->result == -EPIPE || call->result == -EFBIG)) ||
+	    thread->state->reason == DETPMU_EXIT_EXITED)
+		sched_note_pending(thread);
 	for (size_t i = 0; i < count; i++)
 		size += sizeof(uint32_t) + (outputs->at[i].address ? outputs->at[i].length : 0);
 	if (size > DETPMU_MAX_INPUT)
@@ -139,8 +143,10 @@ void sched_store_call(struct thread *thread, const struct call *call, struct sou
 bool sched_draw_call(struct thread *thread, struct call *call, struct source source,
 		     const struct outputs *outputs)
 {
-	const struct detpmu_input *record = sched_draw(thread->sched, source.type, source.number);
+	const struct detpmu_input *record;
 
+	sched_raise_pending(thread);
+	record = sched_draw(thread->sched, source.type, source.number);
 	if (record)
 		sched_decode_call(thread, call, outputs, record->bytes, record->length);
 	return record;

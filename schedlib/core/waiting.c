@@ -132,6 +132,8 @@ static void deal_with(struct thread *thread, enum cause cause)
 	/* No timer makes input ready. */
 	if (thread->wait.take && (long)thread->state->u.call.result > 0)
 		cause = CAUSE_UNKNOWN;
+	if (reason == DETPMU_EXIT_EXITED && cause != CAUSE_TIMER)
+		sched_note_death(thread);
 	if (reason == DETPMU_EXIT_EXITED || reason == DETPMU_EXIT_DETACHED)
 		sched_release(thread);
 	else if (reason == DETPMU_EXIT_BLOCKED || thread->info.standing != DETPMU_WAITING)
@@ -183,14 +185,21 @@ static void settle(struct detpmu_sched *sched, enum cause cause)
 	collect(sched, 0, cause);
 }
 
+static void settle_and_kill(struct detpmu_sched *sched, enum cause cause)
+{
+	do
+		settle(sched, cause);
+	while (sched_kill_due(sched));
+}
+
 void sched_settle(struct detpmu_sched *sched)
 {
-	settle(sched, CAUSE_MEMBER);
+	settle_and_kill(sched, CAUSE_MEMBER);
 }
 
 void sched_settle_after_timer(struct detpmu_sched *sched)
 {
-	settle(sched, CAUSE_TIMER);
+	settle_and_kill(sched, CAUSE_TIMER);
 }
 
 void sched_note_wakeups(struct thread *thread, bool stops)

@@ -78,7 +78,8 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 	const struct thread *thread = ctx->thread;
 	const struct detpmu_sched *sched = thread->sched;
 	const struct detpmu_switch *expected = &sched->expected;
-	uint64_t end = sched_turn_end(ctx), target = MIN(end, sched_halt_count(thread));
+	uint64_t end = sched_turn_end(ctx);
+	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), ctx->signal_at);
 	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED;
 
 	if (ctx->turn->flags & DETPMU_TURN_TRACE) {
@@ -135,6 +136,8 @@ int sched_resume(struct turn_ctx *ctx)
 	};
 	int reason;
 
+	ctx->wants_end |= thread->sched->signals_to_pass;
+	ctx->signal_at = sched_raise_due(thread);
 	aim(ctx, &run);
 	if (thread->skips) {
 		run.flags |= DETPMU_RUN_SKIP;
@@ -144,7 +147,8 @@ int sched_resume(struct turn_ctx *ctx)
 	thread->in_call = false;
 	reason = detpmu_thread_run(thread->info.handle, &run);
 	/* The wait that would follow a signal has no timeout. */
-	if (reason == -EINTR && run.timeout_ns && !sched_is_over(thread->sched))
+	if (reason == -EINTR && (run.timeout_ns || thread->sched->signals_to_pass) &&
+	    !sched_is_over(thread->sched))
 		reason = -ETIME;
 	return sched_await(thread, reason);
 }
@@ -155,6 +159,7 @@ int sched_interrupt(struct turn_ctx *ctx)
 	struct detpmu_thread *handle = ctx->thread->info.handle;
 
 	ctx->wants_end |= ctx->real_deadline && sched_real_now() >= ctx->real_deadline;
+	ctx->wants_end |= ctx->thread->sched->signals_to_pass;
 	detpmu_thread_interrupt(handle);
 	return sched_await(ctx->thread, detpmu_thread_wait(handle));
 }

@@ -20,6 +20,8 @@ struct turn_ctx {
 	bool exact;		/* that was */
 	bool wants_end;		/* as soon as its position can be named */
 	uint64_t nudged_at;	/* its count when it was last interrupted, or DETPMU_FOREVER */
+	uint64_t signal_at;	/* the count at which a replay is to send one, or DETPMU_FOREVER */
+	bool faulted;		/* at its last stop */
 	bool over;
 };
 
@@ -55,6 +57,18 @@ uint64_t sched_halt_count(const struct thread *thread);
 /* start.c */
 void sched_start(struct detpmu_sched *sched);
 
+/* descriptors.c: before the launch, in the child, after its exec, and at the close. */
+void sched_descriptors_begin(struct detpmu_sched *sched);
+void sched_descriptors_prepare(const struct detpmu_sched *sched);
+void sched_descriptors_place(struct thread *thread);
+void sched_descriptors_close(struct detpmu_sched *sched);
+
+/* pass-signals.c. The first returns whether there were any, and the second is for a replay. */
+bool sched_pass_signals(struct detpmu_sched *sched);
+void sched_repeat_signals(struct detpmu_sched *sched);
+/* Whether a thread waits for nothing but a signal that somebody might send. */
+bool sched_awaits_signal(const struct detpmu_sched *sched);
+
 /* inherited.c */
 /* In the child, before its exec: namespaces, address layout, limits. Returns as a prepare(). */
 int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
@@ -63,6 +77,7 @@ int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbo
 /* idle.c */
 bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit);
 bool sched_skip_ahead(struct detpmu_sched *sched, uint64_t *quiet_since);
+void sched_pass_time_to(struct detpmu_sched *sched, uint64_t time_ns);
 bool sched_fast_forward(struct thread *thread);
 void sched_idle(struct detpmu_sched *sched);
 uint64_t sched_next_poll(const struct detpmu_sched *sched);
@@ -77,5 +92,9 @@ void sched_replay_begin(struct detpmu_sched *sched);
 struct thread *sched_replay_next(struct detpmu_sched *sched);
 void sched_replay_check(struct detpmu_sched *sched, const struct detpmu_switch *actual);
 void sched_replay_end(struct detpmu_sched *sched);
+
+/* cause.c. These do nothing unless the run has diverged. */
+void sched_add_advice(struct detpmu_sched *sched, const char *advice);
+void sched_name_cause(struct detpmu_sched *sched);
 
 #endif /* SCHED_ENGINE_H */

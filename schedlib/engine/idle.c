@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Between turns: when virtual time jumps, and when the outside is polled. */
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "engine.h"
@@ -16,19 +17,31 @@ uint64_t sched_next_poll(const struct detpmu_sched *sched)
 	return sched->outside_waits ? sched->polled_at + PATIENCE_NS : DETPMU_FOREVER;
 }
 
+static void warn_of_arrival(struct thread *thread)
+{
+	const char *name = thread->info.call ?: "a wait";
+	char does[64];
+
+	snprintf(does, sizeof(does), "is woken from outside in %s", name);
+	if (thread->action == CALL_WAITS || (thread->state->flags & DETPMU_STATE_SIGNALLED) ||
+	    sched_is_sigwait(thread->call.nr) || sched_has_inputs(thread->sched))
+		sched_warn_of_outside(thread->sched, does);
+	else
+		sched_warn(thread->sched, "%s was ended from outside the program, so runs may differ",
+			   name);
+}
+
 /* Let in a thread that has arrived. In a replay, it reads just what it is @recorded to have. */
 void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 {
 	struct detpmu_switch change = { .length = recorded ? recorded->length : 0 };
 	struct wait *wait = &thread->wait;
 
-	if (!recorded && !sched_confirm_arrival(thread))
-		return;
-	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH)))
+	sched_note_waking_signal(thread);
+	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH) || wait->replayed))
 		wait->taken = wait->take(thread, &thread->call, &change.length, recorded);
 	else if (!wait->take)
-		sched_warn(thread->sched, "%s was ended from outside the program, so runs may differ",
-			   thread->info.call ?: "a wait");
+		warn_of_arrival(thread);
 	change.has = wait->taken ? DETPMU_HAS_LENGTH : 0;
 	change.length = wait->taken ? change.length : 0;
 	change.note = thread->info.call;
@@ -47,7 +60,8 @@ void sched_admit_overdue(struct detpmu_sched *sched)
 	sched_poll_outside(sched, 0);
 	for (thread = sched->arrivals; thread; thread = next) {
 		next = thread->next_arrival;
-		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS)
+		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS &&
+		    sched_confirm_arrival(thread))
 			sched_admit(thread, NULL);
 	}
 }
@@ -92,6 +106,26 @@ bool sched_skip_ahead(struct detpmu_sched *sched, uint64_t *quiet_since)
 	if (sched->queue.count != runnable || sched->alive != alive)
 		*quiet_since = sched->timers_started;
 	return true;
+}
+
+void sched_pass_time_to(struct detpmu_sched *sched, uint64_t time_ns)
+{
+	while (!sched_is_over(sched) && sched_fire_next(sched, time_ns))
+		;
+	if (time_ns > sched_now(sched) && (sched_is_real_world(sched) || sched_has_inputs(sched)))
+		sched_pass_time(sched, time_ns - sched_now(sched));
+}
+
+/* The program has waited for the outside, and is to see that this took time. No timer gets due. */
+static void catch_up(struct detpmu_sched *sched)
+{
+	uint64_t deadline = sched_next_deadline(sched), now = sched_now(sched);
+
+	if (!sched_is_real_world(sched))
+		return;
+	if (deadline > now)
+		sched_pass_time(sched, MIN(sched->real_waited, deadline - now - 1));
+	sched->real_waited = 0;
 }
 
 /* Let time pass until the thread can run. Returns false if that is not what it waits for. */
@@ -139,7 +173,7 @@ static bool await_outside(struct detpmu_sched *sched, uint64_t idle_since)
 	/* Any more, and we were stopped meanwhile. */
 	waited = MIN(sched_real_now() - began, slice);
 	sched->summary.idle_ns += waited;
-	if (deadline != DETPMU_FOREVER)
+	if (deadline != DETPMU_FOREVER || sched_is_real_world(sched))
 		sched->real_waited += waited;
 	return true;
 }
@@ -156,16 +190,24 @@ void sched_idle(struct detpmu_sched *sched)
 	while (!sched->queue.count && sched->alive && !sched_is_over(sched)) {
 		bool outside = sched->outside_waits || sched->unscheduled;
 
-		if (sched->arrivals) {
+		if (sched->arrivals && sched_confirm_arrival(sched->arrivals)) {
+			catch_up(sched);
 			sched_admit(sched->arrivals, NULL);
 			continue;
 		}
+		if (sched->signals_to_pass)
+			catch_up(sched);
+		if (sched->arrivals || sched_pass_signals(sched))
+			continue;
 		if (outside && await_outside(sched, idle_since))
 			continue;
 		if (outside ? sched_fire_next(sched, DETPMU_FOREVER) :
 			      sched_skip_ahead(sched, &quiet_since))
 			continue;
 		if (sched_poll_outside(sched, sched->loopback.backlog ? WINDOW_PROBE_NS : 0))
+			continue;
+		if (sched->root && sched_is_real_world(sched) && sched_awaits_signal(sched) &&
+		    await_outside(sched, idle_since))
 			continue;
 
 		if (sched->root)

@@ -14,31 +14,15 @@
 /* It waits in such steps, so that time for which its job is stopped does not count. */
 #define LISTEN_STEP_NS		(100 * NS_PER_MS)
 
-static bool lacks_inputs(const struct detpmu_setting *setting)
-{
-	bool filled = false;
-
-	for (size_t i = 0; setting->withheld && setting->envp[i]; i++) {
-		const char *value = setting->withheld[i] ? strchr(setting->envp[i], '=') + 1 : "";
-
-		if (value[strspn(value, SCHEDULE_FILLER)])
-			return false;
-		filled |= *value != '\0';
-	}
-	return filled;
-}
-
 static void diverge(struct detpmu_sched *sched, const char *expected, const char *actual,
 		    const char *why)
 {
 	sched_end(sched, DETPMU_DIVERGED,
 		  "diverged at switch %" PRIu64 " (line %" PRIu64 "): %s\n"
 		  "  expected: %s\n"
-		  "  actual:   %s%s",
+		  "  actual:   %s",
 		  sched->summary.switches + 1, detpmu_schedule_line(sched->config.replay), why,
-		  expected, actual, lacks_inputs(&sched->setting) ?
-		  "\n  the inputs are missing, so each withheld variable had only filler" :
-		  "");
+		  expected, actual);
 }
 
 static void diverge_from_switch(struct detpmu_sched *sched, const char *actual, const char *why)
@@ -136,25 +120,65 @@ static bool await_arrival(struct thread *thread)
 	return thread->arrived || (thread->woken && thread->info.standing == DETPMU_RUNNABLE);
 }
 
+static void end_sleep(struct thread *thread)
+{
+	if (thread->info.standing == DETPMU_WAITING && !thread->arrived) {
+		detpmu_thread_cancel(thread->info.handle);
+		sched_settle(thread->sched);
+	}
+}
+
+/* Whether what the thread waits for is at hand, or is nothing: the end of its input. */
+static bool needs_no_arrival(const struct thread *thread)
+{
+	const struct detpmu_sched *sched = thread->sched;
+	const struct detpmu_switch *expected = &sched->expected;
+
+	return sched_has_inputs(sched) || (thread->wait.input && sched_is_repeating(sched)) ||
+	       (thread->wait.take && (expected->has & DETPMU_HAS_LENGTH) && !expected->length);
+}
+
 static void replay_input(struct detpmu_sched *sched, struct thread *thread)
 {
 	const struct detpmu_switch *expected = &sched->expected;
-	bool ends = thread && thread->wait.take && (expected->has & DETPMU_HAS_LENGTH) &&
-		    !expected->length;
 
-	while ((expected->has & DETPMU_HAS_TIME) && !sched_is_over(sched) &&
-	       sched_fire_next(sched, expected->time_ns))
-		;
-	/* The end of the input need not be waited for, and nor must what the journal has. */
-	if ((ends || (thread && thread->wait.input && sched_is_repeating(sched))) &&
-	    thread->info.standing == DETPMU_WAITING && !thread->arrived) {
-		detpmu_thread_cancel(thread->info.handle);
+	if (expected->has & DETPMU_HAS_TIME)
+		sched_pass_time_to(sched, expected->time_ns);
+	if (thread && thread->process && sched_raise_pending(thread))
 		sched_settle(sched);
-	}
+	if (thread && needs_no_arrival(thread))
+		end_sleep(thread);
 	if (thread && await_arrival(thread))
 		sched_admit(thread, expected);
 	else
 		cannot_run(sched, thread);
+}
+
+/* The outside had a part in its wait, so only the inputs tell when that ended. */
+static void wake_as_recorded(struct thread *thread)
+{
+	struct detpmu_sched *sched = thread->sched;
+	const struct event *event = sched_event_at(sched, thread, EVENT_PENDING) ?:
+				    sched_event_at(sched, thread, EVENT_WAKE);
+
+	if (!event)
+		return;
+	sched_pass_time_to(sched, event->time_ns);
+	if (thread->process && sched_raise_pending(thread))
+		sched_settle(sched);
+	end_sleep(thread);
+	if (thread->arrived)
+		sched_unblock(thread);
+}
+
+/* Those that slept until the inputs said so now have to see for themselves. */
+static void leave_recording(struct detpmu_sched *sched)
+{
+	sched->replaying = false;
+	list_for_each(thread, &sched->threads) {
+		if ((*thread)->wait.replayed)
+			end_sleep(*thread);
+	}
 }
 
 static void pass_idle_time(struct detpmu_sched *sched)
@@ -186,7 +210,7 @@ static void finish(struct detpmu_sched *sched)
 	char expected[64], actual[64];
 
 	if (ending == DETPMU_ENDING_CONTINUE && sched->config.policy->choose) {
-		sched->replaying = false;
+		leave_recording(sched);
 		return;
 	}
 	if (ending != DETPMU_ENDING_FINISHED && ending != DETPMU_ENDING_DEADLOCK) {
@@ -242,7 +266,8 @@ struct thread *sched_replay_next(struct detpmu_sched *sched)
 {
 	struct thread *thread;
 
-	if (!read_switch(sched))
+	sched_repeat_signals(sched);
+	if (!sched->alive || !read_switch(sched))
 		return NULL;
 	thread = sched_find(sched, sched->expected.thread);
 	if (sched->expected.reason == DETPMU_INPUT) {
@@ -250,6 +275,8 @@ struct thread *sched_replay_next(struct detpmu_sched *sched)
 		return NULL;
 	}
 
+	if (thread && thread->info.standing == DETPMU_WAITING)
+		wake_as_recorded(thread);
 	/* In the recording a signal woke it before the outside did. */
 	if (thread && thread->arrived && !thread->timer.slot)
 		sched_unblock(thread);

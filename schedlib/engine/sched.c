@@ -12,15 +12,6 @@
 
 #include "engine.h"
 
-static void add_advice(struct detpmu_sched *sched, const char *advice)
-{
-	size_t length = strlen(sched->message);
-
-	if (sched->outcome == DETPMU_DIVERGED)
-		snprintf(sched->message + length, sizeof(sched->message) - length, "\n  %s",
-			 advice);
-}
-
 static bool is_valid(const struct detpmu_sched_config *config)
 {
 	const struct detpmu_setting *setting = config->setting;
@@ -81,6 +72,7 @@ static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn 
 	struct thread *thread;
 	bool was_gone;
 
+	sched_pass_signals(sched);
 	sched_admit_overdue(sched);
 	sched_idle(sched);
 	if (sched_is_over(sched) || !sched->alive)
@@ -118,12 +110,13 @@ static void check_confinement(struct detpmu_sched *sched)
 	sched_confine_check_room(sched);
 	sched->outcome = sched->outcome ?: outcome;
 	if (sched_has_used_addresses(sched) && sched_has_own_network(sched) &&
+	    !sched_has_inputs(sched) &&
 	    !(sched->setting.flags & DETPMU_SETTING_PRIVATE_NETWORK))
-		add_advice(sched, "if the recording had traffic from outside, add --share net");
+		sched_add_advice(sched, "if the recording had traffic from outside, add --share net");
 	if (sched_machine_advice(sched->pinned))
-		add_advice(sched, sched_machine_advice(sched->pinned));
+		sched_add_advice(sched, sched_machine_advice(sched->pinned));
 	if (!sched_sorts_directories(&sched->setting))
-		add_advice(sched, "the recording had no private world, so try --share all");
+		sched_add_advice(sched, "the recording had no private world, so try --share all");
 }
 
 static void check_ending(struct detpmu_sched *sched, const char *doing, int err)
@@ -152,9 +145,11 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 	if (!sched->outcome && sched->replaying)
 		sched_replay_end(sched);
 	sched_end(sched, DETPMU_ENDED, "the program has ended");
+	sched_name_cause(sched);
 	if (sched->config.sandbox)
 		check_confinement(sched);
 
+	sched_store_call_digests(sched);
 	if (inputs)
 		check_ending(sched, "write the inputs", inputs->end(inputs));
 	if (sched->config.record)
@@ -204,6 +199,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 		sched_free_listings(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);
+	sched_descriptors_close(sched);
 	sched_inputs_close(sched);
 	close(sched->loopback.echo - 1);
 	sched_leave_cpu(sched);
@@ -219,7 +215,6 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	free(sched->woken.at);
 	free(sched->timers.at);
 	free(sched->queue.slots);
-	free(sched->inherited.at);
 	free(sched->recalled_note);
 	free(sched);
 }

@@ -30,15 +30,51 @@ static void yield(struct turn_ctx *ctx)
 	sched_end_turn(ctx, DETPMU_YIELDED, sched->rules[thread->call.nr]->name);
 }
 
+/* How a sleep has ended, as the inputs hold it. */
+struct wake {
+	int64_t result;
+	uint32_t signalled, timed_out;
+};
+
 static enum action resume_call(struct thread *thread)
 {
+	struct detpmu_sched *sched = thread->sched;
 	struct wait *wait = &thread->wait;
+	struct wake wake = {
+		.result = (long)thread->state->u.call.result,
+		.signalled = !!(thread->state->flags & DETPMU_STATE_SIGNALLED),
+		.timed_out = wait->timed_out,
+	};
+	bool recorded;
 
-	if (!wait->taken) {
-		wait->sleep.result = (long)thread->state->u.call.result;
-		wait->signalled = thread->state->flags & DETPMU_STATE_SIGNALLED;
-	}
+	if (wait->taken)
+		return wait->resume(thread, &thread->call);
+	sched_raise_pending(thread);
+	sched_note_waking_signal(thread);
+	recorded = sched_take_event(sched, thread, EVENT_WAKE, &wake, sizeof(wake));
+	if (recorded || wait->outside || (wait->network && sched->has_signalfd))
+		sched_store_event(sched, thread, EVENT_WAKE, &wake, sizeof(wake));
+	wait->sleep.result = (long)wake.result;
+	wait->signalled = wake.signalled;
+	wait->timed_out = wake.timed_out;
 	return wait->resume(thread, &thread->call);
+}
+
+/* Where the inputs answer for a call, they alone say whether it sleeps, and until when. */
+static struct call sleep_of(struct thread *thread)
+{
+	static const struct call none = { .nr = SYS_getpid };
+	struct detpmu_sched *sched = thread->sched;
+	struct call sleep = thread->wait.sleep;
+
+	sched_raise_pending(thread);
+	if (sched_event_at(sched, thread, EVENT_WAKE) && (thread->wait.replayed ||
+							  thread->wait.endpoint))
+		return none;
+	if (!thread->wait.replayed)
+		return sleep;
+	sched_watch_nothing(&sleep);
+	return sched->replaying ? sleep : none;
 }
 
 /* Go on with a caught call until the thread can run, or its turn is over. */
@@ -50,10 +86,13 @@ static void serve(struct turn_ctx *ctx, enum action action)
 	int reason;
 
 	while (action == CALL_WAITS && !sched_is_over(thread->sched)) {
+		struct call sleep;
+
 		thread->action = action;
 		if (wait->endpoint)
 			sched_socket_progress(thread, &thread->call, false);
-		reason = sched_detour(thread, wait->sleep.nr, wait->sleep.args, 0);
+		sleep = sleep_of(thread);
+		reason = sched_detour(thread, sleep.nr, sleep.args, 0);
 		if (reason == DETPMU_EXIT_BLOCKED) {
 			wait->futile = 0;
 			sched_end_blocked(ctx, name);
@@ -73,6 +112,7 @@ static void serve(struct turn_ctx *ctx, enum action action)
 	thread->skips = action == CALL_DONE || action == CALL_YIELD;
 	if (wait->endpoint && thread->skips)
 		sched_socket_progress(thread, &thread->call, true);
+	sched_digest_call(thread);
 	if (action == CALL_YIELD)
 		yield(ctx);
 }
@@ -129,6 +169,7 @@ void sched_on_syscall(struct turn_ctx *ctx)
 	}
 	sched_read_call(thread);
 	thread->in_call = true;
+	sched->uses_sigwait |= sched_is_sigwait(thread->call.nr);
 	until = ctx->turn->until;
 	if (!sched->rules[thread->call.nr]->hidden) {
 		sched->summary.calls++;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Starting the program, and noting what it was given. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +35,7 @@ static int prepare(void *data)
 	}
 	if (sched->config.prepare)
 		sched->config.prepare();
+	sched_descriptors_prepare(sched);
 	err = sched_pin_process(&sched->setting, sched->config.sandbox, sched->config.warn);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
 		if (sched->setting.stdio[fd] == DETPMU_STDIO_CLOSED)
@@ -44,33 +44,6 @@ static int prepare(void *data)
 	/* For the search of its PATH. */
 	environ = (char **)sched->setting.envp;
 	return err;
-}
-
-static void note_descriptor(struct thread *thread, int fd)
-{
-	struct detpmu_file file;
-
-	if (!sched_file(thread, fd, &file))
-		sched_append(thread->sched, &thread->sched->inherited, file);
-}
-
-/* The program can have no descriptor but the standard ones and ours. */
-static void note_inherited(struct thread *thread)
-{
-	DIR *ours = opendir("/proc/self/fd");
-	const struct dirent *entry;
-
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		note_descriptor(thread, fd);
-	if (!ours)
-		return;
-	while ((entry = readdir(ours))) {
-		long fd = strtol(entry->d_name, NULL, 10);
-
-		if (fd > STDERR_FILENO)
-			note_descriptor(thread, (int)fd);
-	}
-	closedir(ours);
 }
 
 static struct thread *launch(struct detpmu_sched *sched)
@@ -153,6 +126,7 @@ void sched_start(struct detpmu_sched *sched)
 	sched->pinned = sched_pinned_open(sched);
 	sched->network = sched_network_open(sched);
 	sched_inputs_begin(sched);
+	sched_descriptors_begin(sched);
 	if (sched->outcome)
 		return;
 
@@ -164,9 +138,9 @@ void sched_start(struct detpmu_sched *sched)
 	if (sched->config.sandbox)
 		sandbox_keep_network(sched->config.sandbox, sched->summary.pid);
 	sched->root = thread->process;
-	note_inherited(thread);
-	sched_journal_begin(sched);
 	sched_pin_exec(thread, &sched->image);
+	sched_descriptors_place(thread);
+	sched_journal_begin(sched);
 	sched_enqueue(thread);
 	begin_schedule(sched);
 }

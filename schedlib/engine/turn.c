@@ -70,20 +70,6 @@ void sched_revise(struct turn_ctx *ctx, uint32_t incident)
 		sched->config.policy->revise(sched->config.data, sched, incident, ctx->turn);
 }
 
-static void on_signal(struct thread *thread)
-{
-	int number = thread->state->u.signal.number, code = thread->state->u.signal.code;
-	bool from_terminal = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
-			     number == SIGTSTP || number == SIGWINCH;
-	/* We send these ourselves, and are outside the program's pid namespace too. */
-	bool from_timer = number == SIGALRM || number == SIGVTALRM || number == SIGPROF;
-
-	if ((code == SI_KERNEL && from_terminal) ||
-	    (code == SI_USER && !thread->state->u.signal.sender && !from_timer))
-		sched_warn(thread->sched, "signal %d (%s) came from outside, and cannot be replayed",
-			   number, strsignal(number));
-}
-
 static void on_stall(struct turn_ctx *ctx)
 {
 	struct detpmu_sched *sched = ctx->thread->sched;
@@ -220,6 +206,8 @@ static void on_stop(struct turn_ctx *ctx, int reason)
 		break;
 	case DETPMU_EXIT_EXITED:
 	case DETPMU_EXIT_DETACHED:
+		if (!ctx->faulted)
+			sched_note_killed(thread);
 		sched_on_gone(ctx);
 		break;
 	case DETPMU_EXIT_FAULT:
@@ -228,12 +216,13 @@ static void on_stop(struct turn_ctx *ctx, int reason)
 			sched_revise(ctx, DETPMU_FAULTING);
 		break;
 	case DETPMU_EXIT_SIGNAL:
-		on_signal(thread);
+		sched_on_handler(thread);
 		break;
 	default:
 		on_position(ctx);
 		break;
 	}
+	ctx->faulted = reason == DETPMU_EXIT_FAULT && !thread->skips;
 }
 
 void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)

@@ -149,6 +149,8 @@ struct detpmu_sched_config {
 	struct detpmu_journal *journal;		/* optional, with @replay */
 	const struct detpmu_inputs *inputs;	/* likewise: opened, and its schedule's */
 	struct detpmu_inputs *record_inputs;	/* optional: created; is added to and ended */
+	/* Optional. A replay leaves its recording where @thread stands. It may yet end well. */
+	void (*astray)(void *data, struct detpmu_sched *sched, uint32_t thread);
 };
 
 /* How a run stands. */
@@ -186,7 +188,14 @@ const char *detpmu_sched_message(const struct detpmu_sched *sched);
 /* End the run as HALTED. From a hook, at once. Async-signal-safe. */
 void detpmu_sched_halt(struct detpmu_sched *sched);
 
-/* Do so when @thread stands at @count. */
+/*
+ * Have the signal passed on at the next switch, and stored: SIGINT and SIGHUP to all the processes
+ * of the program's job, any other to the first. Returns false if that one does not handle it, if
+ * the last has yet to be passed on, or in a replay. Async-signal-safe.
+ */
+bool detpmu_sched_signal(struct detpmu_sched *sched, int number);
+
+/* Halt when @thread stands at @count. */
 void detpmu_sched_halt_at(struct detpmu_sched *sched, uint32_t thread, uint64_t count);
 
 /* After a run: let go of every thread where it stands, stopped by SIGSTOP, for a debugger. */

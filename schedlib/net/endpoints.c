@@ -104,7 +104,7 @@ bool sched_socket_is_exposed(struct detpmu_sched *sched, uint64_t inode)
 {
 	const struct endpoint *endpoint = sched_find_endpoint(sched, inode);
 
-	return endpoint && endpoint->exposed;
+	return endpoint && (endpoint->exposed || endpoint->remote);
 }
 
 bool sched_has_used_addresses(struct detpmu_sched *sched)

@@ -19,10 +19,11 @@ struct endpoint {
 	struct endpoint *peer;	/* if that is a member's */
 	bool inside;		/* it is connected to a member */
 	bool exposed;		/* the outside can reach it */
+	uint32_t remote;	/* its number among those whose peer is outside, or zero */
 	bool backlog;		/* it has data that its peer has no room for */
 	bool full;		/* a writer waits for its peer to read */
 	uint64_t unread;	/* no less than what it has sent that is */
-	uint64_t expected;	/* connections or datagrams that members have sent it */
+	struct binding *binding;	/* of its own address, once it has one */
 };
 
 struct address {
@@ -42,6 +43,7 @@ struct address {
 /* What is known of an address's name. */
 struct binding {
 	struct endpoint *endpoint;	/* the member's that took it last, or NULL */
+	uint64_t expected;		/* connections or datagrams that members have sent there */
 	bool asked;			/* about the outside, which said: */
 	bool taken_outside;
 	struct binding *next_wanted;
@@ -53,6 +55,7 @@ struct network {
 	struct binding *wanted;		/* the outside has these, and members tried them here */
 	DECLARE_LIST(int, port_locks);
 	uint32_t ports;			/* how many have been drawn */
+	uint32_t remotes;
 };
 
 /* endpoints.c. Those that add something return NULL once the run has ended for want of memory. */
@@ -74,6 +77,12 @@ bool sched_is_taken_outside(const char *name);
 /* ports.c: bind to @address with the next port of a fixed sequence. Returns as bind(2) would. */
 int sched_pin_port(struct thread *thread, struct endpoint *endpoint, struct address *address,
 		   bool serves);
+
+/* remote.c */
+/* The program @does something by which its peer is outside from now on. */
+void sched_make_remote(struct thread *thread, struct endpoint *endpoint, const char *does);
+/* Go on from an attempt to connect to the outside. */
+enum action sched_remote_connected(struct thread *thread, struct call *call);
 
 /* stream.c */
 /* Send at once what TCP holds back, in either direction, as far as there is room for it. */

@@ -60,13 +60,15 @@ static int bind_next(struct thread *thread, struct endpoint *endpoint, int fd,
 			return -ENOMEM;
 		if (binding->endpoint)
 			continue;
-		error = locks && !lock_port(network, port) ? EADDRINUSE :
+		error = sched_take_event(sched, thread, EVENT_PORT, NULL, 0) ||
+			(locks && !lock_port(network, port)) ? EADDRINUSE :
 			bind(fd, &address->any, address->length) ? errno : 0;
 		if (!error)
 			binding->endpoint = endpoint;
 		if (error != EADDRINUSE)
 			return -error;
-		sched_warn(sched, "a port that the program was to get is in use, so runs may differ");
+		sched_store_event(sched, thread, EVENT_PORT, NULL, 0);
+		sched_warn_of_outside(sched, "was to get a port that is in use");
 	}
 	sched_warn(sched, "the program takes more ports than can be pinned, so runs may differ");
 	*sched_port_of(address) = 0;

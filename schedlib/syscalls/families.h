@@ -21,6 +21,8 @@ extern const struct rule sched_sleep_rules[], sched_io_rules[], sched_poll_rules
 enum action sched_notice_polling(struct thread *thread, enum action action);
 
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file);
+/* Note in its wait whether a read or write of @file is stored. */
+void sched_reach_transfer(struct thread *thread, const struct detpmu_file *file, enum reach reach);
 /* Note in its wait what can end an epoll_wait(2) of the thread's. */
 void sched_reach_epoll(struct thread *thread);
 

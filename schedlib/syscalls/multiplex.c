@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -253,28 +254,62 @@ static enum action sleep_on_all(struct thread *thread, const struct call *call)
 			      poller->mask ? call->args[poller->mask] : 0, resume);
 }
 
-/* Make @call by @make. An input that has since been read must look as ready as it was. */
-static long look(struct thread *thread, const struct call *call,
+static struct outputs answer_of(const struct call *call, long events, struct output at[NR_SETS])
+{
+	enum family family = poller_of(call)->family;
+
+	if (family == EPOLL) {
+		at[0] = OUTPUT(call->args[1], MAX(events, 0) * sizeof(struct epoll_event));
+		return (struct outputs){ at, 1 };
+	}
+	for (int i = 0; i < NR_SETS; i++)
+		at[i] = OUTPUT(call->args[family == POLL ? 0 : 1 + i], request_size(call));
+	return (struct outputs){ at, family == POLL ? 1 : NR_SETS };
+}
+
+/* Only the call itself lets the signal in, and puts the mask back after the handler. */
+static void take_signal(struct thread *thread, const struct call *call)
+{
+	struct wait *wait = sched_wait(thread);
+
+	sleep_on_all(thread, call);
+	sched_watch_nothing(&wait->sleep);
+	sched_attempt(thread, wait->sleep.nr, wait->sleep.args);
+	wait->signalled = true;
+}
+
+/*
+ * Make @call by @make. Where the outside has a say, a replay takes the whole answer from the
+ * inputs. Without them, an input that has since been read must look as ready as it was.
+ */
+static long look(struct thread *thread, struct call call,
 		 long (*make)(struct thread *thread, long nr, const unsigned long args[6]))
 {
-	bool is_poll = poller_of(call)->family == POLL;
-	long result;
+	struct wait *wait = sched_wait(thread);
+	struct output at[NR_SETS];
+	struct outputs outputs = answer_of(&call, (int)call.args[2], at);
 
-	if (!sched_wait(thread)->input)
-		return make(thread, call->nr, call->args);
-	if (sched_recall(thread, &result))
-		return result;
-	result = make(thread, call->nr, call->args);
-	sched_note_result(thread, result);
-	for (int i = 0; result >= 0 && i < (is_poll ? 1 : NR_SETS); i++)
-		sched_note_memory(thread, call->args[is_poll ? 0 : 1 + i], request_size(call));
-	return result;
+	if (sched_draw_call_event(thread, &call, &outputs)) {
+		if (wait->signalled && sched_was_cut_short(call.result))
+			take_signal(thread, &call);
+		return call.result;
+	}
+	if (wait->input && sched_recall(thread, &call.result))
+		return call.result;
+	call.result = make(thread, call.nr, call.args);
+	outputs = answer_of(&call, call.result, at);
+	if (wait->outside || sched_has_signalfd(sched_of(thread)))
+		sched_store_call_event(thread, &call, &outputs);
+	if (wait->input)
+		sched_note_result(thread, call.result);
+	for (size_t i = 0; wait->input && call.result >= 0 && i < outputs.count; i++)
+		sched_note_memory(thread, at[i].address, at[i].length);
+	return call.result;
 }
 
 static enum action attempt(struct thread *thread, struct call *call)
 {
-	struct call endless = without_timeout(call);
-	long result = look(thread, &endless, sched_attempt);
+	long result = look(thread, without_timeout(call), sched_attempt);
 
 	if (sched_was_cut_short(result) && !sched_wait(thread)->signalled)
 		return sleep_on_all(thread, call);
@@ -307,12 +342,13 @@ static enum action on_poll(struct thread *thread, struct call *call)
 	if (err)
 		return sched_done(call, err);
 	if (wait->input)
-		sched_warn(sched_of(thread), "the program polls its input, so runs may differ");
+		sched_warn_of_outside(sched_of(thread), "polls its input");
 	if (!ns) {
-		call->result = look(thread, call, sched_call_as);
+		call->result = look(thread, *call, sched_call_as);
 		return call->result ? CALL_DONE : CALL_YIELD;
 	}
 	sched_set_timeout(thread, ns);
+	wait->replayed = wait->input && sched_has_inputs(sched_of(thread));
 	return wait->input ? sleep_on_all(thread, call) : attempt(thread, call);
 }
 

@@ -76,7 +76,19 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 		return is_private(sched, file) ? REACH_INSIDE : REACH_EITHER;
 	/* It may be an epoll. */
 	thread->wait.network = true;
-	return sched->open_sockets ? REACH_EITHER : REACH_INSIDE;
+	return sched->open_sockets || sched->open_watches ? REACH_EITHER : REACH_INSIDE;
+}
+
+void sched_reach_transfer(struct thread *thread, const struct detpmu_file *file, enum reach reach)
+{
+	bool anonymous = file->magic == ANON_INODE_FS_MAGIC;
+	struct wait *wait = &thread->wait;
+
+	if (anonymous)
+		wait->stored = !wait->writes && (wait->outside || thread->sched->has_signalfd);
+	else
+		wait->stored = wait->outside && (wait->endpoint || !S_ISSOCK(file->mode));
+	wait->keeps_state = anonymous || (S_ISCHR(file->mode) && reach == REACH_INSIDE);
 }
 
 void sched_reach_epoll(struct thread *thread)
@@ -87,11 +99,28 @@ void sched_reach_epoll(struct thread *thread)
 
 static enum action on_epoll_ctl(struct thread *thread, struct call *call)
 {
+	enum reach reach = REACH_NONE;
 	struct detpmu_file file;
 
-	if ((int)call->args[1] == EPOLL_CTL_ADD && !sched_file(thread, (int)call->args[2], &file) &&
-	    sched_reach(thread, &file) >= REACH_EITHER)
+	if ((int)call->args[1] == EPOLL_CTL_ADD || thread->sched->open_epolls)
+		reach = sched_file(thread, (int)call->args[2], &file) ? REACH_NONE :
+									sched_reach(thread, &file);
+	if (reach >= REACH_EITHER)
 		sched_expose_epolls(thread->sched);
+	if (reach != REACH_OUTSIDE)
+		return CALL_PROCEED;
+
+	/* What stands in for it in a replay may be of a kind that cannot be watched. */
+	sched_perform(thread, call);
+	if (!sched_draw_call_event(thread, call, NULL))
+		sched_store_call_event(thread, call, NULL);
+	return CALL_DONE;
+}
+
+/* A signal from outside can make it ready, and no other call sees that one. */
+static enum action on_signalfd(struct thread *thread, struct call *call)
+{
+	thread->sched->has_signalfd = true;
 	return CALL_PROCEED;
 }
 
@@ -101,15 +130,22 @@ static enum action on_watch(struct thread *thread, struct call *call)
 	const struct detpmu_sandbox *sandbox = thread->sched->config.sandbox;
 	char name[PATH_MAX], path[PATH_MAX];
 
-	if (!sandbox || !sched_follows_sockets(&thread->sched->setting) ||
-	    sched_read_string(thread, call->args[1], name, sizeof(name)) ||
-	    sched_resolve(thread, AT_FDCWD, name, true, path) || !sandbox_layer_of(sandbox, path))
+	if (!sched_follows_sockets(&thread->sched->setting)) {
 		sched_open_up(thread->sched, "watches files");
+	} else if (!sandbox || sched_read_string(thread, call->args[1], name, sizeof(name)) ||
+		   sched_resolve(thread, AT_FDCWD, name, true, path) ||
+		   !sandbox_layer_of(sandbox, path)) {
+		thread->sched->open_watches = true;
+		sched_expose_epolls(thread->sched);
+		sched_warn_of_outside(thread->sched, "watches files");
+	}
 	return CALL_PROCEED;
 }
 
 const struct rule sched_reach_rules[] = {
 	RULE(epoll_ctl, on_epoll_ctl),
+	{ .nr = SYS_signalfd, .name = "signalfd", .handle = on_signalfd, .hidden = true },
+	{ .nr = SYS_signalfd4, .name = "signalfd4", .handle = on_signalfd, .hidden = true },
 	RULE(inotify_add_watch, on_watch),
 	{ 0 },
 };

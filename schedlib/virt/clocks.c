@@ -55,6 +55,8 @@ int sched_find_clock(struct thread *thread, int id, struct clock *clock)
 	case CLOCK_REALTIME_ALARM:
 	case CLOCK_TAI:
 		clock->start = sched_start_date(sched_of(thread));
+		if (sched_is_real_world(sched_of(thread)))
+			sched_miss_input(sched_of(thread), MISSED_DATE);
 		return 0;
 	case CLOCK_MONOTONIC:
 	case CLOCK_MONOTONIC_RAW:

@@ -146,7 +146,7 @@ static bool is_random(const struct detpmu_file *file)
 	       (minor(file->rdev) == RANDOM_MINOR || minor(file->rdev) == URANDOM_MINOR);
 }
 
-static bool is_made_up(const struct detpmu_file *file)
+bool sched_is_made_up(const struct detpmu_file *file)
 {
 	return file->magic == PROC_SUPER_MAGIC || file->magic == SYSFS_MAGIC ||
 	       file->magic == CGROUP_SUPER_MAGIC || file->magic == CGROUP2_SUPER_MAGIC;
@@ -171,7 +171,7 @@ bool sched_pin_read(struct thread *thread, struct call *call, const struct detpm
 	char link[64], path[PATH_MAX];
 	ssize_t length;
 
-	if ((!is_random(file) && !is_made_up(file)) || (file->flags & O_PATH) ||
+	if ((!is_random(file) && !sched_is_made_up(file)) || (file->flags & O_PATH) ||
 	    (file->flags & O_ACCMODE) == O_WRONLY || S_ISDIR(file->mode))
 		return false;
 	if (!plain) {

@@ -221,8 +221,8 @@ static int conclude(struct replay *replay)
 		schedule_file_note_cut(&last);
 	}
 	status = execution_explain(&replay->exec);
-	if (outcome == DETPMU_DIVERGED && replay->file.setting->withheld && !replay->file.inputs)
-		message("if the program reads a withheld variable, give the schedule's .inputs file with --inputs");
+	if (outcome == DETPMU_DIVERGED && replay->file.setting->inputs && !replay->file.inputs)
+		message("if the program reads a withheld variable or anything from outside, give the schedule's .inputs file with --inputs");
 	if (!replay->debugs || signals_told_to_end() || outcome == DETPMU_NOT_STARTED)
 		return status;
 	message("the run did not get as far as the place for --gdb; choose an earlier one");
@@ -323,7 +323,7 @@ const struct command replay_command = {
 	.help =
 	"      --gdb SWITCH    hold all threads at that switch and start gdb; SWITCH is a\n"
 	"                      number from \"detpmu show\", 0 for the start, or THREAD:COUNT\n"
-	"      --inputs FILE   read the withheld values from FILE, not SCHEDULE.inputs\n",
+	"      --inputs FILE   read the inputs from FILE, not SCHEDULE.inputs\n",
 	.options = own_options,
 	.schedules = true,
 	.reads_schedule = true,

@@ -27,6 +27,18 @@ static void halt(void)
 	alarm(HALT_SECONDS);
 }
 
+/* A program that does not end at the first SIGTERM or SIGHUP is killed at the second. */
+static bool pass_on(int number)
+{
+	static volatile sig_atomic_t told;
+	bool ends = number == SIGTERM || number == SIGHUP;
+
+	if (number == SIGQUIT || (ends && told))
+		return false;
+	told |= ends;
+	return detpmu_sched_signal(running, number);
+}
+
 void execution_open(struct execution *exec)
 {
 	int error;
@@ -34,12 +46,15 @@ void execution_open(struct execution *exec)
 	report_open(NULL);
 	signals_catch();
 	exec->config.prepare = signals_restore;
+	exec->config.astray = divergence_note;
+	divergence_forget();
 	error = detpmu_sched_open(&exec->config, &exec->sched);
 	if (error)
 		die("cannot start the scheduler: %s", strerror(-error));
 	running = exec->sched;
 	exec->attempts++;
 	signals_on_end(halt);
+	signals_offer(pass_on);
 	/* That can have come between two attempts. */
 	if (signals_told_to_end())
 		halt();
@@ -54,6 +69,7 @@ void execution_run(struct execution *exec)
 	exec->outcome = detpmu_sched_run(exec->sched);
 	suspend_leave_modes();
 	exec->wall_ns += now_ns() - began;
+	signals_offer(NULL);
 	signals_on_end(NULL);
 	alarm(0);
 }
@@ -75,6 +91,8 @@ int execution_explain(const struct execution *exec)
 		message("later commands start from a wider margin by themselves, so just run again");
 	if (exec->outcome == DETPMU_DEADLOCKED && !exec->options->json)
 		deadlock_text(exec->sched);
+	if (exec->outcome == DETPMU_DIVERGED && !exec->options->json)
+		divergence_text();
 	return status;
 }
 
@@ -128,6 +146,8 @@ static void summary_json(const struct execution *exec, int status)
 		json_string("message", detpmu_sched_message(exec->sched));
 	if (exec->outcome == DETPMU_DEADLOCKED)
 		deadlock_json(exec->sched);
+	if (exec->outcome == DETPMU_DIVERGED)
+		divergence_json();
 	json_object_end();
 }
 

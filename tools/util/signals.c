@@ -14,6 +14,7 @@ static sigset_t original_mask, taken_mask;
 static int events[2];
 static _Atomic int told_to_end;
 static void (*_Atomic end_hook)(void);
+static bool (*_Atomic offer_hook)(int number);
 
 static void queue_event(int number, siginfo_t *info, void *context)
 {
@@ -25,7 +26,7 @@ static void queue_event(int number, siginfo_t *info, void *context)
 	int saved = errno;
 
 	(void)context;
-	if (number != SIGCHLD && !told_to_end) {
+	if (number != SIGCHLD && !told_to_end && !(offer_hook && offer_hook(number))) {
 		told_to_end = number;
 		if (end_hook)
 			end_hook();
@@ -77,6 +78,18 @@ void signals_unblock(void)
 void signals_on_end(void (*hook)(void))
 {
 	end_hook = hook;
+}
+
+void signals_offer(bool (*hook)(int number))
+{
+	static const int others[] = { SIGUSR1, SIGUSR2 };
+	struct sigaction catch = { .sa_sigaction = queue_event, .sa_flags = SA_SIGINFO }, before;
+
+	offer_hook = hook;
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		if (!sigaction(others[i], NULL, &before) && before.sa_handler == SIG_DFL)
+			sigaction(others[i], &catch, NULL);
+	}
 }
 
 int signals_told_to_end(void)

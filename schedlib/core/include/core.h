@@ -36,6 +36,7 @@ struct space {
 	size_t nr_shared;
 	struct mapping marked[64];	/* these cover all the markers in its code */
 	size_t nr_marked;
+	bool drew_random;
 	bool has_traps;			/* in place of instructions that are pinned */
 };
 
@@ -49,6 +50,7 @@ struct process {
 	uint32_t last_ran;		/* the number of the last of them to run */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
+	bool signalled;			/* while a signal is passed on */
 	bool loading;			/* a library that is to get traps */
 	int stopped;			/* after a hand-over: its pidfd, plus one */
 };
@@ -133,6 +135,9 @@ void sched_gather_on_cpu(struct detpmu_sched *sched);
 bool sched_has_own_network(const struct detpmu_sched *sched);
 /* The program @does something with the outside, so that any socket may lead there. */
 void sched_open_up(struct detpmu_sched *sched, const char *does);
+/* It @does something by which runs differ. That is said unless it is a recording's whole point. */
+void sched_warn_of_outside(struct detpmu_sched *sched, const char *does);
+bool sched_has_signalfd(const struct detpmu_sched *sched);
 /* There is a descriptor that the outside can make ready, and so perhaps any epoll. */
 void sched_expose_epolls(struct detpmu_sched *sched);
 
@@ -222,6 +227,11 @@ void sched_timer_cancel(struct detpmu_sched *sched, struct timer *timer);
  * Timeouts are left out of both, and kept in virtual time.
  */
 
+/* A stream of the inputs. */
+struct source {
+	uint32_t type, number;
+};
+
 /* Cleared before each call's handler. */
 struct wait {
 	/* What to sleep in, and what to do on the thread's next turn. */
@@ -231,6 +241,9 @@ struct wait {
 	bool outside;		/* something that is no member could end it */
 	bool network;		/* a packet could */
 	bool digested;		/* what it reads is */
+	bool stored;		/* in the inputs */
+	bool keeps_state;	/* a replay makes the call even if the inputs answer for it */
+	struct source source;	/* of a read from a descriptor that was given */
 	bool input;		/* it awaits the outside, and always ends the turn */
 	/* Optional, with @input: read at most *@length bytes, or with @exact just so many. */
 	bool (*take)(struct thread *thread, struct call *call, uint64_t *length, bool exact);
@@ -245,7 +258,8 @@ struct wait {
 	uint32_t futile;	/* sleeps in a row that did not block */
 
 	struct endpoint *endpoint, *target;	/* the call's socket, and whom it sends to */
-	bool writes, peeks;
+	bool transfers, writes, peeks;
+	bool from_outside;	/* is the connection that it has accepted */
 	uint64_t done;		/* for the handler */
 	void *saved;		/* likewise; is freed */
 };
@@ -277,6 +291,9 @@ sched_sleep_in(struct thread *thread, const struct call *sleep,
 /* Sleep until @fd has one of @events, with the signal mask at @mask if that is not zero. */
 enum action sched_sleep_on(struct thread *thread, int fd, short events, unsigned long mask,
 			    enum action (*resume)(struct thread *thread, struct call *call));
+
+/* Have a sleep in poll(2), select(2) or their kin keep only its signal mask. */
+void sched_watch_nothing(struct call *sleep);
 
 /* Set the deadline to @ns from now, and get what is left of that. */
 void sched_set_timeout(struct thread *thread, uint64_t ns);
@@ -341,6 +358,21 @@ const struct detpmu_input *sched_draw(struct detpmu_sched *sched, uint32_t type,
 int sched_scan_inputs(struct detpmu_sched *sched, uint32_t type,
 		      int (*visit)(void *data, const struct detpmu_input *record), void *data);
 void sched_refuse_inputs(struct detpmu_sched *sched);
+/* Whether it has the inputs, and has yet to come to an "end continue". */
+bool sched_follows_recording(const struct detpmu_sched *sched);
+
+enum missed {
+	MISSED_STREAM,
+	MISSED_TERMINAL,
+	MISSED_NETWORK,
+	MISSED_PROC,
+	MISSED_DATE,
+	MISSED_ENTROPY,
+	NR_MISSED,
+};
+
+/* The program takes something that only the inputs could make the same. For a divergence. */
+void sched_miss_input(struct detpmu_sched *sched, enum missed what);
 
 /* recorded.c */
 
@@ -351,13 +383,11 @@ struct output {
 	const struct buffers *buffers;	/* if not NULL, it is spread over these */
 };
 
+#define OUTPUT(where, size)	((struct output){ .address = (where), .length = (size) })
+
 struct outputs {
 	const struct output *at;
 	size_t count;
-};
-
-struct source {
-	uint32_t type, number;
 };
 
 /* @outputs may be NULL. */
@@ -369,6 +399,49 @@ bool sched_draw_call(struct thread *thread, struct call *call, struct source sou
 /* Draw the call from the stream of its number, or else make and store it. */
 enum action sched_recorded_call(struct thread *thread, struct call *call,
 				const struct output *at, size_t count);
+
+/* events.c. Where @thread is NULL, the event is between two turns. */
+
+/* These numbers are stored. */
+enum event_kind {
+	EVENT_CALL,		/* its result, and what it wrote */
+	EVENT_WAKE,		/* how a sleep ended */
+	EVENT_PENDING,		/* the signals that cut a call short */
+	EVENT_SIGNAL,		/* one reaches the thread in its turn */
+	EVENT_PASSED,		/* one that was sent to the scheduler */
+	EVENT_DEATH,		/* one has killed another thread */
+	EVENT_REMOTE,		/* a datagram goes outside */
+	EVENT_PORT,		/* the next port is in use */
+};
+
+struct event {
+	uint32_t kind;
+	uint32_t thread;
+	uint64_t count;
+	uint64_t time_ns;
+	const char *bytes;
+	size_t length;
+};
+
+void sched_store_event(struct detpmu_sched *sched, const struct thread *thread, uint32_t kind,
+		       const void *bytes, size_t length);
+/* The next in this turn, or NULL. Good until it has been passed or taken. */
+const struct event *sched_next_event(struct detpmu_sched *sched);
+/* Likewise, if it is of @kind and for where @thread stands. */
+const struct event *sched_event_at(struct detpmu_sched *sched, const struct thread *thread,
+				   uint32_t kind);
+void sched_pass_event(struct detpmu_sched *sched);
+bool sched_take_event(struct detpmu_sched *sched, const struct thread *thread, uint32_t kind,
+		      void *bytes, size_t length);
+
+/* For a call that a replay can also make by itself, as far as members have a part in it. */
+void sched_store_call_event(struct thread *thread, const struct call *call,
+			    const struct outputs *outputs);
+/* Sets wait->replayed. */
+bool sched_draw_call_event(struct thread *thread, struct call *call, const struct outputs *outputs);
+/* Draw the call, or else attempt it, and with wait->outside store it. */
+long sched_attempt_outside(struct thread *thread, struct call *call, const struct output *at,
+			   size_t count);
 
 /*
  * journal.c

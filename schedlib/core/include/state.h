@@ -44,6 +44,14 @@ struct thread {
 	struct thread *next_arrival;
 };
 
+/* What a replay gives the program in place of a descriptor that the recording gave it. */
+struct stand_in {
+	int fd, ours;
+	int flags;
+	bool is_copy;
+	off_t offset, size;
+};
+
 struct detpmu_sched {
 	struct detpmu_sched_config config;
 	struct detpmu_setting setting;
@@ -93,7 +101,15 @@ struct detpmu_sched {
 	char *recalled_note;		/* its note, if it is from the journal */
 	struct streams *streams;	/* of the inputs that it draws on */
 	uint64_t start_date;		/* in ns since 1970 */
+	struct events *events;
+	struct call_digests *call_digests;
+	DECLARE_LIST(struct stand_in, stand_ins);
+	uint32_t missed;		/* a bit for each enum missed */
+	char cause[512];		/* of the divergence that is to come */
+	_Atomic uint32_t signals_to_pass;
+	uint32_t passed_signals;
 	bool start_date_is_stored;
+	bool stored_in_turn;
 
 	cpu_set_t affinity;		/* the caller's own */
 	struct rlimit files;		/* likewise */
@@ -102,6 +118,9 @@ struct detpmu_sched {
 	bool company;			/* threads have become runnable in this turn */
 	bool stops_expected;		/* a member has sent a stop signal, or traces */
 	bool open_sockets;		/* some sockets may lead outside */
+	bool open_watches;		/* an inotify may */
+	bool has_signalfd;
+	bool uses_sigwait;
 	bool open_epolls;		/* some epolls may watch the outside */
 	bool replaying;
 	bool on_one_cpu;
@@ -169,6 +188,40 @@ size_t sched_encode_call(struct thread *thread, const struct call *call,
 			 const struct outputs *outputs, size_t offset, char **record);
 void sched_decode_call(struct thread *thread, struct call *call, const struct outputs *outputs,
 		       const char *bytes, size_t size);
+
+/* events.c */
+void sched_events_close(struct detpmu_sched *sched);
+
+/* call-digests.c */
+void sched_call_digests_begin(struct detpmu_sched *sched);
+/* The handler of the thread's call has finished. */
+void sched_digest_call(struct thread *thread);
+void sched_store_call_digests(struct detpmu_sched *sched);
+
+/* signals.c. Those that note store an event, and the others act on one in a replay. */
+#define SIGNAL_BIT(number)	(1ULL << ((number) - 1))
+
+struct signal_sets {
+	uint64_t own, shared;	/* pending for the thread, and for its process */
+	uint64_t blocked, caught;
+};
+
+/* Async-signal-safe. */
+struct signal_sets sched_signal_sets(pid_t tid);
+bool sched_is_sigwait(long nr);
+void sched_note_pending(struct thread *thread);
+/* If that is how its sleep has ended. */
+void sched_note_waking_signal(struct thread *thread);
+bool sched_raise_pending(struct thread *thread);
+/* At a SIGNAL stop, in a replay too. */
+void sched_on_handler(struct thread *thread);
+/* If that is how the thread in its turn has ended. */
+void sched_note_killed(struct thread *thread);
+/* Before it runs. Returns the count at which to ask again, or DETPMU_FOREVER. */
+uint64_t sched_raise_due(struct thread *thread);
+/* Likewise for any other thread. The second returns whether one is to die. */
+void sched_note_death(struct thread *victim);
+bool sched_kill_due(struct detpmu_sched *sched);
 
 /* journal.c */
 /* Before the first turn: put the files that the program is given where they first stood. */

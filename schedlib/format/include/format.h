@@ -58,6 +58,12 @@ static inline bool sched_follows_sockets(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, recvmmsg(2) and sendmmsg(2) end with the first message that would block. */
+static inline bool sched_splits_batches(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 /* In version 1, a directory that the run has changed is listed in the file system's order. */
 static inline bool sched_sorts_directories(const struct detpmu_setting *setting)
 {

@@ -15,10 +15,13 @@ enum input_type {
 	INPUT_TERMINAL = 6,	/* a read of the terminal */
 	INPUT_STREAM = 7,	/* a call on another descriptor that the program was given */
 	INPUT_SOCKET = 8,	/* a call on a socket that leads outside */
-	INPUT_PROC = 9,		/* a call on a file in /proc or /sys */
+	INPUT_DIGESTS = 9,	/* of calls */
 	INPUT_CALL = 10,	/* any other call that is not repeatable */
 	INPUT_EVENT = 11,	/* what the outside did, at one point of the run */
 	INPUT_DESCRIPTOR = 12,	/* one that the program was given */
+	INPUT_GIVEN = 13,	/* the next bytes of that, if it is a file */
+	INPUT_GIVEN_PRIVATE = 14,	/* likewise, if only its owner can read it */
+	INPUT_DESCRIPTORS_END = 15,
 	INPUT_MACHINE = 40,	/* the processor's name, and the auxiliary vector */
 	INPUT_CPUID = 41,
 	INPUT_VDSO = 42,
@@ -41,12 +44,15 @@ static inline enum input_use input_use(uint32_t type)
 	case INPUT_START:
 	case INPUT_EVENT:
 	case INPUT_DESCRIPTOR:
+	case INPUT_GIVEN:
+	case INPUT_GIVEN_PRIVATE:
+	case INPUT_DESCRIPTORS_END:
 		return INPUT_SCANNED;
 	case INPUT_ENTROPY:
 	case INPUT_TERMINAL:
 	case INPUT_STREAM:
 	case INPUT_SOCKET:
-	case INPUT_PROC:
+	case INPUT_DIGESTS:
 	case INPUT_CALL:
 	case INPUT_MACHINE ... INPUT_MACHINE_FILE:
 		return INPUT_DRAWN;

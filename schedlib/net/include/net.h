@@ -15,7 +15,7 @@
 struct network *sched_network_open(struct detpmu_sched *sched);
 void sched_network_close(struct network *network);
 
-extern const struct rule sched_socket_rules[];
+extern const struct rule sched_socket_rules[], sched_remote_rules[];
 /* Before a transfer on the socket @file. Returns false if the run has ended. */
 bool sched_socket_begin(struct thread *thread, const struct call *call,
 			const struct detpmu_file *file);
@@ -23,6 +23,10 @@ bool sched_socket_begin(struct thread *thread, const struct call *call,
 uint64_t sched_socket_room(struct thread *thread, uint64_t wanted);
 /* After each part of a call on wait->endpoint; @done after the last. */
 void sched_socket_progress(struct thread *thread, const struct call *call, bool done);
+/* Whether the outside may have had a part in the transfer that has just been attempted. */
+bool sched_socket_was_reached(struct thread *thread, const struct call *call);
+/* Before an accept(2) or the like, on a socket that the program was given. */
+void sched_socket_was_given(struct thread *thread, const struct call *call);
 /* At the end of a run: was it kept from the outside? */
 void sched_network_check(struct detpmu_sched *sched);
 
@@ -31,5 +35,23 @@ bool sched_has_used_addresses(struct detpmu_sched *sched);
 bool sched_socket_is_exposed(struct detpmu_sched *sched, uint64_t inode);
 /* NULL if @fd is no socket. */
 struct endpoint *sched_endpoint(struct thread *thread, int fd);
+
+/* remote.c: sockets whose peer is outside. The first takes NULL. */
+bool sched_is_remote(const struct endpoint *endpoint);
+/* Returns false, unless this is a replay that has the inputs. */
+bool sched_draw_remote(struct thread *thread, struct call *call, const struct endpoint *endpoint,
+		       const struct outputs *outputs);
+void sched_store_remote(struct thread *thread, const struct call *call,
+			const struct endpoint *endpoint, const struct outputs *outputs);
+void sched_accept_stand_in(struct thread *thread, const struct call *call,
+			   const struct endpoint *listener);
+/* For a call on the state of a socket: if it is such a one, do the call and return true. */
+bool sched_outside_socket_call(struct thread *thread, struct call *call);
+
+/* One of level SOL_SOCKET. */
+bool sched_get_option(struct thread *thread, unsigned long fd, int name, void *value,
+		      unsigned int size);
+/* Make its timeout, if it has one, that of the thread's wait. */
+void sched_read_socket_timeout(struct thread *thread, unsigned long fd, bool sends);
 
 #endif /* SCHED_NET_H */

@@ -55,6 +55,9 @@ void sched_pin_loading(struct thread *thread, const struct call *call);
 /* After an mmap(2) that has made code of a file. */
 void sched_pin_mapping(struct thread *thread, const struct call *call);
 
+/* Whether it is in /proc or /sys. */
+bool sched_is_made_up(const struct detpmu_file *file);
+
 /* A regular file is about to be written. */
 void sched_pin_write(struct thread *thread, const struct detpmu_file *file);
 

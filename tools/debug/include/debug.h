@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Showing a deadlock, and handing a program to gdb. */
+/* Showing a deadlock or a divergence, and handing a program to gdb. */
 #ifndef TOOLS_DEBUG_H
 #define TOOLS_DEBUG_H
 
@@ -11,6 +11,15 @@
 /* Before the run is closed: add that to the report, as lines or as the array "waiting". */
 void deadlock_text(const struct detpmu_sched *sched);
 void deadlock_json(const struct detpmu_sched *sched);
+
+/* divergence.c: where a replay first left its recording. */
+
+/* Keep the stack of @thread, unless one has been kept. It fits config.astray. */
+void divergence_note(void *data, struct detpmu_sched *sched, uint32_t thread);
+void divergence_forget(void);
+/* Add it to the report, as lines or as "thread" and "stack". */
+void divergence_text(void);
+void divergence_json(void);
 
 /* gdb.c: giving a stopped program to gdb, and ending it afterwards. */
 

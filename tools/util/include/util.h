@@ -69,6 +69,8 @@ int signals_told_to_end(void);
 
 /* Call @hook, which may be NULL, from the handler of that first signal. */
 void signals_on_end(void (*hook)(void));
+/* Before that, offer the signal to @hook: if it takes it, we go on. SIGUSR1 and SIGUSR2 too. */
+void signals_offer(bool (*hook)(int number));
 
 /* In the child: put back the dispositions and the mask that the CLI was given. */
 void signals_restore(void);

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sockets whose peer is outside the run. Each has two streams in the inputs, one for sending and
+ * one for all else. In a replay it is connected to nothing, and its calls are drawn from those.
+ */
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "endpoints.h"
+#include "format.h"
+
+/* The most that a socket's option or address comes to. */
+#define MAX_VALUE	(1 << 20)
+
+void sched_make_remote(struct thread *thread, struct endpoint *endpoint, const char *does)
+{
+	struct detpmu_sched *sched = sched_of(thread);
+	struct network *network = sched_network(sched);
+
+	if (!network->remotes) {
+		sched_catch_all(sched, sched_remote_rules);
+		sched_catch(sched, SYS_shutdown);
+	}
+	endpoint->remote = endpoint->remote ?: ++network->remotes;
+	endpoint->inside = false;
+	sched_wait(thread)->outside = true;
+	sched_expose_epolls(sched);
+	sched_warn_of_outside(sched, does);
+}
+
+bool sched_is_remote(const struct endpoint *endpoint)
+{
+	return endpoint && endpoint->remote;
+}
+
+static struct source source_of(const struct endpoint *endpoint, bool sends)
+{
+	return (struct source){ INPUT_SOCKET, 2 * endpoint->remote + sends };
+}
+
+bool sched_draw_remote(struct thread *thread, struct call *call, const struct endpoint *endpoint,
+		       const struct outputs *outputs)
+{
+	if (!sched_has_inputs(sched_of(thread)))
+		return false;
+	if (!sched_draw_call(thread, call, source_of(endpoint, sched_wait(thread)->writes),
+			     outputs)) {
+		call->result = -EIO;
+		sched_diverge_at_call(thread, "but the recording has no more for that socket");
+	}
+	return true;
+}
+
+void sched_store_remote(struct thread *thread, const struct call *call,
+			const struct endpoint *endpoint, const struct outputs *outputs)
+{
+	sched_store_call(thread, call, source_of(endpoint, sched_wait(thread)->writes), outputs);
+}
+
+static struct endpoint *remote_at(struct thread *thread, int fd)
+{
+	struct endpoint *endpoint = NULL;
+	struct detpmu_file file;
+
+	if (sched_network(sched_of(thread))->remotes && !sched_file(thread, fd, &file) &&
+	    S_ISSOCK(file.mode))
+		endpoint = sched_find_endpoint(sched_of(thread), file.inode);
+	return sched_is_remote(endpoint) ? endpoint : NULL;
+}
+
+/* Which argument points to what the call gives back, with its length in the next; or zero. */
+static unsigned int value_argument(long nr)
+{
+	if (nr == SYS_getsockname || nr == SYS_getpeername)
+		return 1;
+	return nr == SYS_getsockopt ? 3 : 0;
+}
+
+static size_t length_at(struct thread *thread, unsigned long address)
+{
+	socklen_t length;
+
+	return sched_read(thread, address, &length, sizeof(length)) ? 0 : MIN(length, MAX_VALUE);
+}
+
+/* The others are about the descriptor or the machine, not about the connection. */
+static bool asks_for_count(unsigned int request)
+{
+	return request == FIONREAD || request == TIOCOUTQ || request == SIOCATMARK;
+}
+
+bool sched_outside_socket_call(struct thread *thread, struct call *call)
+{
+	const struct endpoint *endpoint = remote_at(thread, (int)call->args[0]);
+	unsigned int value = value_argument(call->nr);
+	struct output at[2] = { 0 };
+	struct outputs outputs = { at, ARRAY_SIZE(at) };
+
+	if (!endpoint || (call->nr == SYS_ioctl && !asks_for_count(call->args[1])))
+		return false;
+	if (value) {
+		at[0] = OUTPUT(call->args[value], length_at(thread, call->args[value + 1]));
+		at[1] = OUTPUT(call->args[value + 1], sizeof(socklen_t));
+	} else if (call->nr == SYS_ioctl) {
+		at[0] = OUTPUT(call->args[2], sizeof(int));
+	}
+	if (sched_draw_remote(thread, call, endpoint, &outputs))
+		return true;
+	sched_perform(thread, call);
+	if (value)
+		at[0].length = MIN(at[0].length, length_at(thread, call->args[value + 1]));
+	sched_store_remote(thread, call, endpoint, &outputs);
+	return true;
+}
+
+bool sched_get_option(struct thread *thread, unsigned long fd, int name, void *value,
+		      unsigned int size)
+{
+	unsigned long length_at = sched_scratch(thread, &size, sizeof(size));
+	unsigned long value_at = length_at + sizeof(uint64_t);
+
+	return length_at &&
+	       !sched_call(thread, SYS_getsockopt, fd, SOL_SOCKET, name, value_at, length_at) &&
+	       !sched_read(thread, value_at, value, size);
+}
+
+void sched_read_socket_timeout(struct thread *thread, unsigned long fd, bool sends)
+{
+	long time[2];
+
+	if (sched_get_option(thread, fd, sends ? SO_SNDTIMEO_OLD : SO_RCVTIMEO_OLD, time,
+			     sizeof(time)) && (time[0] || time[1]))
+		sched_set_timeout(thread, time[0] * NS_PER_SECOND + time[1] * 1000ULL);
+}
+
+static bool is_under_way(long result)
+{
+	return !result || result == -EINPROGRESS || result == -EALREADY || result == -EISCONN ||
+	       sched_was_cut_short(result);
+}
+
+static enum action connect_again(struct thread *thread, struct call *call)
+{
+	sched_attempt_outside(thread, call, NULL, 0);
+	return sched_remote_connected(thread, call);
+}
+
+enum action sched_remote_connected(struct thread *thread, struct call *call)
+{
+	struct endpoint *endpoint = sched_endpoint(thread, (int)call->args[0]);
+	struct wait *wait = sched_wait(thread);
+
+	/* The C library tries daemons that are seldom there, so a failure counts for nothing. */
+	if (!endpoint || !is_under_way(call->result))
+		return CALL_DONE;
+	sched_make_remote(thread, endpoint, "connects a socket to the outside");
+	if (!sched_was_cut_short(call->result) || wait->signalled)
+		return CALL_DONE;
+	if (wait->timed_out)
+		return sched_done(call, endpoint->family == AF_UNIX ? -EAGAIN : -EINPROGRESS);
+	if (wait->deadline == DETPMU_FOREVER)
+		sched_read_socket_timeout(thread, call->args[0], true);
+	return sched_sleep_on(thread, (int)call->args[0], POLLOUT, 0, connect_again);
+}
+
+/* A connection that a replay has drawn needs a descriptor. */
+void sched_accept_stand_in(struct thread *thread, const struct call *call,
+			   const struct endpoint *listener)
+{
+	long fd = sched_call(thread, SYS_socket, listener->family,
+			     listener->type | (call->nr == SYS_accept4 ? call->args[3] : 0), 0);
+
+	if (fd != call->result)
+		sched_diverge_at_call(thread, "and gets descriptor %ld, not %ld", fd, call->result);
+}
+
+static enum action on_query(struct thread *thread, struct call *call)
+{
+	return sched_outside_socket_call(thread, call) ? CALL_DONE : CALL_PROCEED;
+}
+
+const struct rule sched_remote_rules[] = {
+	ON_DEMAND(getsockname, on_query),
+	ON_DEMAND(getpeername, on_query),
+	ON_DEMAND(getsockopt, on_query),
+	ON_DEMAND(setsockopt, on_query),
+	{ 0 },
+};
