@@ -1,21 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-TOOL_FOLDERS := cmd check view explore schedule control debug debuginfo output util
+TOOL_FOLDERS := cmd check view explore pack schedule control debug debuginfo output util
 TOOL_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call sources_in,tools,$(TOOL_FOLDERS)))
 $(call stack_folders,tools,$(TOOL_FOLDERS))
 
-# Capstone and libpfm4 are slow to load, so what needs each is a program that detpmu runs.
-TOOLS := detpmu detpmu-explore detpmu-event
+# Capstone, libpfm4 and libarchive are slow to load, so what needs each is a program that detpmu runs.
+TOOLS := detpmu detpmu-explore detpmu-event detpmu-pack
 objects_of = $(filter $(addprefix $(O)/tools/,$(1)),$(TOOL_OBJECTS))
 # "detpmu check" runs the library's probes, which that does not export.
-INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/explore.o explore/%),$(TOOL_OBJECTS)) \
+INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/explore.o explore/% cmd/pack.o pack/%),\
+			      $(TOOL_OBJECTS)) \
 		 $(PROBES) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 INPUTS_detpmu-explore := $(call objects_of,cmd/main-explore.o cmd/explore.o cmd/options.o) \
-			 $(filter-out $(call objects_of,cmd/% check/%),$(TOOL_OBJECTS)) \
+			 $(filter-out $(call objects_of,cmd/% check/% pack/%),$(TOOL_OBJECTS)) \
 			 $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 INPUTS_detpmu-event := $(call objects_of,cmd/main-event.o)
+INPUTS_detpmu-pack := $(call objects_of,cmd/main-pack.o cmd/pack.o cmd/options.o) \
+		      $(filter-out $(call objects_of,cmd/% check/% explore/% view/%),$(TOOL_OBJECTS)) \
+		      $(filter $(O)/schedlib/format/file-%,$(SCHED_OBJECTS)) \
+		      $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 
 # What the libraries share with the command alone.
-TOOL_INCLUDES := $(patsubst %,-iquote %/include,userlib/probes schedlib/sandbox schedlib/util)
+TOOL_INCLUDES := $(patsubst %,-iquote %/include,userlib/probes schedlib/sandbox schedlib/format \
+		 schedlib/util)
 
 $(TOOL_OBJECTS): OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES)
 $(TOOL_OBJECTS): | $(LIBRARIES_FOUND)

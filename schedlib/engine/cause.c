@@ -9,7 +9,7 @@ void sched_add_advice(struct detpmu_sched *sched, const char *advice)
 {
 	size_t length = strlen(sched->message);
 
-	if (sched->outcome == DETPMU_DIVERGED)
+	if (advice && sched->outcome == DETPMU_DIVERGED)
 		snprintf(sched->message + length, sizeof(sched->message) - length, "\n  %s",
 			 advice);
 }

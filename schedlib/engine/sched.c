@@ -145,6 +145,7 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 	if (!sched->outcome && sched->replaying)
 		sched_replay_end(sched);
 	sched_end(sched, DETPMU_ENDED, "the program has ended");
+	sched_add_advice(sched, sched_files_end(sched));
 	sched_name_cause(sched);
 	if (sched->config.sandbox)
 		check_confinement(sched);
@@ -195,8 +196,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	sched->exits = (struct detpmu_exits){ .size = sizeof(sched->exits) };
 	detpmu_session_set_exits(sched->config.session, &sched->exits);
 
-	if (sched->pinned)
-		sched_free_listings(sched->pinned);
+	sched_files_close(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);
 	sched_descriptors_close(sched);

@@ -127,6 +127,8 @@ void sched_start(struct detpmu_sched *sched)
 	sched->network = sched_network_open(sched);
 	sched_inputs_begin(sched);
 	sched_descriptors_begin(sched);
+	if (!sched->outcome)
+		sched_files_open(sched);
 	if (sched->outcome)
 		return;
 
@@ -140,6 +142,7 @@ void sched_start(struct detpmu_sched *sched)
 	sched->root = thread->process;
 	sched_pin_exec(thread, &sched->image);
 	sched_descriptors_place(thread);
+	sched_files_start(thread);
 	sched_journal_begin(sched);
 	sched_enqueue(thread);
 	begin_schedule(sched);

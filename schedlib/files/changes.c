@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "internal.h"
+#include "format.h"
 #include "sandbox.h"
+#include "tracking.h"
 
 /* A path of the program's, spelled so that we can follow it through /proc. */
 struct path {
@@ -28,15 +29,17 @@ static void locate(struct thread *thread, int directory, const char *name, struc
 			 name);
 }
 
-/* @at and @name say which of the call's arguments hold the path. One unread names nothing. */
-static void locate_argument(struct thread *thread, const struct call *call, int at, int name,
-			    struct path *path)
+/* One that cannot be read names nothing. Returns the flags with which to stat it. */
+static int locate_operand(struct thread *thread, const struct call *call, unsigned int index,
+			  struct path *path)
 {
-	char given[PATH_MAX] = "";
+	const struct operand *operand = &sched_file_call(call)->operands[index];
+	const char *name = operand_name(thread, call, operand);
 
 	path->text[0] = 0;
-	if (!call->args[name] || !sched_read_string(thread, call->args[name], given, sizeof(given)))
-		locate(thread, at == NO_ARGUMENT ? AT_FDCWD : (int)call->args[at], given, path);
+	if (name)
+		locate(thread, operand_directory(call, operand), name, path);
+	return !name || !*name || operand_follows(call, operand) ? 0 : AT_SYMLINK_NOFOLLOW;
 }
 
 static struct node *node_at(struct thread *thread, const char *path, int flags)
@@ -46,6 +49,15 @@ static struct node *node_at(struct thread *thread, const char *path, int flags)
 	if (fstatat(AT_FDCWD, path, &status, flags))
 		return NULL;
 	return sched_node(sched_pins(thread), status.st_dev, status.st_ino);
+}
+
+static struct node *node_of_operand(struct thread *thread, const struct call *call,
+				    unsigned int index)
+{
+	struct path path;
+	int flags = locate_operand(thread, call, index, &path);
+
+	return node_at(thread, path.text, flags);
 }
 
 static struct node *node_of(struct thread *thread, int fd)
@@ -63,11 +75,21 @@ static void touch(struct thread *thread, struct node *node)
 		sched_node_touch(sched_pins(thread), node);
 }
 
+static void touch_inode(struct thread *thread, struct node *node)
+{
+	if (node && sched_moves_ctime(sched_setting(sched_of(thread))))
+		sched_node_touch_inode(sched_pins(thread), node);
+}
+
 /* The file system may have used this inode for a file that has gone. */
-static void renew(struct thread *thread, struct node *node)
+static void renew(struct thread *thread, struct node *node, bool named)
 {
 	if (node)
-		*node = (struct node){ .device = node->device, .inode = node->inode };
+		*node = (struct node){
+			.device = node->device,
+			.inode = node->inode,
+			.entry = named ? node->entry : NULL,
+		};
 	touch(thread, node);
 }
 
@@ -86,21 +108,23 @@ static long reopen(struct thread *thread, int fd, int flags)
 	return sched_call(thread, SYS_fcntl, fd, flags & O_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD, 0);
 }
 
-static enum action open_file(struct thread *thread, struct call *call, int at, int flags)
+static enum action open_file(struct thread *thread, struct call *call)
 {
+	int flags = sched_open_flags(thread, call);
+	bool watched = sched_sandbox(sched_of(thread)) || sched_tracker(thread);
 	bool nameless = (flags & O_TMPFILE) == O_TMPFILE, existed;
 	bool makes = nameless || (flags & (O_CREAT | O_TRUNC));
-	int standard = sched_stdio_named(thread, call->args[at + 1]);
+	int standard = sched_path_to_stdio(thread,
+					   call->args[sched_file_call(call)->operands[0].name]);
 	struct stat before;
 	struct node *node;
 	struct path path;
 
 	if (standard != -ENOENT && !(flags & (O_PATH | O_DIRECTORY | O_EXCL | O_NOFOLLOW)))
 		return sched_done(call, reopen(thread, standard, flags));
-	if ((!makes && !(sched_sandbox(sched_of(thread)) && (flags & O_ACCMODE))) ||
-	    (flags & O_PATH))
+	if ((!makes && !(watched && (flags & O_ACCMODE))) || (flags & O_PATH))
 		return sched_may_block_on_sharers(thread);
-	locate_argument(thread, call, at, at + 1, &path);
+	locate_operand(thread, call, 0, &path);
 	existed = !nameless && !stat(path.text, &before);
 	if (existed && !S_ISREG(before.st_mode))
 		return sched_may_block_on_sharers(thread);
@@ -118,99 +142,60 @@ static enum action open_file(struct thread *thread, struct call *call, int at, i
 	if (!nameless && (flags & O_CREAT) && (!existed || !node->changed))
 		touch_parent(thread, &path);
 	if (!existed)
-		renew(thread, node);
+		renew(thread, node, !nameless);
 	else if ((flags & O_TRUNC) || !node->changed)
 		touch(thread, node);
 	return CALL_DONE;
 }
 
-static enum action do_open(struct thread *thread, struct call *call)
-{
-	return open_file(thread, call, NO_ARGUMENT, (int)call->args[1]);
-}
-
-static enum action do_creat(struct thread *thread, struct call *call)
-{
-	return open_file(thread, call, NO_ARGUMENT, O_WRONLY | O_CREAT | O_TRUNC);
-}
-
-static enum action do_openat(struct thread *thread, struct call *call)
-{
-	return open_file(thread, call, 0, (int)call->args[2]);
-}
-
-static enum action do_openat2(struct thread *thread, struct call *call)
-{
-	uint64_t flags;
-
-	if (sched_read(thread, call->args[2], &flags, sizeof(flags)))
-		return CALL_PROCEED;
-	return open_file(thread, call, 0, (int)flags);
-}
-
 static enum action make_in_memory(struct thread *thread, struct call *call)
 {
 	if (sched_perform(thread, call) >= 0)
-		renew(thread, node_of(thread, (int)call->result));
+		renew(thread, node_of(thread, (int)call->result), false);
 	return CALL_DONE;
 }
 
-/* The calls that change directories, and which of their arguments name the entries. */
-static const struct change {
-	long nr;
-	bool makes;	/* a new file */
-	int entries;
-	struct {
-		int at, name;
-	} entry[2];
-} changes[] = {
-	{ SYS_mkdir, true, 1, { { NO_ARGUMENT, 0 } } },
-	{ SYS_mkdirat, true, 1, { { 0, 1 } } },
-	{ SYS_mknod, true, 1, { { NO_ARGUMENT, 0 } } },
-	{ SYS_mknodat, true, 1, { { 0, 1 } } },
-	{ SYS_symlink, true, 1, { { NO_ARGUMENT, 1 } } },
-	{ SYS_symlinkat, true, 1, { { 1, 2 } } },
-	{ SYS_link, false, 1, { { NO_ARGUMENT, 1 } } },
-	{ SYS_linkat, false, 1, { { 2, 3 } } },
-	{ SYS_unlink, false, 1, { { NO_ARGUMENT, 0 } } },
-	{ SYS_unlinkat, false, 1, { { 0, 1 } } },
-	{ SYS_rmdir, false, 1, { { NO_ARGUMENT, 0 } } },
-	{ SYS_rename, false, 2, { { NO_ARGUMENT, 0 }, { NO_ARGUMENT, 1 } } },
-	{ SYS_renameat, false, 2, { { 0, 1 }, { 2, 3 } } },
-	{ SYS_renameat2, false, 2, { { 0, 1 }, { 2, 3 } } },
-};
-
+/* Its operands are entries of directories, but for the old name of a new link. */
 static enum action change_directory(struct thread *thread, struct call *call)
 {
-	const struct change *change = changes;
+	const struct file_call *kind = sched_file_call(call);
+	bool makes = kind->count == 1 && kind->operands[0].access == MAKES;
+	struct node *named[2] = { NULL };
 	struct stat status;
 	struct path path;
 
-	while (change->nr != call->nr)
-		change++;
+	for (unsigned int i = 0; !makes && i < kind->count; i++)
+		named[i] = node_of_operand(thread, call, i);
 	if (sched_change_files(thread, call))
 		return CALL_DONE;
-	for (int i = 0; i < change->entries; i++) {
-		locate_argument(thread, call, change->entry[i].at, change->entry[i].name, &path);
-		if (change->makes)
-			renew(thread, node_at(thread, path.text, AT_SYMLINK_NOFOLLOW));
+	for (unsigned int i = 0; i < kind->count; i++) {
+		const struct operand *operand = &kind->operands[i];
+
+		touch_inode(thread, named[i]);
+		if (operand->access == OWNS)
+			continue;
+		locate_operand(thread, call, i, &path);
+		if (makes)
+			renew(thread, node_at(thread, path.text, AT_SYMLINK_NOFOLLOW), true);
 		if (i && !lstat(path.text, &status) && S_ISDIR(status.st_mode))
-			sched_note_rename(thread, change->entry[i].at == NO_ARGUMENT ? AT_FDCWD :
-					  (int)call->args[change->entry[i].at],
-					  call->args[change->entry[i].name]);
+			sched_note_rename(thread, operand_directory(call, operand),
+					  call->args[operand->name]);
 		touch_parent(thread, &path);
 	}
 	return CALL_DONE;
 }
 
+static enum action change_inode(struct thread *thread, struct call *call)
+{
+	if (!sched_change_files(thread, call))
+		touch_inode(thread, node_of_operand(thread, call, 0));
+	return CALL_DONE;
+}
+
 static enum action resize_named(struct thread *thread, struct call *call)
 {
-	struct path path;
-
-	if (!sched_change_files(thread, call)) {
-		locate_argument(thread, call, NO_ARGUMENT, 0, &path);
-		touch(thread, node_at(thread, path.text, 0));
-	}
+	if (!sched_change_files(thread, call))
+		touch(thread, node_of_operand(thread, call, 0));
 	return CALL_DONE;
 }
 
@@ -274,12 +259,12 @@ static enum action change_times(struct thread *thread, struct call *call)
 {
 	struct statx_timestamp atime = { .tv_nsec = UTIME_NOW }, mtime = atime;
 	struct new_times times = { .word = sched_time_size(call->nr) / 2 };
-	int flags = call->args[1] ? (int)call->args[3] & AT_SYMLINK_NOFOLLOW : 0;
 	unsigned long address = call->args[2];
 	struct call real = *call;
 	struct statx status;
 	struct node *node;
 	struct path path;
+	int flags;
 
 	if (address) {
 		if (sched_read(thread, address, times.wide, 4 * times.word))
@@ -288,7 +273,7 @@ static enum action change_times(struct thread *thread, struct call *call)
 		mtime = new_time(&times, 1);
 		address = real_times(thread, times) ?: address;
 	}
-	locate_argument(thread, call, 0, 1, &path);
+	flags = locate_operand(thread, call, 0, &path);
 	real.args[2] = address;
 	call->result = sched_change_files(thread, &real);
 	node = call->result ? NULL : node_at(thread, path.text, flags);
@@ -303,16 +288,15 @@ static enum action change_times(struct thread *thread, struct call *call)
 /* utime(2), utimes(2) and futimesat(2), which today's C libraries do not use. */
 static enum action change_times_of_old(struct thread *thread, struct call *call)
 {
-	int at = call->nr == SYS_futimesat ? 0 : NO_ARGUMENT;
 	struct statx status;
 	struct node *node;
 	struct path path;
 
-	locate_argument(thread, call, at, at + 1, &path);
+	locate_operand(thread, call, 0, &path);
 	node = sched_change_files(thread, call) ? NULL : node_at(thread, path.text, 0);
 	if (!node || statx(AT_FDCWD, path.text, 0, STATX_BASIC_STATS, &status))
 		return CALL_DONE;
-	if (!call->args[at + 2]) {
+	if (!call->args[sched_file_call(call)->operands[0].name + 1]) {
 		status.stx_atime.tv_nsec = UTIME_NOW;
 		status.stx_mtime.tv_nsec = UTIME_NOW;
 	}
@@ -320,11 +304,18 @@ static enum action change_times_of_old(struct thread *thread, struct call *call)
 	return CALL_DONE;
 }
 
+static enum action read_link(struct thread *thread, struct call *call)
+{
+	if (sched_path_to_stdio(thread, call->args[call->nr == SYS_readlinkat]) < 0)
+		return CALL_PROCEED;
+	return sched_stdio_readlink(thread, call);
+}
+
 const struct rule sched_file_rules[] = {
-	RULE(open, do_open),
-	RULE(creat, do_creat),
-	RULE(openat, do_openat),
-	RULE(openat2, do_openat2),
+	RULE(open, open_file),
+	RULE(creat, open_file),
+	RULE(openat, open_file),
+	RULE(openat2, open_file),
 	RULE(memfd_create, make_in_memory),
 	RULE(mkdir, change_directory),
 	RULE(mkdirat, change_directory),
@@ -340,6 +331,20 @@ const struct rule sched_file_rules[] = {
 	RULE(rename, change_directory),
 	RULE(renameat, change_directory),
 	RULE(renameat2, change_directory),
+	RULE(chmod, change_inode),
+	RULE(fchmod, change_inode),
+	RULE(fchmodat, change_inode),
+	RULE(fchmodat2, change_inode),
+	RULE(chown, change_inode),
+	RULE(lchown, change_inode),
+	RULE(fchown, change_inode),
+	RULE(fchownat, change_inode),
+	RULE(setxattr, change_inode),
+	RULE(lsetxattr, change_inode),
+	RULE(fsetxattr, change_inode),
+	RULE(removexattr, change_inode),
+	RULE(lremovexattr, change_inode),
+	RULE(fremovexattr, change_inode),
 	RULE(truncate, resize_named),
 	RULE(ftruncate, resize_open),
 	RULE(fallocate, resize_open),
@@ -348,10 +353,10 @@ const struct rule sched_file_rules[] = {
 	RULE(utimes, change_times_of_old),
 	RULE(futimesat, change_times_of_old),
 	RULE(statx, sched_statx),
-	RULE(getdents, sched_getdents),
+	RULE(getdents, sched_list_directory),
 	RULE(getdents64, sched_list_directory),
-	RULE(readlink, sched_stdio_readlink),
-	RULE(readlinkat, sched_stdio_readlink),
+	RULE(readlink, read_link),
+	RULE(readlinkat, read_link),
 	RULE(ioctl, sched_stdio_ioctl),
 	RULE(fcntl, sched_stdio_fcntl),
 	RULE(lseek, sched_stdio_seek),

@@ -13,82 +13,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "internal.h"
 #include "sandbox.h"
-
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2	452
-#endif
-
-enum access {
-	MAKES,
-	REMOVES,
-	OPENS,		/* for writing, or makes it */
-	OWNS,		/* it changes what only the owner may */
-	ASKS,		/* whether it could write */
-};
-
-struct operand {
-	int at, name;	/* which arguments hold them */
-	enum access access;
-};
-
-#define BY_PATH(name, access)	{ NO_ARGUMENT, name, access }
-#define BY_FD(access)		{ 0, NO_ARGUMENT, access }
-
-static const struct file_call {
-	long nr;
-	unsigned int count;
-	struct operand operands[2];
-} file_calls[] = {
-	{ SYS_open, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_creat, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_openat, 1, { { 0, 1, OPENS } } },
-	{ SYS_openat2, 1, { { 0, 1, OPENS } } },
-	{ SYS_truncate, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_ftruncate, 1, { BY_FD(OPENS) } },
-	{ SYS_fallocate, 1, { BY_FD(OPENS) } },
-	{ SYS_mkdir, 1, { BY_PATH(0, MAKES) } },
-	{ SYS_mkdirat, 1, { { 0, 1, MAKES } } },
-	{ SYS_mknod, 1, { BY_PATH(0, MAKES) } },
-	{ SYS_mknodat, 1, { { 0, 1, MAKES } } },
-	{ SYS_symlink, 1, { BY_PATH(1, MAKES) } },
-	{ SYS_symlinkat, 1, { { 1, 2, MAKES } } },
-	{ SYS_link, 2, { BY_PATH(1, MAKES), BY_PATH(0, OWNS) } },
-	{ SYS_linkat, 2, { { 2, 3, MAKES }, { 0, 1, OWNS } } },
-	{ SYS_unlink, 1, { BY_PATH(0, REMOVES) } },
-	{ SYS_unlinkat, 1, { { 0, 1, REMOVES } } },
-	{ SYS_rmdir, 1, { BY_PATH(0, REMOVES) } },
-	{ SYS_rename, 2, { BY_PATH(0, REMOVES), BY_PATH(1, MAKES) } },
-	{ SYS_renameat, 2, { { 0, 1, REMOVES }, { 2, 3, MAKES } } },
-	{ SYS_renameat2, 2, { { 0, 1, REMOVES }, { 2, 3, MAKES } } },
-	{ SYS_utime, 1, { BY_PATH(0, OWNS) } },
-	{ SYS_utimes, 1, { BY_PATH(0, OWNS) } },
-	{ SYS_futimesat, 1, { { 0, 1, OWNS } } },
-	{ SYS_utimensat, 1, { { 0, 1, OWNS } } },
-	{ SYS_chmod, 1, { BY_PATH(0, OWNS) } },
-	{ SYS_fchmod, 1, { BY_FD(OWNS) } },
-	{ SYS_fchmodat, 1, { { 0, 1, OWNS } } },
-	{ SYS_fchmodat2, 1, { { 0, 1, OWNS } } },
-	{ SYS_chown, 1, { BY_PATH(0, OWNS) } },
-	{ SYS_lchown, 1, { BY_PATH(0, OWNS) } },
-	{ SYS_fchown, 1, { BY_FD(OWNS) } },
-	{ SYS_fchownat, 1, { { 0, 1, OWNS } } },
-	{ SYS_setxattr, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_lsetxattr, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_fsetxattr, 1, { BY_FD(OPENS) } },
-	{ SYS_removexattr, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_lremovexattr, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_fremovexattr, 1, { BY_FD(OPENS) } },
-	{ SYS_access, 1, { BY_PATH(0, ASKS) } },
-	{ SYS_faccessat, 1, { { 0, 1, ASKS } } },
-	{ SYS_faccessat2, 1, { { 0, 1, ASKS } } },
-#ifdef SYS_truncate64
-	{ SYS_truncate64, 1, { BY_PATH(0, OPENS) } },
-	{ SYS_ftruncate64, 1, { BY_FD(OPENS) } },
-	{ SYS_utimensat_time64, 1, { { 0, 1, OWNS } } },
-#endif
-};
+#include "tracking.h"
 
 /* As a shell would take it back. */
 static void quote(const char *word, char *quoted, size_t size)
@@ -141,7 +67,7 @@ static int real_refusal(const char *path, enum access kind)
 	bool exists = !lstat(path, &status);
 
 	real_parent(path, parent);
-	if (kind == ASKS || (kind == OPENS && exists))
+	if (kind == ASKS || (exists && (kind == OPENS || kind == WRITES || kind == LABELS)))
 		return access(path, W_OK) ? -errno : 0;
 	if (!statvfs(parent, &mount) && (mount.f_flag & ST_RDONLY))
 		return -EROFS;
@@ -341,31 +267,19 @@ void sched_refused_entry(struct thread *thread, struct call *call, const char *p
 static int resolve_operand(struct thread *thread, const struct call *call,
 			   const struct operand *operand, char path[PATH_MAX])
 {
-	char name[PATH_MAX] = "";
+	const char *name = operand_name(thread, call, operand);
 
-	if (operand->name != NO_ARGUMENT && call->args[operand->name] &&
-	    sched_read_string(thread, call->args[operand->name], name, sizeof(name)))
-		return -EFAULT;
-	return sched_resolve(thread,
-			     operand->at == NO_ARGUMENT ? AT_FDCWD : (int)call->args[operand->at],
-			     name, operand->access >= OPENS, path);
-}
-
-static const struct file_call *kind_of(const struct call *call)
-{
-	const struct file_call *kind = file_calls;
-
-	while (kind->nr != call->nr)
-		kind++;
-	return kind;
+	return !name ? -EFAULT : sched_resolve(thread, operand_directory(call, operand), name,
+					       operand_follows(call, operand), path);
 }
 
 static void follow_copy_up(struct thread *thread, const struct call *call)
 {
-	const struct operand *operand = &kind_of(call)->operands[kind_of(call)->count - 1];
+	const struct file_call *kind = sched_file_call(call);
+	const struct operand *operand = &kind->operands[kind->count - 1];
 	char path[PATH_MAX];
 
-	if ((kind_of(call)->count == 2 || operand->access == OPENS || operand->access == OWNS) &&
+	if ((kind->count == 2 || (operand->access >= OPENS && operand->access <= OWNS)) &&
 	    !resolve_operand(thread, call, operand, path))
 		sched_note_copy_up(thread, path);
 }
@@ -373,7 +287,7 @@ static void follow_copy_up(struct thread *thread, const struct call *call)
 static void look_into(struct thread *thread, struct call *call)
 {
 	const struct detpmu_sandbox *sandbox = sched_sandbox(sched_of(thread));
-	const struct file_call *kind = kind_of(call);
+	const struct file_call *kind = sched_file_call(call);
 	char paths[2][PATH_MAX];
 	long result = call->result;
 
@@ -409,24 +323,23 @@ long sched_change_files(struct thread *thread, struct call *call)
 	/* The results of writes are not seen, and this would clear the evidence. */
 	if (call->nr == SYS_unlink || call->nr == SYS_unlinkat)
 		sched_confine_check_room(sched);
+	call->result = sched_recorded_error(thread, call);
+	if (call->result)
+		return call->result;
 	sched_perform(thread, call);
 	if (sched_sandbox(sched) && is_the_worlds_error((int)-call->result))
 		look_into(thread, call);
 	else if (sched_sandbox(sched) && sched_sandbox(sched)->own_users && call->result >= 0)
 		follow_copy_up(thread, call);
+	sched_note_change(thread, call);
 	return call->result;
-}
-
-static enum action on_change(struct thread *thread, struct call *call)
-{
-	sched_change_files(thread, call);
-	return CALL_DONE;
 }
 
 static enum action on_access(struct thread *thread, struct call *call)
 {
-	return call->args[call->nr == SYS_access ? 1 : 2] & W_OK ? on_change(thread, call) :
-								   CALL_PROCEED;
+	if (!(call->args[call->nr == SYS_access ? 1 : 2] & W_OK))
+		return CALL_PROCEED;
+	return sched_done(call, sched_change_files(thread, call));
 }
 
 static enum action on_socket(struct thread *thread, struct call *call)
@@ -445,20 +358,6 @@ static enum action on_add_key(struct thread *thread, struct call *call)
 }
 
 const struct rule sched_confine_rules[] = {
-	ON_DEMAND(chmod, on_change),
-	ON_DEMAND(fchmod, on_change),
-	ON_DEMAND(fchmodat, on_change),
-	ON_DEMAND(fchmodat2, on_change),
-	ON_DEMAND(chown, on_change),
-	ON_DEMAND(lchown, on_change),
-	ON_DEMAND(fchown, on_change),
-	ON_DEMAND(fchownat, on_change),
-	ON_DEMAND(setxattr, on_change),
-	ON_DEMAND(lsetxattr, on_change),
-	ON_DEMAND(fsetxattr, on_change),
-	ON_DEMAND(removexattr, on_change),
-	ON_DEMAND(lremovexattr, on_change),
-	ON_DEMAND(fremovexattr, on_change),
 	ON_DEMAND(access, on_access),
 	ON_DEMAND(faccessat, on_access),
 	ON_DEMAND(faccessat2, on_access),

@@ -8,12 +8,63 @@
 
 #define NO_ARGUMENT	(-1)
 
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2	452
+#endif
+
+struct files {
+	void *listings;			/* for tsearch() */
+	struct tracker *tracker;	/* NULL unless the run stores inputs, or has them */
+	unsigned long path_address;	/* in the call that is being served, or zero */
+	char path[PATH_MAX];
+};
+
+/* operands.c */
+enum access {
+	MAKES,
+	REMOVES,
+	OPENS,
+	WRITES,
+	LABELS,		/* it changes extended attributes */
+	OWNS,		/* it changes what only the owner may */
+	ASKS,		/* what it could do */
+	EXECUTES,
+	ENTERS,
+	LOOKS,
+};
+
+struct operand {
+	signed char at, name;	/* which arguments hold them */
+	unsigned char access;
+	unsigned char flags;	/* the argument that holds AT_*, or zero */
+	bool is_link;		/* it means a symbolic link itself */
+};
+
+struct file_call {
+	unsigned int count;
+	struct operand operands[2];
+};
+
+/* With a count of zero if it names no file. */
+const struct file_call *sched_file_call(const struct call *call);
+int operand_directory(const struct call *call, const struct operand *operand);
+/* As sched_path_argument(). Empty if the descriptor is all. */
+const char *operand_name(struct thread *thread, const struct call *call,
+			 const struct operand *operand);
+bool operand_follows(const struct call *call, const struct operand *operand);
+/* Of open(2) or one of its kin. */
+int sched_open_flags(struct thread *thread, const struct call *call);
+
 /* confine.c: as sched_perform(), for a call that changes files. It fails only as real ones do. */
 long sched_change_files(struct thread *thread, struct call *call);
 
 /* paths.c */
 #define OWN_PATH_MAX	(PATH_MAX + 32)
 
+/* The path at @address, good until the next is asked for; or NULL if it cannot be read. */
+const char *sched_path_argument(struct thread *thread, unsigned long address);
+/* As sched_stdio_named(), but quick for all other paths. */
+int sched_path_to_stdio(struct thread *thread, unsigned long address);
 /* The way by which we get to the thread's canonical @path. Returns where that begins in @own. */
 int sched_path_for_us(struct thread *thread, const char *path, char own[OWN_PATH_MAX]);
 /* The path that one of the links in /proc/PID, such as "cwd" or "fd/3", stands for. */
@@ -36,6 +87,9 @@ enum action sched_fstatat(struct thread *thread, struct call *call);
 enum action sched_statx(struct thread *thread, struct call *call);
 enum action sched_getdents(struct thread *thread, struct call *call);
 
+/* shown.c: before the rest of @status is pinned. */
+void sched_show_as_recorded(struct thread *thread, struct statx *status);
+
 /* moves.c. The paths are canonical. */
 struct moved {
 	struct thread *thread;
@@ -52,6 +106,7 @@ void sched_note_rename(struct thread *thread, int at, unsigned long name);
 void sched_note_copy_up(struct thread *thread, const char *path);
 
 /* directories.c */
+void sched_free_listings(struct files *files);
 enum action sched_list_directory(struct thread *thread, struct call *call);
 
 /* stdio.c */

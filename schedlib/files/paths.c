@@ -9,6 +9,26 @@
 #include "internal.h"
 #include "sandbox.h"
 
+const char *sched_path_argument(struct thread *thread, unsigned long address)
+{
+	struct files *files = sched_pins(thread)->files;
+
+	if (files->path_address != address)
+		files->path_address = sched_read_string(thread, address, files->path, PATH_MAX) ?
+				      0 : address;
+	return files->path_address ? files->path : NULL;
+}
+
+int sched_path_to_stdio(struct thread *thread, unsigned long address)
+{
+	const char *path = sched_path_argument(thread, address);
+
+	if (path && (!strncmp(path, "/dev/", strlen("/dev/")) ||
+		     !strncmp(path, "/proc/", strlen("/proc/"))))
+		return sched_stdio_named(thread, address);
+	return -ENOENT;
+}
+
 void path_go_up(char *path)
 {
 	char *slash = strrchr(path, '/');

@@ -22,10 +22,12 @@ static void pin(struct thread *thread, int fd, struct statx *status)
 {
 	int index = fd < 0 ? -1 : sched_stdio_index(thread, fd);
 
-	if (index < 0)
-		sched_pin_status(sched_pins(thread), status);
-	else
+	if (index >= 0) {
 		sched_stdio_status(thread, index, status);
+		return;
+	}
+	sched_show_as_recorded(thread, status);
+	sched_pin_status(sched_pins(thread), status);
 }
 
 static struct statx widen(const struct kernel_stat *old)
@@ -87,17 +89,16 @@ static enum action old_status(struct thread *thread, struct call *call, int fd,
 /* For a call that begins with a directory and a path. */
 static int descriptor_meant(struct thread *thread, const struct call *call, unsigned long flags)
 {
-	char first = 0;
+	const char *path = call->args[1] ? sched_path_argument(thread, call->args[1]) : "";
 
-	if ((flags & AT_EMPTY_PATH) &&
-	    (!call->args[1] || (!sched_read(thread, call->args[1], &first, 1) && !first)))
+	if ((flags & AT_EMPTY_PATH) && path && !*path)
 		return (int)call->args[0];
-	return flags & AT_SYMLINK_NOFOLLOW ? -1 : sched_stdio_named(thread, call->args[1]);
+	return flags & AT_SYMLINK_NOFOLLOW ? -1 : sched_path_to_stdio(thread, call->args[1]);
 }
 
 enum action sched_stat(struct thread *thread, struct call *call)
 {
-	return old_status(thread, call, sched_stdio_named(thread, call->args[0]), call->args[1]);
+	return old_status(thread, call, sched_path_to_stdio(thread, call->args[0]), call->args[1]);
 }
 
 enum action sched_lstat(struct thread *thread, struct call *call)

@@ -340,6 +340,11 @@ int detpmu_writer_end(struct detpmu_writer *writer, uint32_t ending, int status)
 	}
 }
 
+int sched_writer_fd(const struct detpmu_writer *writer)
+{
+	return writer->fd;
+}
+
 void detpmu_writer_close(struct detpmu_writer *writer)
 {
 	if (!writer)

@@ -11,8 +11,6 @@
 
 #include "sandbox.h"
 
-#define MAX_COPIED_BYTES	(1 << 20)
-
 int visit_entries(int fd, entry_action_t act, const void *data)
 {
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);

@@ -16,12 +16,15 @@ struct keep {
 };
 
 /* A copy keeps the time of the real file until it is written. */
-static bool is_news(const char *path, const struct stat *copy)
+static bool is_news(const struct detpmu_sandbox *sandbox, const char *path, const struct stat *copy)
 {
 	struct stat real;
 
 	if (!S_ISREG(copy->st_mode) && !S_ISLNK(copy->st_mode) && !S_ISDIR(copy->st_mode))
 		return false;
+	if (sandbox_is_rebuilt(sandbox))
+		return S_ISDIR(copy->st_mode) ? copy->st_ino > sandbox->last_file.st_ino :
+		       time_is_after(copy->st_ctim, sandbox->last_file.st_ctim);
 	if (lstat(path, &real))
 		return true;
 	/* One with no mode at all is the mount point of a file that was not copied. */
@@ -58,7 +61,9 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 static int walk_layer(const struct detpmu_sandbox *sandbox, unsigned int number, struct keep *keep)
 {
 	char upper[48], path[2 * PATH_MAX], *tops[] = { upper, NULL };
-	int length = snprintf(upper, sizeof(upper), "/proc/self/fd/%d/%u", sandbox->store, number);
+	bool whole = sandbox_is_rebuilt(sandbox);
+	int length = whole ? snprintf(upper, sizeof(upper), "/proc/self/fd/%d/.", sandbox->store) :
+		     snprintf(upper, sizeof(upper), "/proc/self/fd/%d/%u", sandbox->store, number);
 	FTS *tree = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
 	const FTSENT *entry;
 	int ret = 0;
@@ -74,12 +79,12 @@ static int walk_layer(const struct detpmu_sandbox *sandbox, unsigned int number,
 			ret = -entry->fts_errno;
 			break;
 		}
-		snprintf(path, sizeof(path), "%s%s", sandbox->layers[number].path,
+		snprintf(path, sizeof(path), "%s%s", whole ? "" : sandbox->layers[number].path,
 			 entry->fts_path + length);
 		/* The program may have locked us out. */
 		if (S_ISDIR(status->st_mode) && (status->st_mode & 0700) != 0700)
 			chmod(entry->fts_path, status->st_mode | 0700);
-		if (!is_news(path, status))
+		if (!is_news(sandbox, path, status))
 			continue;
 		if (S_ISREG(status->st_mode) && !(status->st_mode & 0400))
 			chmod(entry->fts_path, status->st_mode | 0400);

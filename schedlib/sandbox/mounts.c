@@ -24,7 +24,7 @@ static const char *share_path(const struct detpmu_sandbox *sandbox, size_t index
 	return sandbox->shares[index][1] ? sandbox->shares[index] : "/tmp";
 }
 
-static int copy_tree(int at, const char *path)
+int sandbox_copy_tree(int at, const char *path)
 {
 	return open_tree(at, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
 }
@@ -80,7 +80,9 @@ static int mount_all(struct detpmu_sandbox *sandbox)
 	if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL))
 		return sandbox_fail(sandbox, "take over", "the mounts");
 	for (size_t i = 0; sandbox->shares[i]; i++)
-		shared_trees[i] = copy_tree(AT_FDCWD, share_path(sandbox, i));
+		shared_trees[i] = sandbox_copy_tree(AT_FDCWD, share_path(sandbox, i));
+	if (sandbox->rebuild)
+		return make_read_only(sandbox) ?: sandbox_mount_rebuilt(sandbox, shared_trees);
 	for (size_t i = 0; sandbox->roots[i].path; i++)
 		reals[i] = open(sandbox->roots[i].path, O_PATH | O_CLOEXEC);
 
@@ -102,7 +104,7 @@ static void build(struct detpmu_sandbox *sandbox)
 	sandbox->own_users = unshare(CLONE_NEWNS);
 	if (sandbox->own_users)
 		error = unshare(CLONE_NEWUSER | CLONE_NEWNS) ? errno :
-			sched_keep_identity(uid, gid);
+			sched_map_identity(uid, gid, sandbox->uid, sandbox->gid);
 	if (error)
 		sandbox_deny(sandbox, error);
 	else if (!mount_all(sandbox))
@@ -132,7 +134,7 @@ static int take_all_over(struct detpmu_sandbox *sandbox, pid_t child)
 	       take_over(sandbox, child, "ns/mnt", O_RDONLY, &sandbox->mounts) ?:
 	       take_over(sandbox, child, "ns/user", O_RDONLY, &sandbox->users) ?:
 	       take_over(sandbox, child, "root", O_PATH, &sandbox->root) ?:
-	       (sandbox->cwd ? 0 :
+	       (sandbox->cwd || sandbox->rebuild ? 0 :
 		take_over(sandbox, child, "cwd", O_PATH, &sandbox->nameless_cwd));
 }
 
@@ -177,22 +179,31 @@ int sandbox_join(struct detpmu_sandbox *sandbox)
 	return 0;
 }
 
-int sandbox_enter(struct detpmu_sandbox *sandbox)
+static int reset_files(struct detpmu_sandbox *sandbox)
 {
-	int error = sandbox_join(sandbox) ?: sandbox_reset(sandbox);
+	int error = sandbox_reset(sandbox);
 
 	for (size_t i = 0; !error && sandbox->shares[i]; i++) {
 		char name[32];
 
 		snprintf(name, sizeof(name), "share.%zu", i);
-		shared_trees[i] = copy_tree(sandbox->store, name);
+		shared_trees[i] = sandbox_copy_tree(sandbox->store, name);
 		if (shared_trees[i] < 0)
 			error = sandbox_fail(sandbox, "share", sandbox->shares[i]);
 	}
-	if (!error && sandbox->network >= 0 && setns(sandbox->network, CLONE_NEWNET))
-		error = sandbox_fail(sandbox, "enter", "the network");
 	if (!error && !sandbox->cwd && fchdir(sandbox->nameless_cwd))
 		error = sandbox_fail(sandbox, "enter", "the current directory");
+	return error;
+}
+
+int sandbox_enter(struct detpmu_sandbox *sandbox)
+{
+	int error = sandbox_join(sandbox);
+
+	if (!error && !sandbox_is_rebuilt(sandbox))
+		error = reset_files(sandbox);
+	if (!error && sandbox->network >= 0 && setns(sandbox->network, CLONE_NEWNET))
+		error = sandbox_fail(sandbox, "enter", "the network");
 	return error;
 }
 
@@ -251,17 +262,25 @@ static int join_new_keyring(struct detpmu_sandbox *sandbox)
 	return 0;
 }
 
-int sandbox_set_up_run(void *data)
+static int enter_layers(struct detpmu_sandbox *sandbox)
 {
-	struct detpmu_sandbox *sandbox = data;
-
 	for (size_t i = 0; sandbox->shares[i]; i++) {
 		if (attach_tree(shared_trees[i], AT_FDCWD, share_path(sandbox, i)))
 			return sandbox_fail(sandbox, "share", sandbox->shares[i]);
 	}
 	if (sandbox->cwd && chdir(sandbox->cwd))
 		return sandbox_fail(sandbox, "enter", sandbox->cwd);
-	return mount_anew(sandbox, "devpts", "/dev/pts", "mode=620,ptmxmode=666") ?:
-	       mount_anew(sandbox, "mqueue", "/dev/mqueue", NULL) ?: join_new_keyring(sandbox) ?:
-	       (needs_network(sandbox) ? raise_loopback(sandbox) : 0);
+	return 0;
+}
+
+int sandbox_set_up_run(void *data)
+{
+	struct detpmu_sandbox *sandbox = data;
+	bool rebuilt = sandbox_is_rebuilt(sandbox);
+
+	return (rebuilt ? 0 : enter_layers(sandbox)) ?:
+	       mount_anew(sandbox, "devpts", "/dev/pts", "mode=620,ptmxmode=666") ?:
+	       mount_anew(sandbox, "mqueue", "/dev/mqueue", NULL) ?:
+	       (needs_network(sandbox) ? raise_loopback(sandbox) : 0) ?:
+	       (rebuilt ? sandbox_enter_rebuilt(sandbox) : 0) ?: join_new_keyring(sandbox);
 }

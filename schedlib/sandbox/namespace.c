@@ -64,19 +64,19 @@ static int write_file(const char *path, const char *text)
 	return error;
 }
 
-static int map_to_itself(const char *path, unsigned int id)
+static int map_id(const char *path, unsigned int real, unsigned int shown)
 {
 	char line[32];
 
-	snprintf(line, sizeof(line), "%u %u 1", id, id);
+	snprintf(line, sizeof(line), "%u %u 1", shown, real);
 	return write_file(path, line);
 }
 
-int sched_keep_identity(uid_t uid, gid_t gid)
+int sched_map_identity(uid_t uid, gid_t gid, uid_t shown_uid, gid_t shown_gid)
 {
-	return map_to_itself("/proc/self/uid_map", uid) ?:
+	return map_id("/proc/self/uid_map", uid, shown_uid) ?:
 	       write_file("/proc/self/setgroups", "deny") ?:
-	       map_to_itself("/proc/self/gid_map", gid);
+	       map_id("/proc/self/gid_map", gid, shown_gid);
 }
 
 /* Only /proc stops propagating, so other mounts still come and go as outside. */
@@ -137,7 +137,8 @@ static int resume_caller(void *unused)
 static int init_main(void *unused)
 {
 	const struct isolation *isolation = start.isolation;
-	int error = start.own_users ? sched_keep_identity(start.uid, start.gid) : 0;
+	int error = !start.own_users ? 0 :
+		    sched_map_identity(start.uid, start.gid, start.uid, start.gid);
 	int channel = start.channel[1];
 	pid_t program = -1;
 

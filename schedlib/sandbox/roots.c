@@ -7,7 +7,7 @@
 
 #include "sandbox.h"
 
-static const char *variable(char *const *envp, const char *name)
+const char *sched_variable(char *const *envp, const char *name)
 {
 	size_t length = strlen(name);
 
@@ -85,8 +85,8 @@ int sandbox_choose_roots(struct detpmu_sandbox *sandbox, const struct detpmu_set
 
 	sandbox->cwd = name_cwd();
 	add_root(sandbox, sandbox->cwd);
-	add_root(sandbox, variable(setting->envp, "HOME"));
-	add_root(sandbox, variable(setting->envp, "TMPDIR"));
+	add_root(sandbox, sched_variable(setting->envp, "HOME"));
+	add_root(sandbox, sched_variable(setting->envp, "TMPDIR"));
 	add_root(sandbox, "/var/tmp");
 	add_root(sandbox, "/tmp");
 	add_empty_root(sandbox, setting, "/dev/shm", &sandbox->shm);

@@ -48,8 +48,9 @@ const struct layer *sandbox_upper(const struct detpmu_sandbox *sandbox, const ch
 {
 	const struct layer *layer = sandbox_layer_of(sandbox, path);
 
-	if (layer && snprintf(upper, PATH_MAX, "%td%s", layer - sandbox->layers,
-			      path + strlen(layer->path)) < PATH_MAX)
+	if (layer && layer->kind != LAYER_ROOT &&
+	    snprintf(upper, PATH_MAX, "%td%s", layer - sandbox->layers,
+		     path + strlen(layer->path)) < PATH_MAX)
 		return layer;
 	return NULL;
 }
@@ -138,6 +139,49 @@ static int take_shares(struct detpmu_sandbox *sandbox, const char *const *shares
 	return 0;
 }
 
+static int build_as(struct detpmu_sandbox *sandbox, const struct rebuild *rebuild)
+{
+	int error;
+
+	sandbox->uid = rebuild ? rebuild->uid : geteuid();
+	sandbox->gid = rebuild ? rebuild->gid : getegid();
+	snprintf(sandbox->rebuilt_cwd, PATH_MAX, "%s", rebuild ? rebuild->cwd : "");
+	sandbox->nr_layers = 0;
+	sandbox->rebuild = rebuild;
+	error = sandbox_build(sandbox);
+	sandbox->rebuild = NULL;
+	return error;
+}
+
+static void forget_namespaces(struct detpmu_sandbox *sandbox)
+{
+	sandbox->users = -1;
+	sandbox->mounts = -1;
+	sandbox->network = -1;
+	sandbox->root = -1;
+	sandbox->nameless_cwd = -1;
+	sandbox->store = -1;
+}
+
+static void close_namespaces(const struct detpmu_sandbox *sandbox)
+{
+	close(sandbox->users);
+	close(sandbox->mounts);
+	close(sandbox->network);
+	close(sandbox->root);
+	close(sandbox->nameless_cwd);
+	close(sandbox->store);
+}
+
+int sandbox_renew(struct detpmu_sandbox *sandbox, const struct rebuild *rebuild)
+{
+	if (sandbox->error)
+		return sandbox->error;
+	close_namespaces(sandbox);
+	forget_namespaces(sandbox);
+	return build_as(sandbox, rebuild);
+}
+
 int detpmu_sandbox_open(const struct detpmu_setting *setting, const char *const *shares,
 			struct detpmu_sandbox **sandbox)
 {
@@ -147,17 +191,12 @@ int detpmu_sandbox_open(const struct detpmu_setting *setting, const char *const 
 	*sandbox = made == MAP_FAILED ? NULL : made;
 	if (!*sandbox)
 		return -ENOMEM;
-	made->users = -1;
-	made->mounts = -1;
-	made->network = -1;
-	made->root = -1;
-	made->nameless_cwd = -1;
-	made->store = -1;
+	forget_namespaces(made);
 	made->real_root = open("/", O_PATH | O_CLOEXEC);
 	if (made->real_root < 0)
 		return -sandbox_fail(made, "open", "/");
 	return -(take_shares(made, shares) ?: sandbox_choose_roots(made, setting) ?:
-		 sandbox_build(made));
+		 build_as(made, NULL));
 }
 
 int detpmu_sandbox_hide(struct detpmu_sandbox *sandbox, const char *path)
@@ -191,12 +230,7 @@ void detpmu_sandbox_close(struct detpmu_sandbox *sandbox)
 	if (!sandbox)
 		return;
 	close(sandbox->real_root);
-	close(sandbox->users);
-	close(sandbox->mounts);
-	close(sandbox->network);
-	close(sandbox->root);
-	close(sandbox->nameless_cwd);
-	close(sandbox->store);
+	close_namespaces(sandbox);
 	for (char **share = sandbox->shares; *share; share++)
 		free(*share);
 	for (char **hidden = sandbox->hidden; *hidden; hidden++)

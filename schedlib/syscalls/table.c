@@ -14,7 +14,7 @@ int sched_install_rules(struct detpmu_sched *sched)
 		sched_sleep_rules, sched_io_rules, sched_poll_rules, sched_process_rules,
 		sched_reach_rules, sched_clock_rules, sched_timer_rules, sched_machine_rules,
 		sched_random_rules, sched_file_rules, sched_mapping_rules, sched_socket_rules,
-		sched_remote_rules, sched_confine_rules, NULL,
+		sched_remote_rules, sched_confine_rules, sched_tracker_rules, NULL,
 	};
 	bool sandboxed = sched->config.sandbox;
 
@@ -37,7 +37,10 @@ int sched_install_rules(struct detpmu_sched *sched)
 enum action sched_handle_call(struct thread *thread)
 {
 	const struct rule *rule = thread->sched->rules[thread->call.nr];
-	enum action action = rule->handle(thread, &thread->call);
+	enum action action;
+
+	sched_note_lookups(thread, &thread->call);
+	action = rule->handle(thread, &thread->call);
 
 	/* Those are caught in some worlds, and not in others. */
 	return rule->on_demand || rule->hidden ? action : sched_notice_polling(thread, action);

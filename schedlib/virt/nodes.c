@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "format.h"
 #include "sandbox.h"
 #include "virt.h"
 
@@ -58,13 +59,30 @@ uint32_t sched_node_number(struct pinned *pinned, struct node *node)
 	return node->number;
 }
 
-static uint32_t device_number(struct pinned *pinned, uint64_t device)
+uint64_t sched_real_device(const struct pinned *pinned, uint64_t device)
 {
 	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
 	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, device) : NULL;
-	uint64_t real = layer ? layer->real_device : device;
-	struct node *node = find_or_add(pinned, &pinned->devices, real, 0);
 
+	return layer ? layer->real_device : device;
+}
+
+/* The recording's numbers may be those of other devices here, so they are kept apart. */
+void sched_alias_device(struct pinned *pinned, uint64_t device, uint64_t recorded)
+{
+	struct node *own = find_or_add(pinned, &pinned->devices, sched_real_device(pinned, device), 0);
+
+	if (own)
+		own->same = find_or_add(pinned, &pinned->devices, recorded, 1);
+}
+
+static uint32_t device_number(struct pinned *pinned, uint64_t device)
+{
+	struct node *node = find_or_add(pinned, &pinned->devices, sched_real_device(pinned, device),
+					0);
+
+	if (node && node->same)
+		node = node->same;
 	if (node && !node->number)
 		node->number = STDIO_DEVICE + ++pinned->nr_devices;
 	return node ? node->number : 0;
@@ -78,10 +96,16 @@ struct statx_timestamp sched_timestamp(uint64_t ns)
 	};
 }
 
+void sched_node_touch_inode(struct pinned *pinned, struct node *node)
+{
+	node->ctime = sched_timestamp(sched_start_date(pinned->sched) + sched_now(pinned->sched));
+	node->has_ctime = true;
+}
+
 void sched_node_touch(struct pinned *pinned, struct node *node)
 {
-	node->mtime = sched_timestamp(sched_start_date(pinned->sched) + sched_now(pinned->sched));
-	node->ctime = node->mtime;
+	sched_node_touch_inode(pinned, node);
+	node->mtime = node->ctime;
 	if (!node->changed) {
 		node->atime = node->mtime;
 		node->btime = node->mtime;
@@ -122,7 +146,7 @@ static uint64_t device_of(struct thread *thread, const char *directory)
 	struct stat status;
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/root/%s", sched_process(thread)->pid, directory);
+	snprintf(path, sizeof(path), "/proc/%d/root/%s", sched_state(thread)->tid, directory);
 	return stat(path, &status) ? 0 : status.st_dev;
 }
 
@@ -156,9 +180,15 @@ void sched_pin_status(struct pinned *pinned, struct statx *status)
 	else if (!keeps_its_mtime(pinned, node, status->stx_mode))
 		status->stx_mtime = sched_timestamp(OLD_NS);
 	status->stx_atime = node->changed ? node->atime : status->stx_mtime;
-	status->stx_ctime = node->changed ? node->ctime : status->stx_mtime;
+	status->stx_ctime = node->has_ctime ? node->ctime : status->stx_mtime;
 	status->stx_btime = node->changed ? node->btime : status->stx_mtime;
 
+	if (sched_hides_file_systems(sched_setting(pinned->sched))) {
+		status->stx_attributes = 0;
+		status->stx_attributes_mask = 0;
+		if (S_ISDIR(status->stx_mode) || keeps_its_mtime(pinned, node, status->stx_mode))
+			status->stx_blksize = BLOCK_BYTES;
+	}
 	/* These tell of a directory's past and its neighbours. One link means "not counted". */
 	if (S_ISDIR(status->stx_mode)) {
 		status->stx_size = BLOCK_BYTES;

@@ -3,16 +3,17 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 
 # Static, so that the step back end need not go through the loader.
 $(CLI_TEST_PROGRAMS): %: %.o
-	$(LINK) $(if $(filter $(LIBSCHED),$^),,-static) -pthread
+	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
 $(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
-$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
-$(O)/selftests/cli/round-trip: LDLIBS += $(SCHED_LIBS)
+$(O)/selftests/cli/round-trip $(O)/selftests/cli/respin: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
 $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \
 	man/detpmu.1,$(LIBEXEC)/cli)
 $(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,$(LIBEXEC)/cli)
+$(call stage,selftests/cli/files-lib.sh,$(LIBEXEC)/cli)
+$(call stage,selftests/cli/changing-programs.sh,$(LIBEXEC)/tests)
 $(call stage,$(wildcard selftests/cli/cli-*.sh),$(LIBEXEC)/tests)
 $(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,$(LIBEXEC)/tests)
 

@@ -4,31 +4,8 @@
 #
 # The private world of a replay, and of each explored run: as root, and as an ordinary user.
 
-# shellcheck source=selftests/cli/lib.sh
-. "$DETPMU_LIBEXEC/cli/lib.sh"
-
-# Commands run as $as, with a home of their own, in a directory outside /tmp.
-be() {
-	as='env'
-	top=$(mktemp -d /work/world.XXXXXX)
-	mkdir -p /var/tmp "$top/home" "$top/here" "$top/elsewhere"
-	chmod 1777 /var/tmp
-	if [ "$1" = user ]; then
-		lend_device
-		as="with user"
-	fi
-	chown -R "$1:$1" "$top"
-	export HOME="$top/home"
-	cd "$top/here" || fail "cannot enter $top/here"
-}
-
-# as_one STATUS COMMAND...
-as_one() {
-	local status="$1"
-	shift
-	# shellcheck disable=SC2086 # a command and its argument
-	run "$status" $as "$@"
-}
+# shellcheck source=selftests/cli/files-lib.sh
+. "$DETPMU_LIBEXEC/cli/files-lib.sh"
 
 nothing_outlives_a_run() {
 	local script='for d in . ~ /var/tmp /tmp /dev/shm; do
@@ -58,12 +35,7 @@ more
 	has "$err" "is not empty"
 }
 
-plant() {
-	as_one 0 sh -c 'rm -rf tree ~/?; mkdir -p tree/a/a/a tree/a/b tree/b/c ~/a/b
-		for f in tree/a/c tree/a/a/b tree/c ~/a/a ~/b; do echo $f >$f; done'
-}
-
-# A plain run gives the answers. The replay starts from the same tree, and leaves it so.
+# A plain run gives the answers. A replay gives them from the inputs, or from the same tree.
 files_behave_as_real_ones() {
 	local plain before seed seeds=1
 	[ "${DETPMU_SOAK-}" != 1 ] || seeds=$(seq 20)
@@ -73,7 +45,10 @@ files_behave_as_real_ones() {
 		as_one 0 "$@"
 		plain=$out
 		plant
-		as_one 0 detpmu record -o ../schedule -- "$@"
+		as_one 0 env -u PWD detpmu run --seed 1 -o ../schedule -- "$@"
+		as_one 0 detpmu replay ../schedule
+		same "$out" "$plain"
+		rm ../schedule.inputs
 		plant
 		before=$(find tree ~ | sort)
 		as_one 0 detpmu replay ../schedule
@@ -176,14 +151,8 @@ bad_options() {
 	refused "leave out --keep" explore --keep kept --share all -- true
 }
 
-tests=
-for name in nothing_outlives_a_run files_behave_as_real_ones directory_with_a_mount \
-	write_elsewhere_is_refused_or_shared proc_hides_the_world own_files_stay_out_of_sight; do
-	for who in root user; do
-		eval "${name}_as_$who() { be $who; $name; }"
-		tests="$tests ${name}_as_$who"
-	done
-done
+as_both nothing_outlives_a_run files_behave_as_real_ones directory_with_a_mount \
+	write_elsewhere_is_refused_or_shared proc_hides_the_world own_files_stay_out_of_sight
 # shellcheck disable=SC2086 # a list
 run_tests $tests network_is_as_new \
 	real_refusals_stay file_of_another_user namespaces_denied bad_options

@@ -55,6 +55,7 @@ ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
 DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "make", "pigz",
                    "python3-minimal", "xz-utils", "zstd")
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
+CHANGING_PACKAGES = ("gcc", "git", "make", "sqlite3")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
 DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
@@ -217,10 +218,16 @@ SLOW = {
     "cli-environment.sh": "in_explore inputs_missing inputs_follow_the_schedule value_at_the_cut "
                           "shards_show_a_hash resolved_path_is_shown",
     "cli-examples.sh": "demo_agrees demo_notices_a_difference",
+    "cli-files.sh": "changes_need_no_clean_up_as_root changed_file_is_named_as_user "
+                    "later_names_do_not_show_as_user replays_from_another_directory_as_root "
+                    "replays_from_another_directory_as_user refusals_are_the_recordings "
+                    "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
                       "finding_on_a_full_disk replaced_files_are_private",
+    "cli-pack.sh": "replays_as_the_other_user_as_user finding_replays_from_a_pack "
+                   "what_cannot_be_packed bad_packs_are_refused",
     "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
     "cli-stat.sh": "too_many_events_need_passes",
     "cli-world.sh": "nothing_outlives_a_run_as_root files_behave_as_real_ones_as_root "
@@ -276,6 +283,8 @@ SOAK_BOOTS = (
     with_debian("power9", "debian-*"),
     *(Boot(machine, ("runtimes.sh",), ("*",), soaks=True, packages=RUNTIME_PACKAGES,
            label="runtimes") for machine in ("intel", "power9")),
+    *(Boot(machine, ("changing-programs.sh",), ("*",), soaks=True, packages=CHANGING_PACKAGES,
+           label="files") for machine in ("intel", "power9")),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),

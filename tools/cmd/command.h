@@ -21,12 +21,14 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
-/* main.c lists it, though it is in another program. */
+/* main.c lists these, though they are in other programs. */
 #define EXPLORE_SUMMARY	"Search for a schedule that makes a program fail, shrink it and explain it"
+#define PACK_SUMMARY	"Put a schedule and all that it needs into one archive, to be sent"
 
 extern const struct command check_command;
 extern const struct command explore_command;
 extern const struct command info_command;
+extern const struct command pack_command;
 extern const struct command record_command;
 extern const struct command replay_command;
 extern const struct command run_command;

@@ -8,20 +8,27 @@
 #include "output.h"
 #include "util.h"
 
-static int exec_explore(int argc, char **argv)
+/* "detpmu NAME" is the program detpmu-NAME. */
+static int exec_helper(int argc, char **argv)
 {
-	char *path = path_of_helper("detpmu-explore");
+	char *path = path_of_helper(path_with_suffix("detpmu-", argv[0]));
 
 	(void)argc;
-	argv[0] = "detpmu explore";
+	argv[0] = path_with_suffix("detpmu ", argv[0]);
 	execv(path, argv);
 	die_without_helper(path, errno);
 }
 
+static const struct command pack_elsewhere = {
+	.name = "pack",
+	.summary = PACK_SUMMARY,
+	.main = exec_helper,
+};
+
 static const struct command explore_elsewhere = {
 	.name = "explore",
 	.summary = EXPLORE_SUMMARY,
-	.main = exec_explore,
+	.main = exec_helper,
 };
 
 static const struct command *const commands[] = {
@@ -34,6 +41,7 @@ static const struct command *const commands[] = {
 	&record_command,
 	&replay_command,
 	&show_command,
+	&pack_elsewhere,
 	&explore_elsewhere,
 	NULL,
 };

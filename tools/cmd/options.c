@@ -188,7 +188,7 @@ static void take_operands(const struct command *command, char **operands, struct
 	if (options->keep)
 		world_check_keep(options);
 
-	if (options->output)
+	if (options->output && command->runs_program)
 		outfile_check(options->output, operands);
 	if (options->output && command->schedules)
 		outfile_check_companion(options->output, INPUTS_SUFFIX, operands);

@@ -157,8 +157,9 @@ static void open_world(struct replay *replay)
 
 	note_shares(&replay->options, setting);
 	replay->exec.config.sandbox = world_open(&replay->options, setting);
-	/* A recording saw its own file, and an explored run did not. */
-	if (setting->flags & DETPMU_SETTING_PRIVATE_TMP)
+	/* A recording of version 1 saw its own file. Inputs say what a run saw. */
+	if ((setting->flags & DETPMU_SETTING_PRIVATE_TMP) ||
+	    (setting->version > 1 && !replay->file.inputs))
 		world_hide_schedule(replay->exec.config.sandbox, replay->options.schedule);
 }
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,15 +19,6 @@
 #define MOST_INPUT	(1 << 30)
 #define INPUT_WAIT_MS	2000
 #define MOST_NAMES	10000
-
-int file_in_memory(void)
-{
-	int fd = memfd_create("detpmu", MFD_CLOEXEC);
-
-	if (fd < 0)
-		die("cannot make a file in memory: %s", strerror(errno));
-	return fd;
-}
 
 void file_empty(int fd)
 {
@@ -82,6 +72,7 @@ int file_of_stdin(void)
 	int fd = file_in_memory(), error;
 	bool announced = false;
 	char buffer[CHUNK];
+	struct stat status;
 	ssize_t got = 1;
 	size_t size = 0;
 
@@ -108,6 +99,9 @@ int file_of_stdin(void)
 		if (error)
 			die("cannot keep a copy of stdin: %s", strerror(-error));
 	}
+	/* A pack goes by the mode. */
+	if (!fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode))
+		fchmod(fd, status.st_mode | 0400);
 	if (size)
 		return fd;
 	close(fd);

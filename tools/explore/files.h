@@ -9,8 +9,7 @@
 
 #include "util.h"
 
-/* An empty file in memory. These two die if they fail. */
-int file_in_memory(void);
+/* One in memory. This dies if it fails. */
 void file_empty(int fd);
 
 /* The same file, with an offset of its own. */

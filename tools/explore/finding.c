@@ -82,31 +82,27 @@ static void set_commands(struct result *result, const char *at)
 }
 
 /* The schedule comes last, so that whoever sees it finds the others there. */
-static bool save_as(const struct subject *subject, int fd, const char *path)
+static bool save_as(const struct subject *subject, const struct recording *recording,
+		    const char *path)
 {
-	const struct detpmu_setting *setting = &subject->setting;
-	char *inputs = setting->inputs ? scheduled_companion(path, INPUTS_SUFFIX) : NULL;
+	char *inputs = scheduled_companion(path, INPUTS_SUFFIX);
 	char *input = subject->input >= 0 ? scheduled_companion(path, STDIN_SUFFIX) : NULL;
-	int values = file_in_memory();
 	struct file_copy files[3], *file = files;
-	struct detpmu_inputs *writer = NULL;
 	bool saved;
 
 	if (inputs)
-		*file++ = (struct file_copy){ .fd = values, inputs, OUTFILE_PRIVATE };
+		*file++ = (struct file_copy){ .fd = recording->inputs, inputs, OUTFILE_PRIVATE };
 	if (input)
 		*file++ = (struct file_copy){ .fd = subject->input, input, OUTFILE_PRIVATE };
-	*file++ = (struct file_copy){ .fd = fd, path, scheduled_file_flags(subject->options) };
-	saved = !detpmu_inputs_create(values, setting, &writer) && !detpmu_inputs_end(writer) &&
-		files_save(files, file - files);
-	detpmu_inputs_close(writer);
-	close(values);
+	*file++ = (struct file_copy){ .fd = recording->schedule, path,
+				      scheduled_file_flags(subject->options) };
+	saved = files_save(files, file - files);
 	free(inputs);
 	free(input);
 	return saved;
 }
 
-static char *save_anywhere(const struct subject *subject, int fd)
+static char *save_anywhere(const struct subject *subject, const struct recording *recording)
 {
 	const struct options *options = subject->options;
 
@@ -114,7 +110,7 @@ static char *save_anywhere(const struct subject *subject, int fd)
 		char *path = file_claim_name(options->program[0], in_tmp,
 					     scheduled_file_flags(options));
 
-		if (path && save_as(subject, fd, path))
+		if (path && save_as(subject, recording, path))
 			return path;
 		if (path)
 			unlink(path);
@@ -134,14 +130,14 @@ static void forget_files(struct result *result)
 }
 
 /* If the file that was asked for cannot be written after all, any other is better than none. */
-static void save(struct result *result, int fd)
+static void save(struct result *result, const struct recording *recording)
 {
 	const struct subject *subject = result->search->subject;
 	const char *wanted = result->schedule ?: subject->options->output;
 	char *path, *at;
 
-	path = wanted && save_as(subject, fd, wanted) ? allocated(strdup(wanted)) :
-							 save_anywhere(subject, fd);
+	path = wanted && save_as(subject, recording, wanted) ? allocated(strdup(wanted)) :
+								save_anywhere(subject, recording);
 	if (!path && result->schedule)
 		message("the shrunk schedule could not be saved; %s has the failure as it was found",
 			result->schedule);
@@ -152,25 +148,32 @@ static void save(struct result *result, int fd)
 	if (!path)
 		return;
 	world_hide_schedule(subject->sandbox, path);
-	at = format("%" PRIu64, switch_to_debug(fd, &result->failure.run.slices));
+	at = format("%" PRIu64, switch_to_debug(recording->schedule, &result->failure.run.slices));
 	set_commands(result, at);
 	free(at);
 }
 
 /* A pipe can take only one schedule, so it gets the last. */
-static int unsent = -1;
+static struct recording unsent = { -1, -1 };
 
-static void save_or_hold(struct result *result, int fd)
+static void close_recording(struct recording *recording)
+{
+	close(recording->schedule);
+	close(recording->inputs);
+	*recording = (struct recording){ -1, -1 };
+}
+
+static void save_or_hold(struct result *result, const struct recording *recording)
 {
 	const char *path = result->search->subject->options->output;
 
 	if (!path || !outfile_is_stream(path)) {
-		save(result, fd);
+		save(result, recording);
 		return;
 	}
-	if (unsent >= 0)
-		close(unsent);
-	unsent = file_reopen(fd, O_RDONLY);
+	close_recording(&unsent);
+	unsent.schedule = file_reopen(recording->schedule, O_RDONLY);
+	unsent.inputs = file_reopen(recording->inputs, O_RDONLY);
 }
 
 /* A value that the cut goes through has to be seen whole. */
@@ -192,23 +195,23 @@ static void keep_output(const struct subject *subject, int fd, struct output *ou
 bool finding_confirm(struct result *result)
 {
 	struct subject *subject = result->search->subject;
-	int fd = file_in_memory();
+	struct recording recording = { file_in_memory(), file_in_memory() };
 	bool confirmed;
 
 	/* What has been found is worth two more runs, unless we are interrupted twice. */
 	for (int tries = quit_signal() ? 1 : 2; tries; tries--) {
 		quit_put_off();
-		confirmed = subject_record(subject, &result->failure.run, fd);
+		confirmed = subject_record(subject, &result->failure.run, &recording);
 		if (confirmed || !quit_wanted())
 			break;
 	}
 	if (confirmed) {
 		result->found = true;
-		save_or_hold(result, fd);
+		save_or_hold(result, &recording);
 		for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
 			keep_output(subject, subject->outputs[i], &result->outputs[i]);
 	}
-	close(fd);
+	close_recording(&recording);
 	return confirmed;
 }
 
@@ -322,11 +325,9 @@ void finding_pursue(struct result *result)
 	const struct moment *early;
 
 	shrink_and_explain(result);
-	if (unsent >= 0) {
-		save(result, unsent);
-		close(unsent);
-		unsent = -1;
-	}
+	if (unsent.schedule >= 0)
+		save(result, &unsent);
+	close_recording(&unsent);
 
 	early = result->causes.count ? &result->causes.at->moments[MOMENT_HAD_DONE] : NULL;
 	if (early && result->schedule && !slices_preemptions(&run->slices)) {

@@ -202,8 +202,21 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	return again;
 }
 
+static void begin_recording(const struct recording *recording, struct detpmu_sched_config *config)
+{
+	int error;
+
+	file_empty(recording->schedule);
+	file_empty(recording->inputs);
+	error = detpmu_writer_open(recording->schedule, &config->record) ?:
+		detpmu_inputs_create(recording->inputs, config->setting, &config->record_inputs);
+	if (error)
+		die("cannot keep a schedule in memory: %s", strerror(-error));
+}
+
+/* @recording may be NULL. */
 static void run_plan(struct subject *subject, const struct plan *plan, const struct watch *watch,
-		     int record, struct run *run)
+		     const struct recording *recording, struct run *run)
 {
 	struct detpmu_sched_config config;
 	bool again = true;
@@ -216,16 +229,14 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 		uint64_t visits = MAX(run->visits, run->visits_before);
 
 		run_free(run);
-		if (record >= 0) {
-			file_empty(record);
-			if (detpmu_writer_open(record, &config.record))
-				die("out of memory");
-		}
+		if (recording)
+			begin_recording(recording, &config);
 		config.data = policy_open(plan, watch, &subject->limits, run);
 		run->visits_before = visits;
 		again = run_once(subject, &config, watch, attempt, run);
 		policy_close(config.data);
 		detpmu_writer_close(config.record);
+		detpmu_inputs_close(config.record_inputs);
 	}
 }
 
@@ -234,7 +245,7 @@ static const struct watch unwatched;
 void subject_run(struct subject *subject, const struct plan *plan, const struct watch *watch,
 		 struct run *run)
 {
-	run_plan(subject, plan, watch ?: &unwatched, -1, run);
+	run_plan(subject, plan, watch ?: &unwatched, NULL, run);
 }
 
 /* The slices have all that the params did, so those must do nothing more. */
@@ -251,7 +262,8 @@ void subject_repeat(struct subject *subject, const struct run *earlier, const st
 	subject_run(subject, &plan, watch, run);
 }
 
-static bool replays(struct subject *subject, const struct run *earlier, int fd)
+static bool replays(struct subject *subject, const struct run *earlier,
+		    const struct recording *recording)
 {
 	struct detpmu_sched_config config;
 	struct run run = { 0 };
@@ -259,22 +271,26 @@ static bool replays(struct subject *subject, const struct run *earlier, int fd)
 
 	configure(subject, &config);
 	for (int attempt = 1; again; attempt++) {
-		again = !lseek(fd, 0, SEEK_SET) && !detpmu_schedule_open(fd, &config.replay);
-		if (again) {
-			environment_restore(config.replay, &subject->setting);
-			again = run_once(subject, &config, &unwatched, attempt, &run);
-		}
+		struct detpmu_inputs *inputs = NULL;
+
+		again = !lseek(recording->schedule, 0, SEEK_SET) &&
+			!detpmu_schedule_open(recording->schedule, &config.replay) &&
+			!detpmu_inputs_open(recording->inputs, config.replay, &inputs);
+		config.inputs = inputs;
+		again = again && run_once(subject, &config, &unwatched, attempt, &run);
+		detpmu_inputs_close(inputs);
 		detpmu_schedule_close(config.replay);
 	}
 	return runs_end_alike(&run, earlier);
 }
 
-bool subject_record(struct subject *subject, const struct run *earlier, int fd)
+bool subject_record(struct subject *subject, const struct run *earlier,
+		    const struct recording *recording)
 {
 	struct plan plan = plan_of(earlier);
 	struct run run;
 
-	run_plan(subject, &plan, &unwatched, fd, &run);
+	run_plan(subject, &plan, &unwatched, recording, &run);
 	run_free(&run);
-	return runs_end_alike(&run, earlier) && replays(subject, earlier, fd);
+	return runs_end_alike(&run, earlier) && replays(subject, earlier, recording);
 }

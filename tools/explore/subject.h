@@ -47,7 +47,13 @@ void subject_run(struct subject *subject, const struct plan *plan, const struct 
 void subject_repeat(struct subject *subject, const struct run *earlier, const struct watch *watch,
 		    struct run *run);
 
-/* Write the schedule of @earlier into @fd. Returns whether it ended as before, and replays. */
-bool subject_record(struct subject *subject, const struct run *earlier, int fd);
+/* Files in memory. */
+struct recording {
+	int schedule, inputs;
+};
+
+/* Take @earlier again into @recording. Returns whether it ended as before, and replays. */
+bool subject_record(struct subject *subject, const struct run *earlier,
+		    const struct recording *recording);
 
 #endif /* EXPLORE_SUBJECT_H */

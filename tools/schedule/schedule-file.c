@@ -42,6 +42,13 @@ void schedule_file_open(struct schedule_file *file, const char *path)
 		check(file, -errno);
 	if (!fstat(file->fd, &status) && S_ISREG(status.st_mode))
 		file->start = lseek(file->fd, 0, SEEK_CUR);
+	file->is_pack = file->start >= 0 && is_pack(file->fd, file->start);
+	if (file->is_pack) {
+		file->pack_fd = file->fd;
+		file->pack_start = file->start;
+		file->fd = unpack(file, NULL);
+		file->start = 0;
+	}
 	read_header(file);
 }
 
@@ -116,14 +123,17 @@ static _Noreturn void refuse_inputs(const struct schedule_file *file, const char
 
 void schedule_file_read_inputs(struct schedule_file *file, const char *path)
 {
-	char *found = path ? allocated(strdup(path)) :
+	char *found = path || file->is_pack ? allocated(strdup(path ?: file->path)) :
 		      file->setting->inputs ? find_inputs(file) : NULL;
 	int fd, error;
 
 	if (!found)
 		return;
 	/* A FIFO that nobody has asked for must not make us wait. */
-	fd = open(found, O_RDONLY | O_CLOEXEC | O_NOCTTY | (path ? 0 : O_NONBLOCK));
+	if (file->is_pack && !path)
+		close(unpack(file, &fd));
+	else
+		fd = open(found, O_RDONLY | O_CLOEXEC | O_NOCTTY | (path ? 0 : O_NONBLOCK));
 	if (fd < 0 && !path && (errno == ENOENT || errno == EACCES)) {
 		if (errno == EACCES)
 			message("%s is for its owner alone, so it is not used", found);
@@ -143,6 +153,8 @@ void schedule_file_close(struct schedule_file *file)
 {
 	if (file->stored)
 		close(file->inputs_fd);
+	if (file->is_pack)
+		close(file->pack_fd);
 	detpmu_inputs_close(file->stored);
 	free(file->inputs);
 	detpmu_schedule_close(file->schedule);

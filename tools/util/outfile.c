@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -199,6 +200,15 @@ static int prepare(struct outfile *file, const char *path, unsigned int flags, b
 	if (!error && exposed && !file->temporary && !file->created && fchmod(file->fd, 0600))
 		return -errno;
 	return error;
+}
+
+int file_in_memory(void)
+{
+	int fd = memfd_create("detpmu", MFD_CLOEXEC);
+
+	if (fd < 0)
+		die("cannot make a file in memory: %s", strerror(errno));
+	return fd;
 }
 
 int outfile_open(struct outfile *file, const char *path, unsigned int flags)

@@ -8,9 +8,18 @@
 #include "core.h"
 
 /* Each ends with a row that has no name. The second's are caught only in a private world. */
-extern const struct rule sched_file_rules[], sched_confine_rules[];
+extern const struct rule sched_file_rules[], sched_confine_rules[], sched_tracker_rules[];
 
-void sched_free_listings(struct pinned *pinned);
+/* Before the launch, which gives a replay its recording's files; and at the first exec. */
+void sched_files_open(struct detpmu_sched *sched);
+void sched_files_start(struct thread *thread);
+/* After the last turn. Returns what of the files may have made a replay diverge, or NULL. */
+const char *sched_files_end(struct detpmu_sched *sched);
+/* Takes NULL. */
+void sched_files_close(struct pinned *pinned);
+
+/* Before the handler of any call. */
+void sched_note_lookups(struct thread *thread, const struct call *call);
 
 /* End the run: the program @does @what, and --share @share would let it. */
 void sched_confine(struct detpmu_sched *sched, const char *does, const char *what,

@@ -17,6 +17,8 @@
 /* @setting at its full size, and with its version stated. */
 struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
 
+int sched_writer_fd(const struct detpmu_writer *writer);
+
 struct inputs_cursor;
 
 /* Through these pointers, so that only a program that opens or creates inputs needs libzstd. */
@@ -60,6 +62,18 @@ static inline bool sched_follows_sockets(const struct detpmu_setting *setting)
 
 /* In version 1, recvmmsg(2) and sendmmsg(2) end with the first message that would block. */
 static inline bool sched_splits_batches(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
+/* In version 1, a file's ctime moves only with its contents. */
+static inline bool sched_moves_ctime(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
+/* In version 1, a file's block size and attributes are those of its file system. */
+static inline bool sched_hides_file_systems(const struct detpmu_setting *setting)
 {
 	return setting->version > 1;
 }

@@ -22,11 +22,20 @@ enum input_type {
 	INPUT_GIVEN = 13,	/* the next bytes of that, if it is a file */
 	INPUT_GIVEN_PRIVATE = 14,	/* likewise, if only its owner can read it */
 	INPUT_DESCRIPTORS_END = 15,
+	INPUT_FILE_START = 24,	/* file-tree.h has these seven */
+	INPUT_FILE = 25,
+	INPUT_FILE_USE = 26,
+	INPUT_FILE_DATA = 27,
+	INPUT_FILE_STATUS = 28,
+	INPUT_FILE_LISTING = 29,
+	INPUT_FILE_ERROR = 30,
 	INPUT_MACHINE = 40,	/* the processor's name, and the auxiliary vector */
 	INPUT_CPUID = 41,
 	INPUT_VDSO = 42,
 	INPUT_MACHINE_FILE = 43,	/* a pinned text of /proc that depends on the machine */
 };
+
+#define INPUT_TYPE_LIMIT	64
 
 /* How a replay gets at the records of a type. */
 enum input_use {
@@ -42,6 +51,7 @@ static inline enum input_use input_use(uint32_t type)
 	case INPUT_VARIABLE:
 	case INPUT_END:
 	case INPUT_START:
+	case INPUT_FILE_START ... INPUT_FILE_ERROR:
 	case INPUT_EVENT:
 	case INPUT_DESCRIPTOR:
 	case INPUT_GIVEN:

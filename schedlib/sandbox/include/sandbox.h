@@ -14,12 +14,16 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "list.h"
+
 #define MAX_LAYERS	1024
 #define MAX_ENTRIES	1024
 #define MAX_SHARES	256
 #define MAX_HIDDEN	16
 /* /tmp, /dev/shm, /var/tmp, $HOME, $TMPDIR and the current directory. */
 #define MAX_ROOTS	6
+/* In a directory that is rebuilt, a larger file is mounted. */
+#define MAX_COPIED_BYTES	(1 << 20)
 
 /* The entries of a directory that a command or its environment names. */
 struct entries {
@@ -39,6 +43,7 @@ enum layer_kind {
 	LAYER_UNUSED,
 	LAYER_OVERLAY,
 	LAYER_REBUILT,		/* a directory of the store, with copies and mounts in it */
+	LAYER_ROOT,		/* the store itself, as the root; see rebuilt.c */
 };
 
 /* Its changes are in the store, under its number. */
@@ -52,6 +57,22 @@ struct layer {
 	char path[PATH_MAX];
 };
 
+/* A real file or directory that is to show at @path, read-only. */
+struct bind {
+	char *source, *path;
+};
+
+/* How to make a world that has a root of its own. */
+struct rebuild {
+	const char *cwd;
+	uid_t uid;
+	gid_t gid;
+	/* Called in a child, with the empty @root. It fails by way of sandbox_fail(). */
+	int (*fill)(struct detpmu_sandbox *sandbox, int root, void *data);
+	void *data;
+	DECLARE_LIST(struct bind, binds);
+};
+
 /* In memory that the children which build and enter it share with us. */
 struct detpmu_sandbox {
 	char *shares[MAX_SHARES + 1];		/* canonical paths, up to a NULL */
@@ -60,6 +81,13 @@ struct detpmu_sandbox {
 	struct entries tmp, shm;
 	char *cwd;				/* NULL if it has no path that we can follow */
 	bool own_network, own_users;
+	uid_t uid;				/* the program's */
+	gid_t gid;
+
+	/* With a root of its own. */
+	const struct rebuild *rebuild;		/* while it is being built */
+	char rebuilt_cwd[PATH_MAX];		/* empty if it has none */
+	struct stat last_file;			/* that was made there before the run */
 
 	/* Descriptors, or -1. */
 	int real_root;
@@ -75,7 +103,19 @@ struct detpmu_sandbox {
 	struct layer layers[MAX_LAYERS];
 };
 
+static inline bool sandbox_is_rebuilt(const struct detpmu_sandbox *sandbox)
+{
+	return sandbox && *sandbox->rebuilt_cwd;
+}
+
+static inline bool time_is_after(struct timespec a, struct timespec b)
+{
+	return (COMPARE(a.tv_sec, b.tv_sec) ?: COMPARE(a.tv_nsec, b.tv_nsec)) > 0;
+}
+
 /* sandbox.c */
+/* Make it anew, for one run: as @rebuild says, or with NULL as it first was. */
+int sandbox_renew(struct detpmu_sandbox *sandbox, const struct rebuild *rebuild);
 /* Note the step that has just failed with errno, and return that. */
 int sandbox_fail(struct detpmu_sandbox *sandbox, const char *doing, const char *path);
 /* The same, for namespaces that are refused with @error. */
@@ -96,6 +136,8 @@ const struct layer *sandbox_layer_on(const struct detpmu_sandbox *sandbox, dev_t
 bool sandbox_is_full(const struct detpmu_sandbox *sandbox);
 
 /* roots.c */
+/* The value of @name, or NULL. */
+const char *sched_variable(char *const *envp, const char *name);
 int sandbox_choose_roots(struct detpmu_sandbox *sandbox, const struct detpmu_setting *setting);
 
 /* mounts.c */
@@ -109,6 +151,13 @@ unsigned long sandbox_run_namespaces(const struct detpmu_sandbox *sandbox);
 /* A network is slow to make, so the next run has that of process @pid, unless it is spoilt. */
 void sandbox_keep_network(struct detpmu_sandbox *sandbox, pid_t pid);
 void sandbox_spoil_network(struct detpmu_sandbox *sandbox);
+
+/* A detached copy of the mounts at and under @path, or -1. */
+int sandbox_copy_tree(int at, const char *path);
+
+/* rebuilt.c: in the child that builds the world, and in the init of a run. */
+int sandbox_mount_rebuilt(struct detpmu_sandbox *sandbox, const int *shared_trees);
+int sandbox_enter_rebuilt(struct detpmu_sandbox *sandbox);
 
 /* layers.c: mount a layer or more on @root, whose real directory is @fd. */
 int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int fd);

@@ -43,7 +43,7 @@ const char *sched_namespace_fix(int error);
 int sched_enter_namespaces(const struct isolation *isolation);
 
 /* In a new user namespace: map our own ids. Returns zero or an errno value. */
-int sched_keep_identity(uid_t uid, gid_t gid);
+int sched_map_identity(uid_t uid, gid_t gid, uid_t shown_uid, gid_t shown_gid);
 
 /* The kernel frees what earlier runs had in its own time. Returns false after ten seconds. */
 bool sched_await_cleanup(int *waits);

@@ -98,7 +98,8 @@ struct pinned {
 
 	struct timerfd *timerfds;
 
-	void *nodes, *devices, *listings;	/* trees, for tsearch() */
+	void *nodes, *devices;		/* trees, for tsearch() */
+	struct files *files;		/* that folder's */
 	uint32_t nr_nodes, nr_devices;
 	uint64_t proc_device, sys_device, mount_namespace;
 	struct open_text texts[32];	/* the one that was read last is first */
@@ -218,6 +219,8 @@ struct node {
 	uint64_t device, inode;		/* the real ones */
 	uint32_t number;		/* the inode number that is shown, once it has been */
 	struct node *same;		/* if not NULL, the file is that one in another inode */
+	struct dentry *entry;		/* its latest name, if the run follows those */
+	bool has_ctime;			/* the run has changed at least its inode */
 	bool moved;			/* it, or a directory above it, was renamed in the run */
 	bool changed;			/* in the run, so that it has these times: */
 	struct statx_timestamp atime, mtime, ctime, btime;
@@ -231,6 +234,12 @@ struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file
 uint32_t sched_node_number(struct pinned *pinned, struct node *node);
 /* Its contents have changed just now. */
 void sched_node_touch(struct pinned *pinned, struct node *node);
+/* Only its mode, owner, attributes or names have. */
+void sched_node_touch_inode(struct pinned *pinned, struct node *node);
+/* The device that a private world's @device stands for. */
+uint64_t sched_real_device(const struct pinned *pinned, uint64_t device);
+/* In a replay: show @device as the one that was @recorded, until further notice. */
+void sched_alias_device(struct pinned *pinned, uint64_t device, uint64_t recorded);
 struct statx_timestamp sched_timestamp(uint64_t ns);
 void sched_pin_status(struct pinned *pinned, struct statx *status);
 void sched_note_mounts(struct thread *thread);

@@ -11,9 +11,15 @@ from .spec import Libraries
 
 # Named one by one, since their dependencies would bring a second C library.
 _SHARED = ("libbz2-1.0", "libdw1", "libelf1", "liblzma5", "libpfm4", "libzstd1", "zlib1g")
-# The shared libarchive would bring 40 MB of ICU into each guest, so they get the static one.
 _DEVELOPMENT = ("libarchive-dev", "libdw-dev", "libelf-dev", "liblzma-dev", "libpfm4-dev",
                 "libxxhash-dev", "libzstd-dev", "zlib1g-dev")
+# The shared libarchive would bring 40 MB of ICU into each guest. So they get the static one, less
+# the formats that need more than they have.
+_LIBARCHIVE = """Name: libarchive
+Description: static
+Version: 3
+Libs: -Wl,--gc-sections -larchive -lz -llzma -l:libbz2.so.1.0
+"""
 _PKG_CONFIG = """#!/bin/sh
 unset PKG_CONFIG_PATH
 PKG_CONFIG_SYSROOT_DIR={sysroot} PKG_CONFIG_LIBDIR={sysroot}/usr/lib/pkgconfig exec pkgconf "$@"
@@ -59,5 +65,6 @@ def from_debian(architecture: str) -> Libraries:
         shutil.rmtree(sysroot / "usr/share")
         for file in [*sysroot.glob("lib/*-linux-gnu/*"), *sysroot.glob("usr/lib/*-linux-gnu/*")]:
             file.rename(sysroot / "usr/lib" / file.name)
+        (sysroot / "usr/lib/pkgconfig/libarchive.pc").write_text(_LIBARCHIVE)
 
-    return entry(architecture, packages, install)
+    return entry(architecture, [*packages, _LIBARCHIVE], install)

@@ -133,6 +133,9 @@ struct schedule_file {
 	char *inputs;		/* the file that they are in, or NULL */
 	struct detpmu_inputs *stored;
 	int inputs_fd;
+	bool is_pack;		/* so that @fd is a copy of the schedule in this one: */
+	int pack_fd;
+	off_t pack_start;
 };
 
 /* Read the header. "-" is stdin. */
@@ -154,6 +157,20 @@ void schedule_file_note_cut(const struct schedule_file *file);
 
 /* After the last switch: "exited with status 0" and the like. Good until the next call. */
 const char *schedule_file_ending(const struct schedule_file *file);
+
+/*
+ * unpack.c
+ * Under this name detpmu-pack reads the pack from its stdin, writes the schedule and the inputs,
+ * and seals the schedule if all is well.
+ */
+#define PACK_EXTRACTOR		"detpmu unpack"
+#define PACK_FD			0
+#define PACK_SCHEDULE_FD	3
+#define PACK_INPUTS_FD		4
+
+bool is_pack(int fd, off_t start);
+/* Returns the schedule, or dies. Unless @inputs is NULL, all of the pack is read and checked. */
+int unpack(const struct schedule_file *file, int *inputs);
 
 /*
  * execution.c

@@ -150,6 +150,9 @@ int outfile_open(struct outfile *file, const char *path, unsigned int flags);
 int outfile_commit(struct outfile *file);
 int outfile_close(struct outfile *file);
 
+/* An empty one, or we die. */
+int file_in_memory(void);
+
 /* host.c: what /proc and /sys say about this machine, with or without the module. */
 
 bool host_has_module(void);

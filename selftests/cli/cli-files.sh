@@ -1,0 +1,153 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash disable=SC2016 # commands for other shells
+#
+# The files of a recording: what it changes is stored, and what it reads is named.
+
+# shellcheck source=selftests/cli/files-lib.sh
+. "$DETPMU_LIBEXEC/cli/files-lib.sh"
+
+changes_need_no_clean_up() {
+	local after
+	as_one 0 sh -c 'mkdir -p old/deep gone; echo log >log; echo moved >old/deep/file
+		echo far >../elsewhere/file; echo linked >first; ln first second; echo x >gone/x
+		ln -s log link; echo mode >mode; touch -d "2001-02-03 04:05:06" mode log'
+	records_as "log
+more
+moved
+far
+linked
+again
+644 981173106
+log
+600 981173106
+first link log made mode new second" sh -ec 'echo more >>link; cat log
+		mv old new; cat new/deep/file ../elsewhere/file; rm -r ../elsewhere/file gone
+		echo again >>first; cat second; stat -c "%a %Y" mode; chmod 600 mode
+		readlink link; ln -sf mode link; stat -Lc "%a %Y" link; mkdir made; echo [f-n]* se*'
+	after=$(cat log second; echo ./* ../elsewhere/*)
+	replays
+	same "$(cat log second; echo ./* ../elsewhere/*)" "$after"
+
+	rm -r ../elsewhere log new first second link
+	as_one 0 detpmu replay ../schedule --keep ../kept
+	same "$out" "$recorded"
+	same "$(cat "../kept$PWD/log")" "log
+more"
+	[ ! -e log ] || fail "the replay has restored a real file"
+}
+
+changed_file_is_named() {
+	as_one 0 sh -c 'echo one >data; cp /bin/busybox cat; echo "./cat data" >script'
+	records_as one sh script
+	touch -d "2001-02-03 04:05:06" data cat
+	replays
+	echo two >data
+	as_one 125 detpmu replay ../schedule
+	has "$err" "$PWD/data has changed"
+	same "$out" ""
+	rm cat
+	as_one 125 detpmu replay ../schedule --share all
+	has "$err" "$PWD/data has changed" "$PWD/cat is gone"
+}
+
+# A plain run gives the order.
+later_names_do_not_show() {
+	local script='find . ! -name "std*"; ls -l stdout many >/dev/null; [ ! -e later ]'
+	as_one 0 sh -c 'mkdir many; touch many/b many/c many/a'
+	as_one 0 sh -c "$script"
+	recorded=$out
+	as_one 0 detpmu record -o schedule -- sh -c "$script"
+	same "$out" "$recorded"
+	replays schedule
+	rm -r many
+	touch later
+	replays schedule
+}
+
+replays_from_another_directory() {
+	as_one 0 sh -c 'echo data >data; echo near >../elsewhere/near'
+	records_as "$PWD
+data
+near" sh -c 'pwd -P; cat data ../elsewhere/near; : >new'
+	mv "$top" "$top.moved"
+	replays
+}
+
+# The scheduler is shown the real ids, and the program those of the recording.
+ids_are_the_recordings() {
+	be root
+	lend_device
+	chmod 755 "$top"
+	chmod 777 "$top/here"
+	: >file
+	records_as "0 0 0" sh -c 'echo $(id -u) $(id -g) $(stat -c %u file); id -G >&2'
+	chown user ../schedule.inputs
+	as="with user"
+	replays
+	as_one 0 detpmu record -o schedule -- sh -c 'id -u; : >new; stat -c %u new file'
+	recorded=$out
+	has "$out" 1000
+	as='env'
+	replays schedule
+	as_one 125 detpmu replay schedule --share all
+	has "$err" "the recording ran as user 1000"
+}
+
+refusals_are_the_recordings() {
+	be root
+	mkdir other
+	mount -t tmpfs tmpfs other
+	mkdir full
+	touch file full/unseen
+	records_as "far full" sh -c 'ln file other/link 2>/dev/null || a=far
+		rmdir full 2>/dev/null || b=full; mv file other; echo $a $b'
+	umount other
+	replays
+}
+
+writes_in_the_root_directory() {
+	be root
+	records_as made sh -c "mkdir /${top##*/} && echo made"
+	replays
+	rmdir "/${top##*/}"
+}
+
+# Chunks of the inputs are 64 KiB, and a file that is only read is copied up to 1 MiB.
+large_and_sparse_files() {
+	be root
+	dd if=/dev/urandom of=read bs=1100k count=1 2>/dev/null
+	head -c 200000 read >sparse
+	echo end | dd of=sparse bs=1M seek=4000 2>/dev/null
+	records_as - sh -c 'head -c 70000 sparse | md5sum; dd if=sparse bs=1M skip=4000 2>/dev/null
+		tail -c 9 read | md5sum; : >sparse'
+	has "$out" end
+	[ "$(stat -c %s ../schedule.inputs)" -lt 300000 ] || fail "too much is stored"
+	replays
+}
+
+edited_schedule_gets_no_guess() {
+	be root
+	echo data >data
+	as_one 0 detpmu run --seed 1 -o ../schedule -- sh -c ': >new; [ -s data ]'
+	sed -i 's/^command .*/command sh -c "cat data"/; /^[0-9]/d; s/^end .*/end continue/' \
+		../schedule
+	as_one 125 detpmu replay ../schedule
+	has "$err" "which the recording did not"
+	same "$out" ""
+}
+
+# The program checks these against the rules of Linux, and passes on a plain kernel too.
+times_and_listings_keep_the_rules() {
+	be user
+	as_one 0 file-rules
+	as_one 0 detpmu run --seed 1 -- file-rules
+	records_as "" file-rules
+	replays
+}
+
+as_both changes_need_no_clean_up changed_file_is_named later_names_do_not_show \
+	replays_from_another_directory
+# shellcheck disable=SC2086 # a list
+run_tests $tests ids_are_the_recordings refusals_are_the_recordings writes_in_the_root_directory \
+	large_and_sparse_files edited_schedule_gets_no_guess times_and_listings_keep_the_rules
