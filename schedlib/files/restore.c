@@ -400,10 +400,9 @@ void restore_check_unrecorded(struct tracker *tracker, const struct recorded_fil
 		snprintf(path + file->path_length, NAME_MAX + 2, "/%s", name);
 	if (sandbox_is_shared(sandbox, path))
 		return;
-	if (name && (tracker->tree.start.flags & TREE_PACKED))
-		sched_warn(tracker->sched, "the program looks for %s, which the recording did not",
-			   path);
-	else if (!name || !lstat(path, &status))
+	if (name && lstat(path, &status))
+		suspect(tracker, "the program has looked for %s, which the recording did not", path);
+	else
 		sched_end(tracker->sched, DETPMU_DIVERGED,
 			  "the program %s %s, which the recording did not, so the inputs do not have it",
 			  name ? "looks for" : "reads", path);
