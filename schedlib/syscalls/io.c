@@ -197,7 +197,7 @@ static enum action on_transfer(struct thread *thread, struct call *call)
 	return with_peer(thread, call, blocks);
 }
 
-/* The file is digested by nobody, as it never passes through the program. */
+/* It keeps the turn, as output does: Linux gives up a splice at once if it is only attempted. */
 static enum action send_file_out(struct thread *thread, struct call *call)
 {
 	size_t width = call->nr == SYS_sendfile ? sizeof(long) : sizeof(uint64_t);
@@ -205,14 +205,12 @@ static enum action send_file_out(struct thread *thread, struct call *call)
 	struct wait *wait = sched_wait(thread);
 
 	if (!sched_draw_remote(thread, call, wait->endpoint, &outputs)) {
-		call->result = sched_attempt(thread, call->nr, call->args);
+		sched_perform(thread, call);
 		sched_store_remote(thread, call, wait->endpoint, &outputs);
 	} else if (call->result > 0 && !call->args[2]) {
 		sched_call(thread, SYS_lseek, call->args[1], call->result, SEEK_CUR);
 	}
-	if (!sched_was_cut_short(call->result) || wait->signalled)
-		return CALL_DONE;
-	return sched_sleep_on(thread, (int)call->args[0], POLLOUT, 0, send_file_out);
+	return call->result == -EAGAIN ? CALL_YIELD : CALL_DONE;
 }
 
 /*

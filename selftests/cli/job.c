@@ -106,6 +106,23 @@ static void type_input(int letter)
 	type((char[]){ (char)letter, '\n', 0 });
 }
 
+/* The next line of the file "keys". */
+static void type_keys(int unused)
+{
+	static FILE *keys;
+	char line[256];
+
+	(void)unused;
+	keys = keys ?: fopen("keys", "re");
+	require(keys && fgets(line, sizeof(line), keys), "there are keys left to type");
+	type(line);
+}
+
+static void type_control(int letter)
+{
+	type((char[]){ (char)(letter & 0x1f), 0 });
+}
+
 /* Or its end. */
 static void await_stop(int number)
 {
@@ -221,6 +238,9 @@ static const struct step {
 	{ "tostop", set_modes, TOSTOP },
 	{ "line", await_byte, '\n' },
 	{ "type", type_input, 'x' },
+	{ "mark", await_byte, '@' },
+	{ "keys", type_keys, 0 },
+	{ "ctrl-c", type_control, 'C' },
 	{ "ctrl-z", stop, SIGTSTP },
 	{ "sigstop", stop, SIGSTOP },
 	{ "stops", await_stop, SIGTSTP },

@@ -56,6 +56,7 @@ DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "m
                    "python3-minimal", "xz-utils", "zstd")
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
 CHANGING_PACKAGES = ("gcc", "git", "make", "sqlite3")
+INTERACTIVE_PACKAGES = ("bash", "curl", "redis-server")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
 DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
@@ -285,6 +286,8 @@ SOAK_BOOTS = (
            label="runtimes") for machine in ("intel", "power9")),
     *(Boot(machine, ("changing-programs.sh",), ("*",), soaks=True, packages=CHANGING_PACKAGES,
            label="files") for machine in ("intel", "power9")),
+    *(Boot(machine, ("interactive.sh",), ("*",), soaks=True, packages=INTERACTIVE_PACKAGES,
+           label="interactive") for machine in ("intel", "power9")),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),

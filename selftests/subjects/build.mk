@@ -14,7 +14,7 @@ $(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
 $(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
 	sched-atomics.sh sched-guarded.sh sched-job.sh sched-retry.sh \
-	debian-programs.sh runtimes.sh),$(LIBEXEC)/tests)
+	debian-programs.sh interactive.sh runtimes.sh),$(LIBEXEC)/tests)
 
 $(SUBJECTS_DIR)/narrow.o: OBJECT_FLAGS := -fPIC
 $(SUBJECTS_DIR)/narrow.so: $(SUBJECTS_DIR)/narrow.o $(SHARED_LIBDETPMU)
