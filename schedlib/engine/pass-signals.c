@@ -27,7 +27,14 @@ bool detpmu_sched_signal(struct detpmu_sched *sched, int number)
 	return takes;
 }
 
-/* A terminal sends the first two to all of its job. */
+/* An interactive shell takes a group of its own, and its commands with it. */
+static bool is_in_job(const struct detpmu_sched *sched, const struct process *process)
+{
+	pid_t group = getpgid(process->pid);
+
+	return group == sched->child || (sched->root && group == getpgid(sched->root->pid));
+}
+
 static void send_signal(struct detpmu_sched *sched, int32_t number)
 {
 	bool to_job = number == SIGINT || number == SIGHUP;
@@ -44,7 +51,7 @@ static void send_signal(struct detpmu_sched *sched, int32_t number)
 		if (!process || process->signalled)
 			continue;
 		process->signalled = true;
-		if (process == sched->root || (to_job && getpgid(process->pid) == sched->child))
+		if (process == sched->root || (to_job && is_in_job(sched, process)))
 			kill(process->pid, number);
 	}
 	sched_settle_after_timer(sched);

@@ -21,10 +21,11 @@ replays_alone() {
 # An @ is printed before each prompt, and by each command that is to be interrupted.
 shell_with_ctrl_c() {
 	local runs='mark keys' interrupted='mark keys mark ctrl-c'
+	echo @ >mark
 	cat >keys <<-'END'
 		echo $((6 * 7)) $RANDOM
 		printf '\100'; while :; do i=$((i + 1)); done
-		echo loop $? $i; sh -c 'printf "\100"; exec cat'
+		echo loop $? $i; cat mark -
 		echo cat $?
 		echo prompt $?; exit 0
 	END
