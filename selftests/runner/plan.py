@@ -245,7 +245,8 @@ SLOW = {
 # Those that intel has run, and in which the machine has the least part.
 REPEATED = {
     "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
-                     "without_user_namespaces terminal_and_file modes_reach_the_terminal",
+                     "without_user_namespaces terminal_and_file modes_reach_the_terminal "
+                     "proc_agrees_with_calls proc_is_the_same_each_time",
     "cli-replay.sh": "held_for_gdb own_policy",
     "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
                    "waits_for_descendants",

@@ -90,7 +90,7 @@ MODE(proc_time)
 	CHECK(!prctl(PR_SET_NAME, "a) b\n) c"));
 	sleep(3);
 	while (now_on(CLOCK_PROCESS_CPUTIME_ID) < 3 * JIFFY)
-		;
+		work(100000);
 	before = now_on(CLOCK_PROCESS_CPUTIME_ID) / JIFFY;
 	read = after(stat_field("/proc/self/stat", 14), "");
 	CHECK(before <= read && read <= now_on(CLOCK_PROCESS_CPUTIME_ID) / JIFFY);
