@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Where the functions of an ELF file begin and end, even if it is stripped. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "sites.h"
 
@@ -14,14 +15,10 @@
 
 /* DW_EH_PE_pcrel | DW_EH_PE_sdata4, which is how compilers and assemblers give addresses. */
 #define RELATIVE_32	0x1b
+#define UNSIGNED_32	0x03
+#define FROM_INDEX_32	0x3b
 #define GO_1_18_MAGIC	0xfffffff0U
 #define GO_1_20_MAGIC	0xfffffff1U
-
-struct walk {
-	const struct elf *elf;
-	void (*visit)(void *data, unsigned long start, unsigned long end);
-	void *data;
-};
 
 const void *sched_elf_at(const struct elf *elf, uint64_t offset, uint64_t length)
 {
@@ -124,7 +121,7 @@ static bool is_relative(const uint8_t *at, const uint8_t *end)
 }
 
 /* An FDE is its length, the distance back to its CIE, and its code's address and size. */
-static void walk_frames(const struct walk *walk, unsigned long address, size_t size)
+static void walk_frames(const struct function_walk *walk, unsigned long address, size_t size)
 {
 	const uint8_t *frames = sched_elf_loaded_at(walk->elf, address, 1);
 	size_t cie = SIZE_MAX, length;
@@ -152,7 +149,7 @@ static void walk_frames(const struct walk *walk, unsigned long address, size_t s
 	}
 }
 
-static void walk_unwinding(const struct walk *walk)
+static void walk_unwinding(const struct function_walk *walk)
 {
 	const Elf_Shdr *section = find_section(walk->elf, ".eh_frame");
 	const Elf_Phdr *index = sched_elf_segment(walk->elf, PT_GNU_EH_FRAME);
@@ -164,7 +161,7 @@ static void walk_unwinding(const struct walk *walk)
 		walk_frames(walk, index->p_vaddr + 4 + (int32_t)word_at(head + 4), SIZE_MAX);
 }
 
-static void walk_symbols(const struct walk *walk, const Elf_Shdr *table)
+static void walk_symbols(const struct function_walk *walk, const Elf_Shdr *table)
 {
 	const Elf_Sym *symbols = table_at(walk->elf, table->sh_offset, table->sh_size);
 
@@ -176,7 +173,7 @@ static void walk_symbols(const struct walk *walk, const Elf_Shdr *table)
 }
 
 /* The runtime's pcHeader. Each function ends where the next begins. */
-static void walk_go(const struct walk *walk, const Elf_Shdr *section)
+static void walk_go(const struct function_walk *walk, const Elf_Shdr *section)
 {
 	const struct {
 		uint32_t magic, sizes;
@@ -196,18 +193,45 @@ static void walk_go(const struct walk *walk, const Elf_Shdr *section)
 			    head->text + functions[i + 1].start);
 }
 
-void sched_elf_functions(const struct elf *elf,
-			 void (*visit)(void *data, unsigned long start, unsigned long end),
-			 void *data)
+void sched_walk_functions(const struct function_walk *walk)
 {
-	const struct walk walk = { elf, visit, data };
+	const struct elf *elf = walk->elf;
 
-	walk_unwinding(&walk);
+	walk_unwinding(walk);
 	for (size_t i = 0; i < elf->nr_sections; i++) {
 		if (elf->sections[i].sh_type == SHT_SYMTAB ||
 		    elf->sections[i].sh_type == SHT_DYNSYM)
-			walk_symbols(&walk, &elf->sections[i]);
+			walk_symbols(walk, &elf->sections[i]);
 	}
-	walk_go(&walk, find_section(elf, ".gopclntab") ?:
-		       find_section(elf, ".data.rel.ro.gopclntab"));
+	walk_go(walk, find_section(elf, ".gopclntab") ?:
+		      find_section(elf, ".data.rel.ro.gopclntab"));
+}
+
+/* After 12 bytes, the index has each function's address and its FDE's, counted from its own. */
+void sched_visit_function(const struct function_walk *walk, unsigned long address)
+{
+	static const uint8_t usual[] = { 1, RELATIVE_32, UNSIGNED_32, FROM_INDEX_32 };
+	const Elf_Phdr *index = sched_elf_segment(walk->elf, PT_GNU_EH_FRAME);
+	const uint8_t *head = NULL, *frame;
+	unsigned long start, at;
+	size_t low = 0, high;
+
+	if (index && index->p_filesz >= 20)
+		head = sched_elf_at(walk->elf, index->p_offset, index->p_filesz);
+	if (!head || memcmp(head, usual, sizeof(usual)) != 0)
+		return;
+	high = MIN(word_at(head + 8), (index->p_filesz - 12) / 8);
+	while (low + 1 < high) {
+		size_t middle = (low + high) / 2;
+
+		if (index->p_vaddr + (int32_t)word_at(head + 12 + 8 * middle) <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	start = index->p_vaddr + (int32_t)word_at(head + 12 + 8 * low);
+	at = index->p_vaddr + (int32_t)word_at(head + 16 + 8 * low);
+	frame = sched_elf_loaded_at(walk->elf, at, 16);
+	if (frame && at + 8 + (int32_t)word_at(frame + 8) == start)
+		walk->visit(walk->data, start, start + word_at(frame + 12));
 }

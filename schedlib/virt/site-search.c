@@ -56,8 +56,8 @@ static int compare_sites(const void *a, const void *b)
 	return COMPARE(((const struct site *)a)->address, ((const struct site *)b)->address);
 }
 
-/* Returns the index of the first candidate from @address on. */
-static size_t note_boundary(struct search *search, unsigned long address)
+/* Returns the first candidate from @address on. */
+static struct candidate *note_boundary(struct search *search, unsigned long address)
 {
 	struct candidate *all = search->candidates.at;
 	size_t low = 0, high = search->candidates.count;
@@ -72,7 +72,7 @@ static size_t note_boundary(struct search *search, unsigned long address)
 	}
 	if (low < search->candidates.count)
 		all[low].boundary = MAX(all[low].boundary, address);
-	return low;
+	return all + low;
 }
 
 static void add_site(struct search *search, unsigned long address, const uint8_t *code,
@@ -88,19 +88,26 @@ static void add_site(struct search *search, unsigned long address, const uint8_t
 	search->failed |= !list_try_add(&search->object->sites, site);
 }
 
-static bool take_sites(struct search *search, unsigned long start, size_t size)
+/* Returns false if the function does not decode. Only with a site does it matter how it ends. */
+static bool take_sites(struct search *search, unsigned long start, unsigned long end,
+		       const struct candidate *next, const struct candidate *last)
 {
-	const uint8_t *code = sched_elf_loaded_at(search->elf, start, size);
+	const uint8_t *code = sched_elf_loaded_at(search->elf, start, end - start);
 	size_t before = search->object->sites.count, length;
+	bool found = false;
 
-	for (size_t at = 0; code && at < size; at += length) {
-		length = sched_instruction_length(code + at, size - at);
+	for (; code && start < end && (found || next < last); start += length, code += length) {
+		length = sched_instruction_length(code, end - start);
 		if (!length) {
 			search->object->sites.count = before;
 			return false;
 		}
-		if (sched_is_site(code + at, length, search->identity))
-			add_site(search, start + at, code + at, length);
+		for (; next < last && next->address < start + length; next++) {
+			if (!sched_is_site(code, length, search->identity))
+				continue;
+			add_site(search, start, code, length);
+			found = true;
+		}
 	}
 	return code;
 }
@@ -108,15 +115,28 @@ static bool take_sites(struct search *search, unsigned long start, size_t size)
 static void visit_function(void *data, unsigned long start, unsigned long end)
 {
 	struct search *search = data;
-	size_t first = note_boundary(search, start), last = note_boundary(search, end);
-	bool open = false;
+	struct candidate *first = note_boundary(search, start), *last = note_boundary(search, end);
 
-	for (size_t i = first; i < last; i++)
-		open |= !search->candidates.at[i].settled;
-	if (!open || !take_sites(search, start, end - start))
+	while (first < last && first->settled)
+		first++;
+	if (first >= last || !take_sites(search, start, end, first, last))
 		return;
-	for (size_t i = first; i < last; i++)
-		search->candidates.at[i].settled = true;
+	for (; first < last; first++)
+		first->settled = true;
+}
+
+static void settle_candidates(struct search *search)
+{
+	const struct function_walk walk = { search->elf, visit_function, search };
+
+	list_for_each(candidate, &search->candidates) {
+		if (!candidate->settled)
+			sched_visit_function(&walk, candidate->address);
+		if (!candidate->settled) {
+			sched_walk_functions(&walk);
+			return;
+		}
+	}
 }
 
 /* Whether what lies between @from and @address reads as code that runs into a site there. */
@@ -141,8 +161,7 @@ bool sched_search_sites(const struct elf *elf, bool identity, struct object *obj
 
 	scan_code(&search);
 	list_sort(&search.candidates, compare_candidates);
-	if (search.candidates.count)
-		sched_elf_functions(elf, visit_function, &search);
+	settle_candidates(&search);
 	list_sort(&object->sites, compare_sites);
 
 	list_for_each(candidate, &search.candidates) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The sites of x86: rdrand, rdseed and rdpid; and for the processor's identity, cpuid and xgetbv. */
+#include <immintrin.h>
 #include <string.h>
 
 #include "sites.h"
@@ -15,24 +16,28 @@
 #define  RDRAND		0xf0	/* and the register */
 #define  RDSEED		0xf8
 
-#define BLOCK		512
+#define BLOCK		1024
 
-typedef uint16_t lanes __attribute__((vector_size(32), aligned(1), may_alias));
+/* Most of a search's time goes here. */
+__attribute__((target("avx2")))
+static bool wide_block_has(const uint8_t *block, short pair)
+{
+	__m256i wanted = _mm256_set1_epi16(pair), found = _mm256_setzero_si256();
 
-/* Whether an opcode @second begins in the block. Most of a search's time goes here. */
-__attribute__((target_clones("avx2", "default")))
+#pragma GCC unroll 64
+	for (size_t i = 0; i < BLOCK / 16; i++) {
+		const void *at = block + i / 2 * sizeof(found) + i % 2;
+
+		found |= _mm256_cmpeq_epi16(_mm256_loadu_si256(at), wanted);
+	}
+	return _mm256_movemask_epi8(found);
+}
+
+/* Whether the opcode 0F @second may begin in the block. */
 static bool block_has(const uint8_t *block, uint8_t second)
 {
-	const uint16_t wanted = ESCAPE | second << 8;
-	lanes found = { 0 };
-	uint64_t words[4];
-
-#pragma GCC unroll 16
-	for (size_t i = 0; i < BLOCK; i += sizeof(found))
-		found |= (lanes)(*(const lanes *)(block + i) == wanted) |
-			 (lanes)(*(const lanes *)(block + i + 1) == wanted);
-	memcpy(words, &found, sizeof(words));
-	return words[0] | words[1] | words[2] | words[3];
+	return !__builtin_cpu_supports("avx2") ||
+	       wide_block_has(block, (short)(ESCAPE | second << 8));
 }
 
 static bool is_opcode(const uint8_t *at, size_t size, bool identity)

@@ -36,10 +36,17 @@ bool sched_elf_open(struct elf *elf, const void *bytes, size_t size);
 const void *sched_elf_at(const struct elf *elf, uint64_t offset, uint64_t length);
 const void *sched_elf_loaded_at(const struct elf *elf, uint64_t address, uint64_t length);
 const Elf_Phdr *sched_elf_segment(const struct elf *elf, uint32_t type);
-/* Each function that its unwinding tables, its symbols or Go's tables name; some twice. */
-void sched_elf_functions(const struct elf *elf,
-			 void (*visit)(void *data, unsigned long start, unsigned long end),
-			 void *data);
+
+struct function_walk {
+	const struct elf *elf;
+	void (*visit)(void *data, unsigned long start, unsigned long end);
+	void *data;
+};
+
+/* Each function that its unwind tables, its symbols or Go's tables name; some twice. */
+void sched_walk_functions(const struct function_walk *walk);
+/* Only the last that begins at or before @address, if the unwind tables have an index. */
+void sched_visit_function(const struct function_walk *walk, unsigned long address);
 
 /* site-search.c */
 struct object {
