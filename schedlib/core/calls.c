@@ -82,8 +82,7 @@ int sched_detour(struct thread *thread, long nr, const unsigned long args[6], ui
 	return reason == -EBUSY || reason == -EINVAL ? -EBUSY : sched_await(thread, reason);
 }
 
-static long call_through(struct thread *thread, long nr, const unsigned long args[6],
-			 uint32_t flags)
+long sched_call_through(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags)
 {
 	int reason = sched_detour(thread, nr, args, flags);
 
@@ -93,6 +92,13 @@ static long call_through(struct thread *thread, long nr, const unsigned long arg
 		return -ESRCH;
 	thread->wait.signalled = thread->state->flags & DETPMU_STATE_SIGNALLED;
 	return (long)thread->state->u.call.result;
+}
+
+static long call_through(struct thread *thread, long nr, const unsigned long args[6],
+			 uint32_t flags)
+{
+	return thread->wait.terminal ? sched_call_on_terminal(thread, nr, args, flags) :
+				       sched_call_through(thread, nr, args, flags);
 }
 
 long sched_call_as(struct thread *thread, long nr, const unsigned long args[6])

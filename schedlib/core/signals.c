@@ -155,6 +155,10 @@ static bool may_be_from_outside(const struct detpmu_state *state)
 /* The scheduler's timers send theirs from outside the program's pid namespace too. */
 static bool is_ours(const struct thread *thread, int number)
 {
+	/* For a member's own terminal or lease. */
+	if (thread->state->u.signal.code > 0 &&
+	    (sched_has_own_terminals(thread->sched) || thread->sched->leases))
+		return true;
 	return number == SIGALRM || number == SIGVTALRM || number == SIGPROF ||
 	       (thread->sched->passed_signals & SIGNAL_BIT(number));
 }

@@ -121,6 +121,8 @@ static bool was_woken_from_outside(const struct thread *thread, enum cause cause
 {
 	if (!(thread->state->flags & DETPMU_STATE_OUTSIDE) || cause == CAUSE_TIMER)
 		return false;
+	if (thread->sched->current && thread->sched->current->wait.terminal && !thread->wait.input)
+		return false;
 	return !thread->sched->loopback.active || !thread->wait.network ||
 	       (thread->state->flags & DETPMU_STATE_SIGNALLED) || cause == CAUSE_UNKNOWN;
 }

@@ -1,27 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* The thread in its turn has gone to sleep in a call that it makes itself. */
-#include <poll.h>
-
 #include "engine.h"
-
-/* How long a call that has no known reason to wait for a member may keep the turn. */
-#define GRACE_MS		200
-
-static bool stops_within(const struct thread *thread, int timeout_ms)
-{
-	struct pollfd news = { .fd = detpmu_thread_fd(thread->info.handle), .events = POLLIN };
-	int ready;
-
-	do
-		ready = poll(&news, 1, timeout_ms);
-	while (ready < 0 && errno == EINTR && !thread->sched->halting);
-	return ready;
-}
 
 /* Whether @rule has just handled the thread's call, and said @action. */
 static bool ruled(const struct thread *thread, const struct rule *rule, enum action action)
 {
-	return rule && rule->handle && rule->nr == thread->call.nr && thread->action == action;
+	return rule && rule->nr == thread->call.nr && thread->action == action;
+}
+
+/* Version 1 went by how long it slept, and so only the schedule knows. */
+static bool may_wait(const struct thread *thread)
+{
+	const struct detpmu_sched *sched = thread->sched;
+
+	if (sched_closes_table(&sched->setting))
+		return sched_may_wait(thread->state->u.call.nr);
+	return !sched->replaying || (sched->expected.reason == DETPMU_BLOCKED &&
+				     sched->expected.count == thread->info.count);
 }
 
 /* Returns false if the thread keeps its turn. */
@@ -45,13 +40,10 @@ bool sched_on_blocked(struct turn_ctx *ctx)
 	if (ruled(thread, rule, CALL_OUTPUT))
 		return false;
 	if (!ruled(thread, rule, CALL_MAY_BLOCK)) {
-		bool known_to_wait = rule && !rule->handle;
-
-		if (!known_to_wait && stops_within(thread, GRACE_MS))
+		if (!may_wait(thread))
 			return false;
 		sched_read_call(thread);
-		thread->action = known_to_wait ? sched_may_block_on_sharers(thread) :
-						  sched_may_block_on_anyone(thread);
+		thread->action = sched_may_block_on_sharers(thread);
 	}
 	sched_end_blocked(ctx, rule ? rule->name : "a system call");
 	return true;

@@ -23,7 +23,8 @@ static void warn_of_arrival(struct thread *thread)
 	char does[64];
 
 	snprintf(does, sizeof(does), "is woken from outside in %s", name);
-	if (thread->action == CALL_WAITS || (thread->state->flags & DETPMU_STATE_SIGNALLED) ||
+	if ((thread->action == CALL_WAITS && !thread->wait.unrecorded) ||
+	    (thread->state->flags & DETPMU_STATE_SIGNALLED) ||
 	    sched_is_sigwait(thread->call.nr) || sched_has_inputs(thread->sched))
 		sched_warn_of_outside(thread->sched, does);
 	else

@@ -53,6 +53,21 @@ void sched_on_exec(struct turn_ctx *ctx)
 	sched_end_turn(ctx, DETPMU_EXECUTED, note);
 }
 
+static bool mounts_fuse(const struct thread *thread)
+{
+	char name[32];
+	FILE *comm;
+	bool mounts;
+
+	snprintf(name, sizeof(name), "/proc/%d/comm", thread->process->pid);
+	comm = fopen(name, "re");
+	if (!comm)
+		return false;
+	mounts = fgets(name, sizeof(name), comm) && strstr(name, "fusermount");
+	fclose(comm);
+	return mounts;
+}
+
 void sched_on_gone(struct turn_ctx *ctx)
 {
 	struct thread *thread = ctx->thread;
@@ -69,10 +84,13 @@ void sched_on_gone(struct turn_ctx *ctx)
 				  strerror(state->u.detached.error));
 			return;
 		}
+		if (mounts_fuse(thread))
+			sched_refuse_fuse(sched);
 		sched_warn(sched, "a program that gains privileges runs unscheduled");
 		sched->unscheduled++;
 	}
 	sched_settle(sched);
+	sched_resume_contenders(sched);
 	thread->pc = 0;
 	thread->regs_digest = (state->digest + status) ?: 1;
 	snprintf(note, sizeof(note), WIFSIGNALED(status) ? "signal %d" : "status %d",

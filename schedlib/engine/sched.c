@@ -213,6 +213,9 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	free(sched->threads.at);
 	free(sched->warnings.at);
 	free(sched->woken.at);
+	free(sched->contenders.at);
+	free(sched->ipc_objects.at);
+	sched_close_terminals(sched);
 	free(sched->timers.at);
 	free(sched->queue.slots);
 	free(sched->recalled_note);

@@ -144,6 +144,7 @@ void sched_start(struct detpmu_sched *sched)
 	sched_descriptors_place(thread);
 	sched_files_start(thread);
 	sched_journal_begin(sched);
+	sched_keep_limits(thread);
 	sched_enqueue(thread);
 	begin_schedule(sched);
 }

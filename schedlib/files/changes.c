@@ -357,8 +357,6 @@ const struct rule sched_file_rules[] = {
 	RULE(getdents64, sched_list_directory),
 	RULE(readlink, read_link),
 	RULE(readlinkat, read_link),
-	RULE(ioctl, sched_stdio_ioctl),
-	RULE(fcntl, sched_stdio_fcntl),
 	RULE(lseek, sched_stdio_seek),
 	RULE(fadvise64, sched_stdio_advise),
 	RULE(fsync, sched_stdio_sync),
@@ -374,7 +372,6 @@ const struct rule sched_file_rules[] = {
 	RULE(truncate64, resize_named),
 	RULE(ftruncate64, resize_open),
 	RULE(utimensat_time64, change_times),
-	RULE(fcntl64, sched_stdio_fcntl),
 	RULE(fadvise64_64, sched_stdio_advise),
 #else
 	RULE(stat, sched_stat),

@@ -116,8 +116,6 @@ int sched_stdio_index(struct thread *thread, int fd);
 int sched_stdio_named(struct thread *thread, unsigned long path);
 void sched_stdio_status(struct thread *thread, int index, struct statx *status);
 enum action sched_stdio_readlink(struct thread *thread, struct call *call);
-enum action sched_stdio_ioctl(struct thread *thread, struct call *call);
-enum action sched_stdio_fcntl(struct thread *thread, struct call *call);
 enum action sched_stdio_seek(struct thread *thread, struct call *call);
 enum action sched_stdio_advise(struct thread *thread, struct call *call);
 enum action sched_stdio_sync(struct thread *thread, struct call *call);

@@ -62,8 +62,19 @@ void sched_stdio_status(struct thread *thread, int index, struct statx *status)
 	}
 }
 
+/* Any that the thread has is a pseudo-terminal of the program's own. */
+static bool has_controlling_terminal(struct thread *thread)
+{
+	long fd = sched_call(thread, SYS_openat, AT_FDCWD,
+			     sched_scratch(thread, "/dev/tty", sizeof("/dev/tty")), O_NONBLOCK);
+
+	return fd >= 0 && !sched_call(thread, SYS_close, fd);
+}
+
 static int any_terminal(struct thread *thread)
 {
+	if (sched_has_own_terminals(sched_of(thread)) && has_controlling_terminal(thread))
+		return -ENOENT;
 	for (int fd = STDERR_FILENO; fd >= 0; fd--)
 		if (kind_at(thread, sched_stdio_index(thread, fd)) == DETPMU_STDIO_TERMINAL)
 			return fd;
@@ -109,25 +120,20 @@ enum action sched_stdio_readlink(struct thread *thread, struct call *call)
 	return sched_done(call, sched_write(thread, args[1], name, size) ?: size);
 }
 
-enum action sched_stdio_ioctl(struct thread *thread, struct call *call)
+bool sched_stdio_ioctl(struct thread *thread, struct call *call, const struct detpmu_file *file)
 {
-	uint32_t kind = kind_of(thread, call);
+	uint32_t kind = kind_at(thread, sched_stdio(sched_of(thread), file));
+	unsigned int request = call->args[1];
 	const int none = 0;
 
-	if (!is_stream(kind))
-		return sched_may_block_on_anyone(thread);
-	switch ((unsigned int)call->args[1]) {
-	case FIOCLEX:
-	case FIONCLEX:
-	case FIONBIO:
-		return CALL_PROCEED;
-	case FIONREAD:
-		return sched_done(call, sched_write(thread, call->args[2], &none, sizeof(none)));
-	default:
-		if (kind == DETPMU_STDIO_PIPE)
-			return sched_done(call, -ENOTTY);
-		return sched_done(call, sched_terminal_ioctl(thread, call));
-	}
+	if (!is_stream(kind) || request == FIOCLEX || request == FIONCLEX || request == FIONBIO)
+		return false;
+	if (request == FIONREAD)
+		call->result = sched_write(thread, call->args[2], &none, sizeof(none));
+	else
+		call->result = kind == DETPMU_STDIO_PIPE ? -ENOTTY :
+							   sched_terminal_ioctl(thread, call);
+	return true;
 }
 
 static long shown_flags(struct thread *thread, int fd, int index)
@@ -151,7 +157,7 @@ static long set_flags(struct thread *thread, int fd, unsigned long flags)
 			  (file.flags & ~O_NONBLOCK) | (flags & O_NONBLOCK));
 }
 
-enum action sched_stdio_fcntl(struct thread *thread, struct call *call)
+bool sched_stdio_fcntl(struct thread *thread, struct call *call)
 {
 	int fd = (int)call->args[0], command = (int)call->args[1], index = -1;
 
@@ -159,12 +165,14 @@ enum action sched_stdio_fcntl(struct thread *thread, struct call *call)
 	    command == F_SETPIPE_SZ)
 		index = sched_stdio_index(thread, fd);
 	if (index < 0)
-		return sched_may_block_on_anyone(thread);
+		return false;
 	if (command == F_GETFL)
-		return sched_done(call, shown_flags(thread, fd, index));
-	if (command == F_SETFL)
-		return sched_done(call, set_flags(thread, fd, call->args[2]));
-	return sched_done(call, kind_at(thread, index) == DETPMU_STDIO_PIPE ? PIPE_BYTES : -EBADF);
+		call->result = shown_flags(thread, fd, index);
+	else if (command == F_SETFL)
+		call->result = set_flags(thread, fd, call->args[2]);
+	else
+		call->result = kind_at(thread, index) == DETPMU_STDIO_PIPE ? PIPE_BYTES : -EBADF;
+	return true;
 }
 
 enum action sched_stdio_seek(struct thread *thread, struct call *call)

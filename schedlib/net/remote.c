@@ -184,7 +184,5 @@ static enum action on_query(struct thread *thread, struct call *call)
 const struct rule sched_remote_rules[] = {
 	ON_DEMAND(getsockname, on_query),
 	ON_DEMAND(getpeername, on_query),
-	ON_DEMAND(getsockopt, on_query),
-	ON_DEMAND(setsockopt, on_query),
 	{ 0 },
 };

@@ -295,6 +295,5 @@ const struct rule sched_io_rules[] = {
 #ifdef SYS_sendfile64
 	RULE(sendfile64, on_copy),
 #endif
-	BLOCKING(vmsplice),
 	{ 0 },
 };

@@ -3,6 +3,7 @@
  * A thread that asks the same question over and over is waiting for another answer. Such a call
  * becomes a yield, so that others run and time passes.
  */
+#include <fcntl.h>
 #include <string.h>
 
 #include "families.h"
@@ -38,13 +39,17 @@ static enum question question_of(const struct call *call)
 		return (int)call->args[2] ? NO_QUESTION : OF_STATE;
 #ifdef SYS_fcntl64
 	case SYS_fcntl64:
+#endif
+	case SYS_fcntl:
+		return (int)call->args[1] == F_GETLK || (int)call->args[1] == F_OFD_GETLK ?
+		       OF_STATE : NO_QUESTION;
+#ifdef SYS_fstat64
 	case SYS_fstat64:
 #endif
 	case SYS_read:
 	case SYS_pread64:
 	case SYS_fstat:
 	case SYS_ioctl:
-	case SYS_fcntl:
 	case SYS_rt_sigpending:
 		return OF_STATE;
 #ifdef SYS_stat64

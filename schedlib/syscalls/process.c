@@ -72,9 +72,10 @@ static enum action on_wait(struct thread *thread, struct call *call)
 	return CALL_DONE;
 }
 
-/* Caught so that a policy can act while the thread is still there. */
+/* A policy can act while the thread is still there. Its end releases its locks. */
 static enum action on_exit_call(struct thread *thread, struct call *call)
 {
+	sched_hold_contenders(sched_of(thread), ANY_OBJECT);
 	return CALL_PROCEED;
 }
 
@@ -99,7 +100,14 @@ static enum action on_tgkill(struct thread *thread, struct call *call)
 
 static enum action on_ptrace(struct thread *thread, struct call *call)
 {
-	return send_signal(thread, call, SIGSTOP);
+	const char *obstacle = sched_ptrace_obstacle(call);
+
+	if (!obstacle || !sched_closes_table(sched_setting(sched_of(thread))))
+		return send_signal(thread, call, SIGSTOP);
+	sched_end(sched_of(thread), DETPMU_FAILED,
+		  "the program uses ptrace with %s, which cannot be scheduled; run it without its tracer, and debug it with replay --gdb",
+		  obstacle);
+	return sched_done(call, -EIO);
 }
 
 const struct rule sched_process_rules[] = {

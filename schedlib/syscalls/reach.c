@@ -15,7 +15,10 @@
 #include "net.h"
 #include "sandbox.h"
 #include "state.h"
+#include "syscalls.h"
 #include "virt.h"
+
+#define FUSE_MINOR	229
 
 /* By inode, since /dev/stdin and the like open it anew. */
 static bool is_inherited(const struct detpmu_sched *sched, const struct detpmu_file *file)
@@ -65,6 +68,10 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 	if (S_ISDIR(file->mode) || S_ISBLK(file->mode) ||
 	    (S_ISCHR(file->mode) && major(file->rdev) == MEM_MAJOR))
 		return REACH_NONE;
+	if (sched_use_terminal(thread, file))
+		return REACH_INSIDE;
+	if (S_ISCHR(file->mode) && file->rdev == makedev(MISC_MAJOR, FUSE_MINOR))
+		sched_refuse_fuse(thread->sched);
 	if (is_inherited(sched, file) ||
 	    (S_ISCHR(file->mode) && file->rdev == makedev(TTYAUX_MAJOR, 0)))
 		return REACH_OUTSIDE;

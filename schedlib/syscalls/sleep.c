@@ -105,14 +105,24 @@ static enum action on_sigtimedwait(struct thread *thread, struct call *call)
 	return timed(thread, call, (struct timeout){ 2, RELATIVE, EAGAIN });
 }
 
-static enum action on_semtimedop(struct thread *thread, struct call *call)
+enum action sched_sleep_timed(struct thread *thread, struct call *call, unsigned int argument,
+			      int error)
 {
-	return timed(thread, call, (struct timeout){ 3, RELATIVE, EAGAIN });
+	return timed(thread, call, (struct timeout){ argument, RELATIVE, error });
 }
 
 static enum action on_mq_timed(struct thread *thread, struct call *call)
 {
-	return timed(thread, call, (struct timeout){ 4, CLOCK_REALTIME, ETIMEDOUT });
+	struct timeout timeout = { 4, CLOCK_REALTIME, ETIMEDOUT };
+
+	if (sched_closes_table(sched_setting(sched_of(thread)))) {
+		call->result = sched_attempt(thread, call->nr, call->args);
+		if (!sched_was_cut_short(call->result) && call->result != -ETIMEDOUT)
+			return call->result == -EAGAIN ? CALL_YIELD : CALL_DONE;
+		sched_may_block_on_sharers(thread);
+		sched_wait(thread)->unrecorded = true;
+	}
+	return timed(thread, call, timeout);
 }
 
 static enum action on_pause(struct thread *thread, struct call *call)
@@ -195,20 +205,9 @@ const struct rule sched_sleep_rules[] = {
 #ifdef SYS_futex_time64
 	RULE(futex_time64, on_futex),
 	RULE(rt_sigtimedwait_time64, on_sigtimedwait),
-	RULE(semtimedop_time64, on_semtimedop),
 	RULE(mq_timedsend_time64, on_mq_timed),
 	RULE(mq_timedreceive_time64, on_mq_timed),
 	RULE(clock_nanosleep_time64, on_clock_nanosleep),
-#else
-	RULE(semtimedop, on_semtimedop),
 #endif
-#ifdef SYS_ipc
-	BLOCKING(ipc),
-#else
-	BLOCKING(semop),
-#endif
-	BLOCKING(msgsnd),
-	BLOCKING(msgrcv),
-	BLOCKING(flock),
 	{ 0 },
 };

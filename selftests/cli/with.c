@@ -36,6 +36,12 @@ static void odd_signals(void)
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
 }
 
+static void be_nice(void)
+{
+	if (nice(3) < 0)
+		err(EXIT_FAILURE, "nice");
+}
+
 static void own_mounts(void)
 {
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL))
@@ -109,6 +115,7 @@ static const struct {
 } conditions[] = {
 	{ "user", become_user },
 	{ "odd-signals", odd_signals },
+	{ "niceness", be_nice },
 	{ "own-mounts", own_mounts },
 	{ "perf", hold_pmu },
 	{ "full-pipe", fill_pipe },

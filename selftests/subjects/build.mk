@@ -13,7 +13,7 @@ $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o
 $(call stage,$(SUBJECTS),$(LIBEXEC)/cli)
 $(call stage,selftests/cli/sched-lib.sh,$(LIBEXEC)/cli)
 $(call stage,$(addprefix selftests/cli/,sched-backends.sh sched-posix.sh sched-race.sh \
-	sched-atomics.sh sched-guarded.sh sched-job.sh sched-retry.sh \
+	sched-atomics.sh sched-calls.sh sched-guarded.sh sched-job.sh sched-retry.sh \
 	debian-programs.sh interactive.sh runtimes.sh),$(LIBEXEC)/tests)
 
 $(SUBJECTS_DIR)/narrow.o: OBJECT_FLAGS := -fPIC

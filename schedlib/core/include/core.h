@@ -96,9 +96,6 @@ struct rule {
 #define ON_DEMAND(call, handler) \
 	{ .nr = SYS_##call, .name = #call, .handle = (handler), .on_demand = true }
 
-/* A call that is never caught, but ends the turn when it blocks. */
-#define BLOCKING(call)		{ .nr = SYS_##call, .name = #call, .on_demand = true }
-
 static inline enum action sched_done(struct call *call, long result)
 {
 	call->result = result;
@@ -260,6 +257,10 @@ struct wait {
 	struct endpoint *endpoint, *target;	/* the call's socket, and whom it sends to */
 	bool transfers, writes, peeks;
 	bool from_outside;	/* is the connection that it has accepted */
+	bool unrecorded;	/* if the outside ends it, a replay cannot follow */
+	bool terminal;		/* it uses one that members have made */
+	bool held;		/* see contention.c */
+	uint64_t object;	/* likewise: what it contends for, or zero */
 	uint64_t done;		/* for the handler */
 	void *saved;		/* likewise; is freed */
 };
@@ -308,6 +309,15 @@ void sched_cloning(struct thread *thread, unsigned long flags);
 
 /* Digest @length bytes of the thread's memory. */
 void sched_digest_memory(struct thread *thread, unsigned long address, size_t length);
+
+/*
+ * terminals.c: whether @file is an end of a pseudo-terminal that members have made. If so, the
+ * thread's calls wait until what they send has arrived.
+ */
+bool sched_use_terminal(struct thread *thread, const struct detpmu_file *file);
+/* Whether it is the master of one, and has not been used yet. */
+bool sched_is_new_terminal(struct detpmu_sched *sched, const struct detpmu_file *file);
+bool sched_has_own_terminals(const struct detpmu_sched *sched);
 
 /* buffers.c: the buffers of a read, a write or one of their kin. */
 

@@ -97,6 +97,17 @@ struct detpmu_sched {
 	struct detpmu_exits exits;
 	DECLARE_LIST(struct detpmu_file, inherited);
 	struct loopback loopback;
+	struct {
+		struct own_terminal *at;
+		size_t count;
+	} terminals;
+	int barrier[2];			/* the ends of one of our own, plus one */
+	DECLARE_LIST(struct thread *, contenders);	/* in the order of their blocking */
+	struct {
+		struct ipc_object *at;
+		size_t count;
+	} ipc_objects;
+	uint32_t lower_limits;		/* bit n: a replay cannot have its recording's limit n */
 	struct detpmu_switch expected;	/* while it is replaying */
 	char *recalled_note;		/* its note, if it is from the journal */
 	struct streams *streams;	/* of the inputs that it draws on */
@@ -122,6 +133,7 @@ struct detpmu_sched {
 	bool has_signalfd;
 	bool uses_sigwait;
 	bool open_epolls;		/* some epolls may watch the outside */
+	bool leases;			/* a member has asked for one */
 	bool replaying;
 	bool on_one_cpu;
 };
@@ -165,6 +177,11 @@ void sched_settle(struct detpmu_sched *sched);
 void sched_settle_after_timer(struct detpmu_sched *sched);
 bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns);
 
+/* terminals.c */
+long sched_call_on_terminal(struct thread *thread, long nr, const unsigned long args[6],
+			    uint32_t flags);
+void sched_close_terminals(struct detpmu_sched *sched);
+
 /* virtual-time.c */
 uint64_t sched_next_deadline(const struct detpmu_sched *sched);
 /* Of those that were started while sched->timers_started was below @order. */
@@ -176,6 +193,9 @@ uint64_t sched_real_now(void);
 void sched_choose_call(struct detpmu_sched *sched, long nr);
 int sched_await(struct thread *thread, int reason);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
+/* Likewise, but it returns the result of the call, however long that sleeps. */
+long sched_call_through(struct thread *thread, long nr, const unsigned long args[6],
+			uint32_t flags);
 
 /* inputs.c */
 void sched_inputs_begin(struct detpmu_sched *sched);

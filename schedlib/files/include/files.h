@@ -21,6 +21,10 @@ void sched_files_close(struct pinned *pinned);
 /* Before the handler of any call. */
 void sched_note_lookups(struct thread *thread, const struct call *call);
 
+/* If the call is on a standard descriptor and must hide what that really is, do it. */
+bool sched_stdio_ioctl(struct thread *thread, struct call *call, const struct detpmu_file *file);
+bool sched_stdio_fcntl(struct thread *thread, struct call *call);
+
 /* End the run: the program @does @what, and --share @share would let it. */
 void sched_confine(struct detpmu_sched *sched, const char *does, const char *what,
 		   const char *share);

@@ -108,4 +108,10 @@ static inline bool sched_traps_sites(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, a call that has no handler is left to Linux, and ends a turn if it sleeps long. */
+static inline bool sched_closes_table(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 #endif /* SCHED_FORMAT_H */

@@ -22,6 +22,8 @@ enum input_type {
 	INPUT_GIVEN = 13,	/* the next bytes of that, if it is a file */
 	INPUT_GIVEN_PRIVATE = 14,	/* likewise, if only its owner can read it */
 	INPUT_DESCRIPTORS_END = 15,
+	INPUT_LIMITS = 16,	/* the umask and the limits that it started with */
+	INPUT_PTS_NUMBER = 17,	/* of a pseudo-terminal that it made */
 	INPUT_FILE_START = 24,	/* file-tree.h has these seven */
 	INPUT_FILE = 25,
 	INPUT_FILE_USE = 26,
@@ -64,6 +66,8 @@ static inline enum input_use input_use(uint32_t type)
 	case INPUT_SOCKET:
 	case INPUT_DIGESTS:
 	case INPUT_CALL:
+	case INPUT_LIMITS:
+	case INPUT_PTS_NUMBER:
 	case INPUT_MACHINE ... INPUT_MACHINE_FILE:
 		return INPUT_DRAWN;
 	default:

@@ -11,6 +11,18 @@ int sched_install_rules(struct detpmu_sched *sched);
 /* Run the handler of the call that the thread stands before. */
 enum action sched_handle_call(struct thread *thread);
 
+/* Whether a call that no handler has seen may sleep until another thread or the outside acts. */
+bool sched_may_wait(uint64_t nr);
+
+/* At the first program's start: store its limits and umask, or in a replay restore them. */
+void sched_keep_limits(struct thread *thread);
+
+/* Put back to sleep those that were held for the end of a process; see contention.c. */
+void sched_resume_contenders(struct detpmu_sched *sched);
+
+/* End the run. */
+void sched_refuse_fuse(struct detpmu_sched *sched);
+
 /* After a fork: populate the shared memory that the child has inherited. */
 void sched_prefault(struct thread *child);
 
