@@ -128,6 +128,7 @@ static enum action read_file(struct thread *thread, struct call *call,
 				      sched_perform(thread, call)) > 0) {
 		sched_buffers_load(thread, call, sched_transfer_of(call)->shape, &buffers);
 		sched_buffers_digest(thread, &buffers, call->result);
+		sched_pin_loading(thread, call);
 	}
 	return CALL_DONE;
 }

@@ -143,6 +143,7 @@ git_commits() {
 }
 
 random_device() {
+	slices 1000000
 	reproduces " " random-device
 }
 

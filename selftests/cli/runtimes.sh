@@ -65,7 +65,7 @@ java_program() {
 	for java in /usr/lib/jvm/java-*-openjdk-*/bin/java; do :; done
 	echo text >file
 	# The first start leaves a directory in /tmp, which would make the next run another.
-	"$java" -version
+	"$java" -version 2>/dev/null
 	reproduces "adding: file" "$java" -m jdk.jartool/sun.tools.jar.Main -cvf made/file.jar file
 }
 

@@ -112,7 +112,7 @@ has_threads() {
 
 # quietly TEXT: the last command gave no warning, and the program printed that.
 quietly() {
-	records stderr 1
+	lacks "$err" warning
 	has "$out" "$1"
 }
 

@@ -229,6 +229,7 @@ SLOW = {
                       "finding_on_a_full_disk replaced_files_are_private",
     "cli-pack.sh": "replays_as_the_other_user_as_user finding_replays_from_a_pack "
                    "what_cannot_be_packed bad_packs_are_refused",
+    "cli-pinned.sh": "proc_is_the_same_each_time",
     "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
     "cli-stat.sh": "too_many_events_need_passes",
     "cli-world.sh": "nothing_outlives_a_run_as_root files_behave_as_real_ones_as_root "
@@ -246,7 +247,7 @@ SLOW = {
 REPEATED = {
     "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
-                     "proc_agrees_with_calls proc_is_the_same_each_time",
+                     "proc_agrees_with_calls",
     "cli-replay.sh": "held_for_gdb own_policy",
     "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
                    "waits_for_descendants",
