@@ -114,14 +114,16 @@ static enum action open_file(struct thread *thread, struct call *call)
 	bool watched = sched_sandbox(sched_of(thread)) || sched_tracker(thread);
 	bool nameless = (flags & O_TMPFILE) == O_TMPFILE, existed;
 	bool makes = nameless || (flags & (O_CREAT | O_TRUNC));
-	int standard = sched_path_to_stdio(thread,
-					   call->args[sched_file_call(call)->operands[0].name]);
+	unsigned long name = call->args[sched_file_call(call)->operands[0].name];
+	int standard = sched_path_to_stdio(thread, name);
 	struct stat before;
 	struct node *node;
 	struct path path;
 
 	if (standard != -ENOENT && !(flags & (O_PATH | O_DIRECTORY | O_EXCL | O_NOFOLLOW)))
 		return sched_done(call, reopen(thread, standard, flags));
+	if (sched_open_machine_file(thread, call, name, flags))
+		return CALL_DONE;
 	if ((!makes && !(watched && (flags & O_ACCMODE))) || (flags & O_PATH))
 		return sched_may_block_on_sharers(thread);
 	locate_operand(thread, call, 0, &path);

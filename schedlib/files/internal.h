@@ -17,6 +17,7 @@ struct files {
 	struct tracker *tracker;	/* NULL unless the run stores inputs, or has them */
 	unsigned long path_address;	/* in the call that is being served, or zero */
 	char path[PATH_MAX];
+	long machine_fd;	/* the last that was opened in /proc or /sys, plus one */
 };
 
 /* operands.c */
@@ -78,6 +79,13 @@ void path_go_up(char *path);
  */
 int sched_reopen_around(struct thread *thread, const char *from, const char *to, bool files_too,
 			int (*change)(struct thread *thread, const char *from, const char *to));
+
+/* machine-files.c. If the string at @path names such a file, the first does the call. */
+bool sched_open_machine_file(struct thread *thread, struct call *call, unsigned long path,
+			     int flags);
+/* After a call has written the @status of @fd, or if that is negative of @path. */
+enum action sched_machine_status(struct thread *thread, struct call *call, int fd,
+				 unsigned long path, struct output status);
 
 /* status.c */
 enum action sched_stat(struct thread *thread, struct call *call);

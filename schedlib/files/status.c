@@ -73,17 +73,18 @@ static void narrow(const struct statx *status, struct kernel_stat *old)
 }
 
 static enum action old_status(struct thread *thread, struct call *call, int fd,
-			       unsigned long address)
+			       unsigned long path, unsigned long address)
 {
 	struct kernel_stat old;
 	struct statx status;
 
-	if (sched_perform(thread, call) || sched_read(thread, address, &old, sizeof(old)))
-		return CALL_DONE;
-	status = widen(&old);
-	pin(thread, fd, &status);
-	narrow(&status, &old);
-	return sched_done(call, sched_write(thread, address, &old, sizeof(old)));
+	if (!sched_perform(thread, call) && !sched_read(thread, address, &old, sizeof(old))) {
+		status = widen(&old);
+		pin(thread, fd, &status);
+		narrow(&status, &old);
+		call->result = sched_write(thread, address, &old, sizeof(old));
+	}
+	return sched_machine_status(thread, call, fd, path, OUTPUT(address, sizeof(old)));
 }
 
 /* For a call that begins with a directory and a path. */
@@ -98,23 +99,24 @@ static int descriptor_meant(struct thread *thread, const struct call *call, unsi
 
 enum action sched_stat(struct thread *thread, struct call *call)
 {
-	return old_status(thread, call, sched_path_to_stdio(thread, call->args[0]), call->args[1]);
+	return old_status(thread, call, sched_path_to_stdio(thread, call->args[0]), call->args[0],
+			  call->args[1]);
 }
 
 enum action sched_lstat(struct thread *thread, struct call *call)
 {
-	return old_status(thread, call, -1, call->args[1]);
+	return old_status(thread, call, -1, call->args[0], call->args[1]);
 }
 
 enum action sched_fstat(struct thread *thread, struct call *call)
 {
-	return old_status(thread, call, (int)call->args[0], call->args[1]);
+	return old_status(thread, call, (int)call->args[0], 0, call->args[1]);
 }
 
 enum action sched_fstatat(struct thread *thread, struct call *call)
 {
 	return old_status(thread, call, descriptor_meant(thread, call, call->args[3]),
-			  call->args[2]);
+			  call->args[1], call->args[2]);
 }
 
 enum action sched_statx(struct thread *thread, struct call *call)
@@ -123,12 +125,14 @@ enum action sched_statx(struct thread *thread, struct call *call)
 	int fd = descriptor_meant(thread, call, call->args[2]);
 	struct statx status;
 
-	if (sched_perform(thread, call) || sched_read(thread, call->args[4], &status, shown))
-		return CALL_DONE;
-	memset((char *)&status + shown, 0, sizeof(status) - shown);
-	status.stx_mask = STATX_SHOWN;
-	pin(thread, fd, &status);
-	return sched_done(call, sched_write(thread, call->args[4], &status, sizeof(status)));
+	if (!sched_perform(thread, call) && !sched_read(thread, call->args[4], &status, shown)) {
+		memset((char *)&status + shown, 0, sizeof(status) - shown);
+		status.stx_mask = STATX_SHOWN;
+		pin(thread, fd, &status);
+		call->result = sched_write(thread, call->args[4], &status, sizeof(status));
+	}
+	return sched_machine_status(thread, call, fd, call->args[1],
+				    OUTPUT(call->args[4], sizeof(status)));
 }
 
 /* An entry begins with its inode and an offset, each of @word bytes, and then its length. */

@@ -100,10 +100,12 @@ static enum action pump(struct thread *thread, struct call *call)
 	sched_buffers_load(thread, call, sched_transfer_of(call)->shape, &buffers);
 	for (;;) {
 		struct call next = wait->done ? sched_rest_of(call, &buffers, wait->done) : *call;
+		/* A terminal takes nothing in an attempt. If stored, the write keeps the turn. */
+		bool attempts = wait->futile < MAX_FUTILE || !wait->stored || !wait->writes;
 
 		if (wait->writes && buffers.total && !fit_in_room(thread, call, &buffers, &next))
 			return await_room(thread, call);
-		if (sched_was_cut_short(sched_attempt_transfer(thread, &next, true)))
+		if (sched_was_cut_short(sched_attempt_transfer(thread, &next, attempts)))
 			return await_peer(thread, call, &next);
 		if (next.result <= 0)
 			return finish(thread, call, next.result);
@@ -124,8 +126,12 @@ static enum action read_file(struct thread *thread, struct call *call,
 
 	if (sched_pin_read(thread, call, file))
 		return CALL_DONE;
-	if ((sched_is_made_up(file) ? sched_read_made_up(thread, call, file) :
-				      sched_perform(thread, call)) > 0) {
+	/* In a replay, it may stand in for a file that the kernel made up. */
+	if (sched_is_made_up(file) || sched_event_at(sched_of(thread), thread, EVENT_CALL))
+		sched_read_made_up(thread, call, file);
+	else
+		sched_perform(thread, call);
+	if (call->result > 0) {
 		sched_buffers_load(thread, call, sched_transfer_of(call)->shape, &buffers);
 		sched_buffers_digest(thread, &buffers, call->result);
 		sched_pin_loading(thread, call);

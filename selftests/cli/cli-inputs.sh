@@ -218,6 +218,17 @@ proc_is_stored() {
 	records_and_replays cat /proc/uptime /proc/self/stat /proc/interrupts
 }
 
+# As the cgroup of another login would be.
+file_in_sys_is_gone() {
+	mkdir /sys/fs/cgroup/gone 2>/dev/null || {
+		mount -t cgroup2 none /sys/fs/cgroup && mkdir /sys/fs/cgroup/gone
+	} || fail "cannot make a cgroup"
+	run 0 detpmu record -o schedule -- grep frozen /sys/fs/cgroup/gone/cgroup.events
+	rmdir /sys/fs/cgroup/gone
+	run 0 detpmu replay schedule
+	same "$out" "frozen 0"
+}
+
 killed_recording() {
 	mkfifo pipe
 	exec 5<>pipe
@@ -260,5 +271,6 @@ divergence_names_the_call() {
 
 run_tests server client datagrams refused_then_served network_interfaces signals_to_the_program \
 	signals_to_detpmu killed_from_outside watched_files stdin_from_a_pipe stdin_from_a_file \
-	other_descriptors reader_goes_away date_and_entropy_are_real proc_is_stored killed_recording \
-	edited_schedule damaged_inputs divergence_names_the_call
+	other_descriptors reader_goes_away date_and_entropy_are_real proc_is_stored \
+	file_in_sys_is_gone killed_recording edited_schedule damaged_inputs \
+	divergence_names_the_call

@@ -7,20 +7,20 @@
 # shellcheck source=selftests/cli/sched-lib.sh
 . "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
-# replays_alone OUTPUT: ten times in a soak on intel.
+# replays_alone PART...: ten times in a soak on intel. Its output has each part.
 replays_alone() {
 	local times=1
 	[ "${DETPMU_SOAK-}+$DETPMU_MACHINE" != 1+intel ] || times=10
 	while [ $((times -= 1)) -ge 0 ]; do
 		run 0 detpmu replay recording </dev/null
-		same "$out" "$1"
+		has "$out" "$@"
 		lacks "$err" warning
 	done
 }
 
 # An @ is printed before each prompt, and by each command that is to be interrupted.
 shell_with_ctrl_c() {
-	local runs='mark keys' interrupted='mark keys mark ctrl-c'
+	local runs='mark keys' interrupted='mark keys mark pause ctrl-c'
 	echo @ >mark
 	cat >keys <<-'END'
 		echo $((6 * 7)) $RANDOM
@@ -31,9 +31,10 @@ shell_with_ctrl_c() {
 	END
 	run 0 job "start $runs $interrupted $interrupted $runs mark pause ctrl-c $runs" \
 		env PROMPT_COMMAND='printf "\100"' detpmu record -o recording -- bash --norc -i
-	has "$out" "42 " "loop 130 " "cat 130" "prompt 130"
 	lacks "$err" warning
-	replays_alone "$out"
+	# The terminal has echoed the keys among these.
+	replays_alone "$(grep -o '@42 [0-9]*' stdout || echo missing)" \
+		"$(grep -o 'loop 130 [0-9]*' stdout || echo missing)" "cat 130" "prompt 130"
 }
 
 curl_from_a_server_outside() {
@@ -43,7 +44,7 @@ curl_from_a_server_outside() {
 	await curl -so /dev/null http://localhost:7200/page
 	quantum='' recorded recording curl -si http://localhost:7200/page
 	quietly "200 OK"
-	kill $!
+	kill -KILL $!
 	rm -r site
 	replays_alone "$out"
 }

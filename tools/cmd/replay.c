@@ -94,14 +94,29 @@ static void show_name(const char *before, const char *entry)
 	free(name);
 }
 
+static bool has_only_filler(const struct detpmu_setting *setting)
+{
+	for (size_t i = 0; setting->envp[i]; i++) {
+		const char *value = setting->withheld[i] ? strchr(setting->envp[i], '=') + 1 : "";
+
+		if (value[strspn(value, "x")])
+			return false;
+	}
+	return true;
+}
+
 static void show_withheld(const struct schedule_file *file)
 {
 	const struct detpmu_setting *setting = file->setting;
 	const char *before = ": ";
 
-	report_text(file->inputs ? "detpmu: with values from " :
-				   "detpmu: without its inputs, so with filler for");
-	text_report(file->inputs ?: "");
+	if (file->is_pack && has_only_filler(setting)) {
+		report_text("detpmu: with filler for what the pack leaves out");
+	} else {
+		report_text(file->inputs ? "detpmu: with values from " :
+					   "detpmu: without its inputs, so with filler for");
+		text_report(file->inputs ?: "");
+	}
 	for (size_t i = 0; setting->envp[i]; i++) {
 		if (setting->withheld[i]) {
 			show_name(before, setting->envp[i]);
@@ -285,7 +300,8 @@ static int replay_main(int argc, char **argv)
 	if (replay.number)
 		policy.switched = switched;
 
-	program = path_of_program(file->setting->argv[0], environment_value(file->setting, "PATH"));
+	program = file->is_pack ? NULL : path_of_program(file->setting->argv[0],
+							 environment_value(file->setting, "PATH"));
 	exec->options = options;
 	exec->program = program;
 	exec->inputs = file->inputs;
