@@ -63,7 +63,7 @@ void sched_miss_input(struct detpmu_sched *sched, enum missed what)
 static void check_write(struct detpmu_sched *sched, int err)
 {
 	if (err)
-		sched_fail(sched, "write the inputs", err);
+		sched_fail(sched, "write the schedule's inputs", err);
 }
 
 void sched_store(struct detpmu_sched *sched, uint32_t type, uint32_t source, const void *bytes,

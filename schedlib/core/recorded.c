@@ -110,10 +110,11 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 	thread->wait.replayed = true;
 	bytes += sizeof(head);
 	for (size_t i = 0; bytes < end; i++, bytes += length) {
-		length = UINT32_MAX;
-		if ((size_t)(end - bytes) >= sizeof(length))
-			memcpy(&length, bytes, sizeof(length));
-		if (length > end - bytes - (ptrdiff_t)sizeof(length)) {
+		size_t left = end - bytes;
+
+		length = 0;
+		memcpy(&length, bytes, MIN(left, sizeof(length)));
+		if (left < sizeof(length) || length > left - sizeof(length)) {
 			sched_refuse_inputs(sched);
 			return;
 		}

@@ -100,12 +100,21 @@ static void store_own(void *sched, int fd)
 	store_descriptor(sched, fd, fd);
 }
 
+static int open_if_of_size(const char *path, uint64_t size)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || (uint64_t)status.st_size != size)
+		return -1;
+	return open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+}
+
 /* Only for reading, and no device but those like /dev/null: the path may be a stranger's. */
 static int open_by_name(struct detpmu_sched *sched, int fd, const struct stored_descriptor *stored,
 			const char *path)
 {
 	static const char *const devices[] = { "/dev/null", "/dev/zero", "/dev/urandom" };
-	struct stat status;
+	char link[32];
 	int opened;
 
 	for (size_t i = 0; S_ISCHR(stored->mode) && i < ARRAY_SIZE(devices); i++) {
@@ -116,19 +125,14 @@ static int open_by_name(struct detpmu_sched *sched, int fd, const struct stored_
 		return open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
 
 	/* The caller may give it again, wherever it is now. */
-	if (is_given(fd) && !fstat(fd, &status) && !((status.st_mode ^ stored->mode) & S_IFMT) &&
-	    (S_ISDIR(status.st_mode) || (uint64_t)status.st_size == stored->size))
-		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (S_ISREG(stored->mode) && !stat(path, &status) && S_ISREG(status.st_mode) &&
-	    (uint64_t)status.st_size == stored->size) {
-		opened = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-		if (opened >= 0)
-			return opened;
-	}
-	sched_end(sched, DETPMU_DIVERGED,
-		  "diverged before switch 1: the recording was given %s as descriptor %d; give the replay that %s too, with %d<PATH",
-		  path, fd, S_ISDIR(stored->mode) ? "directory" : "file, at its size then,", fd);
-	return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	opened = is_given(fd) ? open_if_of_size(link, stored->size) : -1;
+	opened = opened >= 0 ? opened : open_if_of_size(path, stored->size);
+	if (opened < 0)
+		sched_end(sched, DETPMU_DIVERGED,
+			  "diverged before switch 1: the recording was given %s as descriptor %d, and that has changed or gone; give the replay a copy with %d<FILE",
+			  path, fd, fd);
+	return opened;
 }
 
 static int open_stand_in(const struct stored_descriptor *stored)
@@ -161,15 +165,18 @@ static int add_stand_in(struct detpmu_sched *sched, const struct detpmu_input *r
 		return -EBADMSG;
 	memcpy(&stored, record->bytes, sizeof(stored));
 	memcpy(path, (const char *)record->bytes + sizeof(stored), record->length - sizeof(stored));
-	made.ours = *path ? open_by_name(sched, made.fd, &stored, path) : open_stand_in(&stored);
+	made.ours = *path && !S_ISDIR(stored.mode) ? open_by_name(sched, made.fd, &stored, path) :
+						     open_stand_in(&stored);
 	if (made.ours < 0)
 		return sched->outcome ? 1 : -errno;
 	made.is_copy = S_ISREG(stored.mode) && !*path;
 	made.flags = (int)stored.flags & (O_ACCMODE | O_APPEND | O_NONBLOCK);
 	made.offset = (off_t)stored.offset;
 	made.size = (off_t)stored.size;
+	made.directory = S_ISDIR(stored.mode) ? strdup(path) : NULL;
 	if (sched_append(sched, &sched->stand_ins, made))
 		return 0;
+	free(made.directory);
 	close(made.ours);
 	return 1;
 }
@@ -273,14 +280,31 @@ static void note_descriptor(void *data, int fd)
 		sched_append(thread->sched, &thread->sched->inherited, file);
 }
 
+/* In the program's own world, so that nothing is written past that. */
+static void open_directory(struct thread *thread, const struct stand_in *stand_in)
+{
+	size_t size = MIN(strlen(stand_in->directory) + 1, PATH_MAX);
+	long fd = sched_call(thread, SYS_openat, AT_FDCWD,
+			     sched_scratch(thread, stand_in->directory, size),
+			     O_RDONLY | O_DIRECTORY);
+
+	if (fd < 0)
+		return;
+	sched_call(thread, SYS_dup3, fd, stand_in->ours, 0);
+	sched_call(thread, SYS_close, fd);
+}
+
 /* Only now, since until the exec their numbers may be those of descriptors that it needs. */
 void sched_descriptors_place(struct thread *thread)
 {
 	struct detpmu_sched *sched = thread->sched;
 
 	list_for_each(stand_in, &sched->stand_ins) {
-		long result = sched_call(thread, SYS_dup3, stand_in->ours, stand_in->fd, 0);
+		long result;
 
+		if (stand_in->directory)
+			open_directory(thread, stand_in);
+		result = sched_call(thread, SYS_dup3, stand_in->ours, stand_in->fd, 0);
 		if (result < 0)
 			sched_fail(sched, "give the program the descriptors that it had",
 				   (int)result);
@@ -298,8 +322,10 @@ void sched_descriptors_place(struct thread *thread)
 
 void sched_descriptors_close(struct detpmu_sched *sched)
 {
-	list_for_each(stand_in, &sched->stand_ins)
+	list_for_each(stand_in, &sched->stand_ins) {
 		close(stand_in->ours);
+		free(stand_in->directory);
+	}
 	list_free(&sched->stand_ins);
 	list_free(&sched->inherited);
 }

@@ -9,16 +9,24 @@
 #define STEERING	(SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGUSR1) | \
 			 SIGNAL_BIT(SIGUSR2) | SIGNAL_BIT(SIGTERM))
 
+/* The C library blocks all signals for a moment as it makes a thread, and that means nothing. */
+static bool is_expected(const struct detpmu_sched *sched, int number)
+{
+	struct signal_sets sets = sched_signal_sets(sched->summary.pid);
+	uint64_t held = sets.blocked & SIGNAL_BIT(SIGILL) ? 0 : sets.blocked;
+
+	return sched->uses_sigwait || sched->has_signalfd ||
+	       ((sets.caught | held) & SIGNAL_BIT(number));
+}
+
 bool detpmu_sched_signal(struct detpmu_sched *sched, int number)
 {
-	struct signal_sets sets;
 	int saved = errno;
 	bool takes;
 
 	if (number <= 0 || number >= 32 || sched->replaying || sched->outcome || !sched->root)
 		return false;
-	sets = sched_signal_sets(sched->summary.pid);
-	takes = (sched->uses_sigwait || ((sets.caught | sets.blocked) & SIGNAL_BIT(number))) &&
+	takes = is_expected(sched, number) &&
 		!(atomic_fetch_or(&sched->signals_to_pass, SIGNAL_BIT(number)) &
 		  SIGNAL_BIT(number));
 	if (takes)

@@ -152,7 +152,7 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 
 	sched_store_call_digests(sched);
 	if (inputs)
-		check_ending(sched, "write the inputs", inputs->end(inputs));
+		check_ending(sched, "write the schedule's inputs", inputs->end(inputs));
 	if (sched->config.record)
 		check_ending(sched, "write the schedule",
 			     detpmu_writer_end(sched->config.record, ending_of(sched->outcome),

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "arch.h"
+#include "format.h"
 #include "sites.h"
 
 #define NOTE_ALIGN(length)	(((uint64_t)(length) + 3) & ~3ULL)
@@ -107,6 +108,8 @@ void sched_pin_exec(struct thread *thread, struct image *image)
 	sched_read_string(thread, auxv.value[AT_EXECFN], image->path, sizeof(image->path));
 	read_build_id(process->pid, image);
 	sched_pin_vdso(thread, auxv.value[AT_SYSINFO_EHDR]);
+	if (sched_maps_scratch_first(sched_setting(pinned->sched)))
+		sched_scratch(thread, NULL, 0);
 	sched_pin_cpu(thread, &auxv);
 	sched_trap_program(thread, &auxv);
 	if (!pinned->started)

@@ -5,7 +5,7 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
-$(O)/selftests/cli/round-trip: $(LIBSCHED) $(LIBDETPMU)
+$(O)/selftests/cli/round-trip $(O)/selftests/cli/mangle: $(LIBSCHED) $(LIBDETPMU)
 $(O)/selftests/cli/round-trip $(O)/selftests/cli/respin: LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 

@@ -174,7 +174,8 @@ stdin_from_a_file() {
 other_descriptors() {
 	echo three >file
 	echo four | run 0 detpmu record -o schedule -- \
-		sh -c 'cat <&3; cat <&4; echo five >&5; ls /proc/self/fd' 3<file 4<&0 5>log </dev/null
+		sh -c 'cat <&3; cat <&4; echo five >&5; ls /proc/self/fd' 3<file 4<&0 5>log 6<. \
+		</dev/null
 	slurp stdout
 	set -- "$text"
 	has "$1" three four
@@ -262,6 +263,25 @@ damaged_inputs() {
 	refused "is damaged" replay schedule --inputs damaged
 }
 
+# A replay may go well or badly, but it ends, by itself and with a message.
+hostile_inputs() {
+	local seed=0 rounds=12 status failures=0
+	[ "${DETPMU_SOAK-}" != 1 ] || rounds=400
+	peer answer 7105
+	input=$0 records_and_replays outside ask 7105
+	while [ $((seed += 1)) -le $rounds ]; do
+		mangle $seed schedule schedule.inputs >mangled || fail "cannot mangle"
+		status=0
+		timeout 30 detpmu replay schedule --inputs mangled >stdout 2>stderr || status=$?
+		case $status in
+		0) ;;
+		2 | 125) failures=$((failures + 1)) ;;
+		*) fail "seed $seed: status $status: $(cat stderr)" ;;
+		esac
+	done
+	[ $failures -gt 0 ] || fail "nothing was refused"
+}
+
 divergence_names_the_call() {
 	run 0 detpmu record -o schedule -- sh -c 'echo "$HOME"'
 	sed -i 's|^env HOME=/.|env HOME=/_|' schedule
@@ -273,4 +293,4 @@ run_tests server client datagrams refused_then_served network_interfaces signals
 	signals_to_detpmu killed_from_outside watched_files stdin_from_a_pipe stdin_from_a_file \
 	other_descriptors reader_goes_away date_and_entropy_are_real proc_is_stored \
 	file_in_sys_is_gone killed_recording edited_schedule damaged_inputs \
-	divergence_names_the_call
+	hostile_inputs divergence_names_the_call

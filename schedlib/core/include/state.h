@@ -50,6 +50,7 @@ struct stand_in {
 	int flags;
 	bool is_copy;
 	off_t offset, size;
+	char *directory;	/* its path, if it is one */
 };
 
 struct detpmu_sched {

@@ -78,6 +78,15 @@ static inline bool sched_hides_file_systems(const struct detpmu_setting *setting
 	return setting->version > 1;
 }
 
+/*
+ * In version 1, the scratch page is mapped at its first use, and moves all later mappings. A replay
+ * that has inputs does not use it where its recording did.
+ */
+static inline bool sched_maps_scratch_first(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 /* In version 1, a directory that the run has changed is listed in the file system's order. */
 static inline bool sched_sorts_directories(const struct detpmu_setting *setting)
 {
