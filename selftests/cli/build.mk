@@ -6,7 +6,7 @@ $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
 $(O)/selftests/cli/round-trip $(O)/selftests/cli/mangle: $(LIBSCHED) $(LIBDETPMU)
-$(O)/selftests/cli/round-trip $(O)/selftests/cli/respin: LDLIBS += $(SCHED_LIBS)
+$(addprefix $(O)/selftests/cli/,mangle respin round-trip): LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 
 $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \

@@ -53,7 +53,7 @@ client_before_server() {
 }
 
 client_from_outside() {
-	detpmu record -o schedule -- talk serve 7002 >output 2>errors &
+	detpmu run --seed 1 -- talk serve 7002 >output 2>errors &
 	await test -e listening
 	run 0 talk call 7002
 	wait $! || fail "status $?"

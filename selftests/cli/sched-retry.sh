@@ -37,12 +37,23 @@ pipe_input() {
 	input=input
 }
 
+# without_inputs PROGRAM...: make the schedule "first", whose replay takes input as it finds it.
+without_inputs() {
+	run 0 env -i PATH="$PATH" detpmu run --seed 1 --quantum "$quantum" -o first -- "$@"
+	rm first.inputs
+}
+
 input_from_a_pipe() {
 	local before
 	pipe_input
 	seeded 1 first sh -c "$TALKER"
 	before=$out
 	has "$before" "first a"
+	narrowed 0 replay --json first </dev/null
+	was_taken_again "$before"
+
+	pipe_input
+	without_inputs sh -c "$TALKER" <input
 	pipe_input
 	narrowed 0 replay --json first <input
 	was_taken_again "$before"
@@ -55,6 +66,9 @@ input_from_a_file() {
 	input=lines
 	seeded 1 first sh -c "$TALKER"
 	before=$out
+	narrowed 0 replay --json first </dev/null
+	was_taken_again "$before"
+	without_inputs sh -c "$TALKER" <lines
 	narrowed 0 replay --json first <lines
 	was_taken_again "$before"
 	pipe_input
@@ -89,7 +103,7 @@ what_lasts_is_not_repeated() {
 	has "$err" overshoot "not taken again" --share
 	records real/log 2
 
-	seeded 1 first sh -c 'echo once >&3; racer counter 2 3000' 3>>log
+	without_inputs sh -c 'echo once >&3; racer counter 2 3000' 3>>log
 	narrowed 125 replay first 3>>log
 	has "$err" overshoot "not taken again" "given open"
 	records log 2
