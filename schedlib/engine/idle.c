@@ -41,7 +41,7 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 	sched_note_waking_signal(thread);
 	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH) || wait->replayed))
 		wait->taken = wait->take(thread, &thread->call, &change.length, recorded);
-	else if (!wait->take)
+	else if (!wait->input)
 		warn_of_arrival(thread);
 	change.has = wait->taken ? DETPMU_HAS_LENGTH : 0;
 	change.length = wait->taken ? change.length : 0;

@@ -36,7 +36,6 @@ one_schedule_from_any_shell() {
 	cmp one two || fail "the schedules differ"
 	run 0 env -i SHLVL=3 /usr/bin/detpmu run --seed 1 --env SHLVL -o three -- /usr/bin/env
 	same "$out" SHLVL=3
-	[ ! -e three.inputs ] || fail "inputs that hold nothing"
 }
 
 recorded() {

@@ -22,12 +22,12 @@ unharmed() {
 
 	run "$status_wanted" job "${replay_steps-$steps}" detpmu replay calm
 	same "$out" "$output"
-	[ -n "$warnings" ] || lacks "$err" warning
+	lacks "$err" warning
 
 	run "$status_wanted" job "$steps" detpmu record --clock $ask_clock -o recording -- "$@"
-	same "$err" "$warnings"
+	same "$err" ""
 	output=$out
-	run "$status_wanted" job "$calm" detpmu replay recording
+	run "$status_wanted" job start detpmu replay recording
 	same "$out" "$output"
 }
 
@@ -52,19 +52,23 @@ sleeping() {
 }
 
 reading() {
+	local replay_steps=start
 	unharmed "start line type" "start line pause ctrl-z fg pause sigstop fg pause type" \
 		sh -c 'echo; head -n 1'
 }
 
 polling() {
+	local replay_steps=start
 	# shellcheck disable=SC2016
 	unharmed "start line type" "start line pause ctrl-z fg pause type" \
 		sh -c 'echo; read -r x; echo $x'
 }
 
-# Longer than a replay waits for input before it warns.
+# Longer than a replay that has no inputs waits for input before it warns.
 a_long_stop() {
-	run 0 job "start line type" detpmu record -o file -- sh -c 'echo; head -n 1'
+	run 0 job "start line type" \
+		env -i PATH="$PATH" detpmu record -o file -- sh -c 'echo; head -n 1'
+	rm file.inputs
 	run 0 job "start line pause ctrl-z linger fg type" detpmu replay file
 	has "$out" x
 	lacks "$err" warning
@@ -77,6 +81,7 @@ really_stops() {
 }
 
 in_the_background() {
+	local replay_steps=start
 	unharmed "start line type" "start& line stops-reading fg pause type" sh -c 'echo; head -n 1'
 	run 0 job "tostop start& stops-writing fg" detpmu run --seed 1 -- echo late
 	same "$out" late
