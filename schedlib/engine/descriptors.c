@@ -281,7 +281,7 @@ static void note_descriptor(void *data, int fd)
 }
 
 /* In the program's own world, so that nothing is written past that. */
-static void open_directory(struct thread *thread, const struct stand_in *stand_in)
+static void reopen_directory(struct thread *thread, const struct stand_in *stand_in)
 {
 	size_t size = MIN(strlen(stand_in->directory) + 1, PATH_MAX);
 	long fd = sched_call(thread, SYS_openat, AT_FDCWD,
@@ -303,7 +303,7 @@ void sched_descriptors_place(struct thread *thread)
 		long result;
 
 		if (stand_in->directory)
-			open_directory(thread, stand_in);
+			reopen_directory(thread, stand_in);
 		result = sched_call(thread, SYS_dup3, stand_in->ours, stand_in->fd, 0);
 		if (result < 0)
 			sched_fail(sched, "give the program the descriptors that it had",
