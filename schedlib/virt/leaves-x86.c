@@ -103,32 +103,46 @@ struct leaf sched_filter_leaf(uint32_t number, uint32_t subleaf, struct leaf rea
 	return leaf;
 }
 
-/* The instructions that a program may use once it has seen their bit. A dot is any other bit. */
+/* The instructions that a program may use once it has seen their bit. */
 static const struct {
 	uint32_t number, subleaf;
 	size_t offset;
-	const char *names;
+	const char *names[32];
 } features[] = {
-	{ LEAF_FEATURES, 0, offsetof(struct leaf, ecx),
-	  "sse3 pclmulqdq . . . . . . . ssse3 . . fma cx16 . . . . . sse4_1 sse4_2 . movbe popcnt "
-	  ". aes xsave osxsave avx f16c" },
-	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ebx),
-	  "fsgsbase . . bmi1 . avx2 . . bmi2 . . rtm . . . . avx512f avx512dq . adx . avx512ifma "
-	  ". clflushopt clwb . avx512pf avx512er avx512cd sha_ni avx512bw avx512vl" },
-	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ecx),
-	  ". avx512vbmi . . ospke waitpkg avx512_vbmi2 . gfni vaes vpclmulqdq avx512_vnni "
-	  "avx512_bitalg . avx512_vpopcntdq . . . . . . . . . . . . movdiri movdir64b" },
-	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, edx),
-	  ". . avx512_4vnniw avx512_4fmaps . . . . avx512_vp2intersect . . . . . serialize . . . . "
-	  ". . . amx_bf16 avx512_fp16 amx_tile amx_int8" },
-	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, eax),
-	  "sha512 sm3 sm4 . avx_vnni avx512_bf16 . cmpccxadd . . . . . . . . . . . . . amx_fp16 . "
-	  "avx_ifma" },
-	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, edx),
-	  ". . . . avx_vnni_int8 avx_ne_convert . . . . avx_vnni_int16 . . . . . . . . avx10 . apx" },
-	{ LEAF_XSAVE, 1, offsetof(struct leaf, eax), "xsaveopt xsavec" },
-	{ LEAF_AMD_FEATURES, 0, offsetof(struct leaf, ecx),
-	  "lahf_lm . . . . abm sse4a . . . . xop . . . . fma4 . . . . tbm" },
+	{ LEAF_FEATURES, 0, offsetof(struct leaf, ecx), {
+		[0] = "sse3", "pclmulqdq", [9] = "ssse3", [12] = "fma", "cx16", [19] = "sse4_1",
+		"sse4_2", [22] = "movbe", "popcnt", [25] = "aes", "xsave", "osxsave", "avx",
+		"f16c",
+	} },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ebx), {
+		[0] = "fsgsbase", [3] = "bmi1", [5] = "avx2", [8] = "bmi2", [11] = "rtm",
+		[16] = "avx512f", "avx512dq", [19] = "adx", [21] = "avx512ifma",
+		[23] = "clflushopt", "clwb", [26] = "avx512pf", "avx512er", "avx512cd", "sha_ni",
+		"avx512bw", "avx512vl",
+	} },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, ecx), {
+		[1] = "avx512vbmi", [4] = "ospke", "waitpkg", "avx512_vbmi2", [8] = "gfni",
+		"vaes", "vpclmulqdq", "avx512_vnni", "avx512_bitalg", [14] = "avx512_vpopcntdq",
+		[27] = "movdiri", "movdir64b",
+	} },
+	{ LEAF_MORE_FEATURES, 0, offsetof(struct leaf, edx), {
+		[2] = "avx512_4vnniw", "avx512_4fmaps", [8] = "avx512_vp2intersect",
+		[14] = "serialize", [22] = "amx_bf16", "avx512_fp16", "amx_tile", "amx_int8",
+	} },
+	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, eax), {
+		[0] = "sha512", "sm3", "sm4", [4] = "avx_vnni", "avx512_bf16", [7] = "cmpccxadd",
+		[21] = "amx_fp16", [23] = "avx_ifma",
+	} },
+	{ LEAF_MORE_FEATURES, 1, offsetof(struct leaf, edx), {
+		[4] = "avx_vnni_int8", "avx_ne_convert", [10] = "avx_vnni_int16", [19] = "avx10",
+		[21] = "apx",
+	} },
+	{ LEAF_XSAVE, 1, offsetof(struct leaf, eax), {
+		[0] = "xsaveopt", "xsavec",
+	} },
+	{ LEAF_AMD_FEATURES, 0, offsetof(struct leaf, ecx), {
+		[0] = "lahf_lm", [5] = "abm", "sse4a", [11] = "xop", [16] = "fma4", [21] = "tbm",
+	} },
 };
 
 static uint32_t register_at(const struct leaf *leaf, size_t offset)
@@ -142,16 +156,14 @@ void sched_name_missing(uint32_t number, uint32_t subleaf, struct leaf wanted, s
 	for (size_t i = 0; i < sizeof(features) / sizeof(*features); i++) {
 		uint32_t missing = register_at(&wanted, features[i].offset) &
 				   ~register_at(&real, features[i].offset);
-		const char *name = features[i].names;
 
 		if (features[i].number != number || features[i].subleaf != subleaf)
 			continue;
-		for (; *name; missing >>= 1) {
-			size_t used = strlen(names), length = strcspn(name, " ");
+		for (unsigned int bit = 0; bit < 32; bit++) {
+			size_t used = strlen(names);
 
-			if ((missing & 1) && *name != '.')
-				snprintf(names + used, size - used, " %.*s", (int)length, name);
-			name += length + !!name[length];
+			if ((missing & BIT(bit)) && features[i].names[bit])
+				snprintf(names + used, size - used, " %s", features[i].names[bit]);
 		}
 	}
 }

@@ -13,17 +13,19 @@
  *   t  as B or m, and T as Z or m, by the ModRM byte
  * Or it is a prefix (p), a REX prefix (x), the way to another map (>) or invalid (-).
  */
-static const char one_byte[] =
-	"mmmmbz--mmmmbz->" "mmmmbz--mmmmbz--" "mmmmbzp-mmmmbzp-" "mmmmbzp-mmmmbzp-"
-	"xxxxxxxxxxxxxxxx" "................" "-->mppppzZbB...." "bbbbbbbbbbbbbbbb"
-	"BZ-Bmmmmmmmmmmm>" "..........-....." "oooo....bz......" "bbbbbbbbqqqqqqqq"
-	"BBw.>>BZe.w..b-." "mmmm---.mmmmmmmm" "bbbbbbbbdd-b...." "p.pp..tT......mm";
+static const char one_byte[16][17] = {
+	"mmmmbz--mmmmbz->", "mmmmbz--mmmmbz--", "mmmmbzp-mmmmbzp-", "mmmmbzp-mmmmbzp-",
+	"xxxxxxxxxxxxxxxx", "................", "-->mppppzZbB....", "bbbbbbbbbbbbbbbb",
+	"BZ-Bmmmmmmmmmmm>", "..........-.....", "oooo....bz......", "bbbbbbbbqqqqqqqq",
+	"BBw.>>BZe.w..b-.", "mmmm---.mmmmmmmm", "bbbbbbbbdd-b....", "p.pp..tT......mm",
+};
 
-static const char two_bytes[] =
-	"mmmm-.....-.-m.B" "mmmmmmmmmmmmmmmm" "rrrr----mmmmmmmm" "......-.>->-----"
-	"mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.mm--mmmm"
-	"dddddddddddddddd" "mmmmmmmmmmmmmmmm" "...mBmrr...mBmmm" "mmmmmmmmmmBmmmmm"
-	"mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm";
+static const char two_bytes[16][17] = {
+	"mmmm-.....-.-m.B", "mmmmmmmmmmmmmmmm", "rrrr----mmmmmmmm", "......-.>->-----",
+	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.mm--mmmm",
+	"dddddddddddddddd", "mmmmmmmmmmmmmmmm", "...mBmrr...mBmmm", "mmmmmmmmmmBmmmmm",
+	"mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
+};
 
 #define REX_W	8
 
@@ -33,14 +35,22 @@ struct decoder {
 	uint8_t rex;
 };
 
+static char form_in(const char map[16][17], uint8_t opcode)
+{
+	return map[opcode >> 4][opcode & 15];
+}
+
 static char take_prefixes(struct decoder *decoder, const uint8_t *limit)
 {
 	for (; decoder->at < limit; decoder->at++) {
 		uint8_t byte = *decoder->at;
+		char form = form_in(one_byte, byte);
 
-		if (one_byte[byte] != 'p' && one_byte[byte] != 'x')
-			return one_byte[*decoder->at++];
-		decoder->rex = one_byte[byte] == 'x' ? byte : 0;
+		if (form != 'p' && form != 'x') {
+			decoder->at++;
+			return form;
+		}
+		decoder->rex = form == 'x' ? byte : 0;
 		decoder->short_operand |= byte == 0x66;
 		decoder->short_address |= byte == 0x67;
 		decoder->repne |= byte == 0xf2;
@@ -51,7 +61,7 @@ static char take_prefixes(struct decoder *decoder, const uint8_t *limit)
 /* After a VEX, EVEX or XOP prefix that has @length more bytes. */
 static char take_vector_opcode(struct decoder *decoder, unsigned int map, size_t length)
 {
-	char form = two_bytes[decoder->at[length]];
+	char form = form_in(two_bytes, decoder->at[length]);
 
 	decoder->at += length + 1;
 	decoder->short_operand = false;
@@ -95,8 +105,8 @@ static char take_escape(struct decoder *decoder)
 	/* AMD's extrq and insertq have two bytes after the registers. */
 	if (next == 0x78 && (decoder->short_operand || decoder->repne))
 		return 'e';
-	if (two_bytes[next] != '>')
-		return two_bytes[next];
+	if (form_in(two_bytes, next) != '>')
+		return form_in(two_bytes, next);
 	decoder->at++;
 	return next == 0x38 ? 'm' : 'B';
 }

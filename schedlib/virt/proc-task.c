@@ -110,7 +110,7 @@ static void put_stat(struct proc_read *read)
 	if (!rest++)
 		return;
 	fwrite(text, rest - text, 1, read->out);
-	while ((word = strtok_r(rest, " \n", &rest)))
+	while ((word = strtok_r(rest, "\n ", &rest)))
 		put_stat_field(read, subject, field++, word);
 	fputc('\n', read->out);
 }

@@ -22,8 +22,14 @@ struct proc_read {
 };
 
 /* These numbers are stored. */
-enum { SOURCE_CPUINFO = 1, SOURCE_MEMINFO, SOURCE_MOUNTS, SOURCE_MOUNTINFO, SOURCE_CGROUPS,
-       SOURCE_OWN_CGROUP };
+enum {
+	SOURCE_CPUINFO = 1,
+	SOURCE_MEMINFO,
+	SOURCE_MOUNTS,
+	SOURCE_MOUNTINFO,
+	SOURCE_CGROUPS,
+	SOURCE_OWN_CGROUP,
+};
 
 struct proc_file {
 	const char *pattern;	/* for fnmatch(3), with FNM_EXTMATCH */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The sites of x86: rdrand, rdseed and rdpid; and for the processor's identity, cpuid and xgetbv. */
+/* The sites of x86: rdrand, rdseed and rdpid; and on another processor, cpuid and xgetbv. */
 #include <immintrin.h>
 #include <string.h>
 

@@ -24,7 +24,8 @@ python_asyncio() {
 		    server = await asyncio.start_server(serve, "127.0.0.1", 0)
 		    port = server.sockets[0].getsockname()[1]
 		    words = await asyncio.gather(*(ask(port, word) for word in (b"a", b"b", b"c")))
-		    print(*words, await asyncio.to_thread(sum, range(100)), random.random(), time.time())
+		    total = await asyncio.to_thread(sum, range(100))
+		    print(*words, total, random.random(), time.time())
 		asyncio.run(main())
 	END
 	# The first start leaves compiled modules, which would make the next run another.
@@ -47,7 +48,8 @@ redis_with_a_client() {
 	cat >script <<-'END'
 		redis-server --port 7777 --save "" --logfile /dev/null &
 		until redis-cli -p 7777 ping >/dev/null 2>&1; do sleep 0.1; done
-		printf 'set n 41\nincr n\nsadd s a b c d\nspop s\ninfo\nshutdown\n' | redis-cli -p 7777
+		printf 'set n 41\nincr n\nsadd s a b c d\nspop s\ninfo\nshutdown\n' |
+			redis-cli -p 7777
 		wait
 	END
 	reproduces "OK

@@ -14,18 +14,18 @@ static void print_distinct(const uint64_t *values, size_t count)
 
 #ifdef __x86_64__
 /* Bytes that only look like rdrand: an operand, and a table among the code. */
-asm(".pushsection .text\n"
-    "	.type looks_like_one, @function\n"
-    "looks_like_one:\n"
-    "	mov $0xf0c70f90, %eax\n"
-    "	ret\n"
-    "	.size looks_like_one, . - looks_like_one\n"
-    "table_in_code:\n"
-    "	.byte 0x06, 0x0f, 0xc7, 0xf0\n"
-    ".popsection");
+static void check_lookalikes(void)
+{
+	const uint8_t *table;
+	uint32_t operand;
 
-uint32_t looks_like_one(void);
-extern const uint8_t table_in_code[4];
+	asm volatile("mov $0xf0c70f90, %0\n"
+		     ".pushsection .text.table, \"ax\"\n"
+		     "1: .byte 0x06, 0x0f, 0xc7, 0xf0\n"
+		     ".popsection\n"
+		     "lea 1b(%%rip), %1" : "=r"(operand), "=r"(table));
+	CHECK(operand >> 16 == 0xf0c7 && table[2] == 0xc7);
+}
 
 /* Each must set the carry, clear the zero flag, and write just its part of the register. */
 #define DRAW(instruction, name) ({						\
@@ -51,7 +51,7 @@ MODE(chance_instructions)
 	print_distinct(values, ARRAY_SIZE(values));
 	asm volatile("rdpid %0" : "+r"(cpu));
 	CHECK(cpu == (unsigned long)sched_getcpu());
-	CHECK(looks_like_one() == 0xf0c70f90 && table_in_code[2] == 0xc7);
+	check_lookalikes();
 }
 #else
 #include <sys/platform/ppc.h>

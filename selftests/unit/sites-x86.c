@@ -15,28 +15,33 @@
 #include "sites.h"
 
 asm(".pushsection .text\n"
-    "with_frame: .cfi_startproc\n"
-    "	mov $0xf0c70f90, %eax\n"
-    "site_1: rdrand %r9w\n"
-    "	movabs $0xa20ff8c70f, %rax\n"
-    "site_2: rdpid %rax\n"
-    "	ret\n"
-    "	.cfi_endproc\n"
-    "	.type with_symbol, @function\n"
-    "with_symbol:\n"
-    "site_3: rdseed %rcx\n"
-    "site_4: cpuid\n"
-    "	ret\n"
-    "	.size with_symbol, . - with_symbol\n"
-    "with_data: .cfi_startproc\n"
-    "	ret\n"
-    "	.byte 0x06, 0x0f, 0xc7, 0xf0\n"
-    "	.cfi_endproc\n"
-    "	nop\n"
-    "in_no_function: rdrand %eax\n"
-    ".popsection");
+	"with_frame: .cfi_startproc\n"
+	"	mov $0xf0c70f90, %eax\n"
+	"site_1: rdrand %r9w\n"
+	"	movabs $0xa20ff8c70f, %rax\n"
+	"site_2: rdpid %rax\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	"	.type with_symbol, @function\n"
+	"with_symbol:\n"
+	"site_3: rdseed %rcx\n"
+	"site_4: cpuid\n"
+	"	ret\n"
+	"	.size with_symbol, . - with_symbol\n"
+	"with_data: .cfi_startproc\n"
+	"	ret\n"
+	"	.byte 0x06, 0x0f, 0xc7, 0xf0\n"
+	"	.cfi_endproc\n"
+	"	nop\n"
+	"in_no_function: rdrand %eax\n"
+	".popsection");
 
-extern const char with_frame[], site_1[], site_2[], site_3[], site_4[], in_no_function[];
+#define LABEL(name) ({						\
+	unsigned long address_;					\
+								\
+	asm("lea " #name "(%%rip), %0" : "=r"(address_));	\
+	address_;						\
+})
 
 static uint8_t *own_file(size_t *size)
 {
@@ -52,7 +57,7 @@ static uint8_t *own_file(size_t *size)
 }
 
 /* Those among the labels above must be just @wanted. */
-static void check_sites(bool identity, const char *const *wanted)
+static void check_sites(bool identity, const unsigned long *wanted)
 {
 	struct object object = { 0 };
 	struct elf elf;
@@ -61,21 +66,22 @@ static void check_sites(bool identity, const char *const *wanted)
 
 	CHECK(sched_elf_open(&elf, bytes, size) && sched_search_sites(&elf, identity, &object));
 	list_for_each(site, &object.sites) {
-		if (site->address < (uintptr_t)with_frame || site->address > (uintptr_t)in_no_function)
+		if (site->address < LABEL(with_frame) || site->address > LABEL(in_no_function))
 			continue;
-		EQUAL(site->address, (uintptr_t)*wanted++);
+		EQUAL(site->address, *wanted++);
 		CHECK(!memcmp(bytes + site->offset, (void *)site->address, site->length));
 	}
 	CHECK(!*wanted);
-	EQUAL(object.doubtful, (uintptr_t)in_no_function);
+	EQUAL(object.doubtful, LABEL(in_no_function));
 	free(object.sites.at);
 	free(bytes);
 }
 
 TEST(only_instructions_of_known_functions_are_sites)
 {
-	check_sites(false, (const char *[]){ site_1, site_2, site_3, NULL });
-	check_sites(true, (const char *[]){ site_1, site_2, site_3, site_4, NULL });
+	check_sites(false, (unsigned long[]){ LABEL(site_1), LABEL(site_2), LABEL(site_3), 0 });
+	check_sites(true, (unsigned long[]){ LABEL(site_1), LABEL(site_2), LABEL(site_3),
+					     LABEL(site_4), 0 });
 }
 
 /* The sanitizers are the judges. */
