@@ -221,7 +221,15 @@ void sched_pin_wait(struct thread *thread, const struct call *call)
 /* A program that runs as root would set the real clock from the virtual one. */
 static enum action set_clock(struct thread *thread, struct call *call)
 {
-	return sched_done(call, -EPERM);
+	bool old = call->nr == SYS_settimeofday;
+	uint64_t ns;
+
+	if (!old && (int)call->args[0] > CLOCK_REALTIME)
+		return sched_done(call, -EINVAL);
+	if (old && !call->args[0])
+		return sched_done(call, -EPERM);
+	return sched_done(call,
+			  sched_read_time(thread, call->nr, call->args[!old], old, &ns) ?: -EPERM);
 }
 
 /* The wide structure's padding goes back as it came. The narrow one's is cleared. */

@@ -13,6 +13,7 @@ in_order() {
 	repeats "${DETPMU_SEED-1}" posix "$@"
 	records stderr 1
 	replays first "$out"
+	[ "${DETPMU_SOAK-}" = 1 ] || return 0
 	recorded recording posix "$@"
 	records stderr 1
 	replays recording "$out"
@@ -33,6 +34,8 @@ lock_held_outside() {
 
 ipc() {
 	in_order shared_semaphore shared_messages shared_segment shared_queue
+	recorded recording posix shared_segment
+	replays recording "$out"
 }
 
 terminals() {

@@ -9,8 +9,10 @@
 as_on_linux() {
 	local cpus
 	cpus=$(nproc)
-	run 0 with terminal sh -c "exec guarded $1 >plain"
-	run 0 with terminal sh -c "exec detpmu run --seed 1 --cpus $cpus -- guarded $1 >scheduled"
+	mkdir one other
+	run 0 with terminal sh -c "cd one && exec guarded $1 >../plain"
+	run 0 with terminal sh -c \
+		"cd other && exec detpmu run --seed 1 --cpus $cpus -- guarded $1 >../scheduled"
 	grep -q EFAULT plain || fail "no call met a guard"
 	same_files plain scheduled
 }
@@ -47,4 +49,25 @@ terminal() {
 	as_on_linux terminal
 }
 
-run_tests polls sleeps clocks timers machine files transfers terminal
+changes() {
+	as_on_linux changes
+}
+
+lookups() {
+	as_on_linux lookups
+}
+
+processes() {
+	as_on_linux processes
+}
+
+sockets() {
+	as_on_linux sockets
+}
+
+ipc() {
+	as_on_linux ipc
+}
+
+run_tests polls sleeps clocks timers machine files transfers terminal changes lookups processes \
+	sockets ipc

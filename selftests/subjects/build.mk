@@ -4,7 +4,7 @@ SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded outside posix racer tan
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter
 $(SUBJECTS_DIR)/posix: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/posix-*.c)))
-$(SUBJECTS_DIR)/guarded: $(SUBJECTS_DIR)/guarded-calls.o
+$(SUBJECTS_DIR)/guarded: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/guarded-*.c)))
 
 # Static, so that a run is short. Debian's programs are the dynamic ones.
 $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o

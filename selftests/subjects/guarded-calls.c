@@ -10,7 +10,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -25,48 +24,39 @@
 #endif
 
 #ifdef SYS_stat64
-#define STAT(name)	SYS_##name##64
+#undef SYS_stat
+#undef SYS_lstat
+#undef SYS_fstat
+#define SYS_stat	SYS_stat64
+#define SYS_lstat	SYS_lstat64
+#define SYS_fstat	SYS_fstat64
 #define SYS_newfstatat	SYS_fstatat64
 #define STAT_SIZE	104
 #define TIMEX_SIZE	128
 #else
-#define STAT(name)	SYS_##name
 #define STAT_SIZE	144
 #define TIMEX_SIZE	208
 #endif
 
-/* The descriptors. The table that holds them has room for TABLE_ROOM. */
-enum {
-	EMPTY = 10, EMPTY_END, READY, READY_END, PIPE, PIPE_END, SOCKET, SOCKET_END, EPOLL_EMPTY,
-	EPOLL_READY, TIMER, DIRECTORY, RANDOM, CPU_LIST, UNUSED, HIGH = 100, TABLE_ROOM = 128,
-};
-
 #define NO_CLOCK	10
-#define MASK_SIZE	8
-#define DATA_SIZE	32
 #define TIME_SIZE	sizeof(long[2])
 #define USAGE_SIZE	sizeof(long[18])
 #define SIGINFO_SIZE	sizeof(siginfo_t)
-
-#define N(number)		{ .value = (long)(number) }
-#define OUT(bytes)		{ .size = (bytes) }
-#define VECTOR(bytes)		{ .size = (bytes), .flags = INDIRECT }
-#define IN_AS(object, how)	{ .size = sizeof(object), .content = &(object), .flags = (how) }
-#define IN(object)		IN_AS(object, 0)
-#define TIMEOUT(object)		IN_AS(object, REQUIRED | COUNTS_DOWN)
-#define CALL(call, what, ...)	.name = #call what, .nr = SYS_##call, .arguments = { __VA_ARGS__ }
 
 static const long zero[2], brief[2] = { 0, 1000 }, ages[2] = { 1000, 0 }, negative[2] = { -1, 0 };
 static const long overfull[2] = { 0, 1000000000 }, over_a_second[2] = { 0, 1500000 };
 static const long disarmed[4], distant[4] = { 0, 0, 1000, 0 }, bad_period[4] = { 0, 0, 1, -1 };
 static const int64_t wide_brief[2] = { 0, 1000 };
+#ifdef SYS_timer_gettime64
+static const int64_t wide_disarmed[4];
+#endif
 static const unsigned long empty_set = 1UL << EMPTY, both_set = 1UL << EMPTY | 1UL << READY;
 static const unsigned long unused_set = 1UL << UNUSED, first_cpu = 1, no_cpu;
 static const unsigned long table_set[TABLE_ROOM / LONG_BIT] = { 1UL << EMPTY };
 static const uint64_t no_signals;
 static const uint32_t futex_word;
 static const char root[] = "/", missing[] = "/missing", own_stdin[] = "/proc/self/fd/0";
-static const char data[DATA_SIZE] = "data";
+const char data[DATA_SIZE] = "data";
 static const struct pollfd idle_polls[] = { { EMPTY, POLLIN, -1 }, { -1, POLLIN, -1 } };
 static const struct pollfd ready_polls[] = { { EMPTY, POLLIN, -1 }, { READY, POLLIN, -1 } };
 static const struct sigevent silent = { .sigev_notify = SIGEV_NONE };
@@ -86,7 +76,7 @@ static void on_alarm(int number)
 }
 
 /* Again and again, since the first signal may come before the call. */
-static void interrupt(void)
+void interrupt(void)
 {
 	interrupting = true;
 	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL));
@@ -127,12 +117,12 @@ static void refill(int from, int to)
 	CHECK(write(to, data, sizeof(data)) == sizeof(data));
 }
 
-static void fill_pipe(void)
+void fill_pipe(void)
 {
 	refill(PIPE, PIPE_END);
 }
 
-static void fill_socket(void)
+void fill_socket(void)
 {
 	refill(SOCKET, SOCKET_END);
 }
@@ -148,6 +138,7 @@ void clean_up_trial(void)
 		CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){}, NULL));
 	if (child && !kill(child, SIGKILL))
 		CHECK(waitpid(child, NULL, 0) == child);
+	close_range(STDERR_FILENO + 1, EMPTY - 1, 0);
 	interrupting = false;
 	child = 0;
 }
@@ -184,6 +175,9 @@ static const struct trial polls[] = {
 	{ CALL(epoll_wait, " on a pipe", N(EMPTY), OUT(32), N(2), N(1)) },
 	{ CALL(epoll_pwait, "", N(EPOLL_EMPTY), OUT(32), N(2), N(1), IN(no_signals), N(8)) },
 	{ CALL(epoll_pwait2, "", N(EPOLL_EMPTY), OUT(32), N(2), TIMEOUT(wide_brief)) },
+#ifdef SYS__newselect
+	{ CALL(_newselect, " of nothing", N(0), N(0), N(0), N(0), TIMEOUT(brief)) },
+#endif
 #ifdef SYS_ppoll_time64
 	{ CALL(ppoll_time64, "", IN(idle_polls), N(2), TIMEOUT(wide_brief)) },
 	{ CALL(pselect6_time64, "", N(4096), IN(table_set), N(0), N(0), TIMEOUT(wide_brief)) },
@@ -221,6 +215,8 @@ static const struct trial sleeps[] = {
 	  dead_child },
 #ifdef SYS_clock_nanosleep_time64
 	{ CALL(clock_nanosleep_time64, "", N(CLOCK_MONOTONIC), N(0), IN(wide_brief), OUT(16)) },
+	{ CALL(rt_sigtimedwait_time64, "", N(user_signal), N(0), TIMEOUT(wide_brief),
+	       N(MASK_SIZE)) },
 	{ CALL(futex_time64, "", N(&futex_word), N(FUTEX_WAIT), N(0), TIMEOUT(wide_brief)) },
 #endif
 	{}
@@ -245,7 +241,12 @@ static const struct trial clocks[] = {
 	{ CALL(clock_adjtime, "", N(CLOCK_REALTIME), TIMEX), NULL, true },
 	{ CALL(clock_adjtime, " monotonic", N(CLOCK_MONOTONIC), TIMEX) },
 	{ CALL(clock_adjtime, " no clock", N(NO_CLOCK), TIMEX) },
+	{ CALL(clock_settime, " monotonic", N(CLOCK_MONOTONIC), IN(zero)) },
+	{ CALL(clock_settime, " overfull", N(CLOCK_REALTIME), IN(overfull)) },
+	{ CALL(settimeofday, " overfull", IN_AS(overfull, REQUIRED)) },
 #ifdef SYS_clock_gettime64
+	{ CALL(clock_settime64, " monotonic", N(CLOCK_MONOTONIC), IN(wide_brief)) },
+	{ CALL(clock_adjtime64, " no clock", N(NO_CLOCK), { .size = 208, .flags = FIRST_IS_ZERO }) },
 	{ CALL(clock_gettime64, "", N(CLOCK_REALTIME), OUT(16)) },
 	{ CALL(clock_getres_time64, "", N(CLOCK_REALTIME), OUT(16)) },
 #endif
@@ -263,6 +264,9 @@ static const struct trial timers[] = {
 	{ CALL(timer_settime, " negative", N(0), N(0), N(bad_period), OUT(2 * TIME_SIZE)) },
 	{ CALL(timer_gettime, "", N(0), OUT(2 * TIME_SIZE)) },
 	{ CALL(timer_gettime, " of no timer", N(-1), OUT(2 * TIME_SIZE)) },
+	{ CALL(timer_getoverrun, "", N(0)) },
+	{ CALL(timer_delete, " of no timer", N(77)) },
+	{ CALL(alarm, "", N(0)) },
 	{ CALL(timerfd_create, " raw", N(CLOCK_MONOTONIC_RAW)), NULL, true },
 	{ CALL(timerfd_create, " TAI", N(CLOCK_TAI)), NULL, true },
 	{ CALL(timerfd_settime, "", N(TIMER), N(0), IN(distant), OUT(2 * TIME_SIZE)) },
@@ -272,6 +276,8 @@ static const struct trial timers[] = {
 	{ CALL(read, " timer", N(TIMER), N(scratch), N(16)), expire_timer },
 	{ CALL(read, " timer short", N(TIMER), OUT(4), N(4)), expire_timer },
 #ifdef SYS_timer_gettime64
+	{ CALL(timer_settime64, "", N(0), N(0), IN(wide_disarmed), OUT(32)) },
+	{ CALL(timerfd_settime64, "", N(TIMER), N(0), IN(wide_disarmed), OUT(32)) },
 	{ CALL(timer_gettime64, "", N(0), OUT(32)) },
 	{ CALL(timerfd_gettime64, "", N(TIMER), OUT(32)) },
 #endif
@@ -307,16 +313,22 @@ static const struct trial machine[] = {
 };
 
 static const struct trial files[] = {
-	{ .name = "stat", STAT(stat), { IN(root), OUT(STAT_SIZE) } },
-	{ .name = "stat missing", STAT(stat), { IN(missing), OUT(STAT_SIZE) } },
-	{ .name = "lstat", STAT(lstat), { IN(root), OUT(STAT_SIZE) } },
-	{ .name = "fstat", STAT(fstat), { N(STDIN_FILENO), OUT(STAT_SIZE) } },
-	{ .name = "fstat closed", STAT(fstat), { N(UNUSED), OUT(STAT_SIZE) } },
+	{ CALL(stat, "", IN(root), OUT(STAT_SIZE)) },
+	{ CALL(stat, " missing", IN(missing), OUT(STAT_SIZE)) },
+	{ CALL(lstat, "", IN(root), OUT(STAT_SIZE)) },
+	{ CALL(fstat, "", N(STDIN_FILENO), OUT(STAT_SIZE)) },
+	{ CALL(fstat, " closed", N(UNUSED), OUT(STAT_SIZE)) },
 	{ CALL(newfstatat, "", N(AT_FDCWD), IN(own_stdin), OUT(STAT_SIZE)) },
 	{ CALL(statx, "", N(AT_FDCWD), IN(root), N(0), N(STATX_BASIC_STATS),
 	       OUT(sizeof(struct statx))) },
 	{ CALL(statx, " missing", N(AT_FDCWD), N(missing), N(0), N(STATX_BASIC_STATS),
 	       OUT(sizeof(struct statx))) },
+#ifdef SYS_stat64
+	{ CALL(stat64, " missing", IN(missing), OUT(STAT_SIZE)) },
+	{ CALL(lstat64, " a link", N(own_stdin), OUT(STAT_SIZE)) },
+	{ CALL(fstat64, " a pipe", N(EMPTY), OUT(STAT_SIZE)) },
+	{ CALL(fstatat64, " bad flags", N(AT_FDCWD), N(root), OUT(STAT_SIZE), N(1)) },
+#endif
 	{ CALL(getdents64, "", N(DIRECTORY), OUT(128), N(128)), rewind_files },
 	{ CALL(getdents64, " short", N(DIRECTORY), OUT(8), N(8)), rewind_files },
 	{ CALL(getdents, "", N(DIRECTORY), OUT(128), N(128)), rewind_files },
@@ -364,10 +376,11 @@ static const struct trial terminal[] = {
 const struct family families[] = {
 	{ "polls", polls }, { "sleeps", sleeps }, { "clocks", clocks }, { "timers", timers },
 	{ "machine", machine }, { "files", files }, { "transfers", transfers },
-	{ "terminal", terminal }, {}
+	{ "terminal", terminal }, { "changes", change_trials }, { "lookups", lookup_trials },
+	{ "processes", process_trials }, { "sockets", socket_trials }, { "ipc", ipc_trials }, {}
 };
 
-static void move(int fd, int number)
+void move(int fd, int number)
 {
 	CHECK(fd >= 0 && dup2(fd, number) == number && !close(fd));
 }

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
 #include "guarded.h"
 
@@ -115,23 +116,40 @@ static void print_changes(struct buffer *buffer, size_t hidden)
 	}
 }
 
+static long make_call(const struct trial *trial, const long *args)
+{
+	long result;
+
+	/* Its child must not return from a function. */
+	if (trial->nr == SYS_vfork)
+		result = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	else
+		result = syscall(trial->nr, args[0], args[1], args[2], args[3], args[4], args[5]);
+	if (!result && (trial->forks || trial->nr == SYS_vfork))
+		_exit(0);
+	CHECK(!trial->forks || result < 0 || waitpid((pid_t)result, NULL, 0) == result);
+	return result;
+}
+
 /* Returns the result, or a negative errno value. Argument @moved is in @place. */
 static long call_once(const struct trial *trial, int moved, const struct place *place, int fill)
 {
 	long args[NR_ARGUMENTS], result;
 
+	if (trial->before)
+		trial->before();
 	for (int i = 0; i < NR_ARGUMENTS; i++) {
 		const struct argument *argument = &trial->arguments[i];
 
-		args[i] = argument->value;
+		args[i] = argument->flags & VARIABLE ? *(long *)argument->value : argument->value;
 		if (argument->size)
 			args[i] = lay_out(&buffers[i], argument, i == moved ? place : usual, fill);
 	}
-	if (trial->before)
-		trial->before();
-	result = syscall(trial->nr, args[0], args[1], args[2], args[3], args[4], args[5]);
+	if (trial->interrupted)
+		interrupt();
+	result = make_call(trial, args);
 	result = result == -1 ? -errno : trial->result_varies ? 0 : result;
-	if (trial->before)
+	if (trial->before || result > STDERR_FILENO)
 		clean_up_trial();
 	return result;
 }

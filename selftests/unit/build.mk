@@ -84,7 +84,8 @@ unit-programs: $(UNIT_PROGRAMS)
 
 check:
 	@$(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) unit-programs
-	@selftests/unit/run $(call quote,$(call given,TEST)) $(UNIT_PROGRAMS)
+	@selftests/unit/run $(call quote,$(call given,TEST)) $(UNIT_PROGRAMS) \
+		selftests/unit/call-table
 
 # For selftests/lint, which does not know these flags.
 unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness)
