@@ -39,7 +39,10 @@ bool sched_on_blocked(struct turn_ctx *ctx)
 		rule = thread->sched->rules[thread->state->u.call.nr];
 	if (ruled(thread, rule, CALL_OUTPUT))
 		return false;
-	if (!ruled(thread, rule, CALL_MAY_BLOCK)) {
+	if (ruled(thread, rule, CALL_MAY_BLOCK)) {
+		if (sched_closes_table(&thread->sched->setting) && sched_opens_plain_file(thread))
+			return false;
+	} else {
 		if (!may_wait(thread))
 			return false;
 		sched_read_call(thread);

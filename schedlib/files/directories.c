@@ -270,7 +270,6 @@ static void put_entry(char *entry, size_t length, const uint64_t words[2], size_
 {
 	char *rest = entry;
 
-	memset(entry, 0, length);
 	for (int i = 0; i < 2; i++)
 		rest = mempcpy(rest, (const char *)&words[i] + LOW_PART(sizeof(*words), word), word);
 	rest = mempcpy(rest, &(uint16_t){ length }, sizeof(uint16_t));
@@ -278,19 +277,31 @@ static void put_entry(char *entry, size_t length, const uint64_t words[2], size_
 	memcpy(rest, item->name, strlen(item->name) + 1);
 }
 
+static size_t entry_length(const struct item *item, size_t word)
+{
+	return roundup(2 * word + sizeof(uint16_t) + strlen(item->name) + 2, word);
+}
+
 static long give_items(struct thread *thread, const struct call *call,
 		       const struct listing *listing, const struct detpmu_file *file, long *index)
 {
 	bool old = call->nr == SYS_getdents;
 	size_t word = old ? sizeof(long) : sizeof(uint64_t), done = 0, next = *index;
+	size_t room = MIN((unsigned int)call->args[2], FILE_CHUNK);
 	char entries[FILE_CHUNK];
 	ssize_t written;
 
-	for (; next < listing->items.count; next++) {
-		const struct item *item = &listing->items.at[next];
-		size_t length = roundup(2 * word + sizeof(uint16_t) + strlen(item->name) + 2, word);
+	/* Linux leaves the padding as it is. */
+	for (size_t i = next; i < listing->items.count && done < room; i++)
+		done += entry_length(&listing->items.at[i], word);
+	if (done)
+		detpmu_thread_read(sched_handle(thread), call->args[1], entries, MIN(done, room));
 
-		if (done + length > MIN((unsigned int)call->args[2], sizeof(entries)))
+	for (done = 0; next < listing->items.count; next++) {
+		const struct item *item = &listing->items.at[next];
+		size_t length = entry_length(item, word);
+
+		if (done + length > room)
 			break;
 		put_entry(entries + done, length,
 			  (uint64_t[]){ number_of(thread, file, listing, item), next + 1 }, word, old,

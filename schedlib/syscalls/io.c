@@ -220,6 +220,14 @@ static enum action send_file_out(struct thread *thread, struct call *call)
 	return call->result == -EAGAIN ? CALL_YIELD : CALL_DONE;
 }
 
+/* Whether a splice(2) or tee(2) from a pipe waits for no pipe. */
+static bool spares_pipes(const struct call *call, const struct detpmu_file files[2])
+{
+	return (call->args[call->nr == SYS_tee ? 3 : 5] & SPLICE_F_NONBLOCK) ||
+	       (files[0].flags & O_NONBLOCK) ||
+	       (S_ISFIFO(files[1].mode) && (files[1].flags & O_NONBLOCK));
+}
+
 /*
  * These move data past the digest, and to or from the standard descriptors they would
  * work only for some kinds. Programs fall back to read and write.
@@ -257,6 +265,13 @@ static enum action on_copy(struct thread *thread, struct call *call)
 		sched_pin_write(thread, &files[1]);
 	if (!may_block)
 		return CALL_PROCEED;
+	/* A read of a pipe looks for a signal first, so an attempt would not tell. */
+	if (S_ISFIFO(files[0].mode) && spares_pipes(call, files) &&
+	    sched_closes_table(sched_setting(sched_of(thread)))) {
+		if (S_ISSOCK(files[1].mode))
+			return CALL_MAY_BLOCK;
+		return sched_perform(thread, call) == -EAGAIN ? CALL_YIELD : CALL_DONE;
+	}
 
 	call->result = sched_attempt(thread, call->nr, call->args);
 	if (!sched_was_cut_short(call->result) || sched_wait(thread)->signalled)

@@ -61,8 +61,6 @@ static enum action on_lock(struct thread *thread, struct call *call)
 	}
 	if (!sched_was_cut_short(call->result) || wait->signalled)
 		return sched_contend(thread, call, object_of(&file));
-	/* In a recording too, since it may map a page. */
-	sched_scratch(thread, NULL, 0);
 	if (wait->replayed && is_free(thread, call))
 		return sched_sleep_in(thread, &(struct call){ .nr = SYS_pause }, take_released);
 	wait->replayed = false;

@@ -21,8 +21,9 @@ static uint32_t number_of(int master)
 	return number;
 }
 
-static void replace(struct thread *thread, const struct detpmu_file *file, unsigned long path)
+static void replace(struct thread *thread, const struct detpmu_file *file)
 {
+	unsigned long path = sched_scratch(thread, PTMX, sizeof(PTMX));
 	long closes = sched_call(thread, SYS_fcntl, file->fd, F_GETFD);
 	long fd = sched_call(thread, SYS_openat, AT_FDCWD, path, file->flags | O_NOCTTY);
 
@@ -33,8 +34,7 @@ static void replace(struct thread *thread, const struct detpmu_file *file, unsig
 }
 
 /* Linux gives the lowest that is free, so take those below @wanted meanwhile. */
-static void renumber(struct thread *thread, const struct detpmu_file *file, unsigned long path,
-		     uint32_t wanted)
+static void renumber(struct thread *thread, const struct detpmu_file *file, uint32_t wanted)
 {
 	DECLARE_LIST(int, taken) = {};
 	char ours[64];
@@ -45,7 +45,7 @@ static void renumber(struct thread *thread, const struct detpmu_file *file, unsi
 		fd = open(ours, O_RDWR | O_NOCTTY | O_CLOEXEC);
 	while (number_of(fd) < wanted && list_try_add(&taken, fd));
 	if (number_of(fd) == wanted && !close(fd)) {
-		replace(thread, file, path);
+		replace(thread, file);
 	} else {
 		close(fd);
 		sched_warn(sched_of(thread), "/dev/pts/%u, which the recording had, is not to be had, so the replay may diverge",
@@ -59,8 +59,6 @@ static void renumber(struct thread *thread, const struct detpmu_file *file, unsi
 void sched_keep_terminal_number(struct thread *thread, struct detpmu_file *master)
 {
 	const struct detpmu_input *record = sched_draw(sched_of(thread), INPUT_PTS_NUMBER, 0);
-	/* In a recording too, since it may map a page. */
-	unsigned long path = sched_scratch(thread, PTMX, sizeof(PTMX));
 	int copy = sched_borrow_file(thread, master->fd);
 	uint32_t number = htole32(number_of(copy)), wanted;
 
@@ -71,7 +69,7 @@ void sched_keep_terminal_number(struct thread *thread, struct detpmu_file *maste
 		sched_refuse_inputs(sched_of(thread));
 	} else if (memcmp(record->bytes, &number, sizeof(number)) != 0) {
 		memcpy(&wanted, record->bytes, sizeof(wanted));
-		renumber(thread, master, path, le32toh(wanted));
+		renumber(thread, master, le32toh(wanted));
 		sched_file(thread, master->fd, master);
 	}
 }

@@ -68,7 +68,7 @@ static enum action make_and_name(struct thread *thread, struct call *call, const
 				 int absent)
 {
 	call->result = sched_attempt(thread, call->nr, call->args);
-	if (call->result != -absent && call->result != -ENOTTY)
+	if (call->result != -absent && call->result != -ENOTTY && call->result != -EFAULT)
 		sched_warn(sched_of(thread), "the program uses %s, which is neither pinned nor recorded, so runs may differ",
 			   name);
 	return sched_was_cut_short(call->result) ? sched_may_block_on_anyone(thread) : CALL_DONE;

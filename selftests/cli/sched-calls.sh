@@ -32,6 +32,15 @@ lock_held_outside() {
 	replays recording "$out"
 }
 
+a_slow_open_keeps_its_turn() {
+	posix outsider_leases >holder &
+	await grep -q held holder
+	seeded 1 first posix outsider_delays_an_open
+	wait $! || fail "the holder failed"
+	seeded 1 again posix outsider_delays_an_open
+	same_files first again
+}
+
 ipc() {
 	in_order shared_semaphore shared_messages shared_segment shared_queue
 	recorded recording posix shared_segment
@@ -109,6 +118,6 @@ refusals_have_names() {
 	has "$err" PTRACE_SINGLESTEP
 }
 
-run_tests file_locks lock_held_outside ipc terminals tracers a_poll_lets_time_pass \
-	other_polls_do_too unread_timers daemons what_changes_is_pinned the_caller_is_recorded \
-	refusals_have_names
+run_tests file_locks lock_held_outside a_slow_open_keeps_its_turn ipc terminals tracers \
+	a_poll_lets_time_pass other_polls_do_too unread_timers daemons what_changes_is_pinned \
+	the_caller_is_recorded refusals_have_names

@@ -40,7 +40,7 @@ KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfrea
 STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
-SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-guarded.sh")
+SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-calls.sh", "sched-guarded.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -178,7 +178,7 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 BOOTS = (
     everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-*", *SCHEDULER,
                          "sched-backends.sh", "sched-guarded.sh", "sched-job.sh",
-                         "sched-retry.sh"),
+                         "sched-calls.sh", "sched-retry.sh"),
                (*few_traces("direct", "signals", "restart", "strings", "movss", "compiled_c"),
                 *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
@@ -238,7 +238,9 @@ SLOW = {
                     "network_is_as_new",
     "debian-programs.sh": "zstd_compresses xz_compresses sort_sorts make_in_parallel",
     "explore-verdicts.sh": "idle_server_as_root stuck_on_the_outside no_run_in_time",
-    "sched-guarded.sh": "sleeps transfers",
+    "sched-calls.sh": "lock_held_outside a_slow_open_keeps_its_turn tracers other_polls_do_too "
+                      "what_changes_is_pinned",
+    "sched-guarded.sh": "sleeps transfers changes lookups sockets ipc",
     "sched-job.sh": "sleeping reading polling a_long_stop",
     "sched-posix.sh": "polling locks_and_timeouts stdin_from_a_file stdin_beside_a_spin",
     "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals",
@@ -251,7 +253,9 @@ REPEATED = {
     "cli-replay.sh": "held_for_gdb own_policy",
     "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
                    "waits_for_descendants",
-    "sched-guarded.sh": "timers machine files terminal",
+    "sched-calls.sh": "file_locks terminals a_poll_lets_time_pass unread_timers daemons "
+                      "refusals_have_names",
+    "sched-guarded.sh": "timers machine files terminal processes",
     "sched-posix.sh": "pipes_and_sockets stdin_from_a_slow_pipe changed_program_in_a_pipeline",
     "sched-race.sh": "one_seed_gives_one_total bare_spin timed_recordings",
 }
@@ -265,7 +269,8 @@ def for_the_soak(machine: str) -> str:
 
 
 EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends.sh",
-                 "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches", "sched-retry.sh")
+                 "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches", "sched-retry.sh",
+                 "sched-calls.sh")
 
 # A soak adds these, each in place of any boot above that has the same name.
 SOAK_BOOTS = (

@@ -152,6 +152,22 @@ MODE(outsider_is_awaited)
 	FAILS(flock(open_shared(), LOCK_EX | LOCK_NB), EWOULDBLOCK);
 }
 
+/* So that another's open sleeps, as on a file system that is far away. */
+MODE(outsider_leases)
+{
+	sigset_t set = block(SIGIO);
+
+	CHECK(!fcntl(open_shared(), F_SETLEASE, F_WRLCK));
+	dprintf(STDOUT_FILENO, "held\n");
+	CHECK(sigwaitinfo(&set, NULL) == SIGIO);
+	nap();
+}
+
+MODE(outsider_delays_an_open)
+{
+	CHECK(open(SHARED_FILE, O_RDONLY) >= 0);
+}
+
 static void break_lease(char letter)
 {
 	close(id);

@@ -14,6 +14,9 @@ enum action sched_handle_call(struct thread *thread);
 /* Whether a call that no handler has seen may sleep until another thread or the outside acts. */
 bool sched_may_wait(uint64_t nr);
 
+/* Whether the thread sleeps in an open that waits only for a file system, and so for no member. */
+bool sched_opens_plain_file(struct thread *thread);
+
 /* At the first program's start: store its limits and umask, or in a replay restore them. */
 void sched_keep_limits(struct thread *thread);
 
