@@ -172,7 +172,8 @@ static void pass_barrier(struct detpmu_sched *sched)
 		ioctl(ends[0] - 1, TIOCSPTLCK, &unlocked);
 		ends[1] = ioctl(ends[0] - 1, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC) + 1;
 	}
-	if (write(ends[1] - 1, &byte, 1) != 1 || TEMP_FAILURE_RETRY(read(ends[0] - 1, &byte, 1)) < 0)
+	if (write(ends[1] - 1, &byte, 1) != 1 ||
+	    TEMP_FAILURE_RETRY(read(ends[0] - 1, &byte, 1)) < 0)
 		sched_fail(sched, "open a pseudo-terminal", -errno);
 }
 
@@ -209,7 +210,8 @@ static void wake_writers(struct detpmu_sched *sched, int fd, bool *full)
 static void drain(struct detpmu_sched *sched)
 {
 	list_for_each(terminal, &sched->terminals) {
-		int master = terminal->master ? copy_end(sched, terminal, false) : -1, slave, locked;
+		int master = terminal->master ? copy_end(sched, terminal, false) : -1;
+		int slave, locked;
 
 		if (master < 0) {
 			terminal->master = 0;

@@ -271,7 +271,8 @@ static void put_entry(char *entry, size_t length, const uint64_t words[2], size_
 	char *rest = entry;
 
 	for (int i = 0; i < 2; i++)
-		rest = mempcpy(rest, (const char *)&words[i] + LOW_PART(sizeof(*words), word), word);
+		rest = mempcpy(rest, (const char *)&words[i] + LOW_PART(sizeof(*words), word),
+			       word);
 	rest = mempcpy(rest, &(uint16_t){ length }, sizeof(uint16_t));
 	*(old ? entry + length - 1 : rest++) = (char)item->type;
 	memcpy(rest, item->name, strlen(item->name) + 1);
@@ -304,8 +305,8 @@ static long give_items(struct thread *thread, const struct call *call,
 		if (done + length > room)
 			break;
 		put_entry(entries + done, length,
-			  (uint64_t[]){ number_of(thread, file, listing, item), next + 1 }, word, old,
-			  item);
+			  (uint64_t[]){ number_of(thread, file, listing, item), next + 1 }, word,
+			  old, item);
 		done += length;
 	}
 	if (!done)

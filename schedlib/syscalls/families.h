@@ -23,7 +23,8 @@ extern const struct rule sched_option_rules[], sched_query_rules[], sched_refusa
 	sched_limit_rules[], sched_lock_rules[], sched_ipc_rules[], sched_vmsplice_rules[];
 
 /* treatments.c. A call that is refused gets the errno value @absent. */
-enum action sched_treat(struct thread *thread, struct call *call, const struct row *row, int absent);
+enum action sched_treat(struct thread *thread, struct call *call, const struct row *row,
+			int absent);
 void sched_name_refused(struct thread *thread, const char *name);
 /* The halves of sched_recorded_call(), between which the result may be pinned. */
 bool sched_make_unless_drawn(struct thread *thread, struct call *call,

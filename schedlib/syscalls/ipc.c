@@ -92,7 +92,8 @@ static enum action get(struct thread *thread, struct call *call, const struct re
 	const struct ipc_object *known = find(sched, request->kind, real, true);
 
 	if (!sched_is_real_world(sched) && real >= 0)
-		call->result = known ? known->shown : FIRST_PINNED_ID + (int)sched->ipc_objects.count;
+		call->result = known ? known->shown :
+				       FIRST_PINNED_ID + (int)sched->ipc_objects.count;
 	else if (sched_is_real_world(sched) && !sched_draw_call(thread, call, source, NULL))
 		sched_store_call(thread, call, source, NULL);
 	if (real >= 0 && !known && (key_t)request->args[0] != IPC_PRIVATE &&
@@ -155,8 +156,11 @@ static enum action control(struct thread *thread, struct call *call, const struc
 	if (command == IPC_INFO || command >= first_listing)
 		sched_warn(thread->sched, "the program lists the machine's System V objects, so runs may differ");
 	sched_attempt_among(thread, call, object_of(request));
-	if (command == IPC_STAT && !call->result &&
-	    !(is_sem && request->multiplexed && sched_read(thread, address, &address, sizeof(long))))
+	if (command != IPC_STAT || call->result)
+		return CALL_DONE;
+	/* Through ipc(2), a semaphore's argument is in memory. */
+	if (!is_sem || !request->multiplexed ||
+	    !sched_read(thread, address, &address, sizeof(address)))
 		pin_status(thread, request->kind, address);
 	return CALL_DONE;
 }

@@ -14,8 +14,10 @@ static uint64_t object_of(const struct detpmu_file *file)
 	return file->inode << 1 | 1;
 }
 
-static int question_for(int command)
+static int question_for(const struct call *call)
 {
+	int command = (int)call->args[1];
+
 	if (command == F_OFD_SETLKW)
 		return F_OFD_GETLK;
 	/* F_GETLK and F_GETLK64 are each two below their F_SETLKW. */
@@ -35,7 +37,7 @@ static bool is_free(struct thread *thread, const struct call *call)
 	if (sched_read(thread, call->args[2], &range, wide ? sizeof(range) : sizeof(int[4])))
 		return false;
 	copy = sched_scratch(thread, &range, sizeof(range));
-	return !sched_call(thread, call->nr, call->args[0], question_for((int)call->args[1]), copy) &&
+	return !sched_call(thread, call->nr, call->args[0], question_for(call), copy) &&
 	       !sched_read(thread, copy, &range, sizeof(range)) && range.l_type == F_UNLCK;
 }
 

@@ -59,8 +59,8 @@ static void pin_residence(struct thread *thread, const struct call *call)
 		from = MAX(from, start);
 		to = MIN(to, end);
 		if (from < to && strchr(line, '/'))
-			sched_fill(thread, (struct output){ call->args[2] + (from - start) / page,
-							    howmany(to - from, page), NULL }, 1);
+			sched_fill(thread, OUTPUT(call->args[2] + (from - start) / page,
+						  howmany(to - from, page)), 1);
 	}
 	free(line);
 	fclose(maps);

@@ -14,6 +14,7 @@
 #include "virt.h"
 
 #define PERSONALITY_QUERY	0xffffffffU
+#define TRACED_EVENTS		(PTRACE_O_MASK & ~(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD))
 
 void sched_refuse_fuse(struct detpmu_sched *sched)
 {
@@ -63,11 +64,11 @@ const char *sched_ptrace_obstacle(const struct call *call)
 		return "PTRACE_SYSEMU";
 	case PTRACE_SEIZE:
 	case PTRACE_SETOPTIONS:
-		return call->args[3] & PTRACE_O_MASK & ~(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD) ?
-		       "the PTRACE_O_TRACE options" : NULL;
+		return call->args[3] & TRACED_EVENTS ? "the PTRACE_O_TRACE options" : NULL;
 #ifdef __x86_64__
 	case PTRACE_POKEUSER:
-		return call->args[2] >= offsetof(struct user, u_debugreg) ? "debug registers" : NULL;
+		return call->args[2] >= offsetof(struct user, u_debugreg) ? "debug registers" :
+									    NULL;
 #else
 	case PTRACE_SET_DEBUGREG:
 	case PPC_PTRACE_SETHWDEBUG:

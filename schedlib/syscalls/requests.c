@@ -44,7 +44,7 @@ static enum action list_interfaces(struct thread *thread, struct call *call)
 
 	if (sched_read(thread, call->args[2], &list, sizeof(list)))
 		return CALL_PROCEED;
-	at[1] = (struct output){ (unsigned long)list.ifc_buf, MAX(list.ifc_len, 0), NULL };
+	at[1] = OUTPUT((unsigned long)list.ifc_buf, MAX(list.ifc_len, 0));
 	if (!sched_make_unless_drawn(thread, call, &outputs))
 		return CALL_DONE;
 	if (!sched_read(thread, call->args[2], &list, sizeof(list)))
@@ -54,7 +54,7 @@ static enum action list_interfaces(struct thread *thread, struct call *call)
 
 static enum action on_device(struct thread *thread, struct call *call, struct detpmu_file *file)
 {
-	static const struct row outside = { .name = "a terminal outside it", .treatment = IS_NAMED };
+	static const struct row outside = ROW("a terminal outside it", 0, IS_NAMED, 0);
 
 	if (sched_is_new_terminal(sched_of(thread), file))
 		sched_keep_terminal_number(thread, file);
@@ -149,8 +149,7 @@ static enum action on_getsockopt(struct thread *thread, struct call *call)
 		at[1].length = MIN(at[1].length, (size_t)length);
 	if ((kept || row->treatment == IS_VARYING) && at[1].length &&
 	    sched_pins_result(thread, call))
-		sched_fill(thread, (struct output){ at[1].address + kept, at[1].length - kept, NULL },
-			   0);
+		sched_fill(thread, OUTPUT(at[1].address + kept, at[1].length - kept), 0);
 	return sched_store_made(thread, call, &outputs);
 }
 

@@ -27,7 +27,7 @@ struct written {
 
 struct row {
 	const char *name;
-	const char *digits;	/* a system call's number, or a name if there is no such call here */
+	const char *digits;	/* a system call's number, unless there is no such call here */
 	unsigned int number;
 	enum treatment treatment;
 	struct written written;

@@ -61,8 +61,8 @@ tracers() {
 # With no extra time, a nap would take a million rounds.
 few_rounds() {
 	seeded 1 first posix "$@"
-	echo "$out" | awk '$1 == "rounds" { seen++; if ($2 > 500) exit 1 } END { if (!seen) exit 1 }' ||
-		fail "a poll is slow: $out"
+	has "$out" rounds
+	awk '$1 == "rounds" && $2 > 500 { exit 1 }' stdout || fail "a poll is slow: $out"
 	replays first "$out"
 }
 

@@ -56,7 +56,6 @@ static const unsigned long table_set[TABLE_ROOM / LONG_BIT] = { 1UL << EMPTY };
 static const uint64_t no_signals;
 static const uint32_t futex_word;
 static const char root[] = "/", missing[] = "/missing", own_stdin[] = "/proc/self/fd/0";
-const char data[DATA_SIZE] = "data";
 static const struct pollfd idle_polls[] = { { EMPTY, POLLIN, -1 }, { -1, POLLIN, -1 } };
 static const struct pollfd ready_polls[] = { { EMPTY, POLLIN, -1 }, { READY, POLLIN, -1 } };
 static const struct sigevent silent = { .sigev_notify = SIGEV_NONE };
@@ -246,7 +245,8 @@ static const struct trial clocks[] = {
 	{ CALL(settimeofday, " overfull", IN_AS(overfull, REQUIRED)) },
 #ifdef SYS_clock_gettime64
 	{ CALL(clock_settime64, " monotonic", N(CLOCK_MONOTONIC), IN(wide_brief)) },
-	{ CALL(clock_adjtime64, " no clock", N(NO_CLOCK), { .size = 208, .flags = FIRST_IS_ZERO }) },
+	{ CALL(clock_adjtime64, " no clock", N(NO_CLOCK),
+	       { .size = 208, .flags = FIRST_IS_ZERO }) },
 	{ CALL(clock_gettime64, "", N(CLOCK_REALTIME), OUT(16)) },
 	{ CALL(clock_getres_time64, "", N(CLOCK_REALTIME), OUT(16)) },
 #endif

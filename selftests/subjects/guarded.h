@@ -62,7 +62,8 @@ enum {
 extern const struct family families[];
 extern const struct trial change_trials[], lookup_trials[], process_trials[], socket_trials[],
 	ipc_trials[];
-extern const char data[DATA_SIZE];
+
+static const char data[DATA_SIZE] = "data";
 
 /* Give a new descriptor that number. */
 void move(int fd, int number);

@@ -97,13 +97,13 @@ struct detpmu_sched {
 	const struct rule *rules[DETPMU_MAX_CALLS];
 	struct detpmu_exits exits;
 	DECLARE_LIST(struct detpmu_file, inherited);
+	DECLARE_LIST(struct thread *, contenders);	/* in the order of their blocking */
 	struct loopback loopback;
 	struct {
 		struct own_terminal *at;
 		size_t count;
 	} terminals;
 	int barrier[2];			/* the ends of one of our own, plus one */
-	DECLARE_LIST(struct thread *, contenders);	/* in the order of their blocking */
 	struct {
 		struct ipc_object *at;
 		size_t count;
