@@ -191,9 +191,10 @@ struct dentry *entry_of_root(struct tracker *tracker)
 struct dentry *entry_renew(struct tracker *tracker, struct dentry *entry)
 {
 	struct statx status;
-	struct dentry *next = entry->parent ? examine(tracker, entry->parent, entry->name, &status) :
-					     NULL;
+	struct dentry *next = NULL;
 
+	if (entry->parent)
+		next = examine(tracker, entry->parent, entry->name, &status);
 	if (!next)
 		return NULL;
 	tdelete(entry, &entry->parent->children, by_name);
@@ -201,6 +202,30 @@ struct dentry *entry_renew(struct tracker *tracker, struct dentry *entry)
 	bind_node(tracker, next, &status);
 	put_in(tracker, next);
 	return next;
+}
+
+/* A replay has it from the start, and hides it from as many lookups. Its contents may not last. */
+static void take_place(struct tracker *tracker, struct dentry *absent, struct dentry *entry,
+		       const struct statx *status)
+{
+	absent->file->use.size = absent->misses;
+	save_flags(tracker, absent->file, FILE_CHANGED);
+	tdelete(absent, &absent->parent->children, by_name);
+	entry->file = save_first_state(tracker, entry, status);
+	entry->moved = true;
+	bind_node(tracker, entry, status);
+	put_in(tracker, entry);
+}
+
+void entry_appear(struct tracker *tracker, struct dentry *entry)
+{
+	struct statx status;
+	struct dentry *next = examine(tracker, entry->parent, entry->name, &status);
+
+	if (next && !next->type)
+		free_entry(tracker->entries.at[--tracker->entries.count]);
+	else if (next)
+		take_place(tracker, entry, next, &status);
 }
 
 void entry_exchange(struct tracker *tracker, struct dentry *first, struct dentry *second)
@@ -228,13 +253,35 @@ static bool is_the_kernels(const struct dentry *directory, const char *name)
 	       strcmp(name, "shm") != 0;
 }
 
+static bool is_missed(const struct tracker *tracker, const struct dentry *entry)
+{
+	const struct recorded_file *file = entry ? entry->file : NULL;
+
+	if (tracker->replays)
+		return file && file->absent && entry->misses < file->absent->use.size;
+	return file && !entry->type && !entry->rebound;
+}
+
 static struct dentry *look_up(struct tracker *tracker, struct dentry *directory, const char *name)
 {
+	uint64_t idle_ns = detpmu_sched_summary(tracker->sched)->idle_ns;
 	struct dentry *entry = entry_child(directory, name);
 
-	if (entry)
-		return entry->stale ? entry_renew(tracker, entry) : entry;
-	return is_the_kernels(directory, name) ? NULL : discover(tracker, directory, name);
+	if (!entry) {
+		entry = is_the_kernels(directory, name) ? NULL : discover(tracker, directory, name);
+	} else if (entry->stale) {
+		entry = entry_renew(tracker, entry);
+	} else if (!tracker->replays && is_missed(tracker, entry) && entry->idle_ns != idle_ns) {
+		/* The run has waited for the outside since. */
+		entry_appear(tracker, entry);
+		entry = entry_child(directory, name);
+	}
+	if (!is_missed(tracker, entry))
+		return entry;
+	entry->misses++;
+	entry->idle_ns = idle_ns;
+	tracker->missed = entry;
+	return tracker->replays ? NULL : entry;
 }
 
 /* @link is one of those in /proc/PID. */
@@ -299,6 +346,7 @@ static void take_step(struct walk *walk)
 
 	if (!walk->at->parent && take_own_link(&walk->rest, link)) {
 		walk->at = known_at_link(walk->thread, link);
+		sched_tracker(walk->thread)->took_own_link = true;
 		return;
 	}
 	walk->rest = strchrnul(name, '/');
@@ -348,7 +396,8 @@ static struct dentry *directory_at_link(struct thread *thread, const char *link)
 	struct dentry *top = sched_tracker(thread)->top;
 	char path[PATH_MAX];
 
-	if (!known_at_link(thread, link) && !sched_link_target(sched_state(thread)->tid, link, path))
+	if (!known_at_link(thread, link) &&
+	    !sched_link_target(sched_state(thread)->tid, link, path))
 		walk_from(thread, top, top, path, true);
 	return known_at_link(thread, link);
 }
@@ -374,7 +423,9 @@ struct dentry *entry_of_fd(struct thread *thread, int fd)
 
 	if (fd == AT_FDCWD)
 		return entry_of_cwd(thread);
-	node = sched_file(thread, fd, &file) ? NULL : sched_node_in(thread, &file, NULL, file.inode);
+	if (sched_file(thread, fd, &file))
+		return NULL;
+	node = sched_node_in(thread, &file, NULL, file.inode);
 	if (!node || node->entry || !S_ISDIR(file.mode))
 		return node ? node->entry : NULL;
 	snprintf(link, sizeof(link), "fd/%d", fd);

@@ -95,6 +95,16 @@ enum action sched_fstatat(struct thread *thread, struct call *call);
 enum action sched_statx(struct thread *thread, struct call *call);
 enum action sched_getdents(struct thread *thread, struct call *call);
 
+/*
+ * direct.c: make a stat(2) of the thread's, on @fd unless that is negative, into the kernel's
+ * @status; or return false. The owners are then to be hidden as the thread would find them.
+ */
+bool sched_stat_directly(struct thread *thread, struct call *call, int fd, void *status);
+void sched_hide_owners(struct thread *thread, struct statx *status);
+
+/* lookups.c: a stat(2) has succeeded. */
+void sched_note_found(struct thread *thread, const struct call *call);
+
 /* shown.c: before the rest of @status is pinned. */
 void sched_show_as_recorded(struct thread *thread, struct statx *status);
 

@@ -15,6 +15,8 @@
 #define MAX_INTERPRETERS	6
 #define FIRST_LINE_BYTES	256
 
+typedef ElfW(Ehdr) elf_header_t;
+
 static void note_read(struct tracker *tracker, const struct dentry *entry)
 {
 	if (!entry->file || !S_ISREG(entry->type))
@@ -24,7 +26,7 @@ static void note_read(struct tracker *tracker, const struct dentry *entry)
 		restore_check_unrecorded(tracker, entry->file, NULL);
 }
 
-static bool find_loader(int fd, const ElfW(Ehdr) *header, char path[PATH_MAX])
+static bool find_loader(int fd, const elf_header_t *header, char path[PATH_MAX])
 {
 	ElfW(Phdr) segment;
 
@@ -46,7 +48,7 @@ static bool find_interpreter(struct tracker *tracker, const struct dentry *entry
 {
 	int fd = openat(tracker->root, entry_path(entry, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	union {
-		ElfW(Ehdr) header;
+		elf_header_t header;
 		char line[FIRST_LINE_BYTES + 1];
 	} head = { .line = "" };
 	bool found = fd >= 0 && pread(fd, head.line, FIRST_LINE_BYTES, 0) >= 0;
@@ -100,22 +102,29 @@ void sched_note_first_program(struct thread *thread)
 	} while (*search++);
 }
 
-static bool may_write(const struct dentry *entry)
+/* Its mode may have changed, and is not all that counts. */
+static bool may_write(const struct tracker *tracker, const struct dentry *entry)
 {
-	const struct recorded_file *file = entry->file;
+	char path[PATH_MAX];
 
-	return !file || (file->access & W_OK) || (file->same->state && file->same->state->altered);
+	return !entry->file || (entry->file->access & W_OK) ||
+	       (!tracker->replays &&
+		!faccessat(tracker->root, entry_path(entry, path), W_OK, AT_EACCESS));
 }
 
 static void before_open(struct tracker *tracker, const struct dentry *entry, int flags)
 {
-	if ((flags & (O_PATH | O_DIRECTORY)) || (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL))
+	bool writes;
+
+	if (!S_ISREG(entry->type) || (flags & (O_PATH | O_DIRECTORY)) ||
+	    (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL))
 		return;
-	if ((flags & O_TRUNC) && may_write(entry) && S_ISREG(entry->type))
+	writes = (flags & (O_ACCMODE | O_TRUNC)) && may_write(tracker, entry);
+	if (writes && (flags & O_TRUNC))
 		save_before_loss(tracker, entry);
-	else if ((flags & O_ACCMODE) && may_write(entry))
+	else if (writes)
 		save_before_write(tracker, entry);
-	if (!(flags & O_TRUNC) && ((flags & O_ACCMODE) != O_WRONLY || may_write(entry)))
+	if (!(flags & O_TRUNC) && (writes || (flags & O_ACCMODE) != O_WRONLY))
 		note_read(tracker, entry);
 }
 
@@ -155,7 +164,7 @@ static void note_operand(struct thread *thread, const struct call *call, unsigne
 	else if (operand->access == WRITES)
 		before_open(tracker, entry, O_WRONLY);
 	else if ((renames(kind) || operand->access == REMOVES) && entry->parent &&
-		 may_write(entry->parent))
+		 may_write(tracker, entry->parent))
 		save_before_loss(tracker, entry);
 }
 
@@ -187,17 +196,34 @@ static void note_address(struct thread *thread, const struct call *call)
 	}
 }
 
-void sched_note_lookups(struct thread *thread, const struct call *call)
+bool sched_note_lookups(struct thread *thread, const struct call *call)
 {
 	struct files *files = sched_pins(thread)->files;
+	const struct file_call *kind = sched_file_call(call);
+	struct tracker *tracker = files->tracker;
 
 	files->path_address = 0;
-	if (!files->tracker)
-		return;
+	if (!tracker)
+		return true;
+	tracker->took_own_link = false;
+	tracker->missed = NULL;
+	direct_note_call(thread, call);
 	if (call->nr == SYS_bind || call->nr == SYS_connect)
 		note_address(thread, call);
-	for (unsigned int i = 0; i < sched_file_call(call)->count; i++)
+	for (unsigned int i = 0; i < kind->count; i++)
 		note_operand(thread, call, i);
+	return !tracker->replays || !tracker->missed || !kind->count;
+}
+
+void sched_note_found(struct thread *thread, const struct call *call)
+{
+	struct tracker *tracker = sched_tracker(thread);
+
+	if (!tracker || tracker->replays || !tracker->missed)
+		return;
+	tracker->missed->misses--;
+	entry_appear(tracker, tracker->missed);
+	note_operand(thread, call, 0);
 }
 
 static void mark_altered(struct tracker *tracker, const struct dentry *entry)
@@ -283,7 +309,8 @@ int sched_compare_errors(const void *left, const void *right)
 {
 	const struct file_error *a = left, *b = right;
 
-	return COMPARE(a->thread, b->thread) ?: COMPARE(a->count, b->count) ?: COMPARE(a->nr, b->nr);
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->count, b->count) ?:
+	       COMPARE(a->nr, b->nr);
 }
 
 long sched_recorded_error(struct thread *thread, const struct call *call)

@@ -23,8 +23,6 @@ struct restore {
 	bool packed;
 	struct rebuild rebuild;
 	const struct recorded_file *differs;	/* the first that does */
-	unsigned int nr_lost;
-	char lost[1536];
 
 	/* In the child that fills the root. */
 	int root;
@@ -61,13 +59,31 @@ static void mark_rebuilt(struct tracker *tracker, struct recorded_file *file)
 	}
 }
 
-static void note_lost(struct restore *restore, const char *path, enum file_match match)
+static void note_lost(struct tracker *tracker, const char *path, enum file_match match)
 {
-	size_t length = strlen(restore->lost);
+	if (!tracker->nr_lost++) {
+		free(tracker->suspect);
+		tracker->suspect = NULL;
+	}
+	suspect(tracker, "%s, which the recording read, %s; put it back, or record again", path,
+		file_match_text(match));
+	if (tracker->nr_lost <= MAX_NAMED)
+		sched_warn(tracker->sched, "%s %s", path, file_match_text(match));
+	else
+		sched_warn(tracker->sched, "more files are not as the recording read them");
+}
 
-	if (restore->nr_lost++ < MAX_NAMED)
-		snprintf(restore->lost + length, sizeof(restore->lost) - length, "\n  %s %s", path,
-			 file_match_text(match));
+/* A copy has another change time, and a program that is installed again another of each. */
+static void note_alike(struct tracker *tracker, const struct recorded_file *file, const char *path)
+{
+	static const char text[] = "may have changed since the recording, which hashed only a part of it";
+	struct stat status;
+
+	if (!(file->use.flags & FILE_BY_ID) && !stat(path, &status) &&
+	    (status.st_mtim.tv_sec != file->status.seconds ||
+	     status.st_mtim.tv_nsec != file->status.nanoseconds))
+		sched_warn(tracker->sched, "%s %s", path, text);
+	suspect(tracker, "%s %s", path, text);
 }
 
 /* Returns whether they are at @path. */
@@ -76,14 +92,12 @@ static bool find_contents(struct restore *restore, struct recorded_file *file, c
 	char source[PATH_MAX];
 	enum file_match match = file_locate(&restore->tracker->tree, file, source);
 
-	if (match >= FILE_DIFFERENT) {
-		note_lost(restore, source, match);
+	if (match >= FILE_DIFFERENT)
+		note_lost(restore->tracker, source, match);
+	if (match == FILE_GONE)
 		return false;
-	}
 	if (match == FILE_ALIKE)
-		suspect(restore->tracker,
-			"%s has been written since the recording, which has a hash of only a part of it",
-			source);
+		note_alike(restore->tracker, file->same, source);
 	file->source = strdup(source);
 	if (!file->source)
 		sched_end(restore->tracker->sched, DETPMU_FAILED, "out of memory");
@@ -144,9 +158,11 @@ static void compare(struct restore *restore, struct recorded_file *file)
 
 static bool is_made(const struct restore *restore, const struct recorded_file *file)
 {
+	bool gone = !file->source &&
+		    (file->same->use.flags & (FILE_READ | FILE_SAVED | FILE_LEFT_OUT)) == FILE_READ;
 	char path[PATH_MAX];
 
-	return file->status.mode && (!file->parent || is_rebuilt(file->parent)) &&
+	return file->status.mode && !gone && (!file->parent || is_rebuilt(file->parent)) &&
 	       !sandbox_is_shared(restore->sandbox, file_path(file, path));
 }
 
@@ -167,7 +183,7 @@ static int make_regular(const struct restore *restore, const struct recorded_fil
 	if (file->same != file && is_rebuilt(file->same) && is_made(restore, file->same))
 		return linkat(restore->root, file_path(file->same, first) + 1, restore->root, name,
 			      0) ? errno : 0;
-	if (file->source && !is_mounted(file))
+	if (file->source && file_size(file) && !is_mounted(file))
 		return copy_file_at(AT_FDCWD, file->source, &plain, restore->root, name);
 	fd = openat(restore->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	error = fd < 0 || ftruncate(fd, (off_t)file_size(file)) ? errno : 0;
@@ -191,27 +207,38 @@ static int make_file(const struct restore *restore, const struct recorded_file *
 	       errno : 0;
 }
 
-/* In a user namespace all is the user's, who may do with it just what the recording's could. */
+/* An access control list may have allowed more than the mode. What was refused is on record. */
+static mode_t allowed_access(const struct recorded_file *file)
+{
+	return file->access | (file->use.flags & FILE_READ ? R_OK : 0) |
+	       (is_rebuilt(file) ? W_OK : 0);
+}
+
+/* All is an ordinary user's own, who may do with it just what the recording's user could. */
 static int set_status(const struct restore *restore, const struct recorded_file *file,
 		      const char *name)
 {
 	const struct file_status *status = &file->same->status;
 	const struct timespec time = { (time_t)status->seconds, (long)status->nanoseconds };
-	mode_t mode = status->mode & (ACCESSPERMS | S_ISVTX | (S_ISDIR(status->mode) ? S_ISGID : 0));
+	mode_t mode = status->mode & ~(S_IFMT | S_ISUID | (S_ISDIR(status->mode) ? 0 : S_ISGID));
+	uid_t uid = restore->rebuild.uid;
 
-	if ((restore->sandbox->own_users ||
-	     fchownat(restore->root, name, status->uid, status->gid, AT_SYMLINK_NOFOLLOW)) &&
-	    restore->rebuild.uid)
-		mode = (mode & ~S_IRWXU) | file->same->access << 6;
+	if (uid && uid != status->uid)
+		mode = (mode & ~0700) | allowed_access(file->same) << 6;
+	if (!restore->sandbox->own_users &&
+	    fchownat(restore->root, name, uid ?: status->uid, status->gid, AT_SYMLINK_NOFOLLOW) &&
+	    errno != EINVAL)
+		return errno;
 	if (!S_ISLNK(status->mode) && fchmodat(restore->root, name, mode, 0))
 		return errno;
 	utimensat(restore->root, name, (struct timespec[]){ time, time }, AT_SYMLINK_NOFOLLOW);
 	return 0;
 }
 
-static int for_each_made(const struct restore *restore,
-			 int (*act)(const struct restore *restore, const struct recorded_file *file,
-				    const char *name))
+typedef int (*file_action_t)(const struct restore *restore, const struct recorded_file *file,
+			     const char *name);
+
+static int for_each_made(const struct restore *restore, file_action_t act)
 {
 	char path[PATH_MAX];
 
@@ -364,13 +391,9 @@ void restore_files(struct tracker *tracker)
 	}
 	list_for_each(file, &tracker->tree.files)
 		compare(&restore, *file);
-	if (restore.nr_lost)
-		sched_end(tracker->sched, DETPMU_DIVERGED,
-			  "the replay would diverge, since %u of the files that the recording read %s not as before:%s\nput that back, or record again; \"detpmu pack\" keeps a recording with its files",
-			  restore.nr_lost, restore.nr_lost == 1 ? "is" : "are", restore.lost);
-	else if (restore.sandbox && cwd &&
-		 (restore.differs || !is_here(cwd) || start->uid != geteuid() ||
-		  start->gid != getegid()))
+	if (restore.sandbox && cwd &&
+	    (restore.differs || !is_here(cwd) || start->uid != geteuid() ||
+	     start->gid != getegid()))
 		rebuild(&restore, cwd);
 	else
 		take_as_found(&restore, cwd);
@@ -401,7 +424,8 @@ void restore_check_unrecorded(struct tracker *tracker, const struct recorded_fil
 	if (sandbox_is_shared(sandbox, path))
 		return;
 	if (name && lstat(path, &status))
-		suspect(tracker, "the program has looked for %s, which the recording did not", path);
+		suspect(tracker, "the program has looked for %s, which the recording did not",
+			path);
 	else
 		sched_end(tracker->sched, DETPMU_DIVERGED,
 			  "the program %s %s, which the recording did not, so the inputs do not have it",

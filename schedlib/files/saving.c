@@ -56,7 +56,8 @@ struct recorded_file *save_first_state(struct tracker *tracker, const struct den
 	if (status) {
 		model.same = earlier_link(tracker, status);
 		model.access = access_to(tracker, status);
-		model.ctime_ns = status->stx_ctime.tv_sec * NS_PER_SECOND + status->stx_ctime.tv_nsec;
+		model.ctime_ns = status->stx_ctime.tv_sec * NS_PER_SECOND +
+				 status->stx_ctime.tv_nsec;
 		model.status = file_status_of(tracker, status);
 	}
 	err = file_tree_add(&tracker->tree, &model);
@@ -208,6 +209,20 @@ void save_before_loss(struct tracker *tracker, const struct dentry *entry)
 		twalk_r(entry->children, save_if_read, tracker);
 }
 
+static bool is_disturbed(struct tracker *tracker, const struct dentry *directory)
+{
+	struct file_state *state = file_state(tracker, directory->file);
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (state && !state->checked) {
+		state->checked = true;
+		state->disturbed = fstatat(tracker->root, entry_path(directory, path), &status,
+					   0) || file_ctime(&status) != directory->file->ctime_ns;
+	}
+	return state && state->disturbed;
+}
+
 static bool has_changed(struct tracker *tracker, const struct dentry *entry)
 {
 	const struct recorded_file *file = entry->file;
@@ -217,7 +232,8 @@ static bool has_changed(struct tracker *tracker, const struct dentry *entry)
 	if (!file || entry->rebound || (file->use.flags & FILE_CHANGED) ||
 	    (entry->type && (file->same->use.flags & ~FILE_BY_ID) != FILE_READ) || has_moved(entry))
 		return false;
-	if (fstatat(tracker->root, entry_path(entry, path), &status, AT_SYMLINK_NOFOLLOW))
+	if ((!entry->type && !is_disturbed(tracker, entry->parent)) ||
+	    fstatat(tracker->root, entry_path(entry, path), &status, AT_SYMLINK_NOFOLLOW))
 		return false;
 	return !entry->type || (uint64_t)status.st_size != file->same->use.size;
 }
@@ -230,7 +246,8 @@ void save_check_outside(struct tracker *tracker)
 		if (!tracker->replays && has_changed(tracker, *entry)) {
 			sched_warn(tracker->sched,
 				   "%s was %s from outside while the program ran, so a replay may not work",
-				   file_path((*entry)->file, path), (*entry)->type ? "changed" : "made");
+				   file_path((*entry)->file, path),
+				   (*entry)->type ? "changed" : "made");
 			return;
 		}
 	}

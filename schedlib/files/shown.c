@@ -46,11 +46,12 @@ void sched_show_as_recorded(struct thread *thread, struct statx *status)
 {
 	uint64_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
 	struct tracker *tracker = sched_tracker(thread);
-	const struct node *node = tracker ? sched_node(sched_pins(thread), device, status->stx_ino) :
-					    NULL;
 	const struct recorded_file *file;
+	const struct node *node = NULL;
 	struct file_state *state;
 
+	if (tracker)
+		node = sched_node(sched_pins(thread), device, status->stx_ino);
 	if (!node || !node->entry)
 		return;
 	if (tracker->replays)

@@ -76,10 +76,15 @@ static enum action old_status(struct thread *thread, struct call *call, int fd,
 			       unsigned long path, unsigned long address)
 {
 	struct kernel_stat old;
+	bool direct = sched_stat_directly(thread, call, fd, &old);
 	struct statx status;
 
-	if (!sched_perform(thread, call) && !sched_read(thread, address, &old, sizeof(old))) {
+	if (direct ? !call->result :
+	    !sched_perform(thread, call) && !sched_read(thread, address, &old, sizeof(old))) {
+		sched_note_found(thread, call);
 		status = widen(&old);
+		if (direct)
+			sched_hide_owners(thread, &status);
 		pin(thread, fd, &status);
 		narrow(&status, &old);
 		call->result = sched_write(thread, address, &old, sizeof(old));
@@ -126,6 +131,7 @@ enum action sched_statx(struct thread *thread, struct call *call)
 	struct statx status;
 
 	if (!sched_perform(thread, call) && !sched_read(thread, call->args[4], &status, shown)) {
+		sched_note_found(thread, call);
 		memset((char *)&status + shown, 0, sizeof(status) - shown);
 		status.stx_mask = STATX_SHOWN;
 		pin(thread, fd, &status);

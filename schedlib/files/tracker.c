@@ -113,9 +113,6 @@ static void open_tracker(struct detpmu_sched *sched, struct files *files)
 		return;
 	}
 	list_sort(&tracker->tree.errors, sched_compare_errors);
-	sched_choose_call(sched, SYS_access);
-	sched_choose_call(sched, SYS_faccessat);
-	sched_choose_call(sched, SYS_faccessat2);
 	sched_catch_all(sched, sched_tracker_rules);
 }
 
@@ -162,15 +159,23 @@ void sched_files_start(struct thread *thread)
 		save_words(tracker, INPUT_FILE_START, 0, start, sizeof(*start));
 	}
 	sched_note_first_program(thread);
+	direct_begin(thread);
 }
 
 const char *sched_files_end(struct detpmu_sched *sched)
 {
 	struct tracker *tracker = sched->pinned->files->tracker;
 
-	if (tracker)
-		save_check_outside(tracker);
-	return tracker ? tracker->suspect : NULL;
+	if (!tracker)
+		return NULL;
+	save_check_outside(tracker);
+	if (tracker->nr_lost &&
+	    (sched->outcome == DETPMU_ENDED || sched->outcome == DETPMU_DEADLOCKED)) {
+		sched->outcome = DETPMU_UNDER_WAY;
+		sched_end(sched, DETPMU_DIVERGED,
+			  "diverged in its files, though no switch shows it");
+	}
+	return tracker->suspect;
 }
 
 void sched_files_close(struct pinned *pinned)

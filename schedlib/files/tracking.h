@@ -20,6 +20,8 @@ struct dentry {
 	uint64_t device;		/* as in the recording */
 	struct recorded_file *file;	/* what it was at the start; NULL if the run has made it */
 	void *children;			/* for tsearch() */
+	uint64_t misses;		/* lookups that have not found it */
+	uint64_t idle_ns;		/* the run's, at the last of them */
 	bool rebound;			/* the run has given the name another file, or none */
 	bool moved;			/* it is not where it was at the start */
 	bool stale;			/* a socket may have been bound to it */
@@ -36,6 +38,7 @@ struct file_state {
 	bool emptied, written;
 	bool altered;			/* its mode or its links */
 	bool executed;
+	bool checked, disturbed;	/* at the end: whether a directory has been written */
 	bool rebuilt;			/* the replay's world has its own */
 };
 
@@ -55,7 +58,14 @@ struct tracker {
 	/* Those of the call that is being served, and its flags if it opens. */
 	struct dentry *operands[2];
 	int flags;
+	struct dentry *missed;		/* the name at which its last path came to nothing */
+	bool took_own_link;		/* one of them leads through /proc/self */
 
+	bool direct;			/* see direct.c */
+	bool hides_owners;		/* the program's user namespace shows others as these: */
+	uint32_t nobody, nogroup;
+
+	unsigned int nr_lost;		/* files that are not as the recording read them */
 	char *suspect;			/* what may make the replay diverge */
 };
 
@@ -74,6 +84,8 @@ struct dentry *entry_child(const struct dentry *directory, const char *name);
 const char *entry_path(const struct dentry *entry, char path[PATH_MAX]);
 /* Its name has another file now, or none. Returns the entry that takes its place. */
 struct dentry *entry_renew(struct tracker *tracker, struct dentry *entry);
+/* A recording's lookup has found it after all, so the outside has made it. */
+void entry_appear(struct tracker *tracker, struct dentry *entry);
 void entry_exchange(struct tracker *tracker, struct dentry *first, struct dentry *second);
 void entries_close(struct tracker *tracker);
 /* That of the first of its hard links; NULL for want of memory. */
@@ -92,6 +104,10 @@ void save_before_write(struct tracker *tracker, const struct dentry *entry);
 void save_before_loss(struct tracker *tracker, const struct dentry *entry);
 /* Warn of what has changed from outside while the run went on. */
 void save_check_outside(struct tracker *tracker);
+
+/* direct.c */
+void direct_begin(struct thread *thread);
+void direct_note_call(struct thread *thread, const struct call *call);
 
 /* restore.c */
 /* Before the program starts: give it the files that its recording had, or end the run. */

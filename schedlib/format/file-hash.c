@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -43,6 +44,19 @@ int file_hash_whole(int fd, uint64_t size, uint64_t *hash)
 	return err;
 }
 
+/* The same as file_hash_whole(), without the copy. */
+static bool hash_in_place(int fd, struct file_use *use)
+{
+	char *bytes = mmap(NULL, use->size, PROT_READ, MAP_SHARED, fd, 0);
+	bool readable = bytes != MAP_FAILED && !madvise(bytes, use->size, MADV_POPULATE_READ);
+
+	for (size_t at = 0; readable && at < use->size; at += FILE_CHUNK)
+		use->hash = file_hash_bytes(use->hash, bytes + at, MIN(use->size - at, FILE_CHUNK));
+	if (bytes != MAP_FAILED)
+		munmap(bytes, use->size);
+	return readable;
+}
+
 static int hash_as_flagged(int fd, struct file_use *use)
 {
 	int err = 0;
@@ -51,7 +65,8 @@ static int hash_as_flagged(int fd, struct file_use *use)
 	if (use->flags & FILE_BY_ID)
 		return hash_chunk(fd, 0, HEAD_BYTES, &use->hash);
 	if (use->size <= MAX_WHOLE)
-		return file_hash_whole(fd, use->size, &use->hash);
+		return use->size > FILE_CHUNK && hash_in_place(fd, use) ? 0 :
+		       file_hash_whole(fd, use->size, &use->hash);
 	for (uint64_t i = 0; !err && i < SAMPLES - 1; i++)
 		err = hash_chunk(fd, use->size / SAMPLES * i, FILE_CHUNK, &use->hash);
 	return err ?: hash_chunk(fd, use->size - FILE_CHUNK, FILE_CHUNK, &use->hash);
@@ -85,9 +100,9 @@ static enum file_match compare(const struct recorded_file *file, const char *pat
 	struct stat status;
 	int fd, err;
 
-	if (stat(path, &status))
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || access(path, R_OK))
 		return FILE_GONE;
-	if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size != use.size)
+	if ((uint64_t)status.st_size != use.size)
 		return FILE_DIFFERENT;
 	if (file_ctime(&status) == file->ctime_ns)
 		return FILE_SAME;
@@ -125,7 +140,8 @@ enum file_match file_locate(const struct file_tree *tree, const struct recorded_
 	char moved[PATH_MAX];
 
 	if (match == FILE_SAME ||
-	    !move_with_cwd(file_tree_at(tree, tree->start.cwd), file, moved) || !strcmp(moved, path))
+	    !move_with_cwd(file_tree_at(tree, tree->start.cwd), file, moved) ||
+	    !strcmp(moved, path))
 		return match;
 	other = compare(file, moved);
 	if (other < match)

@@ -8,6 +8,7 @@
 #include "file-tree.h"
 
 #define MAX_FILES	(1U << 24)
+#define MAX_HISTORY	(1U << 30)
 #define MAX_ERRNO	511
 #define PAGE_BYTES	4096
 
@@ -96,6 +97,7 @@ static bool is_status(const struct file_status *status)
 static bool fits(const struct file_tree *tree, const struct recorded_file *file)
 {
 	const struct recorded_file *same = file->same, *parent = file->parent;
+	const struct recorded_file *earlier = parent ? file_child(parent, file->name) : NULL;
 	uint64_t mode = file->status.mode;
 
 	if (!is_status(&file->status) || S_ISLNK(mode) != !!*file->target ||
@@ -107,7 +109,7 @@ static bool fits(const struct file_tree *tree, const struct recorded_file *file)
 	return parent && S_ISDIR(parent->status.mode) && is_name(file->name) &&
 	       strcmp(file->name, ".") != 0 && strcmp(file->name, "..") != 0 &&
 	       parent->path_length + 1 + strlen(file->name) < PATH_MAX &&
-	       !file_child(parent, file->name);
+	       (!earlier || !earlier->status.mode);
 }
 
 int file_tree_add(struct file_tree *tree, const struct recorded_file *model)
@@ -133,6 +135,9 @@ int file_tree_add(struct file_tree *tree, const struct recorded_file *model)
 	if (!file->parent)
 		return 0;
 	file->path_length = file->parent->path_length + 1 + length;
+	file->absent = file_child(file->parent, file->name);
+	if (file->absent)
+		tdelete(file->absent, &file->parent->children, by_name);
 	return tsearch(file, &file->parent->children, by_name) ? 0 : -ENOMEM;
 }
 
@@ -180,13 +185,14 @@ static int load_file(struct file_tree *tree, const struct detpmu_input *record)
 
 static int load_use(struct recorded_file *file, const struct detpmu_input *record)
 {
-	struct file_use *use = &file->use;
+	struct file_use use;
 
-	if (take_words(record, use, sizeof(*use)) || (use->flags & ~FILE_FLAGS) ||
-	    use->size > INT64_MAX)
+	if (take_words(record, &use, sizeof(use)) || (use.flags & ~FILE_FLAGS) ||
+	    use.size > INT64_MAX)
 		return -EBADMSG;
-	if (use->flags & ~FILE_CHANGED)
-		return S_ISREG(file->status.mode) && file->same == file ? 0 : -EBADMSG;
+	if ((use.flags & ~FILE_CHANGED) && (!S_ISREG(file->status.mode) || file->same != file))
+		return -EBADMSG;
+	file->use = use;
 	return 0;
 }
 
@@ -227,11 +233,10 @@ static int load_listing(struct recorded_file *file, const struct detpmu_input *r
 		if (at + 1 == end || !is_name(at + 1))
 			return -EBADMSG;
 	}
-	if ((!file->listings.count || list_last(&file->listings)->serial != serial) &&
-	    !list_try_add(&file->listings, { .serial = serial }))
-		return -ENOMEM;
-	listing = list_last(&file->listings);
-	entries = realloc(listing->entries, listing->length + length + 1);
+	listing = file->listings.count ? list_last(&file->listings) : NULL;
+	if (!listing || listing->serial != serial)
+		listing = list_try_add(&file->listings, { .serial = serial });
+	entries = listing ? realloc(listing->entries, listing->length + length + 1) : NULL;
 	if (!entries)
 		return -ENOMEM;
 	memcpy(entries + listing->length, end - length, length);
@@ -249,10 +254,15 @@ static int load_error(struct file_tree *tree, const struct detpmu_input *record)
 	return list_try_add(&tree->errors, error) ? 0 : -ENOMEM;
 }
 
-int file_tree_load(void *tree, const struct detpmu_input *record)
+int file_tree_load(void *data, const struct detpmu_input *record)
 {
+	struct file_tree *tree = data;
 	struct recorded_file *file = file_tree_at(tree, record->source);
 
+	if (record->type >= INPUT_FILE_STATUS && record->type <= INPUT_FILE_ERROR)
+		tree->history_bytes += record->length;
+	if (tree->history_bytes > MAX_HISTORY)
+		return -ENOMEM;
 	switch (record->type) {
 	case INPUT_FILE_START:
 		return load_start(tree, record);

@@ -104,7 +104,7 @@ long detpmu_sandbox_keep(const struct detpmu_sandbox *sandbox, const char *direc
 	int ret = 0;
 
 	snprintf(first, size, "%s", "");
-	for (unsigned int i = 0; !ret && i < sandbox->nr_layers; i++)
+	for (unsigned int i = 0; !ret && sandbox->entered && i < sandbox->nr_layers; i++)
 		ret = sandbox->layers[i].kind ? walk_layer(sandbox, i, &keep) : 0;
 	return ret ?: keep.count;
 }

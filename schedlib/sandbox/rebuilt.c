@@ -38,16 +38,15 @@ static int open_in(int root, const char *path)
 static int make_mount_point(int root, const char *path, bool directory)
 {
 	char name[PATH_MAX + 1];
-	struct stat status;
+	int fd;
 
 	snprintf(name, sizeof(name), "%s%s", path + 1, directory ? "/" : "");
 	for (char *slash = name; (slash = strchr(slash, '/')); *slash++ = '/') {
 		*slash = '\0';
-		if ((mkdirat(root, name, 0755) && errno != EEXIST) ||
-		    fstatat(root, name, &status, AT_SYMLINK_NOFOLLOW))
+		fd = mkdirat(root, name, 0755) && errno != EEXIST ? -1 : open_directory(root, name);
+		if (fd < 0)
 			return errno;
-		if (!S_ISDIR(status.st_mode))
-			return ENOTDIR;
+		close(fd);
 	}
 	return directory || !mknodat(root, name, S_IFREG, 0) || errno == EEXIST ? 0 : errno;
 }
@@ -63,7 +62,7 @@ static int make_mount_points(struct detpmu_sandbox *sandbox, int root)
 	}
 	for (char **share = sandbox->shares; *share; share++) {
 		errno = stat(*share, &status) ? errno :
-						make_mount_point(root, *share, S_ISDIR(status.st_mode));
+			make_mount_point(root, *share, S_ISDIR(status.st_mode));
 		if (errno)
 			return sandbox_fail(sandbox, "share", *share);
 	}

@@ -147,6 +147,7 @@ static int build_as(struct detpmu_sandbox *sandbox, const struct rebuild *rebuil
 	sandbox->gid = rebuild ? rebuild->gid : getegid();
 	snprintf(sandbox->rebuilt_cwd, PATH_MAX, "%s", rebuild ? rebuild->cwd : "");
 	sandbox->nr_layers = 0;
+	sandbox->entered = false;
 	sandbox->rebuild = rebuild;
 	error = sandbox_build(sandbox);
 	sandbox->rebuild = NULL;

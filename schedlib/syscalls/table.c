@@ -120,7 +120,8 @@ enum action sched_handle_call(struct thread *thread)
 	const struct rule *rule = sched->rules[call->nr];
 	enum action action;
 
-	sched_note_lookups(thread, call);
+	if (!sched_note_lookups(thread, call))
+		return sched_notice_polling(thread, sched_done(call, -ENOENT));
 	if (sched->contenders.count && call->nr == SYS_close && sched_close_locked(thread, call))
 		return CALL_DONE;
 	if (sched->leases && sched_await_lease(thread, call))

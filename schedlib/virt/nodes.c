@@ -67,10 +67,15 @@ uint64_t sched_real_device(const struct pinned *pinned, uint64_t device)
 	return layer ? layer->real_device : device;
 }
 
+static struct node *device_node(struct pinned *pinned, uint64_t device)
+{
+	return find_or_add(pinned, &pinned->devices, sched_real_device(pinned, device), 0);
+}
+
 /* The recording's numbers may be those of other devices here, so they are kept apart. */
 void sched_alias_device(struct pinned *pinned, uint64_t device, uint64_t recorded)
 {
-	struct node *own = find_or_add(pinned, &pinned->devices, sched_real_device(pinned, device), 0);
+	struct node *own = device_node(pinned, device);
 
 	if (own)
 		own->same = find_or_add(pinned, &pinned->devices, recorded, 1);
@@ -78,8 +83,7 @@ void sched_alias_device(struct pinned *pinned, uint64_t device, uint64_t recorde
 
 static uint32_t device_number(struct pinned *pinned, uint64_t device)
 {
-	struct node *node = find_or_add(pinned, &pinned->devices, sched_real_device(pinned, device),
-					0);
+	struct node *node = device_node(pinned, device);
 
 	if (node && node->same)
 		node = node->same;

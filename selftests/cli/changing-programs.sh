@@ -53,4 +53,15 @@ sqlite_updates() {
 	replays_and_packs
 }
 
-run_tests make_builds git_commits sqlite_updates
+gdb_sees_the_packed_program() {
+	be user
+	as_one 0 cp "$DETPMU_LIBEXEC/cli/stuck" .
+	as_one 124 detpmu run --seed 1 -o ../schedule -- ./stuck order
+	as_one 0 detpmu pack ../schedule -o ../pack
+	cp /bin/busybox stuck
+	echo 'info address left_first' >commands
+	as_one 0 detpmu replay ../pack --gdb 1 <commands
+	has "$out" '"left_first" is a function'
+}
+
+run_tests make_builds git_commits sqlite_updates gdb_sees_the_packed_program

@@ -42,13 +42,13 @@ changed_file_is_named() {
 	records_as one sh script
 	touch -d "2001-02-03 04:05:06" data cat
 	replays
-	echo two >data
+	echo >>./cat
 	as_one 125 detpmu replay ../schedule
-	has "$err" "$PWD/data has changed"
-	same "$out" ""
+	has "$err" "$PWD/cat has changed" "no switch shows it"
+	echo two >data
 	rm cat
-	as_one 125 detpmu replay ../schedule --share all
-	has "$err" "$PWD/data has changed" "$PWD/cat is gone"
+	as_one 125 detpmu replay ../schedule
+	has "${err%%diverged*}" "$PWD/data has changed" "$PWD/cat is gone"
 }
 
 # A plain run gives the order.
@@ -137,6 +137,28 @@ edited_schedule_gets_no_guess() {
 	same "$out" ""
 }
 
+file_from_outside() {
+	be root
+	(await test -e asked; mkdir new; echo answer >new/file; mv new answers) &
+	records_as answer sh -c '[ -e answers ] || : >asked
+		until [ -e answers/file ]; do sleep 0.1; done; cat answers/file'
+	replays
+	rm -r answers
+	replays
+}
+
+# A plain run gives the answers: the scheduler itself may still look where the program may not.
+stat_has_the_programs_rights() {
+	be root
+	mkdir -m 700 closed
+	: >closed/file
+	set -- sh -c "stat -c %u $PWD/closed/file; with user stat $PWD/closed/file 2>&1; true"
+	as_one 0 "$@"
+	has "$out" "Permission denied"
+	records_as "$out" "$@"
+	replays
+}
+
 # The program checks these against the rules of Linux, and passes on a plain kernel too.
 times_and_listings_keep_the_rules() {
 	be user
@@ -150,4 +172,5 @@ as_both changes_need_no_clean_up changed_file_is_named later_names_do_not_show \
 	replays_from_another_directory
 # shellcheck disable=SC2086 # a list
 run_tests $tests ids_are_the_recordings refusals_are_the_recordings writes_in_the_root_directory \
-	large_and_sparse_files edited_schedule_gets_no_guess times_and_listings_keep_the_rules
+	large_and_sparse_files edited_schedule_gets_no_guess stat_has_the_programs_rights \
+	file_from_outside times_and_listings_keep_the_rules

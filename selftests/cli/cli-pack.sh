@@ -53,7 +53,8 @@ secrets_stay_out() {
 	export TOKEN=secret-variable
 	records_as - sh -c 'cat key closed/file store /proc/self/environ | md5sum; : >store >output'
 	packs
-	has "$out" "out          12  file $PWD/key" "value of TOKEN" "does not replay" --include-private
+	has "$out" "out          12  file $PWD/key" "value of TOKEN" "does not replay" \
+		--include-private
 	respin "$pack" text >plain
 	lacks "$(strings plain)" secret-
 	as_one 125 detpmu replay "$pack"
@@ -78,6 +79,16 @@ finding_replays_from_a_pack() {
 	as_one 1 detpmu replay "$pack"
 	same "$out" "data
 input"
+}
+
+stacks_are_of_the_packed_program() {
+	be root
+	cp "$DETPMU_LIBEXEC/cli/stuck" .
+	as_one 124 detpmu run --seed 1 -o ../schedule -- ./stuck order
+	packs
+	cp /bin/busybox stuck
+	as_one 124 detpmu replay "$pack"
+	has "$err" "left_first at "
 }
 
 what_cannot_be_packed() {
@@ -131,4 +142,4 @@ bad_inputs_are_refused() {
 as_both replays_as_the_other_user
 # shellcheck disable=SC2086 # a list
 run_tests $tests secrets_stay_out finding_replays_from_a_pack what_cannot_be_packed \
-	bad_packs_are_refused bad_inputs_are_refused
+	stacks_are_of_the_packed_program bad_packs_are_refused bad_inputs_are_refused

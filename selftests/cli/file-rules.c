@@ -82,7 +82,8 @@ static void seeking(void)
 static void small_buffers(void)
 {
 	size_t page = getpagesize();
-	char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
 	int fd = open("names", O_RDONLY | O_DIRECTORY);
 
 	CHECK(pages != MAP_FAILED && !mprotect(pages + page, page, PROT_NONE));

@@ -69,7 +69,7 @@ static void check_file(const struct file_tree *tree, const struct recorded_file 
 		assert(found && S_ISDIR(found->status.mode));
 		found = file_child(found, name);
 	}
-	assert(found == file);
+	assert(found == file || !file->status.mode);
 	list_for_each(listing, &file->listings) {
 		size_t at = 0;
 

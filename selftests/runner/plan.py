@@ -55,7 +55,7 @@ ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
 DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "make", "pigz",
                    "python3-minimal", "xz-utils", "zstd")
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
-CHANGING_PACKAGES = ("gcc", "git", "make", "sqlite3")
+CHANGING_PACKAGES = ("gcc", "gdb", "git", "make", "sqlite3")
 INTERACTIVE_PACKAGES = ("bash", "curl", "redis-server")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
 
@@ -222,13 +222,14 @@ SLOW = {
     "cli-files.sh": "changes_need_no_clean_up_as_root changed_file_is_named_as_user "
                     "later_names_do_not_show_as_user replays_from_another_directory_as_root "
                     "replays_from_another_directory_as_user refusals_are_the_recordings "
-                    "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings",
+                    "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
+                    "file_from_outside stat_has_the_programs_rights",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
                       "finding_on_a_full_disk replaced_files_are_private",
     "cli-pack.sh": "replays_as_the_other_user_as_user finding_replays_from_a_pack "
-                   "what_cannot_be_packed bad_packs_are_refused",
+                   "what_cannot_be_packed bad_packs_are_refused stacks_are_of_the_packed_program",
     "cli-pinned.sh": "proc_is_the_same_each_time",
     "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
     "cli-stat.sh": "too_many_events_need_passes",

@@ -219,7 +219,7 @@ static int debug(struct replay *replay)
 		die("cannot hand the program to gdb: %s", strerror(-error));
 	message("thread %" PRIu32 " stands at %" PRIu64 "; what runs on from here is not scheduled",
 		thread, count);
-	return gdb_run(chosen.pid, chosen.tid);
+	return gdb_run(chosen.pid, chosen.tid, replay->file.is_pack);
 }
 
 static int conclude(struct replay *replay)

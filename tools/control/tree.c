@@ -275,7 +275,7 @@ static int debug(struct loop *loop)
 			forget(loop, thread);
 		}
 	}
-	return gdb_run(pid, tid);
+	return gdb_run(pid, tid, false);
 }
 
 int tree_run(struct tree *tree)

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,17 +128,36 @@ static unsigned int gdb_number(pid_t pid, pid_t tid)
 	return number;
 }
 
-static _Noreturn void become_gdb(pid_t pid, pid_t tid)
+/* To read the program's files gdb enters its mounts, which takes capabilities in its namespace. */
+static void join_users(pid_t pid)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	char path[32];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || setns(fd, CLONE_NEWUSER) || syscall(SYS_capget, &header, sets))
+		return;
+	sets->inheritable = CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_SYS_CHROOT);
+	syscall(SYS_capset, &header, sets);
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_ADMIN, 0, 0);
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_CHROOT, 0, 0);
+}
+
+static _Noreturn void become_gdb(pid_t pid, pid_t tid, bool own_files)
 {
 	char process[16], select[32];
 
 	snprintf(process, sizeof(process), "%d", pid);
 	snprintf(select, sizeof(select), "thread %u", gdb_number(pid, tid));
+	if (own_files)
+		join_users(pid);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signals_restore();
 	execl(program, "gdb", "-q",
-	      /* The program's mounts are ours, and entering its namespace would take root. */
-	      "-iex", "set sysroot /",
+	      "-iex", own_files ? "set sysroot target:" : "set sysroot /",
 	      /* This signal is what holds the threads. */
 	      "-ex", "handle SIGSTOP nostop noprint nopass",
 	      "-ex", "set scheduler-locking step",
@@ -177,7 +199,7 @@ static _Noreturn void become_keeper(pid_t parent)
 	_exit(EXIT_SUCCESS);
 }
 
-int gdb_run(pid_t pid, pid_t tid)
+int gdb_run(pid_t pid, pid_t tid, bool own_files)
 {
 	int signal_fd = signals_catch(), status = STATUS_FAILED;
 	pid_t self = getpid(), keeper = fork(), gdb;
@@ -186,7 +208,7 @@ int gdb_run(pid_t pid, pid_t tid)
 		become_keeper(self);
 	gdb = keeper < 0 ? keeper : fork();
 	if (!gdb)
-		become_gdb(pid, tid);
+		become_gdb(pid, tid, own_files);
 	if (gdb < 0)
 		message("cannot start gdb: %s", strerror(errno));
 	signals_unblock();

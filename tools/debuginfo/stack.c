@@ -18,6 +18,7 @@ struct image {
 	int memory;
 	struct maps maps;
 	Dwfl *dwfl;
+	char root[32];
 
 	/* During an unwinding. */
 	const struct detpmu_regs *regs;
@@ -66,6 +67,16 @@ static bool set_registers(Dwfl_Thread *thread, void *data)
 	return true;
 }
 
+static int set_root(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr start,
+		    void *root)
+{
+	(void)module;
+	(void)name;
+	(void)start;
+	*user_data = root;
+	return DWARF_CB_OK;
+}
+
 struct image *image_open(pid_t tid)
 {
 	static const Dwfl_Thread_Callbacks callbacks = {
@@ -85,6 +96,8 @@ struct image *image_open(pid_t tid)
 	image->dwfl = symbols_begin();
 	dwfl_linux_proc_report(image->dwfl, tid);
 	dwfl_report_end(image->dwfl, NULL, NULL);
+	snprintf(image->root, sizeof(image->root), "/proc/%d/root", tid);
+	dwfl_getmodules(image->dwfl, set_root, image->root, 0);
 	dwfl_attach_state(image->dwfl, NULL, tid, &callbacks, image);
 	return image;
 }

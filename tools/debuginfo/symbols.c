@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "debuginfo.h"
 #include "util.h"
@@ -10,10 +13,27 @@ struct symbols {
 	Dwarf_Addr start;
 };
 
+/* A module's user data, if any, is the way to its process's root, which may have other files. */
+static int find_elf(Dwfl_Module *module, void **root, const char *name, Dwarf_Addr base,
+		    char **file_name, Elf **elf)
+{
+	char *path = *root && *name == '/' ? path_with_suffix(*root, name) : NULL;
+	struct stat status;
+	int fd = -1;
+
+	if (path && !stat(path, &status) && S_ISREG(status.st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+	free(path);
+	if (fd < 0)
+		return dwfl_linux_proc_find_elf(module, root, name, base, file_name, elf);
+	*file_name = allocated(strdup(name));
+	return fd;
+}
+
 Dwfl *symbols_begin(void)
 {
 	static const Dwfl_Callbacks callbacks = {
-		.find_elf = dwfl_linux_proc_find_elf,
+		.find_elf = find_elf,
 		.find_debuginfo = dwfl_standard_find_debuginfo,
 	};
 

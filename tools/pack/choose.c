@@ -63,7 +63,8 @@ static bool choose_file(struct pack *pack, struct recorded_file *file)
 	struct file_use *use = &file->use;
 
 	if (!(use->flags & FILE_READ)) {
-		*use = (struct file_use){ .flags = use->flags & FILE_CHANGED };
+		use->flags &= FILE_CHANGED;
+		use->hash = 0;
 	} else if (!pack->include_private && is_private(&pack->tree, file)) {
 		use->flags = (use->flags & FILE_CHANGED) | FILE_READ | FILE_LEFT_OUT;
 		use->hash = 0;

@@ -26,7 +26,7 @@ struct reader {
 
 static _Noreturn void refuse(const struct reader *reader, const char *why, const char *member)
 {
-	die("%s is damaged, or is neither a schedule nor a pack: %s%s%s; get it again, or make it again with \"detpmu pack\"",
+	die("%s is damaged, or is neither a schedule nor a pack: %s%s%s; get it again, or pack it again",
 	    reader->name, why, member ? " " : "", member ? text_quote(member) : "");
 }
 

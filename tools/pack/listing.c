@@ -89,15 +89,15 @@ void pack_list(const struct pack *pack)
 static FILE *start_replay(const char *pack, pid_t *pid)
 {
 	char *path = path_of_helper("detpmu");
-	char *argv[] = { path, "replay", "--json", "--", (char *)pack, NULL };
+	char *const argv[] = { path, "replay", "--json", "--", (char *)pack, NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2], error;
 
 	if (pipe2(ends, O_CLOEXEC))
 		die("cannot make a pipe: %s", strerror(errno));
 	error = posix_spawn_file_actions_init(&actions) ?:
-		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ?:
-		posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) ?:
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0) ?:
+		posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO) ?:
 		posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO) ?:
 		posix_spawn(pid, path, &actions, NULL, argv, environ);
 	if (error)
@@ -122,9 +122,10 @@ static void report_trial(const struct pack *pack, const char *outcome, const cha
 		json_string("outcome", *outcome ? outcome : NULL);
 		json_object_end();
 	} else if (replays) {
-		report_printf("the pack replays%s\n", to_cut ? ", as far as its schedule goes" : "");
+		report_printf("the pack replays%s\n",
+			      to_cut ? ", as far as its schedule goes" : "");
 	} else if (diverges) {
-		report_printf("the pack does not replay: it diverges, and \"detpmu replay\" says where%s\n",
+		report_printf("the pack does not replay: it diverges, and its replay says where%s\n",
 			      pack->include_private ? "" :
 			      "; if the program needs what is out, add --include-private");
 	} else {

@@ -26,7 +26,8 @@ static void open_recording(struct pack *pack, const char *inputs)
 		    file->path);
 	error = detpmu_inputs_scan(file->stored, 0, file_tree_load, &pack->tree);
 	if (error == -EBADMSG || (pack->tree.start.flags & TREE_PACKED))
-		die("%s is damaged, or is a pack's; give the right file with --inputs", file->inputs);
+		die("%s is damaged, or is a pack's; give the right file with --inputs",
+		    file->inputs);
 	if (error)
 		die("cannot read the inputs %s: %s", file->inputs, strerror(-error));
 	if (!pack->tree.start.cwd)
@@ -76,7 +77,8 @@ static void save(const struct pack *pack)
 		error = outfile_commit(&out) ?: outfile_close(&out);
 	}
 	if (error)
-		die("cannot write the pack to %s: %s; give -o another file", path, strerror(-error));
+		die("cannot write the pack to %s: %s; give -o another file", path,
+		    strerror(-error));
 	signals_restore();
 }
 

@@ -35,7 +35,7 @@ static int move_up(int fd)
 int unpack(const struct schedule_file *file, int *inputs)
 {
 	char *path = path_of_helper("detpmu-pack");
-	char *argv[] = { PACK_EXTRACTOR, (char *)file->path, inputs ? "whole" : NULL, NULL };
+	char *const argv[] = { PACK_EXTRACTOR, (char *)file->path, inputs ? "whole" : NULL, NULL };
 	int schedule = move_up(memfd_create("detpmu", MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	int stored = move_up(file_in_memory()), error, status = 0;
 	posix_spawn_file_actions_t actions;
@@ -53,7 +53,8 @@ int unpack(const struct schedule_file *file, int *inputs)
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
 		;
 	if (WIFSIGNALED(status))
-		die("%s was killed by signal %d while it read %s", path, WTERMSIG(status), file->path);
+		die("%s was killed by signal %d while it read %s", path, WTERMSIG(status),
+		    file->path);
 	/* With SIGCHLD ignored there is no status to go by. It has said why. */
 	if (!(fcntl(schedule, F_GET_SEALS) & F_SEAL_WRITE))
 		exit(STATUS_FAILED);

@@ -18,8 +18,8 @@ const char *sched_files_end(struct detpmu_sched *sched);
 /* Takes NULL. */
 void sched_files_close(struct pinned *pinned);
 
-/* Before the handler of any call. */
-void sched_note_lookups(struct thread *thread, const struct call *call);
+/* Before the handler of any call. False if it names a file that the outside has yet to make. */
+bool sched_note_lookups(struct thread *thread, const struct call *call);
 
 /* If the call is on a standard descriptor and must hide what that really is, do it. */
 bool sched_stdio_ioctl(struct thread *thread, struct call *call, const struct detpmu_file *file);
@@ -32,6 +32,9 @@ void sched_confine(struct detpmu_sched *sched, const char *does, const char *wha
 void sched_confine_check_room(struct detpmu_sched *sched);
 /* @call has failed to make a file at @path: see that it fails only as it would on the real ones. */
 void sched_refused_entry(struct thread *thread, struct call *call, const char *path);
+
+/* Of a call that has just gone to sleep: whether it is an open that only waits for its server. */
+bool sched_opens_plain_file(struct thread *thread, const struct call *call);
 
 /* The canonical path of @name in the thread's world. With @follow, of what it links to. */
 int sched_resolve(struct thread *thread, int at, const char *name, bool follow,

@@ -68,6 +68,8 @@ struct recorded_file {
 	uint32_t id;			/* counts from 1, which is the root */
 	struct recorded_file *parent;
 	struct recorded_file *same;	/* itself, or an earlier hard link, which has the use */
+	/* If the outside made it: its absence, whose use has the number of lookups for a size. */
+	struct recorded_file *absent;
 	const char *name, *target;
 	size_t path_length;
 	uint32_t access;		/* R_OK, W_OK and X_OK, for the run's user */
@@ -89,6 +91,7 @@ struct file_tree {
 	DECLARE_LIST(struct recorded_file *, files);
 	DECLARE_LIST(struct file_error, errors);
 	uint64_t saved_bytes;
+	uint64_t history_bytes;		/* of updates, listings and errors */
 };
 
 static inline bool is_file_input(uint32_t type)
@@ -115,8 +118,8 @@ static inline bool file_lies_under(const struct recorded_file *file,
 
 /* Add a copy of @model, with the next number. -EBADMSG if it does not fit in. */
 int file_tree_add(struct file_tree *tree, const struct recorded_file *model);
-/* Take in any record of the inputs. This is a visitor for a scan. */
-int file_tree_load(void *tree, const struct detpmu_input *record);
+/* A visitor for a scan: take any record into the tree @data. */
+int file_tree_load(void *data, const struct detpmu_input *record);
 void file_tree_free(struct file_tree *tree);
 
 /* NULL if there is none. */

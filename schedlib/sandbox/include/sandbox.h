@@ -81,6 +81,7 @@ struct detpmu_sandbox {
 	struct entries tmp, shm;
 	char *cwd;				/* NULL if it has no path that we can follow */
 	bool own_network, own_users;
+	bool entered;				/* by a run, since it was built */
 	uid_t uid;				/* the program's */
 	gid_t gid;
 

@@ -29,7 +29,7 @@ void gdb_require(void);
 /* Process @pid is to be killed when gdb ends. */
 void gdb_adopt(pid_t pid);
 
-/* Attach gdb to @pid with its thread @tid selected. Returns gdb's exit status. */
-int gdb_run(pid_t pid, pid_t tid);
+/* Attach gdb to @pid, which may have @own_files, and select @tid. Returns gdb's exit status. */
+int gdb_run(pid_t pid, pid_t tid, bool own_files);
 
 #endif /* TOOLS_DEBUG_H */
