@@ -37,8 +37,7 @@ bool sched_on_blocked(struct turn_ctx *ctx)
 
 	if (thread->state->u.call.nr < DETPMU_MAX_CALLS)
 		rule = thread->sched->rules[thread->state->u.call.nr];
-	if (ruled(thread, rule, CALL_OUTPUT) ||
-	    (ruled(thread, rule, CALL_MAY_BLOCK) && sched_opens_plain_file(thread, &thread->call)))
+	if (ruled(thread, rule, CALL_OUTPUT))
 		return false;
 	if (ruled(thread, rule, CALL_MAY_BLOCK)) {
 		if (sched_closes_table(&thread->sched->setting) && sched_opens_plain_file(thread))

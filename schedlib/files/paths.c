@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format.h"
 #include "internal.h"
 #include "sandbox.h"
 
@@ -118,20 +117,4 @@ int sched_resolve(struct thread *thread, int at, const char *name, bool follow, 
 	if (!err && length + snprintf(path + length, PATH_MAX - length, "/%s", last) >= PATH_MAX)
 		return -ENAMETOOLONG;
 	return err;
-}
-
-bool sched_opens_plain_file(struct thread *thread, const struct call *call)
-{
-	const struct file_call *kind = sched_file_call(call);
-	const struct files *files = sched_pins(thread)->files;
-	char path[PATH_MAX], own[OWN_PATH_MAX];
-	struct stat status;
-
-	if (kind->operands[0].access != OPENS || !files->path_address ||
-	    !sched_closes_table(sched_setting(sched_of(thread))) ||
-	    sched_resolve(thread, operand_directory(call, kind->operands), files->path, true,
-			  path) || path_is_within(path, "/proc"))
-		return false;
-	sched_path_for_us(thread, path, own);
-	return lstat(own, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
 }

@@ -33,9 +33,6 @@ void sched_confine_check_room(struct detpmu_sched *sched);
 /* @call has failed to make a file at @path: see that it fails only as it would on the real ones. */
 void sched_refused_entry(struct thread *thread, struct call *call, const char *path);
 
-/* Of a call that has just gone to sleep: whether it is an open that only waits for its server. */
-bool sched_opens_plain_file(struct thread *thread, const struct call *call);
-
 /* The canonical path of @name in the thread's world. With @follow, of what it links to. */
 int sched_resolve(struct thread *thread, int at, const char *name, bool follow,
 		  char path[PATH_MAX]);
