@@ -111,7 +111,9 @@ the_caller_is_recorded() {
 
 refusals_have_names() {
 	run 0 detpmu run --seed 1 -- pinned refused_calls
-	has "$err" "system call 1000" userfaultfd PR_SET_SYSCALL_USER_DISPATCH SO_TIMESTAMP
+	has "$err" userfaultfd PR_SET_SYSCALL_USER_DISPATCH SO_TIMESTAMP
+	# PowerPC turns a number that it lacks away by itself.
+	[ "$(uname -m)" != x86_64 ] || has "$err" "system call 1000"
 	run 125 detpmu run --seed 1 -- pinned fuse_mount
 	has "$err" FUSE
 	run 125 detpmu run --seed 1 -- posix stepping_tracer
