@@ -232,13 +232,13 @@ void entry_exchange(struct tracker *tracker, struct dentry *first, struct dentry
 {
 	struct dentry *both[] = { first, second }, was = *first;
 
-	for (size_t i = 0; i < ARRAY_SIZE(both); i++)
+	for (size_t i = 0; i < 2; i++)
 		tdelete(both[i], &both[i]->parent->children, by_name);
 	first->parent = second->parent;
 	first->name = second->name;
 	second->parent = was.parent;
 	second->name = was.name;
-	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
+	for (size_t i = 0; i < 2; i++) {
 		both[i]->rebound = true;
 		both[i]->moved = true;
 		put_in(tracker, both[i]);
@@ -255,7 +255,7 @@ static bool is_the_kernels(const struct dentry *directory, const char *name)
 
 static bool is_missed(const struct tracker *tracker, const struct dentry *entry)
 {
-	const struct recorded_file *file = entry ? entry->file : NULL;
+	const struct recorded_file *file = entry->file;
 
 	if (tracker->replays)
 		return file && file->absent && entry->misses < file->absent->use.size;
@@ -276,7 +276,7 @@ static struct dentry *look_up(struct tracker *tracker, struct dentry *directory,
 		entry_appear(tracker, entry);
 		entry = entry_child(directory, name);
 	}
-	if (!is_missed(tracker, entry))
+	if (!entry || !is_missed(tracker, entry))
 		return entry;
 	entry->misses++;
 	entry->idle_ns = idle_ns;

@@ -137,6 +137,16 @@ static bool needs_own_root(const struct tracker *tracker, const struct recorded_
 		(file->status.mode && !strncmp(path, "/dev/shm/", strlen("/dev/shm/"))));
 }
 
+/* Other runs wrote there too, so that only the real one will do. */
+static bool was_shared(const struct tracker *tracker, const char *path)
+{
+	const char *const *share = sched_setting(tracker->sched)->shares;
+
+	while (share && *share && (**share != '/' || !path_is_within(path, *share)))
+		share++;
+	return share && *share;
+}
+
 static void compare(struct restore *restore, struct recorded_file *file)
 {
 	struct tracker *tracker = restore->tracker;
@@ -150,6 +160,8 @@ static void compare(struct restore *restore, struct recorded_file *file)
 		suspect(tracker, "the pack leaves out %s; make it with --include-private", path);
 	differs = restore->packed || !is_as_recorded(restore, file, path) ||
 		  (restore->sandbox && needs_own_root(tracker, file, path));
+	if (!restore->packed && was_shared(tracker, path))
+		return;
 	if (differs && !restore->differs)
 		restore->differs = file;
 	if (differs || ((file->use.flags | file->same->use.flags) & FILE_CHANGED))
@@ -307,7 +319,9 @@ static bool list_binds(struct restore *restore)
 		if (!is_made(restore, file) || !is_mounted(file) ||
 		    !strcmp(file_path(file, path), "/dev"))
 			continue;
-		bind = list_try_add(&restore->rebuild.binds, { .path = strdup(path) });
+		bind = list_try_add(&restore->rebuild.binds, { 0 });
+		if (bind)
+			bind->path = strdup(path);
 		if (!bind || !bind->path)
 			return false;
 		bind->source = file->source ?: bind->path;

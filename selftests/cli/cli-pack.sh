@@ -43,8 +43,11 @@ $PWD cat data" ./script
 	has "$err" "leave out --share"
 }
 
+secrets_in_pack() {
+	respin "$pack" text | strings | grep -o 'secret-[a-z-]*' | sort -u | xargs
+}
+
 secrets_stay_out() {
-	local secret
 	be root
 	mkdir -m 700 closed
 	echo secret-in-closed >closed/file
@@ -55,18 +58,14 @@ secrets_stay_out() {
 	packs
 	has "$out" "out          12  file $PWD/key" "value of TOKEN" "does not replay" \
 		--include-private
-	respin "$pack" text >plain
-	lacks "$(strings plain)" secret-
+	same "$(secrets_in_pack)" ""
 	as_one 125 detpmu replay "$pack"
 	has "$err" "the pack leaves out $PWD/"
 
 	packs --include-private
 	has "$out" "the pack replays"
 	same "$(stat -c %a ../pack)" 600
-	respin "$pack" text >plain
-	for secret in in-closed read changed variable; do
-		has "$(strings plain | grep secret-)" "secret-$secret"
-	done
+	same "$(secrets_in_pack)" "secret-changed secret-in-closed secret-read secret-variable"
 }
 
 finding_replays_from_a_pack() {

@@ -41,7 +41,7 @@ static int load_next(struct file_tree *tree)
 	words = take() % 16;
 	tail = take();
 	record.length = words * sizeof(uint64_t) + tail;
-	bytes = malloc(record.length);
+	bytes = malloc(record.length ?: 1);
 	assert(bytes);
 	for (size_t i = 0; i < words; i++)
 		memcpy(bytes + i * sizeof(uint64_t), &(uint64_t){ htole64(take_word()) },

@@ -223,7 +223,7 @@ SLOW = {
                     "later_names_do_not_show_as_user replays_from_another_directory_as_root "
                     "replays_from_another_directory_as_user refusals_are_the_recordings "
                     "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
-                    "file_from_outside stat_has_the_programs_rights",
+                    "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
