@@ -162,6 +162,35 @@ static size_t operands_length(const struct decoder *decoder, char form)
 	}
 }
 
+bool sched_falls_through(const uint8_t *code, size_t length)
+{
+	/* ret, int3, call, jmp and hlt */
+	static const uint8_t ends[] = {
+		0xc2, 0xc3, 0xca, 0xcb, 0xcc, 0xcf, 0xe8, 0xe9, 0xeb, 0xf4,
+	};
+	struct decoder decoder = { .at = code };
+	uint8_t opcode;
+
+	take_prefixes(&decoder, code + length);
+	opcode = decoder.at[-1];
+	/* An indirect call or jmp; syscall and ud2. */
+	if (opcode == 0xff)
+		return (*decoder.at >> 3 & 7) < 2 || (*decoder.at >> 3 & 7) > 5;
+	if (opcode == 0x0f)
+		return *decoder.at != 0x05 && *decoder.at != 0x0b;
+	return !memchr(ends, opcode, sizeof(ends));
+}
+
+unsigned long sched_call_target(const uint8_t *code, size_t length, unsigned long address)
+{
+	int32_t distance;
+
+	if (*code != 0xe8 && *code != 0xe9)
+		return 0;
+	memcpy(&distance, code + 1, sizeof(distance));
+	return address + length + distance;
+}
+
 size_t sched_instruction_length(const uint8_t *code, size_t size)
 {
 	uint8_t padded[2 * LONGEST_INSTRUCTION];

@@ -12,10 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "virt.h"
-
-#define Elf_Ehdr		ElfW(Ehdr)
-#define Elf_Shdr		ElfW(Shdr)
+#include "sites.h"
 
 /* These are in words. The first is as the module has it. */
 #define LONGEST_SEQUENCE	16
@@ -50,18 +47,6 @@ static uint32_t store_for(uint32_t load)
 	return 0;
 }
 
-static bool falls_through(uint32_t word)
-{
-	uint32_t opcode = word >> 26, extended = word >> 1 & 0x3ff, always = 0x14U << 21;
-
-	/* bc, and bclr, bcctr and bctar. */
-	if (opcode == 16 ||
-	    (opcode == 19 && (extended == 16 || extended == 528 || extended == 560)))
-		return (word & always) != always;
-	/* sc, b, and what is no instruction. */
-	return opcode != 17 && opcode != 18 && opcode;
-}
-
 /* Whether the first of @count words is a load, marked or not, that runs into its store. */
 static bool begins_sequence(const uint32_t *words, size_t count)
 {
@@ -70,7 +55,8 @@ static bool begins_sequence(const uint32_t *words, size_t count)
 	for (size_t i = 1; store && i < MIN(count, 1 + LONGEST_SEQUENCE); i++) {
 		if ((words[i] & ~TARGET_FIELD) == store)
 			return true;
-		if (store_for(detpmu_ppc_unmark(words[i])) || !falls_through(words[i]))
+		if (store_for(detpmu_ppc_unmark(words[i])) ||
+		    !sched_falls_through((const uint8_t *)&words[i], sizeof(*words)))
 			break;
 	}
 	return false;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Finding the sites in a file. Bytes that look like one may be an operand, or a table. They count
- * only as an instruction of a known function, all of which decodes from its start to its end.
+ * only as an instruction of a known function, all of which decodes from its start to its end; or
+ * of code that such a function calls, up to its first jump.
  */
 #include <string.h>
 #include <sys/param.h>
@@ -18,6 +19,7 @@ struct search {
 	const struct elf *elf;
 	struct object *object;
 	DECLARE_LIST(struct candidate, candidates);
+	unsigned long doubts_from, doubts_to;
 	bool identity, failed;
 };
 
@@ -154,22 +156,66 @@ static bool runs_into_site(const struct elf *elf, unsigned long from, unsigned l
 	return code && sched_is_site(code, length, false);
 }
 
+/* Returns the first candidate that looks like a site and is in no known function, or zero. */
+static unsigned long find_doubts(struct search *search)
+{
+	unsigned long boundary = 0, first = 0;
+
+	list_for_each(candidate, &search->candidates) {
+		boundary = MAX(boundary, candidate->boundary);
+		if (candidate->settled ||
+		    !runs_into_site(search->elf, boundary, candidate->address))
+			continue;
+		if (!first)
+			search->doubts_from = boundary;
+		first = first ?: candidate->address;
+		search->doubts_to = candidate->address;
+	}
+	return first;
+}
+
+/* Where the code that runs straight on from @address ends. */
+static unsigned long end_of_run(const struct elf *elf, unsigned long address)
+{
+	const uint8_t *code = sched_elf_loaded_at(elf, address, 1);
+	size_t length;
+
+	while (code && (length = sched_instruction_length(code, elf->bytes + elf->size - code)) &&
+	       sched_falls_through(code, length)) {
+		code += length;
+		address += length;
+	}
+	return address;
+}
+
+/* OpenSSL's assembly for PowerPC, for one, has no unwind tables. */
+static void visit_callees(void *data, unsigned long start, unsigned long end)
+{
+	struct search *search = data;
+	const uint8_t *code = sched_elf_loaded_at(search->elf, start, end - start);
+	size_t length;
+
+	for (; code && (length = sched_instruction_length(code, end - start)); code += length) {
+		unsigned long target = sched_call_target(code, length, start);
+
+		if (target && target >= search->doubts_from && target <= search->doubts_to)
+			visit_function(search, target, end_of_run(search->elf, target));
+		start += length;
+	}
+}
+
 bool sched_search_sites(const struct elf *elf, bool identity, struct object *object)
 {
 	struct search search = { .elf = elf, .object = object, .identity = identity };
-	unsigned long boundary = 0;
 
 	scan_code(&search);
 	list_sort(&search.candidates, compare_candidates);
 	settle_candidates(&search);
-	list_sort(&object->sites, compare_sites);
-
-	list_for_each(candidate, &search.candidates) {
-		boundary = MAX(boundary, candidate->boundary);
-		if (!candidate->settled && !object->doubtful &&
-		    runs_into_site(elf, boundary, candidate->address))
-			object->doubtful = candidate->address;
+	if (find_doubts(&search)) {
+		sched_walk_functions(&(struct function_walk){ elf, visit_callees, &search });
+		object->doubtful = find_doubts(&search);
 	}
+	list_sort(&object->sites, compare_sites);
 	list_free(&search.candidates);
 	return !search.failed;
 }

@@ -13,6 +13,9 @@
 #define DARN(form)	(X_FORM(755) | (form) << 16)
 #define TBL		268
 #define TBU		269
+/* b and bl */
+#define BRANCH		(18U << 26)
+#define BRANCH_MASK	0xfc000002U
 /* lwz r0, 0(0) */
 #define LOAD_FROM_NULL	0x80000000U
 
@@ -86,6 +89,26 @@ size_t sched_instruction_length(const uint8_t *code, size_t size)
 	size_t length = size >= 4 && word_at(code) >> 26 == 1 ? 8 : 4;
 
 	return (uintptr_t)code % 4 || length > size ? 0 : length;
+}
+
+bool sched_falls_through(const uint8_t *code, size_t length)
+{
+	uint32_t word = word_at(code), opcode = word >> 26, extended = word >> 1 & 0x3ff;
+	uint32_t always = 0x14U << 21;
+
+	/* bc, and bclr, bcctr and bctar. */
+	if (opcode == 16 ||
+	    (opcode == 19 && (extended == 16 || extended == 528 || extended == 560)))
+		return (word & always) != always;
+	/* sc, b, and what is no instruction. */
+	return opcode != 17 && opcode != 18 && opcode;
+}
+
+unsigned long sched_call_target(const uint8_t *code, size_t length, unsigned long address)
+{
+	uint32_t word = word_at(code);
+
+	return (word & BRANCH_MASK) == BRANCH ? address + ((int32_t)((word & ~3U) << 6) >> 6) : 0;
 }
 
 bool sched_is_site(const uint8_t *code, size_t length, bool identity)

@@ -64,6 +64,10 @@ bool sched_search_sites(const struct elf *elf, bool identity, struct object *obj
 const uint8_t *sched_next_candidate(const uint8_t *from, const uint8_t *end, bool identity);
 /* Zero if @code does not begin with a whole instruction. */
 size_t sched_instruction_length(const uint8_t *code, size_t size);
+/* Whether the next instruction can run after this one. After a call, that is not certain. */
+bool sched_falls_through(const uint8_t *code, size_t length);
+/* Of a direct call, or a jump that may stand for one, at @address; otherwise zero. */
+unsigned long sched_call_target(const uint8_t *code, size_t length, unsigned long address);
 bool sched_is_site(const uint8_t *code, size_t length, bool identity);
 /* Make it one of the same length that raises SIGSEGV. */
 void sched_make_trap(uint8_t *code, size_t length);

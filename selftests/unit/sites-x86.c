@@ -26,13 +26,16 @@ asm(".pushsection .text\n"
 	"with_symbol:\n"
 	"site_3: rdseed %rcx\n"
 	"site_4: cpuid\n"
+	"	call only_called\n"
 	"	ret\n"
 	"	.size with_symbol, . - with_symbol\n"
 	"with_data: .cfi_startproc\n"
 	"	ret\n"
 	"	.byte 0x06, 0x0f, 0xc7, 0xf0\n"
 	"	.cfi_endproc\n"
-	"	nop\n"
+	"only_called: nop\n"
+	"site_5: rdrand %esi\n"
+	"	ret\n"
 	"in_no_function: rdrand %eax\n"
 	".popsection");
 
@@ -79,9 +82,10 @@ static void check_sites(bool identity, const unsigned long *wanted)
 
 TEST(only_instructions_of_known_functions_are_sites)
 {
-	check_sites(false, (unsigned long[]){ LABEL(site_1), LABEL(site_2), LABEL(site_3), 0 });
+	check_sites(false, (unsigned long[]){ LABEL(site_1), LABEL(site_2), LABEL(site_3),
+					      LABEL(site_5), 0 });
 	check_sites(true, (unsigned long[]){ LABEL(site_1), LABEL(site_2), LABEL(site_3),
-					     LABEL(site_4), 0 });
+					     LABEL(site_4), LABEL(site_5), 0 });
 }
 
 /* The sanitizers are the judges. */
