@@ -225,6 +225,10 @@ MODE(shared_semaphore)
 {
 	struct timespec time = to_timespec(NAP);
 	struct semid_ds status;
+	union {
+		int value;
+		struct semid_ds *status;
+	} argument = { .status = &status };
 
 	id = semget(IPC_PRIVATE, 1, 0600);
 	FAILS(add_to_semaphore(-1, IPC_NOWAIT), EAGAIN);
@@ -232,7 +236,7 @@ MODE(shared_semaphore)
 	start_waiters(take_semaphore);
 	CHECK(semctl(id, 0, GETNCNT) == WAITERS && !add_to_semaphore(1, 0));
 	reap_waiters();
-	CHECK(!semctl(id, 0, IPC_STAT, &status) && status.sem_nsems == 1 && status.sem_otime);
+	CHECK(!semctl(id, 0, IPC_STAT, argument) && status.sem_nsems == 1 && status.sem_otime);
 	dprintf(STDOUT_FILENO, "%d %lld ", id, (long long)status.sem_ctime);
 	CHECK(!semctl(id, 0, IPC_RMID));
 }
