@@ -92,6 +92,15 @@ bool sched_close_locked(struct thread *thread, struct call *call)
 	return true;
 }
 
+static bool empties_file(long nr)
+{
+#ifdef SYS_truncate64
+	if (nr == SYS_truncate64)
+		return true;
+#endif
+	return nr == SYS_creat || nr == SYS_truncate;
+}
+
 /* An open that breaks the same leases as @call, and changes nothing. */
 static bool probe_for(struct thread *thread, const struct call *call, struct call *probe)
 {
@@ -100,13 +109,8 @@ static bool probe_for(struct thread *thread, const struct call *call, struct cal
 
 	if (call->nr == SYS_open || call->nr == SYS_openat)
 		flags = call->args[1 + at];
-	else if (at && sched_read(thread, call->args[2], &flags, sizeof(flags)))
-		return false;
-#ifdef SYS_truncate64
-	else if (call->nr == SYS_truncate64)
-		flags = O_WRONLY;
-#endif
-	else if (!at && call->nr != SYS_creat && call->nr != SYS_truncate)
+	else if (at ? sched_read(thread, call->args[2], &flags, sizeof(flags)) :
+		      !empties_file(call->nr))
 		return false;
 	*probe = (struct call){
 		.nr = SYS_openat,

@@ -224,7 +224,7 @@ static void take_semaphore(char letter)
 MODE(shared_semaphore)
 {
 	struct timespec time = to_timespec(NAP);
-	struct semid_ds status;
+	struct semid_ds status = {};
 	union {
 		int value;
 		struct semid_ds *status;
