@@ -23,6 +23,7 @@
 
 #define TARGET_FIELD		0x03e00000U
 #define ADDRESS_FIELDS		0x001ff800U
+#define INDEX_FIELD		0x0000f800U
 #define X_FORM(opcode)		(31U << 26 | (opcode) << 1)
 
 static const struct {
@@ -53,7 +54,8 @@ static bool begins_sequence(const uint32_t *words, size_t count)
 	uint32_t store = store_for(detpmu_ppc_unmark(*words));
 
 	for (size_t i = 1; store && i < MIN(count, 1 + LONGEST_SEQUENCE); i++) {
-		if ((words[i] & ~TARGET_FIELD) == store)
+		/* A compiler may have the same address in two registers. */
+		if (!((words[i] ^ store) & ~(TARGET_FIELD | INDEX_FIELD)))
 			return true;
 		if (store_for(detpmu_ppc_unmark(words[i])) ||
 		    !sched_falls_through((const uint8_t *)&words[i], sizeof(*words)))
