@@ -72,7 +72,7 @@ struct detpmu_arch_hooks {
 	bool (*marker)(struct detpmu_arch *arch, bool *shortcuts);
 };
 
-/* Whether the thread has asked for some ordinary instruction to raise SIGSEGV. */
+/* Whether the thread may have ordinary instructions that were made to raise SIGSEGV. */
 bool detpmu_arch_has_traps(void);
 
 /* These two may sleep. */
