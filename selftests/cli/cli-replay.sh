@@ -118,10 +118,17 @@ full_disk() {
 	run 125 detpmu record -o /dev/full -- echo ran
 	has "$err" "cannot write the schedule" "No space"
 	# This one fails in mid-run.
-	(ulimit -f 4 && run 125 detpmu run --seed 1 --quantum 1000 -o file -- race &&
+	(ulimit -f 32 && run 125 detpmu run --seed 1 --quantum 1000 -o file -- race &&
 		has "$err" "cannot write the schedule" "too large") || exit
 	run 125 detpmu replay file
 	has "$err" "cut off"
+	# Here it is the inputs that have no room, and what they took is whole.
+	od -N 200000 /dev/urandom >text
+	dd if=text bs=4096 2>/dev/null | (ulimit -f 200 && run 125 detpmu record -o file -- cksum &&
+		has "$err" "cannot write the schedule's inputs" "too large") || exit
+	run 125 detpmu replay file
+	has "$err" "stopped before"
+	lacks "$err" "all 0 switches"
 	await module_idle
 }
 
@@ -170,7 +177,8 @@ ended_by() {
 signals() {
 	ended_by TERM 143 "stopped before"
 	ended_by KILL 137 "cut off"
-	run 130 with ctrl-c detpmu record -o file -- sh -c 'echo; exec race 4 50000000'
+	run 130 with ctrl-c detpmu record -o file -- \
+		awk 'BEGIN { print; fflush(); while (1); }'
 	left_usable "stopped before"
 }
 
