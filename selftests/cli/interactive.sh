@@ -39,7 +39,7 @@ shell_with_ctrl_c() {
 
 curl_from_a_server_outside() {
 	mkdir site
-	od -N 100000 /dev/urandom >site/page
+	od -N 2000 /dev/urandom >site/page
 	busybox httpd -f -p 127.0.0.1:7200 -h site &
 	await curl -so /dev/null http://localhost:7200/page
 	quantum='' recorded recording curl -si http://localhost:7200/page
