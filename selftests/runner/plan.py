@@ -40,7 +40,8 @@ KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfrea
 STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
-SCHEDULER_CLI = ("cli-pinned.sh", "cli-replay.sh", "sched-calls.sh", "sched-guarded.sh")
+SCHEDULER_CLI = ("cli-inputs.sh", "cli-pinned.sh", "cli-replay.sh", "sched-calls.sh",
+                 "sched-guarded.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -224,6 +225,7 @@ SLOW = {
                     "replays_from_another_directory_as_user refusals_are_the_recordings "
                     "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
                     "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess",
+    "cli-inputs.sh": "hostile_inputs network_interfaces watched_files refused_then_served",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
@@ -248,6 +250,9 @@ SLOW = {
 }
 # Those that intel has run, and in which the machine has the least part.
 REPEATED = {
+    "cli-inputs.sh": "server signals_to_detpmu killed_from_outside stdin_from_a_file "
+                     "other_descriptors reader_goes_away proc_is_stored file_in_sys_is_gone "
+                     "killed_recording edited_schedule damaged_inputs divergence_names_the_call",
     "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
                      "proc_agrees_with_calls",
