@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a run knows of the ways by which the outside can reach it. */
+#include <linux/magic.h>
 #include <unistd.h>
 
 #include "format.h"
@@ -19,6 +20,20 @@ int sched_stdio(const struct detpmu_sched *sched, const struct detpmu_file *file
 			found = given->fd;
 	}
 	return found;
+}
+
+/* By inode, since /dev/stdin and the like open it anew. */
+bool sched_is_inherited(const struct detpmu_sched *sched, const struct detpmu_file *file)
+{
+	for (size_t i = 0; i < sched->inherited.count; i++) {
+		const struct detpmu_file *given = &sched->inherited.at[i];
+
+		if (given->id == file->id || (file->magic != ANON_INODE_FS_MAGIC &&
+					      given->inode == file->inode &&
+					      given->device == file->device))
+			return true;
+	}
+	return false;
 }
 
 bool sched_has_own_network(const struct detpmu_sched *sched)

@@ -276,8 +276,11 @@ static void note_descriptor(void *data, int fd)
 	struct thread *thread = data;
 	struct detpmu_file file;
 
-	if (!sched_file(thread, fd, &file))
-		sched_append(thread->sched, &thread->sched->inherited, file);
+	if (sched_file(thread, fd, &file))
+		return;
+	sched_append(thread->sched, &thread->sched->inherited, file);
+	if (S_ISSOCK(file.mode))
+		sched_catch_socket_queries(thread->sched);
 }
 
 /* In the program's own world, so that nothing is written past that. */

@@ -14,15 +14,19 @@
 /* The most that a socket's option or address comes to. */
 #define MAX_VALUE	(1 << 20)
 
+void sched_catch_socket_queries(struct detpmu_sched *sched)
+{
+	sched_catch_all(sched, sched_remote_rules);
+	sched_catch(sched, SYS_shutdown);
+}
+
 void sched_make_remote(struct thread *thread, struct endpoint *endpoint, const char *does)
 {
 	struct detpmu_sched *sched = sched_of(thread);
 	struct network *network = sched_network(sched);
 
-	if (!network->remotes) {
-		sched_catch_all(sched, sched_remote_rules);
-		sched_catch(sched, SYS_shutdown);
-	}
+	if (!network->remotes)
+		sched_catch_socket_queries(sched);
 	endpoint->remote = endpoint->remote ?: ++network->remotes;
 	endpoint->inside = false;
 	sched_wait(thread)->outside = true;
@@ -59,14 +63,14 @@ void sched_store_remote(struct thread *thread, const struct call *call,
 	sched_store_call(thread, call, source_of(endpoint, sched_wait(thread)->writes), outputs);
 }
 
-static struct endpoint *remote_at(struct thread *thread, int fd)
+static struct endpoint *remote_of(struct thread *thread, const struct call *call,
+				  const struct detpmu_file *file)
 {
-	struct endpoint *endpoint = NULL;
-	struct detpmu_file file;
+	struct endpoint *endpoint;
 
-	if (sched_network(sched_of(thread))->remotes && !sched_file(thread, fd, &file) &&
-	    S_ISSOCK(file.mode))
-		endpoint = sched_find_endpoint(sched_of(thread), file.inode);
+	if (sched_is_inherited(sched_of(thread), file))
+		sched_socket_was_given(thread, call);
+	endpoint = sched_find_endpoint(sched_of(thread), file->inode);
 	return sched_is_remote(endpoint) ? endpoint : NULL;
 }
 
@@ -93,12 +97,22 @@ static bool asks_for_count(unsigned int request)
 
 bool sched_outside_socket_call(struct thread *thread, struct call *call)
 {
-	const struct endpoint *endpoint = remote_at(thread, (int)call->args[0]);
 	unsigned int value = value_argument(call->nr);
 	struct output at[2] = { 0 };
 	struct outputs outputs = { at, ARRAY_SIZE(at) };
+	const struct endpoint *endpoint;
+	struct detpmu_file file;
 
-	if (!endpoint || (call->nr == SYS_ioctl && !asks_for_count(call->args[1])))
+	if (sched_file(thread, (int)call->args[0], &file) || !S_ISSOCK(file.mode) ||
+	    (call->nr == SYS_ioctl && !asks_for_count(call->args[1])))
+		return false;
+	/* It is shown as a pipe. */
+	if (sched_stdio(sched_of(thread), &file) >= 0) {
+		call->result = -ENOTSOCK;
+		return sched_follows_sockets(sched_setting(sched_of(thread)));
+	}
+	endpoint = remote_of(thread, call, &file);
+	if (!endpoint)
 		return false;
 	if (value) {
 		at[0] = OUTPUT(call->args[value], length_at(thread, call->args[value + 1]));

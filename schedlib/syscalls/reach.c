@@ -20,20 +20,6 @@
 
 #define FUSE_MINOR	229
 
-/* By inode, since /dev/stdin and the like open it anew. */
-static bool is_inherited(const struct detpmu_sched *sched, const struct detpmu_file *file)
-{
-	for (size_t i = 0; i < sched->inherited.count; i++) {
-		const struct detpmu_file *given = &sched->inherited.at[i];
-
-		if (given->id == file->id || (file->magic != ANON_INODE_FS_MAGIC &&
-					      given->inode == file->inode &&
-					      given->device == file->device))
-			return true;
-	}
-	return false;
-}
-
 static enum reach reach_of_socket(struct thread *thread, const struct detpmu_file *file)
 {
 	thread->wait.network = true;
@@ -72,7 +58,7 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 		return REACH_INSIDE;
 	if (S_ISCHR(file->mode) && file->rdev == makedev(MISC_MAJOR, FUSE_MINOR))
 		sched_refuse_fuse(thread->sched);
-	if (is_inherited(sched, file) ||
+	if (sched_is_inherited(sched, file) ||
 	    (S_ISCHR(file->mode) && file->rdev == makedev(TTYAUX_MAJOR, 0)))
 		return REACH_OUTSIDE;
 	if (S_ISSOCK(file->mode))

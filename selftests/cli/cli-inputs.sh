@@ -63,6 +63,15 @@ client() {
 	kill $! || fail "the replay has reached the server"
 }
 
+given_sockets() {
+	outside activate 7106 detpmu record -o schedule -- outside activated \
+		>recorded 2>warnings 3>&- &
+	recorder=$!
+	await test -e ready
+	run 0 outside clients 7106
+	ends
+}
+
 datagrams() {
 	begin outside datagrams 7103
 	run 0 outside send-datagrams 7103
@@ -289,8 +298,8 @@ divergence_names_the_call() {
 	has "$err" "thread 2's write" "is the first call with other data" "was then at:" "#0 "
 }
 
-run_tests server client datagrams refused_then_served network_interfaces signals_to_the_program \
-	signals_to_detpmu killed_from_outside watched_files stdin_from_a_pipe stdin_from_a_file \
-	other_descriptors reader_goes_away date_and_entropy_are_real proc_is_stored \
-	file_in_sys_is_gone killed_recording edited_schedule damaged_inputs \
-	hostile_inputs divergence_names_the_call
+run_tests server client given_sockets datagrams refused_then_served network_interfaces \
+	signals_to_the_program signals_to_detpmu killed_from_outside watched_files \
+	stdin_from_a_pipe stdin_from_a_file other_descriptors reader_goes_away \
+	date_and_entropy_are_real proc_is_stored file_in_sys_is_gone killed_recording \
+	edited_schedule damaged_inputs hostile_inputs divergence_names_the_call

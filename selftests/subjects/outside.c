@@ -22,6 +22,7 @@
 #define ROUNDS		10
 #define BULK_BYTES	(600 << 10)
 #define SIGNALS		4
+#define GIVEN		3
 
 static union {
 	struct sockaddr any;
@@ -364,6 +365,38 @@ static void polls_input(void)
 	}
 }
 
+/* As a service manager does: stdin is a connection, and descriptor 3 listens. */
+static void activate(char **command)
+{
+	int listener = bound(SOCK_STREAM), pair[2];
+
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair));
+	CHECK(listener == GIVEN && dup2(pair[0], STDIN_FILENO) == STDIN_FILENO);
+	execvp(*command, command);
+	failed(__FILE__, __LINE__, "the command runs");
+}
+
+static void activated(void)
+{
+	struct sockaddr_storage own;
+	socklen_t size = sizeof(own);
+	char bytes[64];
+	int fd;
+
+	note_number(getpeername(STDIN_FILENO, (struct sockaddr *)&own, &size));
+	size = sizeof(own);
+	CHECK(!getsockname(GIVEN, (struct sockaddr *)&own, &size));
+	note(&own, size);
+	be_ready();
+	for (int client = 0; client < CLIENTS; client++) {
+		fd = accept(GIVEN, NULL, NULL);
+		while (recv(fd, bytes, sizeof(bytes), MSG_WAITALL) > 0) {
+			note(bytes, sizeof(bytes));
+			CHECK(write(fd, bytes, sizeof(bytes)) == sizeof(bytes));
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -377,8 +410,13 @@ int main(int argc, char **argv)
 		{ "polling", signal_polling }, { "awaited", signal_awaited },
 		{ "descriptor", signal_descriptor }, { "child-killed", child_killed },
 		{ "watched", watched }, { "polls-input", polls_input },
+		{ "activated", activated },
 	};
 
+	if (argc > 3 && !strcmp(argv[1], "activate")) {
+		aim_at(argv[2]);
+		activate(argv + 3);
+	}
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(ways); i++) {
 		if (strcmp(argv[1], ways[i].name) != 0)
 			continue;

@@ -178,6 +178,7 @@ int sched_file(struct thread *thread, int fd, struct detpmu_file *file);
 
 /* Which of the standard descriptors that the program was given is @file, or -1. */
 int sched_stdio(const struct detpmu_sched *sched, const struct detpmu_file *file);
+bool sched_is_inherited(const struct detpmu_sched *sched, const struct detpmu_file *file);
 
 /* Make the thread's digest depend on @data. */
 void sched_digest(struct thread *thread, const void *data, size_t length);

@@ -45,6 +45,7 @@ void sched_store_remote(struct thread *thread, const struct call *call,
 			const struct endpoint *endpoint, const struct outputs *outputs);
 void sched_accept_stand_in(struct thread *thread, const struct call *call,
 			   const struct endpoint *listener);
+void sched_catch_socket_queries(struct detpmu_sched *sched);
 /* For a call on the state of a socket: if it is such a one, do the call and return true. */
 bool sched_outside_socket_call(struct thread *thread, struct call *call);
 
