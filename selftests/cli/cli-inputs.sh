@@ -7,10 +7,11 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$DETPMU_LIBEXEC/cli/lib.sh"
 
-# begin PROGRAM...: record it in the background, until it is ready.
+# begin PROGRAM...: record it in the background, until it is ready. One that computes must leave
+# us the CPU, or it gets far, and its replay takes as long.
 begin() {
 	rm -f ready
-	detpmu record -o schedule -- "$@" >recorded 2>warnings <"${input:-/dev/null}" &
+	with niceness detpmu record -o schedule -- "$@" >recorded 2>warnings <"${input:-/dev/null}" &
 	recorder=$!
 	await test -e ready
 }
@@ -95,14 +96,14 @@ network_interfaces() {
 	same "$text" "$out"
 }
 
-# The last of the processes called outside.
+# The youngest of the processes called outside, in $value.
 member() {
-	local comm name
-	for comm in /proc/[0-9]*/comm; do
-		read -r name <"$comm" 2>/dev/null && [ "$name" = outside ] || continue
-		comm=${comm%/comm}
-		[ "${comm#/proc/}" -lt "${value:-0}" ] || value=${comm#/proc/}
+	local pid
+	value=0
+	for pid in $(pidof outside); do
+		[ "$pid" -lt "$value" ] || value=$pid
 	done
+	[ "$value" != 0 ] || fail "the program has gone"
 }
 
 has_lines() {
@@ -115,7 +116,6 @@ signalled() {
 	mkfifo idle
 	exec 5<>idle
 	input=idle begin outside "$1" 5>&-
-	value=
 	member
 	[ "$2" = member ] || value=$recorder
 	for count in 1 2 3 4; do
@@ -144,12 +144,10 @@ signals_to_detpmu() {
 
 killed_from_outside() {
 	begin outside child-killed
-	value=
 	member
 	kill -KILL "$value"
 	ends
 	begin outside suspended
-	value=
 	member
 	kill -TERM "$value"
 	ends 143
