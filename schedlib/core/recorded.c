@@ -102,7 +102,8 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 	}
 	memcpy(&head, bytes, sizeof(head));
 	if (head.nr != call->nr) {
-		sched_diverge_at_call(thread, "where the recording has %s", name_of(sched, head.nr));
+		sched_diverge_at_call(thread, "where the recording has %s",
+				      name_of(sched, head.nr));
 		return;
 	}
 	call->result = (long)head.result;

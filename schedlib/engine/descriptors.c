@@ -195,8 +195,9 @@ static int take_record(void *data, const struct detpmu_input *record)
 	if (!last || !last->is_copy || last->fd != (int)record->source ||
 	    lseek(last->ours, 0, SEEK_CUR) + record->length > last->size)
 		return -EBADMSG;
-	return write(last->ours, record->bytes, record->length) == (ssize_t)record->length ? 0 :
-											     -ENOMEM;
+	if (write(last->ours, record->bytes, record->length) != (ssize_t)record->length)
+		return -ENOMEM;
+	return 0;
 }
 
 /* Give it the recording's mode and offset, and a number that no stand-in is to get. */

@@ -160,7 +160,7 @@ static enum action bound_outside(struct thread *thread, const struct call *call,
 				 struct endpoint *endpoint)
 {
 	if (!call->result)
-		sched_make_remote(thread, endpoint, "listens on an address that is not the loopback's");
+		sched_make_remote(thread, endpoint, "listens beyond the loopback");
 	return CALL_DONE;
 }
 
@@ -428,7 +428,8 @@ static bool is_from_member(struct thread *thread, const struct endpoint *listene
 	if (is_tcp(listener))
 		return peer_of(thread, endpoint) || !get_name(thread, endpoint, true, &address);
 	/* The program sees no pid for a process outside its namespace. */
-	return !sched_get_option(thread, endpoint->fd, SO_PEERCRED, &peer, sizeof(peer)) || peer.pid;
+	return !sched_get_option(thread, endpoint->fd, SO_PEERCRED, &peer, sizeof(peer)) ||
+	       peer.pid;
 }
 
 static bool accepts(const struct call *call)

@@ -96,7 +96,8 @@ static bool take_input(struct thread *thread, struct call *call, uint64_t *lengt
 	*length = MAX(call->result, 0);
 	sched_buffers_digest(thread, &received.buffers, *length);
 	if (*length && !exact)
-		sched_warn_of_outside(thread->sched, "reads from a pipe, terminal or socket outside it");
+		sched_warn_of_outside(thread->sched,
+				      "reads from a pipe, terminal or socket outside it");
 	return true;
 }
 

@@ -11,7 +11,8 @@
 # us the CPU, or it gets far, and its replay takes as long.
 begin() {
 	rm -f ready
-	with niceness detpmu record -o schedule -- "$@" >recorded 2>warnings <"${input:-/dev/null}" &
+	with niceness detpmu record -o schedule -- "$@" \
+		>recorded 2>warnings <"${input:-/dev/null}" &
 	recorder=$!
 	await test -e ready
 }
@@ -290,7 +291,7 @@ hostile_inputs() {
 }
 
 divergence_names_the_call() {
-	run 0 detpmu record -o schedule -- sh -c 'echo "$HOME"'
+	run 0 detpmu record -o schedule -- env
 	sed -i 's|^env HOME=/.|env HOME=/_|' schedule
 	run 125 detpmu replay schedule
 	has "$err" "thread 2's write" "is the first call with other data" "was then at:" "#0 "

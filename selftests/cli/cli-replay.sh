@@ -124,7 +124,8 @@ full_disk() {
 	has "$err" "cut off"
 	# Here it is the inputs that have no room, and what they took is whole.
 	od -N 200000 /dev/urandom >text
-	dd if=text bs=4096 2>/dev/null | (ulimit -f 200 && run 125 detpmu record -o file -- md5sum &&
+	dd if=text bs=4096 2>/dev/null | (ulimit -f 200 &&
+		run 125 detpmu record -o file -- md5sum &&
 		has "$err" "cannot write the schedule's inputs" "too large") || exit
 	run 125 detpmu replay file
 	has "$err" "stopped before"

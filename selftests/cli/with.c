@@ -38,7 +38,7 @@ static void odd_signals(void)
 
 static void be_nice(void)
 {
-	if (nice(3) < 0)
+	if (nice(19) < 0)
 		err(EXIT_FAILURE, "nice");
 }
 

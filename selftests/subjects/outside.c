@@ -134,7 +134,8 @@ static void serve(void)
 		if (!epoll_wait(epoll, &event, 1, 20)) {
 			note_number(0);
 		} else if (event.data.fd == listener) {
-			watch(epoll, accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK));
+			watch(epoll,
+			      accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK));
 			note(&peer, size);
 		} else {
 			got = read(event.data.fd, bytes, sizeof(bytes));
