@@ -68,12 +68,12 @@ machine() {
 	has "$out" "cpus=1 list=0 "
 }
 
-# The loader reads the time-stamp counter.
+# The loader reads the time-stamp counter, or the time base.
 quiet_kernel_log() {
 	local before
-	before=$(dmesg | grep -c "general protection")
+	before=$(dmesg | grep -cE "general protection|segfault")
 	run 139 detpmu run --seed 1 -- sh -c "pinned-dynamic self_identity; kill -SEGV \$\$"
-	same "$(dmesg | grep -c "general protection")" "$before"
+	same "$(dmesg | grep -cE "general protection|segfault")" "$before"
 }
 
 warns_of_what_varies() {

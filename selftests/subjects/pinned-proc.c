@@ -67,6 +67,9 @@ MODE(proc_memory)
 	CHECK(after(contents("/proc/vmstat"), "nr_free_pages") == get_avphys_pages());
 	CHECK(resident > 0 && after(contents("/proc/self/statm"), " ") * page == resident);
 	CHECK(after(stat_field("/proc/self/stat", 24), "") * page == resident);
+	/* A kernel can be built without these. */
+	if (access("/proc/self/smaps", F_OK))
+		return;
 	CHECK(sum_after(contents("/proc/self/smaps"), "\nRss:", &count) == resident && count > 2);
 	CHECK(after(contents("/proc/self/smaps_rollup"), "\nRss:") == resident);
 }
