@@ -24,10 +24,12 @@ struct waiting {
 	char bytes[];
 };
 
+STAILQ_HEAD(waiting_list, waiting);
+
 struct stream {
 	uint32_t type, source;
 	uint64_t left;		/* records, those that wait included */
-	STAILQ_HEAD(, waiting) waiting;
+	struct waiting_list waiting;
 };
 
 struct streams {

@@ -34,7 +34,7 @@ static bool is_given(int fd)
 }
 
 /* Call @visit for each of ours above the standard ones that an exec would keep. */
-static void for_each_given(void (*visit)(void *data, int fd), void *data)
+static void visit_given(void (*visit)(void *data, int fd), void *data)
 {
 	DIR *ours = opendir("/proc/self/fd");
 	const struct dirent *entry;
@@ -52,7 +52,7 @@ static void for_each_given(void (*visit)(void *data, int fd), void *data)
 
 static void store_contents(struct detpmu_sched *sched, int fd, int ours, const struct stat *status)
 {
-	uint32_t type = status->st_mode & (S_IRGRP | S_IROTH) ? INPUT_GIVEN : INPUT_GIVEN_PRIVATE;
+	uint32_t type = status->st_mode & 0004 ? INPUT_GIVEN : INPUT_GIVEN_PRIVATE;
 	char *chunk = sched_alloc(sched, CHUNK);
 	ssize_t length;
 
@@ -254,7 +254,7 @@ void sched_descriptors_begin(struct detpmu_sched *sched)
 	if (!sched_has_inputs(sched)) {
 		if (sched->setting.stdio[STDIN_FILENO] == DETPMU_STDIO_FILE)
 			store_descriptor(sched, STDIN_FILENO, sched_given_fd(sched, STDIN_FILENO));
-		for_each_given(store_own, sched);
+		visit_given(store_own, sched);
 	}
 	sched_store(sched, INPUT_DESCRIPTORS_END, 0, NULL, 0);
 }
@@ -267,7 +267,7 @@ static void withhold(void *data, int fd)
 void sched_descriptors_prepare(const struct detpmu_sched *sched)
 {
 	if (sched_has_inputs(sched))
-		for_each_given(withhold, NULL);
+		visit_given(withhold, NULL);
 	list_for_each(stand_in, &sched->stand_ins)
 		fcntl(stand_in->ours, F_SETFD, 0);
 }
@@ -321,7 +321,7 @@ void sched_descriptors_place(struct thread *thread)
 			note_descriptor(thread, stand_in->fd);
 	}
 	if (!sched_has_inputs(sched))
-		for_each_given(note_descriptor, thread);
+		visit_given(note_descriptor, thread);
 }
 
 void sched_descriptors_close(struct detpmu_sched *sched)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Signals that were sent to the scheduler, and that it passes on between two turns. */
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "engine.h"

@@ -15,7 +15,7 @@
 #define MAX_INTERPRETERS	6
 #define FIRST_LINE_BYTES	256
 
-typedef ElfW(Ehdr) elf_header_t;
+#define Elf_Ehdr	ElfW(Ehdr)
 
 static void note_read(struct tracker *tracker, const struct dentry *entry)
 {
@@ -26,7 +26,7 @@ static void note_read(struct tracker *tracker, const struct dentry *entry)
 		restore_check_unrecorded(tracker, entry->file, NULL);
 }
 
-static bool find_loader(int fd, const elf_header_t *header, char path[PATH_MAX])
+static bool find_loader(int fd, const Elf_Ehdr *header, char path[PATH_MAX])
 {
 	ElfW(Phdr) segment;
 
@@ -48,7 +48,7 @@ static bool find_interpreter(struct tracker *tracker, const struct dentry *entry
 {
 	int fd = openat(tracker->root, entry_path(entry, path), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	union {
-		elf_header_t header;
+		Elf_Ehdr header;
 		char line[FIRST_LINE_BYTES + 1];
 	} head = { .line = "" };
 	bool found = fd >= 0 && pread(fd, head.line, FIRST_LINE_BYTES, 0) >= 0;

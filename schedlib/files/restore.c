@@ -250,7 +250,7 @@ static int set_status(const struct restore *restore, const struct recorded_file 
 typedef int (*file_action_t)(const struct restore *restore, const struct recorded_file *file,
 			     const char *name);
 
-static int for_each_made(const struct restore *restore, file_action_t act)
+static int visit_made(const struct restore *restore, file_action_t act)
 {
 	char path[PATH_MAX];
 
@@ -298,13 +298,13 @@ static int fill(struct detpmu_sandbox *sandbox, int root, void *data)
 
 	restore->root = root;
 	restore->fd = -1;
-	if (for_each_made(restore, make_file))
+	if (visit_made(restore, make_file))
 		return sandbox->error;
 	errno = -sched_scan_inputs(restore->tracker->sched, INPUT_FILE_DATA, write_chunk, restore);
 	if (errno)
 		return sandbox_fail(sandbox, "read", "the inputs");
 	close(restore->fd);
-	return for_each_made(restore, set_status);
+	return visit_made(restore, set_status);
 }
 
 /* The world has all of /dev anyway. */

@@ -253,7 +253,7 @@ REPEATED = {
     "cli-inputs.sh": "server signals_to_detpmu killed_from_outside stdin_from_a_file "
                      "other_descriptors reader_goes_away proc_is_stored file_in_sys_is_gone "
                      "killed_recording edited_schedule damaged_inputs divergence_names_the_call "
-                     "given_sockets",
+                     "given_sockets signals_to_the_program",
     "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
                      "proc_agrees_with_calls",

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -118,7 +119,7 @@ struct detpmu_sched {
 	DECLARE_LIST(struct stand_in, stand_ins);
 	uint32_t missed;		/* a bit for each enum missed */
 	char cause[512];		/* of the divergence that is to come */
-	_Atomic uint32_t signals_to_pass;
+	atomic_uint signals_to_pass;
 	uint32_t passed_signals;
 	bool start_date_is_stored;
 	bool stored_in_turn;

@@ -20,7 +20,7 @@ enum input_type {
 	INPUT_EVENT = 11,	/* what the outside did, at one point of the run */
 	INPUT_DESCRIPTOR = 12,	/* one that the program was given */
 	INPUT_GIVEN = 13,	/* the next bytes of that, if it is a file */
-	INPUT_GIVEN_PRIVATE = 14,	/* likewise, if only its owner can read it */
+	INPUT_GIVEN_PRIVATE = 14,	/* likewise, if not everyone can read it */
 	INPUT_DESCRIPTORS_END = 15,
 	INPUT_LIMITS = 16,	/* the umask and the limits that it started with */
 	INPUT_PTS_NUMBER = 17,	/* of a pseudo-terminal that it made */
