@@ -81,7 +81,7 @@ for backend in $BACKENDS; do
 	build detpmu record --backend "$backend" -o schedule --
 	row "detpmu record, $backend"
 	[ "$backend" = direct ] && limit=1.10 || limit=1.15
-	result 'record on make -j4, times native' "<= $limit" "$backend" \
+	result "record on make -j4, times native, $backend" "<= $limit" "$backend" \
 		"$(ratio "$cost" "$native" 3)"
 	result "record on make -j4, share of rr's overhead" '<= 0.33' "$backend" \
 		"$(ratio $((cost - native)) $((by_rr - native)) 2)"
