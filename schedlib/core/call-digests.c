@@ -55,7 +55,7 @@ static const struct call_digest *draw(struct detpmu_sched *sched, struct call_di
 static void describe_object(struct thread *thread, char *text, size_t size)
 {
 	const struct call *call = &thread->call;
-	size_t lead = strlen(strcpy(text, " on "));
+	size_t lead = snprintf(text, size, " on ");
 	ssize_t length = 0;
 	char link[64];
 

@@ -127,20 +127,27 @@ signalled() {
 	rm idle
 }
 
-signals_to_the_program() {
-	local way
-	for way in computing threads suspended polling awaited descriptor; do
-		echo $way
-		signalled $way member
+# all_signalled TARGET WAY...
+all_signalled() {
+	local target="$1" way
+	shift
+	for way; do
+		echo "$way"
+		signalled "$way" "$target"
 	done
 }
 
+signals_to_the_program() {
+	all_signalled member computing polling
+}
+
 signals_to_detpmu() {
-	local way
-	for way in computing polling awaited; do
-		echo $way
-		signalled $way recorder
-	done
+	all_signalled recorder suspended
+}
+
+signals_in_every_state() {
+	all_signalled member threads suspended awaited descriptor
+	all_signalled recorder computing threads polling awaited descriptor
 }
 
 killed_from_outside() {
@@ -298,7 +305,7 @@ divergence_names_the_call() {
 }
 
 run_tests server client given_sockets datagrams refused_then_served network_interfaces \
-	signals_to_the_program signals_to_detpmu killed_from_outside watched_files \
-	stdin_from_a_pipe stdin_from_a_file other_descriptors reader_goes_away \
+	signals_to_the_program signals_to_detpmu signals_in_every_state killed_from_outside \
+	watched_files stdin_from_a_pipe stdin_from_a_file other_descriptors reader_goes_away \
 	date_and_entropy_are_real proc_is_stored file_in_sys_is_gone killed_recording \
 	edited_schedule damaged_inputs hostile_inputs divergence_names_the_call

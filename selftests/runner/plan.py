@@ -225,7 +225,8 @@ SLOW = {
                     "replays_from_another_directory_as_user refusals_are_the_recordings "
                     "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
                     "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess",
-    "cli-inputs.sh": "hostile_inputs network_interfaces watched_files refused_then_served",
+    "cli-inputs.sh": "hostile_inputs network_interfaces watched_files refused_then_served "
+                     "signals_in_every_state killed_from_outside given_sockets reader_goes_away",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "
@@ -250,10 +251,9 @@ SLOW = {
 }
 # Those that intel has run, and in which the machine has the least part.
 REPEATED = {
-    "cli-inputs.sh": "server signals_to_detpmu killed_from_outside stdin_from_a_file "
-                     "other_descriptors reader_goes_away proc_is_stored file_in_sys_is_gone "
-                     "killed_recording edited_schedule damaged_inputs divergence_names_the_call "
-                     "given_sockets signals_to_the_program",
+    "cli-inputs.sh": "server signals_to_the_program stdin_from_a_file datagrams "
+                     "other_descriptors proc_is_stored file_in_sys_is_gone "
+                     "killed_recording edited_schedule damaged_inputs divergence_names_the_call",
     "cli-pinned.sh": "a_sleep_takes_no_real_time files warns_of_what_varies as_user private_tmp "
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
                      "proc_agrees_with_calls",

@@ -127,7 +127,9 @@ MODE(time_refuses)
 {
 	struct timespec time = { .tv_sec = -1 };
 
-	/* Linux would say EINVAL: the real clock is safe even if this gets through. */
+	FAILS(clock_settime(CLOCK_REALTIME, &time), EINVAL);
+	/* Linux lets no clock be set to before the boot, so the real one is safe from this. */
+	time.tv_sec = 0;
 	FAILS(clock_settime(CLOCK_REALTIME, &time), EPERM);
 	FAILS(clock_gettime(99, &time), EINVAL);
 	FAILS(syscall(SYS_clock_gettime, CLOCK_REALTIME, NULL), EFAULT);
