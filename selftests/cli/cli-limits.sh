@@ -23,13 +23,12 @@ interrupt_rate() {
 	same "$out" ""
 }
 
-# There is room for the header and some switches, and the program would run for long. With no
-# variable to withhold, there are no inputs to take that room.
+# There is room for the inputs and some switches, and the program would run for long.
 disk_fills_under_record() {
 	mkdir disk
-	mount -t tmpfs -o size=4k none disk || fail "cannot mount a small disk"
+	mount -t tmpfs -o size=32k none disk || fail "cannot mount a small disk"
 	trap 'umount disk' EXIT
-	run 125 env -i PATH="$PATH" detpmu record --quantum 1000 -o disk/file -- race 2 50000000
+	run 125 detpmu record --quantum 1000 -o disk/file -- race 2 50000000
 	has "$err" "cannot write the schedule" "No space"
 	await module_idle
 	! running race || fail "the program runs on"

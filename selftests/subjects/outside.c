@@ -125,7 +125,7 @@ static void serve(void)
 	watch(epoll, listener);
 	be_ready();
 	while (left) {
-		struct sockaddr_storage peer;
+		struct sockaddr_storage peer = { 0 };
 		socklen_t size = sizeof(peer);
 		struct epoll_event event;
 		char bytes[64];
@@ -166,7 +166,7 @@ static void ask(void)
 	static char bulk[BULK_BYTES];
 	int fd = connected(), file = open("/proc/self/exe", O_RDONLY), count = 0;
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
-	struct sockaddr_storage own;
+	struct sockaddr_storage own = { 0 };
 	socklen_t size = sizeof(own);
 	char bytes[128];
 
@@ -379,7 +379,7 @@ static void activate(char **command)
 
 static void activated(void)
 {
-	struct sockaddr_storage own;
+	struct sockaddr_storage own = { 0 };
 	socklen_t size = sizeof(own);
 	char bytes[64];
 	int fd;
