@@ -101,7 +101,7 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 		return;
 	}
 	memcpy(&head, bytes, sizeof(head));
-	if (head.nr != call->nr) {
+	if (head.nr != (uint32_t)call->nr) {
 		sched_diverge_at_call(thread, "where the recording has %s",
 				      name_of(sched, head.nr));
 		return;
