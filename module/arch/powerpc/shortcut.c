@@ -8,7 +8,7 @@
  * rarer arithmetic. Applying its result is left to us: emulate_step() is not exported.
  */
 #include <linux/bitops.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <asm/inst.h>
 #include <asm/sstep.h>
 
@@ -357,6 +357,15 @@ static bool is_native(const struct pt_regs *regs)
 	return !((regs->msr ^ MSR_KERNEL) & (MSR_64BIT | MSR_LE)) && !MSR_TM_ACTIVE(regs->msr);
 }
 
+/* Reloading the registers would make the thread take it, at a place that depends on the margin. */
+static bool signal_awaits_another_thread(void)
+{
+	sigset_t deliverable;
+
+	sigandnsets(&deliverable, &current->signal->shared_pending.signal, &current->blocked);
+	return !sigisemptyset(&deliverable);
+}
+
 bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 budget,
 			   bool accesses, struct detpmu_progress *progress)
 {
@@ -366,7 +375,7 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 	u32 block[BLOCK_WORDS] __aligned(8), done, branches = 0, at_branch = 0, word;
 	s64 written;
 
-	if (!arch->open_page || !is_native(regs))
+	if (!arch->open_page || !is_native(regs) || signal_awaits_another_thread())
 		return false;
 
 	pagefault_disable();
