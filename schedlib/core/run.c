@@ -88,6 +88,11 @@ void sched_warn(struct detpmu_sched *sched, const char *format, ...)
 		sched->config.warn("there may be more such warnings");
 }
 
+const struct detpmu_summary *detpmu_sched_summary(const struct detpmu_sched *sched)
+{
+	return &sched->summary;
+}
+
 struct pinned *sched_pinned(const struct detpmu_sched *sched)
 {
 	return sched->pinned;

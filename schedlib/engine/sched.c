@@ -226,8 +226,3 @@ const char *detpmu_sched_message(const struct detpmu_sched *sched)
 {
 	return sched->message;
 }
-
-const struct detpmu_summary *detpmu_sched_summary(const struct detpmu_sched *sched)
-{
-	return &sched->summary;
-}

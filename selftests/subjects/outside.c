@@ -125,7 +125,7 @@ static void serve(void)
 	watch(epoll, listener);
 	be_ready();
 	while (left) {
-		struct sockaddr_storage peer = { 0 };
+		char peer[sizeof(struct sockaddr_storage)] = "";
 		socklen_t size = sizeof(peer);
 		struct epoll_event event;
 		char bytes[64];
@@ -135,8 +135,8 @@ static void serve(void)
 			note_number(0);
 		} else if (event.data.fd == listener) {
 			watch(epoll,
-			      accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK));
-			note(&peer, size);
+			      accept4(listener, (struct sockaddr *)peer, &size, SOCK_NONBLOCK));
+			note(peer, size);
 		} else {
 			got = read(event.data.fd, bytes, sizeof(bytes));
 			CHECK(!got || write(event.data.fd, bytes, got) == sizeof(bytes));
@@ -166,12 +166,12 @@ static void ask(void)
 	static char bulk[BULK_BYTES];
 	int fd = connected(), file = open("/proc/self/exe", O_RDONLY), count = 0;
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
-	struct sockaddr_storage own = { 0 };
+	char own[sizeof(struct sockaddr_storage)] = "";
 	socklen_t size = sizeof(own);
 	char bytes[128];
 
-	CHECK(!getsockname(fd, (struct sockaddr *)&own, &size));
-	note(&own, size);
+	CHECK(!getsockname(fd, (struct sockaddr *)own, &size));
+	note(own, size);
 	CHECK(poll(&wanted, 1, -1) == 1 && !ioctl(fd, FIONREAD, &count) && count == 64);
 	CHECK(write(fd, bulk, sizeof(bulk)) == sizeof(bulk));
 	CHECK(sendfile(fd, file, NULL, 1000) == 1000 && lseek(file, 0, SEEK_CUR) == 1000);
@@ -379,15 +379,15 @@ static void activate(char **command)
 
 static void activated(void)
 {
-	struct sockaddr_storage own = { 0 };
+	char own[sizeof(struct sockaddr_storage)] = "";
 	socklen_t size = sizeof(own);
 	char bytes[64];
 	int fd;
 
-	note_number(getpeername(STDIN_FILENO, (struct sockaddr *)&own, &size));
+	note_number(getpeername(STDIN_FILENO, (struct sockaddr *)own, &size));
 	size = sizeof(own);
-	CHECK(!getsockname(GIVEN, (struct sockaddr *)&own, &size));
-	note(&own, size);
+	CHECK(!getsockname(GIVEN, (struct sockaddr *)own, &size));
+	note(own, size);
 	be_ready();
 	for (int client = 0; client < CLIENTS; client++) {
 		fd = accept(GIVEN, NULL, NULL);
