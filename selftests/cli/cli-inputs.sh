@@ -284,7 +284,7 @@ hostile_inputs() {
 	[ "${DETPMU_SOAK-}" != 1 ] || rounds=400
 	peer answer 7105
 	echo given >file
-	input=file records_and_replays outside ask 7105
+	input=./file records_and_replays outside ask 7105
 	while [ $((seed += 1)) -le $rounds ]; do
 		mangle $seed schedule schedule.inputs >mangled || fail "cannot mangle"
 		status=0
