@@ -49,6 +49,17 @@ void sched_digest_memory(struct thread *thread, unsigned long address, size_t le
 	}
 }
 
+uint32_t sched_buffers_hash(struct thread *thread, const struct buffers *buffers)
+{
+	uint64_t before = thread->digest, hash;
+
+	thread->digest = 0;
+	sched_buffers_digest(thread, buffers, buffers->total);
+	hash = thread->digest;
+	thread->digest = before;
+	return (uint32_t)detpmu_draw(&hash, 0);
+}
+
 /*
  * Note the stop that the thread's next switch is to name. A program's start-up reads
  * cpuid and the time base, which cannot always be pinned, and keeps them in registers.

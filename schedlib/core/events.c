@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * What the outside did at one point of a run. An event holds only there: in that turn, for that
- * thread, at that position. A replay of an edited schedule passes over those that it misses.
+ * What the outside did at one point of a run. A replay takes an event only there: in that turn, for
+ * that thread, at that position. One that has left its recording goes by moved-events.c.
  */
 #include <stdlib.h>
 #include <string.h>
 
+#include "events.h"
 #include "format.h"
-#include "state.h"
 
 /* Before an event's own bytes, in the machine's byte order. The record's source is its kind. */
 struct stored_event {
@@ -15,6 +15,7 @@ struct stored_event {
 	uint64_t count;
 	uint64_t time_ns;
 	uint64_t thread;
+	uint64_t call;
 };
 
 struct events {
@@ -32,6 +33,7 @@ static void store(struct detpmu_sched *sched, const struct thread *thread, uint3
 		.count = thread ? thread->info.count : 0,
 		.time_ns = sched_now(sched),
 		.thread = thread ? thread->id : 0,
+		.call = sched_call_name(thread),
 	};
 
 	if (record) {
@@ -75,18 +77,18 @@ static void read_next(struct detpmu_sched *sched, struct events *events)
 		.kind = record.source,
 		.thread = head.thread,
 		.count = head.count,
+		.call = head.call,
 		.time_ns = head.time_ns,
 		.bytes = (const char *)record.bytes + sizeof(head),
 		.length = record.length - sizeof(head),
 	};
 }
 
-const struct event *sched_next_event(struct detpmu_sched *sched)
+/* The first that has been neither taken nor left behind, or NULL. */
+static struct events *first_left(struct detpmu_sched *sched, uint64_t switches)
 {
 	struct events *events = sched->events;
 
-	if (!sched_follows_recording(sched))
-		return NULL;
 	if (!events) {
 		events = sched_alloc(sched, sizeof(*events));
 		if (!events)
@@ -94,24 +96,50 @@ const struct event *sched_next_event(struct detpmu_sched *sched)
 		sched->events = events;
 		events->taken = true;
 	}
-	while (!events->ended && (events->taken || events->switches < sched->summary.switches))
+	while (!events->ended && (events->taken || events->switches < switches))
 		read_next(sched, events);
-	return !events->ended && events->switches == sched->summary.switches ? &events->next : NULL;
+	return events->ended ? NULL : events;
+}
+
+const struct event *sched_remaining_event(struct detpmu_sched *sched)
+{
+	struct events *events = first_left(sched, 0);
+
+	if (!events)
+		return NULL;
+	events->taken = true;
+	return &events->next;
+}
+
+const struct event *sched_next_event(struct detpmu_sched *sched)
+{
+	const struct events *events;
+
+	if (!sched_has_inputs(sched))
+		return NULL;
+	if (!sched->replaying)
+		return sched_moved_event(sched, sched->current);
+	events = first_left(sched, sched->summary.switches);
+	return events && events->switches == sched->summary.switches ? &events->next : NULL;
 }
 
 const struct event *sched_event_at(struct detpmu_sched *sched, const struct thread *thread,
 				   uint32_t kind)
 {
-	const struct event *event = sched_next_event(sched);
+	const struct event *event = sched_has_left_recording(sched) ?
+				    sched_moved_event(sched, thread) : sched_next_event(sched);
 
 	if (!event || event->kind != kind || event->thread != (thread ? thread->id : 0))
 		return NULL;
-	return !thread || event->count == thread->info.count ? event : NULL;
+	return !thread || !sched->replaying || event->count == thread->info.count ? event : NULL;
 }
 
 void sched_pass_event(struct detpmu_sched *sched)
 {
-	sched->events->taken = true;
+	if (sched->replaying)
+		sched->events->taken = true;
+	else
+		sched_pass_moved_event(sched);
 }
 
 bool sched_take_event(struct detpmu_sched *sched, const struct thread *thread, uint32_t kind,
@@ -174,6 +202,7 @@ long sched_attempt_outside(struct thread *thread, struct call *call, const struc
 
 void sched_events_close(struct detpmu_sched *sched)
 {
+	sched_moved_events_close(sched);
 	if (sched->events)
 		sched->config.inputs->close_cursor(sched->events->cursor);
 	free(sched->events);

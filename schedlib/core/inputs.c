@@ -56,6 +56,11 @@ bool sched_follows_recording(const struct detpmu_sched *sched)
 	return sched_has_inputs(sched) && sched->replaying;
 }
 
+bool sched_has_left_recording(const struct detpmu_sched *sched)
+{
+	return sched_has_inputs(sched) && !sched->replaying;
+}
+
 void sched_miss_input(struct detpmu_sched *sched, enum missed what)
 {
 	if (!sched_has_inputs(sched) || what == MISSED_ENTROPY)

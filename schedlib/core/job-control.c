@@ -112,7 +112,7 @@ static bool sleeps_again(struct thread *thread)
 {
 	struct wait *wait = &thread->wait;
 
-	if (!wait->rearm || (long)thread->state->u.call.result <= 0)
+	if (!wait->rearm || wait->replayed || (long)thread->state->u.call.result <= 0)
 		return false;
 	wait->rearm(thread, &thread->call);
 	return sched_detour(thread, wait->sleep.nr, wait->sleep.args, 0) == DETPMU_EXIT_BLOCKED;

@@ -106,6 +106,10 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 				      name_of(sched, head.nr));
 		return;
 	}
+	if (head.signalled && sched_has_left_recording(sched)) {
+		sched_diverge_at_call(thread, "where the recording got a signal");
+		return;
+	}
 	call->result = (long)head.result;
 	thread->wait.signalled = head.signalled;
 	thread->wait.replayed = true;

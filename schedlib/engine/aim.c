@@ -82,6 +82,8 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), ctx->signal_at);
 	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED;
 
+	if (sched->replaying && ctx->turn->until > thread->info.count)
+		target = MIN(target, ctx->turn->until);
 	if (ctx->turn->flags & DETPMU_TURN_TRACE) {
 		target = MIN(target, thread->info.count + TRACE_TICKS);
 		run->flags |= DETPMU_RUN_TRACE;
@@ -97,7 +99,8 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 		run->target.since = expected->since;
 	else
 		target = MAX(target, soonest(thread));
-	if (replays && target == end && (expected->has & DETPMU_HAS_PC))
+	if (replays && target == end && (expected->has & DETPMU_HAS_PC) &&
+	    !(run->flags & DETPMU_RUN_TRACE))
 		run->pc = expected->pc;
 
 	ctx->target = target;

@@ -34,6 +34,8 @@ void sched_revise(struct turn_ctx *ctx, uint32_t incident);
 /* serve.c */
 void sched_on_syscall(struct turn_ctx *ctx);
 void sched_on_woken(struct turn_ctx *ctx);
+/* Its wait timed out in a recording that the run has left, and has to take that time again. */
+bool sched_times_out_anew(struct thread *thread);
 void sched_read_call(struct thread *thread);
 void sched_end_blocked(struct turn_ctx *ctx, const char *name);
 
@@ -92,6 +94,8 @@ void sched_replay_begin(struct detpmu_sched *sched);
 struct thread *sched_replay_next(struct detpmu_sched *sched);
 void sched_replay_check(struct detpmu_sched *sched, const struct detpmu_switch *actual);
 void sched_replay_end(struct detpmu_sched *sched);
+/* Before the first turn that a policy chooses. */
+void sched_replay_left(struct detpmu_sched *sched);
 
 /* cause.c. These do nothing unless the run has diverged. */
 void sched_add_advice(struct detpmu_sched *sched, const char *advice);

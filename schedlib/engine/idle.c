@@ -53,15 +53,17 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 
 void sched_admit_overdue(struct detpmu_sched *sched)
 {
+	/* What the inputs have is at hand. */
+	uint64_t patience = sched_has_inputs(sched) && sched->arrivals ? 0 : PATIENCE_NS;
 	struct thread *thread, *next;
 
-	if (!sched->queue.count || sched_now(sched) - sched->polled_at < PATIENCE_NS)
+	if (!sched->queue.count || sched_now(sched) - sched->polled_at < patience)
 		return;
 	sched->polled_at = sched_now(sched);
 	sched_poll_outside(sched, 0);
 	for (thread = sched->arrivals; thread; thread = next) {
 		next = thread->next_arrival;
-		if (thread->arrived && sched_now(sched) - thread->blocked_at >= PATIENCE_NS &&
+		if (thread->arrived && sched_now(sched) - thread->blocked_at >= patience &&
 		    sched_confirm_arrival(thread))
 			sched_admit(thread, NULL);
 	}
@@ -163,7 +165,7 @@ static bool await_outside(struct detpmu_sched *sched, uint64_t idle_since)
 	uint64_t away = deadline > now ? deadline - now : 0, began = sched_real_now();
 	uint64_t limit = sched->config.idle_limit_ns, slice, waited;
 
-	if (sched->real_waited >= away)
+	if (sched->real_waited >= away || (sched_has_inputs(sched) && deadline != DETPMU_FOREVER))
 		return false;
 	if (deadline == DETPMU_FOREVER && limit && sched->summary.idle_ns - idle_since >= limit) {
 		give_up(sched);

@@ -171,12 +171,20 @@ static void wake_as_recorded(struct thread *thread)
 		sched_unblock(thread);
 }
 
-/* Those that slept until the inputs said so now have to see for themselves. */
-static void leave_recording(struct detpmu_sched *sched)
+void detpmu_sched_leave_schedule(struct detpmu_sched *sched)
 {
+	if (!sched->replaying || !sched->config.policy->choose)
+		return;
 	sched->replaying = false;
+	sched->leaving = true;
+}
+
+/* Those that slept until the inputs said so now have to see for themselves. */
+void sched_replay_left(struct detpmu_sched *sched)
+{
+	sched->leaving = false;
 	list_for_each(thread, &sched->threads) {
-		if ((*thread)->wait.replayed)
+		if ((*thread)->wait.replayed && !sched_times_out_anew(*thread))
 			end_sleep(*thread);
 	}
 }
@@ -210,7 +218,7 @@ static void finish(struct detpmu_sched *sched)
 	char expected[64], actual[64];
 
 	if (ending == DETPMU_ENDING_CONTINUE && sched->config.policy->choose) {
-		leave_recording(sched);
+		detpmu_sched_leave_schedule(sched);
 		return;
 	}
 	if (ending != DETPMU_ENDING_FINISHED && ending != DETPMU_ENDING_DEADLOCK) {

@@ -15,7 +15,8 @@
 static bool is_valid(const struct detpmu_sched_config *config)
 {
 	const struct detpmu_setting *setting = config->setting;
-	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
+	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS |
+			       DETPMU_SCHED_WATCH;
 
 	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
 	    (config->flags & ~flags) || !config->session)
@@ -23,6 +24,8 @@ static bool is_valid(const struct detpmu_sched_config *config)
 	if (config->size >= sizeof(*config) &&
 	    ((config->inputs && !config->inputs->next) ||
 	     (config->record_inputs && !config->record_inputs->add)))
+		return false;
+	if ((config->flags & DETPMU_SCHED_WATCH) && (!config->policy || !config->policy->choose))
 		return false;
 	if (config->replay)
 		return !setting;
@@ -72,6 +75,9 @@ static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn 
 	struct thread *thread;
 	bool was_gone;
 
+	if (sched->leaving)
+		sched_replay_left(sched);
+	sched_repeat_signals(sched);
 	sched_pass_signals(sched);
 	sched_admit_overdue(sched);
 	sched_idle(sched);
@@ -89,6 +95,17 @@ static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn 
 		sched_end(sched, DETPMU_FAILED, "the policy chose thread %u, which cannot run",
 			  turn->thread);
 	return NULL;
+}
+
+static struct thread *ask_schedule(struct detpmu_sched *sched, struct detpmu_turn *turn)
+{
+	struct thread *thread = sched_replay_next(sched);
+
+	if (thread && !sched_is_over(sched) && (sched->config.flags & DETPMU_SCHED_WATCH)) {
+		turn->thread = thread->id;
+		sched->config.policy->choose(sched->config.data, sched, turn);
+	}
+	return thread;
 }
 
 static uint32_t ending_of(uint32_t outcome)
@@ -138,7 +155,7 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 		struct thread *thread;
 
 		sched_fire_next(sched, sched_now(sched));
-		thread = sched->replaying ? sched_replay_next(sched) : ask_policy(sched, &turn);
+		thread = sched->replaying ? ask_schedule(sched, &turn) : ask_policy(sched, &turn);
 		if (thread && !sched_is_over(sched))
 			sched_take_turn(thread, &turn);
 	}

@@ -52,6 +52,9 @@ static enum action resume_call(struct thread *thread)
 	sched_raise_pending(thread);
 	sched_note_waking_signal(thread);
 	recorded = sched_take_event(sched, thread, EVENT_WAKE, &wake, sizeof(wake));
+	/* The signal is not sent again. */
+	if (sched_has_left_recording(sched))
+		wake.signalled = !!(thread->state->flags & DETPMU_STATE_SIGNALLED);
 	if (recorded || wait->outside || (wait->network && sched->has_signalfd))
 		sched_store_event(sched, thread, EVENT_WAKE, &wake, sizeof(wake));
 	wait->sleep.result = (long)wake.result;
@@ -60,21 +63,34 @@ static enum action resume_call(struct thread *thread)
 	return wait->resume(thread, &thread->call);
 }
 
+bool sched_times_out_anew(struct thread *thread)
+{
+	const struct event *event = sched_event_at(thread->sched, thread, EVENT_WAKE);
+	struct wake wake;
+
+	if (!event || thread->sched->replaying || event->length != sizeof(wake))
+		return false;
+	memcpy(&wake, event->bytes, sizeof(wake));
+	return wake.timed_out && thread->wait.deadline != DETPMU_FOREVER;
+}
+
 /* Where the inputs answer for a call, they alone say whether it sleeps, and until when. */
 static struct call sleep_of(struct thread *thread)
 {
 	static const struct call none = { .nr = SYS_getpid };
 	struct detpmu_sched *sched = thread->sched;
 	struct call sleep = thread->wait.sleep;
+	bool times_out;
 
 	sched_raise_pending(thread);
-	if (sched_event_at(sched, thread, EVENT_WAKE) && (thread->wait.replayed ||
-							  thread->wait.endpoint))
+	times_out = sched_times_out_anew(thread);
+	if (!times_out && sched_event_at(sched, thread, EVENT_WAKE) &&
+	    (thread->wait.replayed || thread->wait.endpoint))
 		return none;
 	if (!thread->wait.replayed)
 		return sleep;
 	sched_watch_nothing(&sleep);
-	return sched->replaying ? sleep : none;
+	return sched->replaying || times_out ? sleep : none;
 }
 
 /* Go on with a caught call until the thread can run, or its turn is over. */
@@ -100,7 +116,7 @@ static void serve(struct turn_ctx *ctx, enum action action)
 		}
 		if (reason != DETPMU_EXIT_RETURNED && reason != DETPMU_EXIT_WOKEN)
 			return;
-		if (wait->input) {
+		if (wait->input || (wait->replayed && !thread->sched->replaying)) {
 			sched_arrive(thread);
 			sched_end_blocked(ctx, name);
 			return;
@@ -178,8 +194,10 @@ void sched_on_syscall(struct turn_ctx *ctx)
 	if (sched_is_over(sched))
 		return;
 	if (ctx->turn->until != until && ctx->turn->until <= thread->info.count &&
-	    step_back(ctx))
+	    step_back(ctx)) {
 		sched_end_turn(ctx, DETPMU_PREEMPTED, NULL);
-	else
-		serve(ctx, sched_handle_call(thread));
+		return;
+	}
+	sched_count_call(thread);
+	serve(ctx, sched_handle_call(thread));
 }

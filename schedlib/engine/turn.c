@@ -66,7 +66,8 @@ void sched_revise(struct turn_ctx *ctx, uint32_t incident)
 {
 	struct detpmu_sched *sched = ctx->thread->sched;
 
-	if (!sched->replaying && sched->config.policy->revise)
+	if ((!sched->replaying || (sched->config.flags & DETPMU_SCHED_WATCH)) &&
+	    sched->config.policy->revise)
 		sched->config.policy->revise(sched->config.data, sched, incident, ctx->turn);
 }
 

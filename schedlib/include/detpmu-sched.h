@@ -125,6 +125,11 @@ void detpmu_journal_close(struct detpmu_journal *journal);
 #define DETPMU_SCHED_STDIO		(1U << 1)
 /* Show it the kinds in setting->stdio, not the true ones. Replay always does. */
 #define DETPMU_SCHED_KEEP_KINDS		(1U << 2)
+/*
+ * Call the policy's choose() and revise() in a replay too. The turn's thread and end are the
+ * schedule's; turn->until is only a place for revise() to be called.
+ */
+#define DETPMU_SCHED_WATCH		(1U << 3)
 
 struct detpmu_sched_config {
 	uint32_t size;				/* of this structure */
@@ -194,6 +199,9 @@ void detpmu_sched_halt(struct detpmu_sched *sched);
  * the last has yet to be passed on, or in a replay. Async-signal-safe.
  */
 bool detpmu_sched_signal(struct detpmu_sched *sched, int number);
+
+/* From a hook, in a replay: go on under the policy from here, as after "end continue". */
+void detpmu_sched_leave_schedule(struct detpmu_sched *sched);
 
 /* Halt when @thread stands at @count. */
 void detpmu_sched_halt_at(struct detpmu_sched *sched, uint32_t thread, uint64_t count);

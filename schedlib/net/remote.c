@@ -4,6 +4,7 @@
  * one for all else. In a replay it is connected to nothing, and its calls are drawn from those.
  */
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -37,6 +38,26 @@ void sched_make_remote(struct thread *thread, struct endpoint *endpoint, const c
 bool sched_is_remote(const struct endpoint *endpoint)
 {
 	return endpoint && endpoint->remote;
+}
+
+bool sched_has_remotes(struct detpmu_sched *sched)
+{
+	return sched_network(sched)->remotes;
+}
+
+void sched_note_sent(struct thread *thread, const struct buffers *buffers)
+{
+	uint32_t sent = sched_buffers_hash(thread, buffers);
+	uint32_t socket = sched_wait(thread)->endpoint->remote;
+	struct detpmu_sched *sched = sched_of(thread);
+	const struct detpmu_input *record = sched_draw(sched, INPUT_SENT, socket);
+
+	sched_digest(thread, &sent, sizeof(sent));
+	if (!sched_has_inputs(sched))
+		sched_store(sched, INPUT_SENT, socket, &sent, sizeof(sent));
+	else if (record && sched_has_left_recording(sched) &&
+		 (record->length != sizeof(sent) || memcmp(record->bytes, &sent, sizeof(sent)) != 0))
+		sched_diverge_at_call(thread, "with other bytes than the recording sent");
 }
 
 static struct source source_of(const struct endpoint *endpoint, bool sends)

@@ -162,7 +162,7 @@ static enum action with_peer(struct thread *thread, struct call *call, bool bloc
 		return sched_transfer_batch(thread, call, blocks);
 	if (wait->writes && sched_is_remote(wait->endpoint)) {
 		sched_buffers_load(thread, call, sched_transfer_of(call)->shape, &buffers);
-		sched_buffers_digest(thread, &buffers, buffers.total);
+		sched_note_sent(thread, &buffers);
 	}
 	if (blocks)
 		return pump(thread, call);

@@ -56,6 +56,7 @@ static enum action on_lock(struct thread *thread, struct call *call)
 	if (sched_file(thread, (int)call->args[0], &file))
 		return CALL_PROCEED;
 	sched_may_block_on_sharers(thread);
+	wait->members = true;
 	if (!sched_draw_call_event(thread, call, NULL)) {
 		sched_attempt_among(thread, call, object_of(&file));
 		if (call->result && wait->outside)

@@ -11,6 +11,7 @@
 
 #include "core.h"
 #include "families.h"
+#include "net.h"
 
 #define NR_SETS		3
 #define BITS_PER_WORD	(CHAR_BIT * sizeof(long))
@@ -293,6 +294,12 @@ static long look(struct thread *thread, struct call call,
 		if (wait->signalled && sched_was_cut_short(call.result))
 			take_signal(thread, &call);
 		return call.result;
+	}
+	/* What stands in for a socket would give an answer that the real one could not. */
+	if (wait->outside && sched_has_left_recording(sched_of(thread)) &&
+	    sched_has_remotes(sched_of(thread))) {
+		sched_diverge_at_call(thread, "but the recording's answer holds only in its own order");
+		return -EIO;
 	}
 	if (wait->input && sched_recall(thread, &call.result))
 		return call.result;

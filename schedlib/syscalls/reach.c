@@ -40,7 +40,7 @@ static bool is_private(const struct detpmu_sched *sched, const struct detpmu_fil
 	       !sandbox_is_shared(sandbox, "/dev/pts");
 }
 
-enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
+static enum reach find_reach(struct thread *thread, const struct detpmu_file *file)
 {
 	const struct detpmu_sched *sched = thread->sched;
 	int stdio = sched_stdio(sched, file);
@@ -72,6 +72,16 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 	return sched->open_sockets || sched->open_watches ? REACH_EITHER : REACH_INSIDE;
 }
 
+/* A socket that the outside can reach may always seem ready, and then have nothing. */
+enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
+{
+	enum reach reach = find_reach(thread, file);
+
+	if (reach == REACH_INSIDE || (reach == REACH_EITHER && !S_ISSOCK(file->mode)))
+		thread->wait.members = true;
+	return reach;
+}
+
 void sched_reach_transfer(struct thread *thread, const struct detpmu_file *file, enum reach reach)
 {
 	bool anonymous = file->magic == ANON_INODE_FS_MAGIC;
@@ -88,6 +98,7 @@ void sched_reach_epoll(struct thread *thread)
 {
 	thread->wait.network = true;
 	thread->wait.outside = thread->sched->open_epolls;
+	thread->wait.members = thread->sched->members_in_epolls;
 }
 
 static enum action on_epoll_ctl(struct thread *thread, struct call *call)
@@ -98,6 +109,7 @@ static enum action on_epoll_ctl(struct thread *thread, struct call *call)
 	if ((int)call->args[1] == EPOLL_CTL_ADD || thread->sched->open_epolls)
 		reach = sched_file(thread, (int)call->args[2], &file) ? REACH_NONE :
 									sched_reach(thread, &file);
+	thread->sched->members_in_epolls |= thread->wait.members;
 	if (reach >= REACH_EITHER)
 		sched_expose_epolls(thread->sched);
 	if (reach != REACH_OUTSIDE)

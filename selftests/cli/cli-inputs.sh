@@ -259,12 +259,42 @@ killed_recording() {
 	has "$err" "cut off"
 }
 
+# replays_without_switches STATUS
+replays_without_switches() {
+	{ grep -v '^[0-9]\|^end ' schedule && echo "end continue"; } >edited
+	run "$1" timeout 60 detpmu replay edited --inputs schedule.inputs <&-
+}
+
 edited_schedule() {
 	printf 'one\ntwo\n' | run 0 detpmu record -o schedule -- cat
-	{ grep -v '^[0-9]\|^end ' schedule && echo "end continue"; } >edited
-	run 0 detpmu replay edited --inputs schedule.inputs <&-
+	replays_without_switches 0
 	same "$out" "one
 two"
+}
+
+# With no switch left, each connection, poll and signal still comes from the inputs.
+edited_schedule_keeps_events() {
+	local recorded
+	peer answer 7106
+	records_and_replays outside ask 7106
+	recorded=$out
+	replays_without_switches 0
+	same "$out" "$recorded"
+
+	begin sh -c 'trap "exit 7" TERM; : >ready; while :; do sleep 1; done'
+	kill "$recorder"
+	ends 7
+	replays_without_switches 7
+}
+
+edited_schedule_sends_the_same() {
+	nc -l -p 7107 >received &
+	await grep -qi :1bc3 /proc/net/tcp /proc/net/tcp6
+	run 0 detpmu record -o schedule -- nc 127.0.0.1 7107 -e echo first
+	replays_without_switches 0
+	sed -i 's/echo first/echo other/' schedule
+	replays_without_switches 125
+	has "$err" "with other bytes than the recording sent"
 }
 
 damaged_inputs() {
@@ -309,4 +339,5 @@ run_tests server client given_sockets datagrams refused_then_served network_inte
 	signals_to_the_program signals_to_detpmu signals_in_every_state killed_from_outside \
 	watched_files stdin_from_a_pipe stdin_from_a_file other_descriptors reader_goes_away \
 	date_and_entropy_are_real proc_is_stored file_in_sys_is_gone killed_recording \
-	edited_schedule damaged_inputs hostile_inputs divergence_names_the_call
+	edited_schedule edited_schedule_keeps_events edited_schedule_sends_the_same \
+	damaged_inputs hostile_inputs divergence_names_the_call

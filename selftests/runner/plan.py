@@ -226,7 +226,8 @@ SLOW = {
                     "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
                     "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess",
     "cli-inputs.sh": "hostile_inputs network_interfaces watched_files refused_then_served "
-                     "signals_in_every_state killed_from_outside given_sockets reader_goes_away",
+                     "signals_in_every_state killed_from_outside given_sockets reader_goes_away "
+                     "edited_schedule_keeps_events edited_schedule_sends_the_same",
     "cli-limits.sh": "descriptors",
     "cli-network.sh": "tcp unix more_than_the_buffers_hold client_before_server",
     "cli-outputs.sh": "old_files_outlast_a_failed_start fifo_gets_one_finding links "

@@ -238,6 +238,7 @@ struct wait {
 	uint64_t deadline;	/* or DETPMU_FOREVER */
 	bool outside;		/* something that is no member could end it */
 	bool network;		/* a packet could */
+	bool members;		/* another member could have a part in its answer */
 	bool digested;		/* what it reads is */
 	bool stored;		/* in the inputs */
 	bool keeps_state;	/* a replay makes the call even if the inputs answer for it */
@@ -345,6 +346,8 @@ struct iovec sched_buffers_at(const struct buffers *buffers, uint64_t offset);
 
 /* Digest their first @length bytes. */
 void sched_buffers_digest(struct thread *thread, const struct buffers *buffers, uint64_t length);
+/* Of all their bytes, and of nothing else that the thread has done. */
+uint32_t sched_buffers_hash(struct thread *thread, const struct buffers *buffers);
 
 /* inputs.c. The types are in input-types.h. An error in these ends the run. */
 
@@ -371,6 +374,8 @@ int sched_scan_inputs(struct detpmu_sched *sched, uint32_t type,
 void sched_refuse_inputs(struct detpmu_sched *sched);
 /* Whether it has the inputs, and has yet to come to an "end continue". */
 bool sched_follows_recording(const struct detpmu_sched *sched);
+/* Whether it has the inputs, and a policy has taken over. */
+bool sched_has_left_recording(const struct detpmu_sched *sched);
 
 enum missed {
 	MISSED_STREAM,
@@ -429,6 +434,7 @@ struct event {
 	uint32_t kind;
 	uint32_t thread;
 	uint64_t count;
+	uint64_t call;		/* which of its thread's it is in */
 	uint64_t time_ns;
 	const char *bytes;
 	size_t length;

@@ -13,6 +13,11 @@
 
 #define NS_PER_MS	1000000ULL
 
+struct call_count {
+	long nr;
+	uint64_t times;
+};
+
 struct thread {
 	struct detpmu_thread_info info;
 	const struct detpmu_state *state;
@@ -37,6 +42,7 @@ struct thread {
 		uint32_t times;
 		uint32_t names;		/* a hash of the paths that it was given */
 	} repeated;			/* polling.c's */
+	DECLARE_LIST(struct call_count, call_counts);	/* moved-events.c's */
 	struct wait wait;
 	struct timer timer;
 	bool woken;			/* it has a stop that it has yet to deal with */
@@ -115,6 +121,7 @@ struct detpmu_sched {
 	struct streams *streams;	/* of the inputs that it draws on */
 	uint64_t start_date;		/* in ns since 1970 */
 	struct events *events;
+	struct moved_events *moved_events;
 	struct call_digests *call_digests;
 	DECLARE_LIST(struct stand_in, stand_ins);
 	uint32_t missed;		/* a bit for each enum missed */
@@ -136,7 +143,9 @@ struct detpmu_sched {
 	bool uses_sigwait;
 	bool open_epolls;		/* some epolls may watch the outside */
 	bool leases;			/* a member has asked for one */
+	bool members_in_epolls;		/* some may watch what a member can make ready */
 	bool replaying;
+	bool leaving;			/* it has stopped replaying in this turn */
 	bool on_one_cpu;
 };
 
@@ -213,6 +222,9 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 
 /* events.c */
 void sched_events_close(struct detpmu_sched *sched);
+
+/* moved-events.c: as a caught call is about to be handled. */
+void sched_count_call(struct thread *thread);
 
 /* call-digests.c */
 void sched_call_digests_begin(struct detpmu_sched *sched);

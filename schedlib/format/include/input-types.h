@@ -24,6 +24,7 @@ enum input_type {
 	INPUT_DESCRIPTORS_END = 15,
 	INPUT_LIMITS = 16,	/* the umask and the limits that it started with */
 	INPUT_PTS_NUMBER = 17,	/* of a pseudo-terminal that it made */
+	INPUT_SENT = 18,	/* a digest of what a call sends on a socket that leads outside */
 	INPUT_FILE_START = 24,	/* file-tree.h has these seven */
 	INPUT_FILE = 25,
 	INPUT_FILE_USE = 26,
@@ -68,6 +69,7 @@ static inline enum input_use input_use(uint32_t type)
 	case INPUT_CALL:
 	case INPUT_LIMITS:
 	case INPUT_PTS_NUMBER:
+	case INPUT_SENT:
 	case INPUT_MACHINE ... INPUT_MACHINE_FILE:
 		return INPUT_DRAWN;
 	default:

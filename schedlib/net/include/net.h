@@ -38,6 +38,9 @@ struct endpoint *sched_endpoint(struct thread *thread, int fd);
 
 /* remote.c: sockets whose peer is outside. The first takes NULL. */
 bool sched_is_remote(const struct endpoint *endpoint);
+bool sched_has_remotes(struct detpmu_sched *sched);
+/* Before @thread sends @buffers to one. A run that has left its recording must send the same. */
+void sched_note_sent(struct thread *thread, const struct buffers *buffers);
 /* Returns false, unless this is a replay that has the inputs. */
 bool sched_draw_remote(struct thread *thread, struct call *call, const struct endpoint *endpoint,
 		       const struct outputs *outputs);
