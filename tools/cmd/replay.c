@@ -46,23 +46,6 @@ static void parse_place(struct replay *replay, char *text)
 	replay->count = options_number("--gdb's COUNT", count, 0);
 }
 
-/* These options cannot change a run that is on record. */
-static void check_options(const struct options *options, const struct detpmu_setting *setting)
-{
-	if (options->clock != DETPMU_CLOCK_AUTO && options->clock != setting->clock)
-		die("the schedule counts %s; leave out --clock",
-		    session_clock_name(setting->clock));
-	if (options->cpus && options->cpus != setting->cpus)
-		die("the schedule was made with --cpus %" PRIu32 "; leave out --cpus",
-		    setting->cpus);
-
-	for (size_t i = 0; i < options->variables.count; i++) {
-		if (!environment_value(setting, options->variables.at[i]))
-			die("the schedule was made without %s; leave out --env, or record again",
-			    options->variables.at[i]);
-	}
-}
-
 /* Find what is wrong with the file, or with the place for gdb, before anything runs. */
 static void check_lines(struct replay *replay)
 {
@@ -83,99 +66,6 @@ static void check_lines(struct replay *replay)
 			    "; see \"detpmu show\"", replay->thread, reach);
 	}
 	schedule_file_rewind(file);
-}
-
-static void show_name(const char *before, const char *entry)
-{
-	char *name = allocated(strndup(entry, strcspn(entry, "=")));
-
-	report_text(before);
-	text_report(name);
-	free(name);
-}
-
-static bool has_only_filler(const struct detpmu_setting *setting)
-{
-	for (size_t i = 0; setting->envp[i]; i++) {
-		const char *value = setting->withheld[i] ? strchr(setting->envp[i], '=') + 1 : "";
-
-		if (value[strspn(value, "x")])
-			return false;
-	}
-	return true;
-}
-
-static void show_withheld(const struct schedule_file *file)
-{
-	const struct detpmu_setting *setting = file->setting;
-	const char *before = ": ";
-
-	if (file->is_pack && has_only_filler(setting)) {
-		report_text("detpmu: with filler for what the pack leaves out");
-	} else {
-		report_text(file->inputs ? "detpmu: with values from " :
-					   "detpmu: without its inputs, so with filler for");
-		text_report(file->inputs ?: "");
-	}
-	for (size_t i = 0; setting->envp[i]; i++) {
-		if (setting->withheld[i]) {
-			show_name(before, setting->envp[i]);
-			before = " ";
-		}
-	}
-	report_char('\n');
-}
-
-static void show_what_runs(const struct replay *replay)
-{
-	const struct detpmu_setting *setting = replay->file.setting;
-	char *command = text_command(setting->argv);
-
-	/* Not as a message, which would cut a long one short. */
-	report_open(NULL);
-	report_printf("detpmu: replaying: %s\n", command);
-	free(command);
-	if (replay->exec.program) {
-		report_text("detpmu: the program is ");
-		text_report(replay->exec.program);
-		report_char('\n');
-	}
-
-	/* A variable such as LD_PRELOAD decides what runs as much as the command does. */
-	for (size_t i = 0; setting->envp[i]; i++) {
-		if (!environment_withholds(setting, i) && !environment_is_usual(setting->envp[i])) {
-			show_name("detpmu: with the schedule's value of ", setting->envp[i]);
-			report_char('\n');
-		}
-	}
-	if (setting->withheld)
-		show_withheld(&replay->file);
-	report_flush();
-}
-
-/* A stranger's schedule must not reach the real files by itself. */
-static void note_shares(const struct options *options, const struct detpmu_setting *setting)
-{
-	for (const char *const *share = setting->shares; share && *share; share++) {
-		char *quoted = text_quote(*share);
-
-		if (!world_shares(options, *share) && !world_shares(options, "all"))
-			message("the schedule was made with --share %s, which only the command line grants",
-				quoted);
-		free(quoted);
-	}
-}
-
-static void open_world(struct replay *replay)
-{
-	const struct detpmu_setting *setting = replay->file.setting;
-
-	note_shares(&replay->options, setting);
-	replay->exec.config.sandbox = world_open(&replay->options, setting);
-	/* A recording of version 1 saw its own file. Inputs say what a run saw. */
-	if ((setting->flags & DETPMU_SETTING_PRIVATE_TMP) ||
-	    (setting->version > 1 && !replay->file.inputs))
-		world_hide_schedule(replay->exec.config.sandbox, replay->options.schedule);
 }
 
 static void switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change)
@@ -291,7 +181,7 @@ static int replay_main(int argc, char **argv)
 			parse_place(&replay, optarg);
 	}
 	schedule_file_open(file, options->schedule);
-	check_options(options, file->setting);
+	replaying_check_options(options, file->setting);
 	if (file->start >= 0)
 		check_lines(&replay);
 	schedule_file_read_inputs(file, inputs);
@@ -311,9 +201,9 @@ static int replay_main(int argc, char **argv)
 	exec->config.policy = &policy;
 	exec->config.data = &replay;
 	if (!options->json)
-		show_what_runs(&replay);
+		replaying_announce(file, "replaying", program);
 
-	open_world(&replay);
+	exec->config.sandbox = replaying_world(options, file);
 	make_attempts(&replay);
 	status = conclude(&replay);
 	if (exec->outcome != DETPMU_CONFINED && !world_conclude(options, exec->config.sandbox))

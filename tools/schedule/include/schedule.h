@@ -158,6 +158,16 @@ void schedule_file_note_cut(const struct schedule_file *file);
 /* After the last switch: "exited with status 0" and the like. Good until the next call. */
 const char *schedule_file_ending(const struct schedule_file *file);
 
+/* replaying.c: for the commands that run a schedule again. */
+
+/* Die if @options ask for another run than the one on record. */
+void replaying_check_options(const struct options *options, const struct detpmu_setting *setting);
+/* Say on stderr what is about to run. @program is the file that the command leads to, or NULL. */
+void replaying_announce(const struct schedule_file *file, const char *doing, const char *program);
+/* As world_open(). */
+struct detpmu_sandbox *replaying_world(const struct options *options,
+				       const struct schedule_file *file);
+
 /*
  * unpack.c
  * Under this name detpmu-pack reads the pack from its stdin, writes the schedule and the inputs,
