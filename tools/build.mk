@@ -7,10 +7,10 @@ $(call stack_folders,tools,$(TOOL_FOLDERS))
 TOOLS := detpmu detpmu-explore detpmu-event detpmu-pack
 objects_of = $(filter $(addprefix $(O)/tools/,$(1)),$(TOOL_OBJECTS))
 # "detpmu check" runs the library's probes, which that does not export.
-INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/explore.o explore/% cmd/pack.o pack/%),\
+INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/expl% explore/% cmd/pack.o pack/%),\
 			      $(TOOL_OBJECTS)) \
 		 $(PROBES) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
-INPUTS_detpmu-explore := $(call objects_of,cmd/main-explore.o cmd/explore.o cmd/options.o) \
+INPUTS_detpmu-explore := $(call objects_of,cmd/main-explore.o cmd/expl% cmd/options.o) \
 			 $(filter-out $(call objects_of,cmd/% check/% pack/%),$(TOOL_OBJECTS)) \
 			 $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 INPUTS_detpmu-event := $(call objects_of,cmd/main-event.o)

@@ -117,7 +117,10 @@ static bool is_due(const struct detpmu_sched *sched, const struct event *event)
 
 const struct event *sched_moved_event(struct detpmu_sched *sched, const struct thread *thread)
 {
-	struct event wanted = { .thread = thread ? thread->id : 0, .call = sched_call_name(thread) };
+	struct event wanted = {
+		.thread = thread ? thread->id : 0,
+		.call = sched_call_name(thread),
+	};
 	struct moved_events *all = sched->moved_events ?: load(sched);
 	size_t low = 0, high = all ? all->count : 0, next;
 

@@ -55,8 +55,8 @@ void sched_note_sent(struct thread *thread, const struct buffers *buffers)
 	sched_digest(thread, &sent, sizeof(sent));
 	if (!sched_has_inputs(sched))
 		sched_store(sched, INPUT_SENT, socket, &sent, sizeof(sent));
-	else if (record && sched_has_left_recording(sched) &&
-		 (record->length != sizeof(sent) || memcmp(record->bytes, &sent, sizeof(sent)) != 0))
+	else if (record && sched_has_left_recording(sched) && record->length == sizeof(sent) &&
+		 memcmp(record->bytes, &sent, sizeof(sent)) != 0)
 		sched_diverge_at_call(thread, "with other bytes than the recording sent");
 }
 

@@ -26,10 +26,10 @@ blur() {
 follow() {
 	local command line
 	read -r command <"$1.command"
-	# gdb is slow to start in a guest.
+	# gdb is slow to start in a guest, and explain has tests of its own.
 	case ${DETPMU_SOAK-}$command in
 	1*) ;;
-	*--gdb*) return ;;
+	*--gdb* | *"detpmu explain"*) return ;;
 	esac
 	echo "\$ $command"
 	(exit "$status")

@@ -6,11 +6,35 @@ CORPUS_SOURCES := $(wildcard selftests/explore/corpus/*.c)
 CORPUS := $(CORPUS_SOURCES:%.c=$(O)/%)
 NEED_LIBRARIES := $(EXPLORE)/sanitized $(EXPLORE)/std-thread
 
-$(CORPUS:=.o): OBJECT_FLAGS := -O1 -g
+$(CORPUS:=.o) $(EXPLORE)/tally.o: OBJECT_FLAGS := -O1 -g
 $(EXPLORE)/sanitized.o: OBJECT_FLAGS := -O1 -g -fsanitize=address
 
-$(CORPUS) $(EXPLORE)/quirky: %: %.o
+$(CORPUS) $(EXPLORE)/quirky $(EXPLORE)/tally: %: %.o
 	$(LINK) -pthread
+
+# The corpus again for --like, at other levels, and with a line of logging at the start of each
+# function and after each statement of a race. So all lines move.
+REBUILT := $(foreach level,O0 O2,$(CORPUS:$(EXPLORE)/corpus/%=$(EXPLORE)/rebuilt/%-$(level)))
+LOGGING := fprintf(stderr, "%s: %d\\n", __func__, __LINE__);
+
+$(EXPLORE)/rebuilt/%.c: selftests/explore/corpus/%.c
+	@mkdir -p $(@D)
+	sed -e '1a #include <stdio.h>' -e '/^{$$/a $(LOGGING)' \
+	    -e '/^\t[^\t].*;\t\/\* race/a $(LOGGING)' $< >$@
+
+$(EXPLORE)/rebuilt/%-O0: $(EXPLORE)/rebuilt/%.c selftests/explore/corpus/corpus.h
+	$(CC) -O0 -g -pthread -iquote selftests/explore/corpus -o $@ $<
+
+$(EXPLORE)/rebuilt/%-O2: $(EXPLORE)/rebuilt/%.c selftests/explore/corpus/corpus.h
+	$(CC) -O2 -g -pthread -iquote selftests/explore/corpus -o $@ $<
+
+.SECONDARY: $(CORPUS:$(EXPLORE)/corpus/%=$(EXPLORE)/rebuilt/%.c)
+
+$(EXPLORE)/stripped: $(EXPLORE)/corpus/lost-update.o
+	$(LINK) -pthread -s
+
+$(EXPLORE)/stripped-rebuilt: $(EXPLORE)/rebuilt/lost-update.c selftests/explore/corpus/corpus.h
+	$(CC) -O2 -s -pthread -iquote selftests/explore/corpus -o $@ $<
 
 $(EXPLORE)/replay-often: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) $(SCHED_LIBS)
@@ -30,6 +54,7 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c
 	     /\/\* race \*\// { printf " %d", FNR } END { print "" }' $^ >$@
 
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
+	     $(REBUILT) $(addprefix $(EXPLORE)/,stripped stripped-rebuilt tally) \
 	     $(EXPLORE)/replay-often selftests/explore/lib.sh,$(LIBEXEC)/explore)
 $(call stage,$(wildcard selftests/explore/explore-*.sh),$(LIBEXEC)/tests)
 

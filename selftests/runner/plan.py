@@ -188,7 +188,7 @@ BOOTS = (
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
                few_traces("direct", "cas", "emulated")),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
-                "explore-verdicts.sh", "explore-decoder"),
+                "explore-verdicts.sh", "explore-explain.sh", "explore-like.sh", "explore-decoder"),
     everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
                ("!(count|trace).direct.*", "*.any.*", "*.auto.*", *core("direct"),
                 "count.direct.sse", *FEW_SHARED)),

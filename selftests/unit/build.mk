@@ -10,6 +10,7 @@ UNIT_policies := schedlib/engine/policies.c schedlib/core/run.c
 UNIT_containers := $(addprefix tools/explore/,plan.c table.c)
 UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
 UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c decode-powerpc.c)
+UNIT_places := $(addprefix tools/explore/,place.c notes.c symptom.c table.c)
 UNIT_accesses-x86 := tools/explore/decode-x86.c selftests/explore/decoders-x86.c
 UNIT_accesses-powerpc := tools/explore/decode-powerpc.c
 UNIT_sites-x86 := $(addprefix schedlib/virt/,elf.c site-search.c sites-x86.c length-x86.c \
@@ -22,9 +23,9 @@ UNIT_module-powerpc := module/arch/powerpc/insn.c
 
 # The ALU of shortcuts is the processor's own. Elsewhere than on x86 their test is a skip.
 UNIT_module-shortcuts := $(if $(filter x86,$(USER_ARCH)),module/arch/x86/shortcut.c)
-UNIT_TESTS := schedule options policies containers shrink races accesses-x86 accesses-powerpc \
-	      module-clock module-group module-intel module-x86 module-powerpc module-shortcuts \
-	      $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
+UNIT_TESTS := schedule options policies containers shrink races places accesses-x86 \
+	      accesses-powerpc module-clock module-group module-intel module-x86 module-powerpc \
+	      module-shortcuts $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
 UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.

@@ -22,10 +22,12 @@ struct command {
 };
 
 /* main.c lists these, though they are in other programs. */
+#define EXPLAIN_SUMMARY	"Shrink a copy of a failing schedule, and name the accesses that race"
 #define EXPLORE_SUMMARY	"Search for a schedule that makes a program fail, shrink it and explain it"
 #define PACK_SUMMARY	"Put a schedule and all that it needs into one archive, to be sent"
 
 extern const struct command check_command;
+extern const struct command explain_command;
 extern const struct command explore_command;
 extern const struct command info_command;
 extern const struct command pack_command;

@@ -9,7 +9,6 @@
 #define DEFAULT_RUNS		1000
 #define MOST_JOBS		512
 #define MOST_SHARDS		1000000
-#define DEFAULT_EARLY_NS	1000000000
 
 enum {
 	OPTION_RUNS = OPTION_COMMAND,
@@ -19,6 +18,7 @@ enum {
 	OPTION_BUDGET,
 	OPTION_COMPARE,
 	OPTION_EARLY,
+	OPTION_LIKE,
 };
 
 /* Job arrays count from 0 or from 1, and N stands for the same shard as 0. */
@@ -84,6 +84,8 @@ static void parse(int argc, char **argv, struct request *request)
 		else if (option == OPTION_EARLY)
 			request->early_ns = strcmp(optarg, "0") ?
 					    options_nanoseconds("--wake-early", optarg) : 0;
+		else if (option == OPTION_LIKE)
+			request->like = optarg;
 		else
 			request->compare = true;
 	}
@@ -109,6 +111,7 @@ static const struct option own_options[] = {
 	{ "budget", required_argument, NULL, OPTION_BUDGET },
 	{ "compare-output", no_argument, NULL, OPTION_COMPARE },
 	{ "wake-early", required_argument, NULL, OPTION_EARLY },
+	{ "like", required_argument, NULL, OPTION_LIKE },
 	{ 0 },
 };
 
@@ -122,6 +125,8 @@ const struct command explore_command = {
 	"                      or no limit with --time)\n"
 	"      --time T        stop searching after T, such as 90s, 10m or 2h\n"
 	"  -j, --jobs J        run J schedules at a time (default: one for each CPU)\n"
+	"      --like SCHEDULE first try that failure's preemptions, found again by function\n"
+	"                      and line, and say whether the same failure comes\n"
 	"      --seed S        choose another search (default 0)\n"
 	"      --shard I/N     do part I of N of the search; I counts from 0 or from 1\n"
 	"  -o, --output FILE   save the failing schedule here, not in PROGRAM.schedule\n"

@@ -8,15 +8,26 @@
 #include "output.h"
 #include "util.h"
 
-/* "detpmu NAME" is the program detpmu-NAME. */
-static int exec_helper(int argc, char **argv)
+static _Noreturn void exec_program(const char *helper, char **argv)
 {
-	char *path = path_of_helper(path_with_suffix("detpmu-", argv[0]));
+	char *path = path_of_helper(helper);
 
-	(void)argc;
 	argv[0] = path_with_suffix("detpmu ", argv[0]);
 	execv(path, argv);
 	die_without_helper(path, errno);
+}
+
+/* "detpmu NAME" is the program detpmu-NAME. */
+static int exec_helper(int argc, char **argv)
+{
+	(void)argc;
+	exec_program(path_with_suffix("detpmu-", argv[0]), argv);
+}
+
+static int exec_explain(int argc, char **argv)
+{
+	(void)argc;
+	exec_program("detpmu-explore", argv);
 }
 
 static const struct command pack_elsewhere = {
@@ -31,6 +42,12 @@ static const struct command explore_elsewhere = {
 	.main = exec_helper,
 };
 
+static const struct command explain_elsewhere = {
+	.name = "explain",
+	.summary = EXPLAIN_SUMMARY,
+	.main = exec_explain,
+};
+
 static const struct command *const commands[] = {
 	&info_command,
 	&check_command,
@@ -43,6 +60,7 @@ static const struct command *const commands[] = {
 	&show_command,
 	&pack_elsewhere,
 	&explore_elsewhere,
+	&explain_elsewhere,
 	NULL,
 };
 

@@ -190,7 +190,7 @@ static void take_operands(const struct command *command, char **operands, struct
 
 	if (options->output && command->runs_program)
 		outfile_check(options->output, operands);
-	if (options->output && command->schedules)
+	if (options->output && command->schedules && command->runs_program)
 		outfile_check_companion(options->output, INPUTS_SUFFIX, operands);
 }
 

@@ -292,6 +292,12 @@ void stack_unwind(struct stack *stack, struct image *image, const struct detpmu_
 		add(stack, image, regs->pc, false);
 }
 
+void stack_at(struct stack *stack, struct image *image, uint64_t address)
+{
+	*stack = (struct stack){ 0 };
+	add(stack, image, address, false);
+}
+
 void stack_free(struct stack *stack)
 {
 	list_for_each(frame, stack) {

@@ -3,8 +3,8 @@
 #include "profile.h"
 #include "progress.h"
 #include "race.h"
+#include "runtime.h"
 
-#define MOST_CAUSES	12
 #define REACH		3072	/* ticks that are traced on either side of a preemption */
 
 /* Moments that are to get their stacks from one run. */
@@ -16,6 +16,25 @@ struct wanted {
 	pid_t pid;
 	uint32_t space;
 };
+
+static bool is_system_source(const char *source)
+{
+	return !strncmp(source, "/usr/", strlen("/usr/")) && strstr(source, "/include/");
+}
+
+const struct frame *moment_frame(const struct moment *moment)
+{
+	const struct frame *frames = moment->stack.at, *own = NULL;
+
+	for (size_t i = 0; i < moment->stack.count; i++) {
+		if (frames[i].file && runtime_owner(frames[i].file) != OWNER_PROGRAM)
+			continue;
+		if (frames[i].source && !is_system_source(frames[i].source))
+			return &frames[i];
+		own = own ?: &frames[i];
+	}
+	return own ?: frames;
+}
 
 static void moment_free(struct moment *moment)
 {
@@ -102,11 +121,12 @@ static void trace(struct subject *subject, const struct run *run, const struct s
 		  struct run *traced)
 {
 	struct spans windows = { 0 };
+	struct slices cuts = { 0 };
 
-	list_for_each(slice, around) {
-		if (slice_is_preempted(slice) && windows.count < MOST_CAUSES)
-			spans_add_around(&windows, slice->thread, slice->to, REACH);
-	}
+	slices_last_preemptions(around, MOST_CAUSES, &cuts);
+	list_for_each(cut, &cuts)
+		spans_add_around(&windows, cut->thread, cut->to, REACH);
+	list_free(&cuts);
 	profile_trace(subject, run, &windows, traced);
 }
 
@@ -188,6 +208,7 @@ void causes_find(struct subject *subject, const struct run *failing, const struc
 {
 	struct wanted wanted = { .trouble = &causes->trouble };
 	struct run whole, traced = { 0 };
+	size_t left;
 
 	progress("detpmu: looking for the cause of a failure");
 	*causes = (struct causes){ .at = allocated(calloc(MOST_CAUSES, sizeof(struct cause))) };
@@ -196,8 +217,9 @@ void causes_find(struct subject *subject, const struct run *failing, const struc
 		trace(subject, &whole, &failing->slices, &traced);
 		run_free(&whole);
 	}
+	left = slices_preemptions(&traced.slices);
 	for (size_t i = 0; run_failed(&traced) && i < traced.slices.count; i++) {
-		if (slice_is_preempted(&traced.slices.at[i]) && causes->count < MOST_CAUSES)
+		if (slice_is_preempted(&traced.slices.at[i]) && left-- <= MOST_CAUSES)
 			explain_preemption(subject, &traced, i, &causes->at[causes->count++],
 					   &wanted);
 	}

@@ -6,6 +6,8 @@
 #include "debuginfo.h"
 #include "subject.h"
 
+#define MOST_CAUSES	12
+
 /* A thread before one instruction. Its thread is zero if there is no such thing to tell. */
 struct moment {
 	uint32_t thread;
@@ -39,11 +41,14 @@ struct causes {
 };
 
 /*
- * @failing needs only its slices. @passing is any run that passed, or NULL. Only the first
+ * @failing needs only its slices. @passing is any run that passed, or NULL. Only the last
  * few preemptions are gone into.
  */
 void causes_find(struct subject *subject, const struct run *failing, const struct run *passing,
 		 struct causes *causes);
 void causes_free(struct causes *causes);
+
+/* The frame that a person wants first: the innermost of the program's own. Or NULL. */
+const struct frame *moment_frame(const struct moment *moment);
 
 #endif /* EXPLORE_CAUSE_H */

@@ -121,6 +121,11 @@ uint64_t decode_caller(const struct detpmu_regs *regs, uint64_t last_call)
 	return regs->r[DETPMU_PPC_LR];
 }
 
+uint64_t decode_call_site(uint64_t caller)
+{
+	return caller - sizeof(uint32_t);
+}
+
 uint64_t decode_descriptor(const struct detpmu_regs *regs)
 {
 	return regs->r[THREAD_POINTER] - TLS_BIAS - DESCRIPTOR_SIZE;

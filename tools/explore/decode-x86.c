@@ -146,6 +146,11 @@ uint64_t decode_caller(const struct detpmu_regs *regs, uint64_t last_call)
 	return last_call;
 }
 
+uint64_t decode_call_site(uint64_t caller)
+{
+	return caller;
+}
+
 uint64_t decode_descriptor(const struct detpmu_regs *regs)
 {
 	return regs->r[DETPMU_X86_FS_BASE];

@@ -39,6 +39,8 @@ long decode_call_number(const struct detpmu_regs *regs);
 
 /* On entering a function: where it was called. @last_call is the last TOUCH_CALL's address. */
 uint64_t decode_caller(const struct detpmu_regs *regs, uint64_t last_call);
+/* An address within that call instruction. */
+uint64_t decode_call_site(uint64_t caller);
 
 /* Where the C library keeps its own record of the thread, and about how long that is. */
 uint64_t decode_descriptor(const struct detpmu_regs *regs);

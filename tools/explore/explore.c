@@ -4,32 +4,21 @@
 
 #include "files.h"
 #include "finding.h"
-#include "output.h"
+#include "like.h"
 #include "progress.h"
 #include "quit.h"
 #include "schedule.h"
 
-/* The first run's budget. The others get so many times what that took, and some to spare. */
-#define FIRST_TICKS		20000000000ULL
-#define TICKS_PER_SWITCH	20000
-#define BUDGET_FACTOR		10
-#define SPARE_TICKS		500000000
-#define SPARE_SWITCHES		20000
-#define FIRST_IDLE_NS		20000000000ULL
-#define SPARE_IDLE_NS		4000000000ULL
-
-static void set_up(const struct request *request, struct subject *subject)
+static void set_up(const struct request *request, const struct like *like, struct subject *subject)
 {
 	*subject = (struct subject){
 		.options = &request->options,
-		.limits = {
-			.ticks = request->budget ?: FIRST_TICKS,
-			.idle_ns = FIRST_IDLE_NS,
-			.early_ns = request->early_ns,
-		},
+		.limits = limits_at_first(request->budget, request->early_ns),
+		.tells_apart = like,
 	};
-	subject->limits.switches = MAX(subject->limits.ticks / TICKS_PER_SWITCH, SPARE_SWITCHES);
 	scheduled_setting(&request->options, &subject->setting);
+	if (like && !request->options.cpus)
+		subject->setting.cpus = like->cpus;
 	subject->setting.shares = request->options.shares;
 	if (!world_shares(&request->options, "all")) {
 		subject->setting.flags |= DETPMU_SETTING_PRIVATE_TMP;
@@ -39,22 +28,25 @@ static void set_up(const struct request *request, struct subject *subject)
 	subject_open(subject);
 	subject->input = file_of_stdin();
 	subject->setting.stdio[0] = subject->input < 0 ? DETPMU_STDIO_PIPE : DETPMU_STDIO_FILE;
+	if (like && like->had_input && subject->input < 0)
+		message("%s was made with a file on stdin, and this search has none; redirect it if the program reads it",
+			like->path);
 }
 
 static void learn_from_first(const struct request *request, struct result *result)
 {
 	const struct run *first = &result->search->bases[0].run;
 	struct subject *subject = result->search->subject;
+	bool compares = request->compare ||
+			(result->like && result->like->course.symptom.verdict == VERDICT_OUTPUT);
 
 	result->first_inexact = subject->losses.inexact;
 	if (first->verdict == VERDICT_VOID)
 		return;
-	subject->limits.idle_ns = BUDGET_FACTOR * first->idle_ns + SPARE_IDLE_NS;
-	if (!request->budget && first->verdict != VERDICT_BUDGET) {
-		subject->limits.ticks = BUDGET_FACTOR * first->ticks + SPARE_TICKS;
-		subject->limits.switches = BUDGET_FACTOR * first->switches + SPARE_SWITCHES;
-	}
-	subject->compares = request->compare && first->verdict == VERDICT_PASS;
+	limits_learn_idle(&subject->limits, first->idle_ns);
+	if (!request->budget && first->verdict != VERDICT_BUDGET)
+		limits_learn(&subject->limits, first->ticks, first->switches);
+	subject->compares = compares && first->verdict == VERDICT_PASS;
 	subject->expected = first->output;
 	result->sequential = !first->contested;
 }
@@ -79,27 +71,54 @@ static bool is_over(const struct result *result)
 	       subject_is_hopeless(result->search->subject);
 }
 
-/* Every shard needs the bases, so each reports a failure among them. */
+static void run_first(const struct request *request, struct result *result)
+{
+	progress("detpmu: run 1");
+	search_run_base(result->search, 0);
+	learn_from_first(request, result);
+}
+
+/* Every shard makes these runs, and they come off the whole search's. */
+static void run_like(const struct request *request, struct like *like, struct result *result,
+		     struct shard *rest)
+{
+	const struct run *first = &result->search->bases[0].run;
+	struct failure *failure = &result->failure;
+
+	if (like_search(like, result->search->subject, rest->runs, &failure->run) &&
+	    (like_resembles(like, &failure->run) || !like_resembles(like, first))) {
+		failure->index = like->runs - 1;
+		failure->strategy = STRATEGY_LIKE;
+	} else if (run_failed(first)) {
+		run_free(&failure->run);
+		*failure = (struct failure){ .run = run_copy(first) };
+		result->tally.runs++;
+	}
+	rest->runs -= like->runs;
+	result->tally.runs += like->runs;
+	result->tally.passed[STRATEGY_LIKE] = like->passed;
+	if (run_failed(&failure->run))
+		confirm(request, result);
+}
+
+/* Every shard needs the bases, so each reports a failure among them. The first has been run. */
 static void run_bases(const struct request *request, struct result *result)
 {
-	for (unsigned int i = 0; i < MIN(NR_BASES, request->shard.runs) && !is_over(result); i++) {
+	for (unsigned int i = 0; i < MIN(NR_BASES, result->shard->runs) && !result->found; i++) {
 		const struct run *run = &result->search->bases[i].run;
 		struct batch batch = search_batch(i);
 
+		if (i && is_over(result))
+			break;
 		progress("detpmu: run %u", i + 1);
-		search_run_base(result->search, i);
-		if (!i)
-			learn_from_first(request, result);
-		if (shard_has(&request->shard, &batch) || run_failed(run)) {
+		if (i)
+			search_run_base(result->search, i);
+		if (shard_has(result->shard, &batch) || run_failed(run)) {
 			result->tally.runs += run->verdict != VERDICT_VOID;
 			result->tally.passed[STRATEGY_BASE] += run->verdict == VERDICT_PASS;
 		}
 		if (run_failed(run)) {
-			result->failure = (struct failure){
-				.index = i,
-				.run = { .verdict = run->verdict, .code = run->code },
-			};
-			list_append(&result->failure.run.slices, &run->slices, run->slices.count);
+			result->failure = (struct failure){ .index = i, .run = run_copy(run) };
 			confirm(request, result);
 		}
 	}
@@ -108,7 +127,7 @@ static void run_bases(const struct request *request, struct result *result)
 
 static void run_batches(const struct request *request, struct result *result)
 {
-	struct shard shard = request->shard;
+	struct shard shard = *result->shard;
 	uint64_t first = NR_BASES;
 
 	progress("detpmu: tracing the first runs");
@@ -122,71 +141,41 @@ static void run_batches(const struct request *request, struct result *result)
 	}
 	result->runs = result->tally.runs;
 	if (result->found)
-		result->runs = MIN(result->runs, shard_runs(&shard, result->failure.index));
-}
-
-/* The last run was for the explanation, and may have passed. */
-static void keep_files(const struct request *request, const struct result *result)
-{
-	struct subject *subject = result->search->subject;
-	struct run again;
-
-	subject_repeat(subject, &result->failure.run, NULL, &again);
-	run_free(&again);
-	world_conclude(&request->options, subject->sandbox);
-}
-
-static int conclude(const struct request *request, struct result *result)
-{
-	int status;
-
-	result->out_of_time = quit_wanted() && !quit_signal();
-	if (result->found)
-		finding_pursue(result);
-	else
-		result->search_ns = progress_elapsed_ns();
-	progress_clear();
-	losses_add(&result->tally.losses, &result->search->subject->losses);
-	status = result_judge(result);
-
-	quit_after(0);
-	quit_put_off();
-	if (result->found && request->options.keep)
-		keep_files(request, result);
-	if (request->options.json)
-		result_json(result);
-	else
-		result_text(result);
-	report_close();
-	for (unsigned int i = 0; i < result->nr_reasons; i++) {
-		message("%s", result->reasons[i]);
-		free(result->reasons[i]);
-	}
-	return status;
+		result->runs = MIN(result->runs, shard_runs(&shard, result->failure.index) +
+						 (result->like ? result->like->runs : 0));
 }
 
 int explore(const struct request *request)
 {
 	struct subject subject;
-	struct search search = { .subject = &subject };
-	struct result result = { .search = &search, .shard = &request->shard };
+	struct search search = { .subject = &subject, .seed = request->seed };
+	struct shard shard = request->shard;
+	struct result result = { .search = &search, .shard = &shard };
+	struct like like = { 0 };
 	int status;
 
+	if (request->like) {
+		like_open(&like, request->like);
+		result.like = &like;
+	}
 	if (request->options.output)
 		file_check_writable(request->options.output, request->options.program);
-	search.seed = request->seed;
-	set_up(request, &subject);
+	set_up(request, result.like, &subject);
 	quit_catch_signals();
 	progress_begin();
 	quit_after(request->time_ns);
 
+	run_first(request, &result);
+	if (request->like)
+		run_like(request, &like, &result, &shard);
 	run_bases(request, &result);
-	if (!is_over(&result) && request->shard.runs > NR_BASES)
+	if (!is_over(&result) && shard.runs > NR_BASES)
 		run_batches(request, &result);
-	status = conclude(request, &result);
+	status = finding_conclude(&result);
 
 	finding_free(&result);
 	search_free(&search);
 	subject_close(&subject);
+	like_close(&like);
 	return status;
 }

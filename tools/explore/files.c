@@ -37,6 +37,22 @@ int file_reopen(int fd, int flags)
 	return fd;
 }
 
+int file_as_pipe(int fd)
+{
+	uint64_t skipped;
+	size_t length;
+	char *text = file_tail(fd, MOST_INPUT, &length, &skipped);
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) || fcntl(ends[1], F_SETPIPE_SZ, (int)length) < 0 ||
+	    signals_write(ends[1], text, length))
+		die("cannot put %zu bytes of stdin in a pipe: %s; raise fs.pipe-max-size, or record again",
+		    length, strerror(errno));
+	close(ends[1]);
+	free(text);
+	return ends[0];
+}
+
 char *file_tail(int fd, size_t most, size_t *length, uint64_t *skipped)
 {
 	struct stat status = { 0 };

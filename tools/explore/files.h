@@ -15,6 +15,9 @@ void file_empty(int fd);
 /* The same file, with an offset of its own. */
 int file_reopen(int fd, int flags);
 
+/* A pipe that gives all of the file, and then its end. Dies if that does not fit. */
+int file_as_pipe(int fd);
+
 /* Its last @most bytes and a NUL, for the caller to free. @skipped is how many come before. */
 char *file_tail(int fd, size_t most, size_t *length, uint64_t *skipped);
 uint64_t file_hash(int fd);

@@ -8,6 +8,8 @@
 
 #include "files.h"
 #include "finding.h"
+#include "locate.h"
+#include "origin.h"
 #include "output.h"
 #include "progress.h"
 #include "quit.h"
@@ -56,16 +58,35 @@ static uint64_t switch_to_debug(int fd, const struct slices *slices)
 	return hit || !number ? number : number - 1;
 }
 
+/* The option that has a replay of the origin find its inputs, or nothing. */
+static char *inputs_option(const struct schedule_file *file)
+{
+	char *usual = path_with_suffix(file->path, INPUTS_SUFFIX), *quoted = NULL, *option;
+
+	if (file->inputs && strcmp(file->inputs, usual) != 0 &&
+	    strcmp(file->inputs, file->path) != 0)
+		quoted = text_quote(file->inputs);
+	option = format("%s%s", quoted ? " --inputs " : "", quoted ?: "");
+	free(quoted);
+	free(usual);
+	return option;
+}
+
 /* @at is what --gdb is given. */
 static void set_commands(struct result *result, const char *at)
 {
-	char *path = format("%s%s", *result->schedule == '-' ? "./" : "", result->schedule);
+	const struct subject *subject = result->search->subject;
+	const struct schedule_file *original = result->is_original ? &subject->origin->file : NULL;
+	const char *name = original ? original->path : result->schedule;
+	char *path = format("%s%s", *name == '-' ? "./" : "", name);
 	char *file = text_quote(path);
-	char *copy = result->search->subject->input < 0 ? NULL :
-							   outfile_companion(path, STDIN_SUFFIX);
-	char *quoted = copy ? text_quote(copy) : NULL;
-	char *shares = world_options(result->search->subject->options);
-	char *input = format("%s%s%s", shares, copy ? " <" : "", quoted ?: "");
+	char *copy = subject->input < 0 ? NULL :
+		     outfile_companion(result->schedule && original ? result->schedule : path,
+				       STDIN_SUFFIX);
+	char *quoted = copy && !access(copy, F_OK) ? text_quote(copy) : NULL;
+	char *shares = world_options(subject->options);
+	char *inputs = original ? inputs_option(original) : NULL;
+	char *input = format("%s%s%s%s", inputs ?: "", shares, quoted ? " <" : "", quoted ?: "");
 
 	free(result->replay);
 	free(result->debug);
@@ -73,6 +94,7 @@ static void set_commands(struct result *result, const char *at)
 	result->replay = format("detpmu replay %s%s", file, input);
 	result->debug = format("detpmu replay %s --gdb %s%s", file, at, input);
 	result->show = format("detpmu show %s --format svg >timeline.svg", file);
+	free(inputs);
 	free(input);
 	free(shares);
 	free(quoted);
@@ -81,11 +103,19 @@ static void set_commands(struct result *result, const char *at)
 	free(path);
 }
 
+/* A copy is no more open than its original. */
+static unsigned int file_flags(const struct subject *subject)
+{
+	if (subject->origin && subject->origin->is_private)
+		return OUTFILE_PRIVATE;
+	return scheduled_file_flags(subject->options);
+}
+
 /* The schedule comes last, so that whoever sees it finds the others there. */
 static bool save_as(const struct subject *subject, const struct recording *recording,
 		    const char *path)
 {
-	char *inputs = scheduled_companion(path, INPUTS_SUFFIX);
+	char *inputs = subject->setting.inputs ? scheduled_companion(path, INPUTS_SUFFIX) : NULL;
 	char *input = subject->input >= 0 ? scheduled_companion(path, STDIN_SUFFIX) : NULL;
 	struct file_copy files[3], *file = files;
 	bool saved;
@@ -94,29 +124,41 @@ static bool save_as(const struct subject *subject, const struct recording *recor
 		*file++ = (struct file_copy){ .fd = recording->inputs, inputs, OUTFILE_PRIVATE };
 	if (input)
 		*file++ = (struct file_copy){ .fd = subject->input, input, OUTFILE_PRIVATE };
-	*file++ = (struct file_copy){ .fd = recording->schedule, path,
-				      scheduled_file_flags(subject->options) };
+	*file++ = (struct file_copy){ .fd = recording->schedule, path, file_flags(subject) };
 	saved = files_save(files, file - files);
 	free(inputs);
 	free(input);
 	return saved;
 }
 
+/* What a file is named after, for the caller to free. */
+static char *stem_of(const struct subject *subject)
+{
+	const char *name, *dot;
+
+	if (!subject->origin)
+		return allocated(strdup(subject->options->program[0]));
+	name = basename(subject->origin->file.path);
+	dot = strrchr(name, '.');
+	if (!dot || (strcmp(dot, ".schedule") != 0 && strcmp(dot, ".pack") != 0))
+		dot = strchr(name, '\0');
+	return format("%.*s.shrunk", (int)(dot - name), name);
+}
+
 static char *save_anywhere(const struct subject *subject, const struct recording *recording)
 {
-	const struct options *options = subject->options;
+	char *stem = stem_of(subject), *path = NULL;
 
-	for (int in_tmp = 0; in_tmp < 2; in_tmp++) {
-		char *path = file_claim_name(options->program[0], in_tmp,
-					     scheduled_file_flags(options));
-
-		if (path && save_as(subject, recording, path))
-			return path;
-		if (path)
+	for (int in_tmp = 0; !path && in_tmp < 2; in_tmp++) {
+		path = file_claim_name(stem, in_tmp, file_flags(subject));
+		if (path && !save_as(subject, recording, path)) {
 			unlink(path);
-		free(path);
+			free(path);
+			path = NULL;
+		}
 	}
-	return NULL;
+	free(stem);
+	return path;
 }
 
 static void forget_files(struct result *result)
@@ -130,11 +172,12 @@ static void forget_files(struct result *result)
 }
 
 /* If the file that was asked for cannot be written after all, any other is better than none. */
-static void save(struct result *result, const struct recording *recording)
+static void save(struct result *result)
 {
+	const struct recording *recording = &result->recording;
 	const struct subject *subject = result->search->subject;
 	const char *wanted = result->schedule ?: subject->options->output;
-	char *path, *at;
+	char *path;
 
 	path = wanted && save_as(subject, recording, wanted) ? allocated(strdup(wanted)) :
 								save_anywhere(subject, recording);
@@ -145,35 +188,16 @@ static void save(struct result *result, const struct recording *recording)
 		message("the schedule could not be saved; give -o a file that can be written");
 	forget_files(result);
 	result->schedule = path;
-	if (!path)
-		return;
-	world_hide_schedule(subject->sandbox, path);
-	at = format("%" PRIu64, switch_to_debug(recording->schedule, &result->failure.run.slices));
-	set_commands(result, at);
-	free(at);
+	if (path)
+		world_hide_schedule(subject->sandbox, path);
 }
 
-/* A pipe can take only one schedule, so it gets the last. */
-static struct recording unsent = { -1, -1 };
-
-static void close_recording(struct recording *recording)
+/* A pipe can take only one schedule, so it gets the last. An origin is safe as it is. */
+static bool saves_at_once(const struct subject *subject)
 {
-	close(recording->schedule);
-	close(recording->inputs);
-	*recording = (struct recording){ -1, -1 };
-}
+	const char *path = subject->options->output;
 
-static void save_or_hold(struct result *result, const struct recording *recording)
-{
-	const char *path = result->search->subject->options->output;
-
-	if (!path || !outfile_is_stream(path)) {
-		save(result, recording);
-		return;
-	}
-	close_recording(&unsent);
-	unsent.schedule = file_reopen(recording->schedule, O_RDONLY);
-	unsent.inputs = file_reopen(recording->inputs, O_RDONLY);
+	return !subject->origin && (!path || !outfile_is_stream(path));
 }
 
 /* A value that the cut goes through has to be seen whole. */
@@ -192,27 +216,54 @@ static void keep_output(const struct subject *subject, int fd, struct output *ou
 	free(text);
 }
 
-bool finding_confirm(struct result *result)
+static void keep_outputs(struct result *result)
 {
-	struct subject *subject = result->search->subject;
+	const struct subject *subject = result->search->subject;
+
+	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
+		keep_output(subject, subject->outputs[i], &result->outputs[i]);
+}
+
+static bool record(struct result *result)
+{
 	struct recording recording = { file_in_memory(), file_in_memory() };
 	bool confirmed;
 
 	/* What has been found is worth two more runs, unless we are interrupted twice. */
 	for (int tries = quit_signal() ? 1 : 2; tries; tries--) {
 		quit_put_off();
-		confirmed = subject_record(subject, &result->failure.run, &recording);
+		confirmed = subject_record(result->search->subject, &result->failure.run,
+					   &recording);
 		if (confirmed || !quit_wanted())
 			break;
 	}
-	if (confirmed) {
-		result->found = true;
-		save_or_hold(result, &recording);
-		for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
-			keep_output(subject, subject->outputs[i], &result->outputs[i]);
+	if (!confirmed) {
+		recording_close(&recording);
+		return false;
 	}
-	close_recording(&recording);
-	return confirmed;
+	if (result->recorded)
+		recording_close(&result->recording);
+	result->recording = recording;
+	result->recorded = true;
+	keep_outputs(result);
+	return true;
+}
+
+bool finding_confirm(struct result *result)
+{
+	if (!record(result))
+		return false;
+	result->found = true;
+	if (saves_at_once(result->search->subject))
+		save(result);
+	return true;
+}
+
+void finding_adopt(struct result *result)
+{
+	result->found = true;
+	result->is_original = true;
+	keep_outputs(result);
 }
 
 /* Returns a run that passed, which may be @spare, or NULL. */
@@ -220,6 +271,7 @@ static const struct run *find_passing(struct result *result, struct run *spare)
 {
 	unsigned int most = result->failure.run.verdict == VERDICT_BUDGET ? NR_BASES : ALWAYS;
 	struct search *search = result->search;
+	bool all_fail = true;
 
 	for (unsigned int i = 0; i < most && !quit_wanted(); i++) {
 		struct run *run = i < NR_BASES ? &search->bases[i].run : spare;
@@ -236,10 +288,11 @@ static const struct run *find_passing(struct result *result, struct run *spare)
 		}
 		if (run->verdict == VERDICT_PASS)
 			return run;
+		all_fail &= run_failed(run);
 		if (!i && result->sequential)
 			most = 1;
 	}
-	result->always = quit_wanted() ? 0 : most;
+	result->always = quit_wanted() || !all_fail ? 0 : most;
 	return NULL;
 }
 
@@ -268,10 +321,16 @@ static bool is_better(const struct search *search, const struct base_point *race
  * Shrinking can stick where one preemption would do, with the threads in quite another order.
  * Where they block one behind another, that is the base's own order, and not the rival first.
  */
-static bool find_single(const struct search *search, struct run *best)
+static bool find_single(struct search *search, struct run *best)
 {
 	unsigned int left = MOST_SINGLES;
 
+	for (unsigned int i = 0; !search->prepared && i < NR_BASES; i++) {
+		if (search->bases[i].run.verdict == VERDICT_VOID)
+			search_run_base(search, i);
+	}
+	if (!search->prepared)
+		search_prepare(search);
 	list_for_each(race, &search->races) {
 		if (race->point->tier > TIER_CALL)
 			continue;
@@ -284,16 +343,17 @@ static bool find_single(const struct search *search, struct run *best)
 	return false;
 }
 
-static void shrink_and_save(struct result *result)
+static void shrink_and_confirm(struct result *result)
 {
-	struct run *run = &result->failure.run;
-	struct run first = { .verdict = run->verdict, .code = run->code };
+	struct run *run = &result->failure.run, first = run_copy(run);
+	bool same;
 
-	list_append(&first.slices, &run->slices, run->slices.count);
 	result->shrunk = shrink(result->search->subject, run);
 	if (slices_preemptions(&run->slices) > 1 && find_single(result->search, run))
 		result->shrunk = shrink(result->search->subject, run);
-	if (finding_confirm(result)) {
+	same = slices_are_same(&run->slices, &first.slices);
+	if (same || finding_confirm(result)) {
+		result->is_original &= same;
 		run_free(&first);
 		return;
 	}
@@ -305,6 +365,7 @@ static void shrink_and_save(struct result *result)
 static void shrink_and_explain(struct result *result)
 {
 	struct run *run = &result->failure.run, spare = { 0 };
+	struct subject *subject = result->search->subject;
 	const struct run *passing;
 
 	result->first_preemptions = slices_preemptions(&run->slices);
@@ -313,35 +374,114 @@ static void shrink_and_explain(struct result *result)
 		return;
 	passing = find_passing(result, &spare);
 	if (result->first_preemptions && !quit_wanted())
-		shrink_and_save(result);
+		shrink_and_confirm(result);
 	if (!quit_signal())
-		causes_find(result->search->subject, run, passing, &result->causes);
+		causes_find(subject, run, passing, &result->causes);
+	if (!quit_signal())
+		locate_preemptions(subject, run, MOST_CAUSES, &result->places);
 	run_free(&spare);
 }
 
-void finding_pursue(struct result *result)
+/* An original needs a copy only to have notes that it lacks. */
+static bool needs_copy(const struct result *result, const struct symptom *symptom)
 {
-	const struct run *run = &result->failure.run;
+	const struct subject *subject = result->search->subject;
+	const struct course *course = &subject->origin->course;
+
+	return subject->options->output || result->places.count > course->places.count ||
+	       course->symptom.verdict != symptom->verdict;
+}
+
+static void annotate_and_save(struct result *result)
+{
+	struct symptom symptom = result_symptom(result);
+	int annotated;
+
+	if (result->is_original && (quit_signal() || !needs_copy(result, &symptom)))
+		return;
+	if (result->is_original && !record(result)) {
+		message("no copy was saved, since it would not replay");
+		return;
+	}
+	annotated = file_in_memory();
+	course_annotate(result->recording.schedule, annotated, &result->failure.run,
+			&result->places, &symptom);
+	close(result->recording.schedule);
+	result->recording.schedule = annotated;
+	save(result);
+}
+
+static void pursue(struct result *result)
+{
+	const struct subject *subject = result->search->subject;
+	const struct slices *slices = &result->failure.run.slices;
 	const struct moment *early;
+	char *at;
 
 	shrink_and_explain(result);
-	if (unsent.schedule >= 0)
-		save(result, &unsent);
-	close_recording(&unsent);
+	annotate_and_save(result);
+	if (!result->schedule && !result->is_original)
+		return;
 
 	early = result->causes.count ? &result->causes.at->moments[MOMENT_HAD_DONE] : NULL;
-	if (early && result->schedule && !slices_preemptions(&run->slices)) {
-		char *at = format("%" PRIu32 ":%" PRIu64, early->thread, early->count);
+	if (early && !slices_preemptions(slices))
+		at = format("%" PRIu32 ":%" PRIu64, early->thread, early->count);
+	else
+		at = format("%" PRIu64, switch_to_debug(result->is_original ?
+							subject->origin->file.fd :
+							result->recording.schedule, slices));
+	set_commands(result, at);
+	free(at);
+}
 
-		set_commands(result, at);
-		free(at);
+/* The last run was for the explanation, and may have passed. */
+static void keep_files(const struct result *result)
+{
+	struct subject *subject = result->search->subject;
+	struct run again;
+
+	subject_repeat(subject, &result->failure.run, NULL, &again);
+	run_free(&again);
+	world_conclude(subject->options, subject->sandbox);
+}
+
+int finding_conclude(struct result *result)
+{
+	const struct subject *subject = result->search->subject;
+	int status;
+
+	result->out_of_time = quit_wanted() && !quit_signal();
+	if (result->found)
+		pursue(result);
+	else
+		result->search_ns = progress_elapsed_ns();
+	progress_clear();
+	losses_add(&result->tally.losses, &subject->losses);
+	status = result_judge(result);
+
+	quit_after(0);
+	quit_put_off();
+	if (result->found && subject->options->keep)
+		keep_files(result);
+	if (subject->options->json)
+		result_json(result);
+	else
+		result_text(result);
+	report_close();
+	for (unsigned int i = 0; i < result->nr_reasons; i++) {
+		message("%s", result->reasons[i]);
+		free(result->reasons[i]);
 	}
+	return status;
 }
 
 void finding_free(struct result *result)
 {
 	run_free(&result->failure.run);
 	causes_free(&result->causes);
+	list_free(&result->places);
+	if (result->recorded)
+		recording_close(&result->recording);
 	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
 		free(result->outputs[i].text);
 	forget_files(result);

@@ -8,8 +8,14 @@
 /* Run @result's failure alone, and replay it. If it fails again, save it and set @found. */
 bool finding_confirm(struct result *result);
 
-/* Shrink it, save it anew, and look for its cause, for as long as nobody interrupts. */
-void finding_pursue(struct result *result);
+/* Likewise for the subject's origin, which has just been replayed, and so needs no proof. */
+void finding_adopt(struct result *result);
+
+/*
+ * Shrink a finding, look for its cause and save it anew, for as long as nobody interrupts. With or
+ * without one, give the report. Returns the exit status.
+ */
+int finding_conclude(struct result *result);
 
 void finding_free(struct result *result);
 

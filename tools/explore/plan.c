@@ -13,6 +13,25 @@ size_t slices_preemptions(const struct slices *slices)
 	return count;
 }
 
+void slices_last_preemptions(const struct slices *slices, size_t most, struct slices *cuts)
+{
+	size_t left = slices_preemptions(slices);
+
+	list_for_each(slice, slices) {
+		if (slice_is_preempted(slice) && left-- <= most)
+			list_add(cuts, *slice);
+	}
+}
+
+bool slices_are_same(const struct slices *a, const struct slices *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
+		if (a->at[i].thread != b->at[i].thread || a->at[i].to != b->at[i].to)
+			return false;
+	}
+	return a->count == b->count;
+}
+
 void plan_branch(struct plan *plan, const struct slices *slices, size_t last, uint64_t count,
 		 uint32_t rival)
 {

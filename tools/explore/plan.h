@@ -69,6 +69,9 @@ static inline bool slice_is_preempted(const struct slice *slice)
 }
 
 size_t slices_preemptions(const struct slices *slices);
+/* Add the @most last of those that are preempted to @cuts, in their order. */
+void slices_last_preemptions(const struct slices *slices, size_t most, struct slices *cuts);
+bool slices_are_same(const struct slices *a, const struct slices *b);
 
 /* Add @slices up to number @last, which is cut at @count, and then one for @rival, if not zero. */
 void plan_branch(struct plan *plan, const struct slices *slices, size_t last, uint64_t count,

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "course.h"
+#include "debuginfo.h"
 #include "policy.h"
 #include "runq.h"
 #include "spin.h"
@@ -16,9 +18,13 @@
 /* A slice that keeps others waiting for this many ticks is preempted. It doubles each time. */
 #define PATIENCE	(1ULL << 26)
 #define MOST_STRETCHES	(1 << 20)
+/* An access this close to the stack pointer is taken for one to a local variable. */
+#define BELOW_STACK	512
+#define ABOVE_STACK	4096
 
 struct policy {
 	const struct plan *plan;
+	const struct course *course;	/* NULL once it has been left */
 	const struct watch *watch;
 	const struct limits *limits;
 	struct run *run;
@@ -28,6 +34,7 @@ struct policy {
 	size_t next_slice;	/* of the plan */
 	uint64_t *holds;	/* for each of its slices, the next preemption of that thread */
 	uint64_t traced;	/* ticks so far */
+	bool wakes_early;	/* the next slice of the course does */
 
 	/* The slice that is under way, which is the run's last. */
 	uint32_t thread;	/* or zero */
@@ -164,6 +171,24 @@ static uint64_t preemption(const struct policy *policy, uint64_t count)
 	return MIN(policy->until, patience);
 }
 
+static void leave_course(struct policy *policy)
+{
+	policy->course = NULL;
+	detpmu_sched_leave_schedule(policy->runq.sched);
+}
+
+/* The count at which the slice parts from that of the course, or DETPMU_FOREVER. */
+static uint64_t parting(const struct policy *policy)
+{
+	const struct slice *recorded = &policy->course->slices.at[policy->run->slices.count - 1];
+
+	if (policy->until < recorded->to)
+		return policy->until;
+	if (slice_of(policy)->until == recorded->until)
+		return DETPMU_FOREVER;
+	return MIN(policy->until, recorded->until);
+}
+
 static void aim(struct policy *policy, struct detpmu_turn *turn)
 {
 	const struct detpmu_summary *summary = detpmu_sched_summary(policy->runq.sched);
@@ -178,7 +203,10 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 		detpmu_sched_halt(policy->runq.sched);
 		return;
 	}
-	until = MIN(preemption(policy, count), count + (policy->limits->ticks - summary->ticks));
+	if (policy->course && count >= parting(policy))
+		leave_course(policy);
+	until = policy->course ? parting(policy) : preemption(policy, count);
+	until = MIN(until, count + (policy->limits->ticks - summary->ticks));
 	if (until <= count)
 		policy->until = count;
 
@@ -186,7 +214,7 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 	until = MIN(until, turn->until);
 	turn->until = set_tracing(policy, count);
 	until = MIN(until, turn->until);
-	turn->until = until > count ? look_for_spin(policy, count) : until;
+	turn->until = until > count && !policy->course ? look_for_spin(policy, count) : until;
 	turn->until = MIN(until, turn->until);
 	turn->flags = policy->tracing || policy->looking ? DETPMU_TURN_TRACE : 0;
 	if (turn->flags)
@@ -219,6 +247,15 @@ static struct slice take_planned(struct policy *policy, uint32_t last)
 	return (struct slice){ .until = DETPMU_FOREVER };
 }
 
+/* On the course, the plan's next slice is known to be of the thread that the schedule names. */
+static struct slice take_recorded(struct policy *policy)
+{
+	if (policy->next_slice == policy->plan->slices.count)
+		return (struct slice){ .until = DETPMU_FOREVER };
+	policy->until = policy->holds[policy->next_slice];
+	return policy->plan->slices.at[policy->next_slice++];
+}
+
 /* For a slice that the plan does not have. */
 static uint64_t next_change(const struct policy *policy, uint64_t count)
 {
@@ -247,13 +284,14 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 {
 	struct slices *slices = &policy->run->slices;
 	uint32_t last = slices->count ? list_last(slices)->thread : 0;
-	struct slice slice = take_planned(policy, last);
+	struct slice slice = policy->course ? take_recorded(policy) : take_planned(policy, last);
 	const struct detpmu_thread_info *info;
 
 	if (slices->count == policy->watch->fresh_slice)
 		policy->traced = 0;
 	policy->planned = slice.thread;
-	policy->thread = slice.thread ?: runq_pick(&policy->runq, last) ?: fallback;
+	policy->thread = policy->course ? fallback :
+			 slice.thread ?: runq_pick(&policy->runq, last) ?: fallback;
 	info = current(policy);
 	if (!policy->planned)
 		policy->until = next_change(policy, info->count);
@@ -262,7 +300,7 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 		.until = slice.until,
 		.from = info->count,
 		.to = info->count,
-		.early = info->standing == DETPMU_WAITING,
+		.early = policy->course ? policy->wakes_early : info->standing == DETPMU_WAITING,
 	});
 	runq_begin_slice(&policy->runq, policy->thread);
 	policy->look = info->count + first_look(policy);
@@ -278,7 +316,7 @@ static void choose(void *data, struct detpmu_sched *sched, struct detpmu_turn *t
 
 	policy->runq.sched = sched;
 	runq_update(&policy->runq, 0);
-	if (!policy->thread || !runq_can_run(&policy->runq, policy->thread))
+	if (!policy->thread || (!policy->course && !runq_can_run(&policy->runq, policy->thread)))
 		begin_slice(policy, turn->thread);
 	turn->thread = policy->thread;
 	turn_stretch(policy, current(policy)->count);
@@ -328,6 +366,8 @@ static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
 	const struct detpmu_state *state = detpmu_thread_state(info->handle);
 
 	slice_of(policy)->to = info->count;
+	if (incident == DETPMU_FAULTING)
+		policy->run->fault = state->regs.pc;
 	if (watch->trouble &&
 	    (incident == DETPMU_FAULTING || (incident == DETPMU_CALLING && is_fatal_call(state))))
 		watch->trouble(watch->data, policy->thread, info);
@@ -375,12 +415,39 @@ static void end_slice(struct policy *policy, const struct detpmu_switch *change)
 	policy->thread = 0;
 }
 
+/* A turn on the course has ended. If its slice has too, see whether the plan has the next. */
+static void follow_course(struct policy *policy, const struct detpmu_switch *change)
+{
+	const struct slices *recorded = &policy->course->slices, *planned = &policy->plan->slices;
+	size_t next = policy->run->slices.count;
+	struct detpmu_sched *sched = policy->runq.sched;
+	const struct detpmu_thread_info *info;
+
+	if (detpmu_sched_summary(sched)->switches < policy->course->ends.at[next - 1])
+		return;
+	policy->spins = change->reason == DETPMU_PREEMPTED &&
+			!slice_is_preempted(&recorded->at[next - 1]);
+	end_slice(policy, change);
+	slice_of(policy)->until = recorded->at[next - 1].until;
+	if (next == recorded->count)
+		return;
+	info = detpmu_sched_thread(sched, recorded->at[next].thread);
+	policy->wakes_early = info && info->standing == DETPMU_WAITING &&
+			      runq_can_run(&policy->runq, recorded->at[next].thread) &&
+			      detpmu_sched_nr_runnable(sched);
+	if (next >= planned->count || planned->at[next].thread != recorded->at[next].thread)
+		leave_course(policy);
+}
+
 static void switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change)
 {
 	struct policy *policy = data;
 	struct slice *slice;
 
-	(void)sched;
+	policy->runq.sched = sched;
+	if (policy->course && course_is_open(policy->course) &&
+	    detpmu_sched_summary(sched)->switches == policy->course->switches)
+		leave_course(policy);
 	if (change->thread != policy->thread || change->reason == DETPMU_INPUT)
 		return;
 	runq_update(&policy->runq, policy->thread);
@@ -395,8 +462,13 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 	if (change->reason == DETPMU_EXECUTED) {
 		task_of(policy)->threaded = false;
 		task_of(policy)->trail = (struct trail){ 0 };
+	}
+	if (policy->course) {
+		follow_course(policy, change);
 		return;
 	}
+	if (change->reason == DETPMU_EXECUTED)
+		return;
 	/* A timer that is due ends the turn, and not the slice. */
 	if (change->reason == DETPMU_PREEMPTED && !policy->spins &&
 	    (change->count < policy->until || !rivals_of(policy))) {
@@ -423,11 +495,14 @@ static void step(void *data, struct detpmu_sched *sched, uint32_t thread,
 	if (policy->looking)
 		spin_step(&policy->spin, &logged->regs, &operand);
 	if (policy->tracing) {
+		uint64_t height = operand_address(&operand, &logged->regs) -
+				  logged->regs.r[register_stack_pointer];
 		struct access access = {
 			.thread = thread,
 			.space = info->space,
 			.slice = policy->stretch.slice,
 			.contested = policy->stretch.rivals,
+			.on_stack = height + BELOW_STACK < BELOW_STACK + ABOVE_STACK,
 		};
 
 		trace_step(&policy->run->accesses, &task_of(policy)->trail, access, logged,
@@ -459,14 +534,15 @@ static uint64_t *find_holds(const struct slices *slices)
 	return holds;
 }
 
-struct policy *policy_open(const struct plan *plan, const struct watch *watch,
-			 const struct limits *limits, struct run *run)
+struct policy *policy_open(const struct plan *plan, const struct course *course,
+			   const struct watch *watch, const struct limits *limits, struct run *run)
 {
 	struct policy *policy = allocated(malloc(sizeof(*policy)));
 
 	*run = (struct run){ .params = plan->params };
 	*policy = (struct policy){
 		.plan = plan,
+		.course = course && course->slices.count ? course : NULL,
 		.watch = watch,
 		.limits = limits,
 		.run = run,
@@ -475,6 +551,11 @@ struct policy *policy_open(const struct plan *plan, const struct watch *watch,
 		.holds = find_holds(&plan->slices),
 	};
 	return policy;
+}
+
+bool policy_follows(const struct policy *policy)
+{
+	return policy->course;
 }
 
 void policy_close(struct policy *policy)

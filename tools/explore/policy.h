@@ -3,22 +3,23 @@
 #ifndef EXPLORE_POLICY_H
 #define EXPLORE_POLICY_H
 
+#include "budget.h"
 #include "run.h"
 
-struct limits {
-	uint64_t ticks, switches;	/* a run that takes more is halted */
-	uint64_t idle_ns;		/* one that only the outside can wake is stuck by then */
-	uint64_t early_ns;		/* the longest sleep that may be cut short */
-};
-
+struct course;
 struct policy;
 
 /* Its data is from policy_open(). */
 extern const struct detpmu_policy plan_policy;
 
-/* Fills in @run as it goes, and sets its verdict if it is over its budget. */
-struct policy *policy_open(const struct plan *plan, const struct watch *watch,
-			 const struct limits *limits, struct run *run);
+/*
+ * Fills in @run as it goes, and sets its verdict if it is over its budget. Unless @course is NULL,
+ * the run is a watched replay of that, which is left where the plan differs.
+ */
+struct policy *policy_open(const struct plan *plan, const struct course *course,
+			   const struct watch *watch, const struct limits *limits, struct run *run);
+/* Whether the run has yet to leave its course. */
+bool policy_follows(const struct policy *policy);
 void policy_close(struct policy *policy);
 
 #endif /* EXPLORE_POLICY_H */

@@ -3,6 +3,7 @@
 
 #include "control.h"
 #include "debug.h"
+#include "like.h"
 #include "output.h"
 #include "quit.h"
 #include "result.h"
@@ -87,8 +88,14 @@ static void put_finding(const struct result *result)
 	if (run->code)
 		json_signed(verdicts[run->verdict], run->code);
 	json_bool("always_fails", result->always);
-	json_unsigned("run", result->failure.index + 1);
-	json_string("strategy", strategy_name(result->failure.strategy));
+	if (result->search->subject->origin) {
+		json_bool("is_original", result->is_original);
+	} else {
+		json_unsigned("run", result->failure.index + 1 +
+			      (result->failure.strategy == STRATEGY_LIKE || !result->like ? 0 :
+			       result->like->runs));
+		json_string("strategy", strategy_name(result->failure.strategy));
+	}
 	json_unsigned("first_preemptions", result->first_preemptions);
 	json_bool("shrunk", result->shrunk);
 	json_string("schedule", result->schedule);
@@ -118,6 +125,8 @@ void result_json(const struct result *result)
 		put_failure(result);
 	list_for_each(cause, &result->causes)
 		put_cause(cause);
+	if (result->like)
+		result_places_json(result);
 
 	json_object(NULL);
 	json_bool("found", result->found);
@@ -125,8 +134,10 @@ void result_json(const struct result *result)
 	json_unsigned("preemptions", slices_preemptions(&result->failure.run.slices));
 	if (result->found)
 		put_finding(result);
-	else
+	else if (!subject->origin)
 		put_coverage(result);
+	if (result->like)
+		result_like_json(result);
 	json_unsigned("executions", result->tally.executions + subject->runs);
 	json_unsigned("unrepeatable", result->unrepeatable);
 	json_unsigned("inexact", result->tally.losses.inexact);

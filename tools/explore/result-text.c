@@ -3,6 +3,7 @@
 
 #include "control.h"
 #include "debug.h"
+#include "origin.h"
 #include "output.h"
 #include "quit.h"
 #include "result.h"
@@ -31,25 +32,24 @@ static void counted(uint64_t count, const char *noun)
 	report_printf(" %s%s", noun, plural(count));
 }
 
-static void print_verdict(const struct result *result)
+void result_print_verdict(const struct symptom *symptom)
 {
-	const struct run *run = &result->failure.run;
-
-	switch (run->verdict) {
+	switch (symptom->verdict) {
 	case VERDICT_STATUS:
-		report_printf("exits with status %d", run->code);
+		report_printf("exits with status %d", symptom->code);
 		break;
 	case VERDICT_SIGNAL:
-		report_printf("is killed by signal %d (%s)", run->code, strsignal(run->code));
+		report_printf("is killed by signal %d (%s)", symptom->code,
+			      strsignal(symptom->code));
 		break;
 	case VERDICT_DEADLOCK:
 		report_text("deadlocks");
 		break;
 	case VERDICT_BUDGET:
 		report_text("does not end within its budget of ");
-		counted(result->search->subject->limits.ticks, "tick");
+		counted(symptom->ticks, "tick");
 		report_text(" and ");
-		number(result->search->subject->limits.switches);
+		number(symptom->switches);
 		report_text(" switches (see --budget)");
 		break;
 	default:
@@ -188,23 +188,64 @@ static void print_preemptions(const struct result *result)
 	report_text(early ? ", and a sleep that ends while another thread could run.\n" : ".\n");
 	if (!result->shrunk)
 		report_text("Shrinking was cut short, so fewer may do.\n");
+	if (preemptions > MOST_CAUSES)
+		report_printf("Only the last %d are gone into.\n", MOST_CAUSES);
+}
+
+static void print_copy(const struct result *result)
+{
+	if (!result->is_original)
+		report_text("This explains a shrunk copy; the original is as it was.\n");
+	else if (result->shrunk)
+		report_text("Nothing could be shrunk, so this explains the original.\n");
+	else
+		report_text("This explains the original.\n");
+	if (result->is_original && result->schedule) {
+		report_text("For --like, a copy with notes on the failure is in ");
+		text_report(result->schedule);
+		report_text(".\n");
+	}
 }
 
 /* The long parts come first, so that the gist is what stays on the screen. */
 static void print_finding(const struct result *result)
 {
+	struct symptom symptom = result_symptom(result);
+	bool explains = result->search->subject->origin;
+
 	print_details(result);
-	report_text("Found in ");
-	counted(result->runs, "run");
+	if (explains) {
+		report_text("The schedule fails");
+	} else {
+		report_text("Found in ");
+		counted(result->runs, "run");
+	}
 	report_text(": the program ");
-	print_verdict(result);
+	result_print_verdict(&symptom);
 	report_text(".\n");
 	print_preemptions(result);
+	if (explains)
+		print_copy(result);
 	list_for_each(cause, &result->causes)
 		print_cause(cause, false);
-	if (result->schedule)
+	if (result->like)
+		result_like_text(result);
+	if (result->replay)
 		report_printf("\nReplay it:  %s\nDebug it:   %s\nDraw it:    %s\n", result->replay,
 			      result->debug, result->show);
+}
+
+static void print_no_failure(const struct result *result)
+{
+	const struct course *course = &result->search->subject->origin->course;
+
+	if (result->nr_reasons || quit_signal()) {
+		report_text("Inconclusive: the schedule could not be taken to the program's end.\n");
+		return;
+	}
+	report_printf("The schedule does not fail: %sthe program exits with status 0.\n",
+		      course_is_open(course) ? "run on from its last switch, " : "");
+	report_text("To search for one that does, use \"detpmu explore\".\n");
 }
 
 static void print_sweep(uint64_t passed, uint64_t all, const char *where)
@@ -237,6 +278,12 @@ static void print_coverage(const struct result *result)
 	report_text(").\n");
 	if (result->nr_reasons)
 		return;
+	if (result->like) {
+		report_text("  ");
+		counted(passed[STRATEGY_LIKE], "schedule");
+		report_text(passed[STRATEGY_LIKE] == 1 ? " like the given one passes\n" :
+							 " like the given one pass\n");
+	}
 	if (result->sequential) {
 		report_text("  no two threads can ever run at once, so there is no other schedule\n");
 		return;
@@ -248,6 +295,8 @@ static void print_coverage(const struct result *result)
 	if (coverage.positions)
 		print_sweep(coverage.positions_passed, coverage.positions,
 			   "at every position of the first run");
+	if (result->like && !result->search->prepared)
+		return;
 	report_text("  ");
 	counted(random, "random schedule");
 	report_text(" and ");
@@ -262,8 +311,12 @@ void result_text(const struct result *result)
 			      environment_hash(&result->search->subject->setting));
 	if (result->found)
 		print_finding(result);
+	else if (result->search->subject->origin)
+		print_no_failure(result);
 	else
 		print_coverage(result);
+	if (!result->found && result->like)
+		result_like_text(result);
 	if (result->found && result->unrepeatable) {
 		report_text("Left out: ");
 		counted(result->unrepeatable, "failure");

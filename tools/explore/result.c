@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+
 #include "result.h"
-#include "runtime.h"
 
 struct coverage result_coverage(const struct result *result)
 {
@@ -18,23 +19,25 @@ struct coverage result_coverage(const struct result *result)
 	return coverage;
 }
 
-static bool is_system_source(const char *source)
+struct symptom result_symptom(const struct result *result)
 {
-	return !strncmp(source, "/usr/", strlen("/usr/")) && strstr(source, "/include/");
-}
+	const struct frame *frame = moment_frame(&result->causes.trouble);
+	const struct limits *limits = &result->search->subject->limits;
+	const struct output *errors = &result->outputs[1];
+	const struct run *run = &result->failure.run;
+	struct symptom symptom = {
+		.verdict = run->verdict,
+		.code = run->code,
+		.ticks = limits->ticks,
+		.switches = limits->switches,
+	};
 
-const struct frame *moment_frame(const struct moment *moment)
-{
-	const struct frame *frames = moment->stack.at, *own = NULL;
-
-	for (size_t i = 0; i < moment->stack.count; i++) {
-		if (frames[i].file && runtime_owner(frames[i].file) != OWNER_PROGRAM)
-			continue;
-		if (frames[i].source && !is_system_source(frames[i].source))
-			return &frames[i];
-		own = own ?: &frames[i];
-	}
-	return own ?: frames;
+	if (run->verdict != VERDICT_SIGNAL)
+		return symptom;
+	place_set_name(symptom.function, frame ? frame->function : NULL);
+	if (run->code == SIGABRT)
+		symptom_find_assertion(errors->text, errors->length, symptom.assertion);
+	return symptom;
 }
 
 void result_show_deadlock(const struct result *result,

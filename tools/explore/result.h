@@ -4,9 +4,10 @@
 #define EXPLORE_RESULT_H
 
 #include "cause.h"
+#include "symptom.h"
 #include "workers.h"
 
-#define MOST_REASONS	4
+#define MOST_REASONS	6
 
 /* The end of what the failing run wrote to one descriptor. */
 struct output {
@@ -15,9 +16,12 @@ struct output {
 	uint64_t skipped;
 };
 
+struct like;
+
 struct result {
 	struct search *search;
 	const struct shard *shard;
+	const struct like *like;	/* or NULL */
 	struct tally tally;
 	uint64_t runs;		/* of our shard, up to the one that failed */
 	uint64_t unrepeatable;	/* failures that did not come again */
@@ -34,7 +38,11 @@ struct result {
 	unsigned int always;	/* if no schedule passed: how many were tried */
 	struct causes causes;
 	struct output outputs[2];
-	char *schedule;		/* the file, or NULL if it could not be saved */
+	struct recording recording;	/* of the failure as it was last confirmed, if @recorded */
+	bool recorded;
+	bool is_original;	/* it is the origin, as that was given */
+	struct places places;
+	char *schedule;		/* the file, or NULL if none was saved */
 	char *replay, *debug, *show;	/* commands */
 };
 
@@ -45,19 +53,27 @@ struct coverage {
 	bool whole;		/* the bases were traced without a gap */
 };
 
+PRINTF(2, 3) void result_add_reason(struct result *result, const char *format, ...);
 /* Find the reasons, and return the exit status. */
 int result_judge(struct result *result);
 /* "passed", "found" or "inconclusive". */
 const char *result_verdict(const struct result *result);
 
 struct coverage result_coverage(const struct result *result);
-/* The frame that a person wants first: the innermost of the program's own. Or NULL. */
-const struct frame *moment_frame(const struct moment *moment);
+struct symptom result_symptom(const struct result *result);
 
 /* These may repeat the failing run, to show a deadlock. */
 void result_text(const struct result *result);
 void result_json(const struct result *result);
 void result_show_deadlock(const struct result *result,
 			   void (*show)(void *data, const struct detpmu_sched *sched));
+
+/* Add "deadlocks" and the like to the report. */
+void result_print_verdict(const struct symptom *symptom);
+
+/* With --like: lines of text; a record for each place; and keys of the summary. */
+void result_like_text(const struct result *result);
+void result_places_json(const struct result *result);
+void result_like_json(const struct result *result);
 
 #endif /* EXPLORE_RESULT_H */

@@ -51,6 +51,8 @@ enum verdict {
 struct run {
 	enum verdict verdict;
 	int code;		/* the status or the signal */
+	uint64_t mark;		/* if failures are told apart: of the assertion, or the fault */
+	uint64_t fault;		/* the address of the last instruction that raised a signal */
 	uint64_t ticks, switches, idle_ns;
 	uint64_t output;	/* a hash of stdout, if it passed */
 	uint64_t visits;	/* that it has come to */
@@ -77,7 +79,16 @@ static inline bool run_failed(const struct run *run)
 
 static inline bool runs_end_alike(const struct run *a, const struct run *b)
 {
-	return a->verdict == b->verdict && a->code == b->code;
+	return a->verdict == b->verdict && a->code == b->code && a->mark == b->mark;
+}
+
+/* How @run ended, with its slices and no more. */
+static inline struct run run_copy(const struct run *run)
+{
+	struct run copy = { .verdict = run->verdict, .code = run->code, .mark = run->mark };
+
+	list_append(&copy.slices, &run->slices, run->slices.count);
+	return copy;
 }
 
 static inline void run_free(struct run *run)

@@ -26,6 +26,7 @@ const char *strategy_name(enum strategy strategy)
 		[STRATEGY_WALK] = "walk",
 		[STRATEGY_QUANTA] = "quanta",
 		[STRATEGY_GUIDED] = "guided",
+		[STRATEGY_LIKE] = "similar",
 	};
 
 	return names[strategy];
@@ -44,19 +45,10 @@ void search_run_base(struct search *search, unsigned int index)
 	subject_run(search->subject, &plan, NULL, &search->bases[index].run);
 }
 
-static bool are_same(const struct slices *a, const struct slices *b)
-{
-	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
-		if (a->at[i].thread != b->at[i].thread || a->at[i].to != b->at[i].to)
-			return false;
-	}
-	return a->count == b->count;
-}
-
 static bool is_new(const struct search *search, const struct profile *base)
 {
 	for (const struct profile *other = search->bases; other < base; other++) {
-		if (are_same(&other->run.slices, &base->run.slices))
+		if (slices_are_same(&other->run.slices, &base->run.slices))
 			return false;
 	}
 	return base->run.verdict == VERDICT_PASS;
@@ -101,6 +93,7 @@ void search_prepare(struct search *search)
 		if (is_new(search, base))
 			profile_take(search->subject, base, search->seed);
 	}
+	search->prepared = true;
 	list_points(search);
 	list_for_each(stretch, &first->stretches) {
 		uint64_t ticks = stretch->span.to - stretch->span.from;

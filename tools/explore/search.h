@@ -19,6 +19,7 @@ enum strategy {
 	STRATEGY_WALK,		/* a random switch at some of the points */
 	STRATEGY_QUANTA,
 	STRATEGY_GUIDED,
+	STRATEGY_LIKE,		/* as in another schedule */
 	NR_STRATEGIES,
 };
 
@@ -36,6 +37,7 @@ struct base_points {
 struct search {
 	struct subject *subject;
 	uint64_t seed;
+	bool prepared;
 	struct profile bases[NR_BASES];	/* one that is the same as an earlier has no points */
 	struct base_points races;	/* cheapest first */
 	struct base_points by_site;	/* the likelier of those */
@@ -56,7 +58,7 @@ const char *strategy_name(enum strategy strategy);
 
 /* Run base number @index. They are the search's first runs, and each process needs them all. */
 void search_run_base(struct search *search, unsigned int index);
-/* Trace the bases, none of which has failed. */
+/* Trace the bases that have passed. */
 void search_prepare(struct search *search);
 void search_free(struct search *search);
 

@@ -24,6 +24,7 @@ struct shrinker {
 	struct subject *subject;
 	struct run *best;
 	uint64_t last_run;	/* of the subject, that we may use */
+	bool was_void;		/* the last attempt at taking some out */
 };
 
 static bool may_go_on(const struct shrinker *shrinker)
@@ -136,7 +137,8 @@ static bool try_without(struct shrinker *shrinker, size_t first, size_t count, s
 
 		run_plan(shrinker, &plan, NULL, &run);
 		better = adopt(shrinker, &run, preemptions - 1);
-		drifted = !better && tries ? find_drifted(&plan, &run) : NULL;
+		shrinker->was_void = !better && run.verdict == VERDICT_VOID;
+		drifted = better || shrinker->was_void || !tries ? NULL : find_drifted(&plan, &run);
 		run_free(&run);
 		if (!drifted || !anchor(shrinker, &plan, drifted))
 			break;
@@ -158,7 +160,8 @@ static bool remove_groups(struct shrinker *shrinker, size_t size, size_t step, b
 			continue;
 		for (size_t i = 0; i < (anchors && size == 1 ? ARRAY_SIZE(delays) : PLAIN_DELAYS);
 		     i++) {
-			if (i >= PLAIN_DELAYS && delays[i] + 2 >= slices->count)
+			if (i >= PLAIN_DELAYS &&
+			    (shrinker->was_void || delays[i] + 2 >= slices->count))
 				break;
 			if (try_without(shrinker, group * step, size, delays[i], anchors)) {
 				progressed = true;

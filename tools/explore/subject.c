@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -7,6 +8,7 @@
 
 #include "control.h"
 #include "files.h"
+#include "origin.h"
 #include "quit.h"
 #include "schedule.h"
 #include "subject.h"
@@ -14,6 +16,7 @@
 
 #define RING_STEPS	4096
 #define MOST_STUCK	3
+#define ASSERTION_REACH	4096	/* bytes from the end of stderr */
 /* A run that the time limit cuts off is stuck already after this part of its own limit. */
 #define IDLE_FRACTION	4
 
@@ -33,7 +36,8 @@ void subject_open(struct subject *subject)
 
 		subject->session = session_open(backend, clock, NULL, NULL);
 	} else {
-		subject->session = scheduled_session(options, options->clock);
+		subject->session = scheduled_session(options, subject->origin ?
+						     subject->setting.clock : options->clock);
 	}
 	error = detpmu_session_sample(subject->session, &sampling);
 	if (error)
@@ -42,7 +46,8 @@ void subject_open(struct subject *subject)
 	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
 		subject->outputs[i] = file_in_memory();
 	detpmu_sandbox_close(subject->sandbox);
-	subject->sandbox = world_open(options, &subject->setting);
+	subject->sandbox = subject->origin ? replaying_world(options, &subject->origin->file) :
+					     world_open(options, &subject->setting);
 	if (options->output)
 		world_hide_schedule(subject->sandbox, options->output);
 	subject->runs = 0;
@@ -79,11 +84,8 @@ void subject_close(struct subject *subject)
 static bool is_first_time(const char *text)
 {
 	static struct table said;
-	uint64_t hash = 0;
 
-	for (; *text; text++)
-		hash = mix(hash, (unsigned char)*text);
-	return !(*table_at(&said, hash))++;
+	return !(*table_at(&said, mix_text(text)))++;
 }
 
 static void configure(const struct subject *subject, struct detpmu_sched_config *config)
@@ -96,6 +98,23 @@ static void configure(const struct subject *subject, struct detpmu_sched_config 
 	config->stdio[2] = subject->outputs[1];
 }
 
+static uint64_t mark_of(const struct subject *subject, const struct run *run)
+{
+	char assertion[ASSERTION_SIZE], *text;
+	uint64_t skipped;
+	size_t length;
+
+	if (run->code == SIGSEGV || run->code == SIGBUS || run->code == SIGFPE ||
+	    run->code == SIGILL)
+		return run->fault;
+	if (run->code != SIGABRT)
+		return 0;
+	text = file_tail(subject->outputs[1], ASSERTION_REACH, &length, &skipped);
+	symptom_find_assertion(text, length, assertion);
+	free(text);
+	return mix_text(assertion);
+}
+
 static void judge(const struct subject *subject, uint32_t outcome, int status, struct run *run)
 {
 	if (outcome == DETPMU_DEADLOCKED) {
@@ -103,6 +122,7 @@ static void judge(const struct subject *subject, uint32_t outcome, int status, s
 	} else if (WIFSIGNALED(status)) {
 		run->verdict = VERDICT_SIGNAL;
 		run->code = WTERMSIG(status);
+		run->mark = subject->tells_apart ? mark_of(subject, run) : 0;
 	} else if (WEXITSTATUS(status)) {
 		run->verdict = VERDICT_STATUS;
 		run->code = WEXITSTATUS(status);
@@ -156,6 +176,15 @@ static bool note_inexact(struct subject *subject, const struct detpmu_sched *sch
 	return false;
 }
 
+static int open_input(const struct subject *subject)
+{
+	if (subject->input < 0)
+		return open("/dev/null", O_RDONLY | O_CLOEXEC);
+	if (subject->setting.stdio[STDIN_FILENO] != DETPMU_STDIO_FILE)
+		return file_as_pipe(subject->input);
+	return file_reopen(subject->input, O_RDONLY);
+}
+
 /* Attempts count from 1. Returns whether there is to be another. */
 static bool run_once(struct subject *subject, struct detpmu_sched_config *config,
 		     const struct watch *watch, int attempt, struct run *run)
@@ -168,15 +197,17 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 
 	file_empty(subject->outputs[0]);
 	file_empty(subject->outputs[1]);
-	config->stdio[0] = subject->input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) :
-						file_reopen(subject->input, O_RDONLY);
+	config->stdio[0] = open_input(subject);
 	error = detpmu_sched_open(config, &sched);
 	if (error)
 		die("cannot start a run: %s", strerror(-error));
+	if ((config->flags & DETPMU_SCHED_WATCH) && !policy_follows(config->data))
+		detpmu_sched_leave_schedule(sched);
 	quit_set_run(sched);
 	outcome = detpmu_sched_run(sched);
 	quit_set_run(NULL);
 	subject->runs++;
+	subject->outcome = outcome;
 
 	summary = detpmu_sched_summary(sched);
 	run->ticks = summary->ticks;
@@ -192,6 +223,8 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 		run->verdict = VERDICT_BUDGET;
 	else if (outcome == DETPMU_OVERSHOT || outcome == DETPMU_IN_DOUBT)
 		again = note_inexact(subject, sched, outcome, attempt);
+	else if (outcome == DETPMU_DIVERGED && subject->origin)
+		snprintf(subject->divergence, MESSAGE_SIZE, "%s", detpmu_sched_message(sched));
 	else if (outcome != DETPMU_HALTED && is_first_time(scheduled_outcome_name(outcome)))
 		scheduled_explain(sched, outcome);
 	if (run->verdict == VERDICT_DEADLOCK && watch->deadlock)
@@ -202,41 +235,72 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	return again;
 }
 
-static void begin_recording(const struct recording *recording, struct detpmu_sched_config *config)
+void recording_close(struct recording *recording)
+{
+	close(recording->schedule);
+	close(recording->inputs);
+	*recording = (struct recording){ -1, -1 };
+}
+
+static void begin_recording(const struct subject *subject, const struct recording *recording,
+			    struct detpmu_sched_config *config)
 {
 	int error;
 
 	file_empty(recording->schedule);
 	file_empty(recording->inputs);
-	error = detpmu_writer_open(recording->schedule, &config->record) ?:
-		detpmu_inputs_create(recording->inputs, config->setting, &config->record_inputs);
+	error = detpmu_writer_open(recording->schedule, &config->record);
+	if (!error && subject->setting.inputs)
+		error = detpmu_inputs_create(recording->inputs, &subject->setting,
+					     &config->record_inputs);
 	if (error)
 		die("cannot keep a schedule in memory: %s", strerror(-error));
+}
+
+/* @recording may be NULL. */
+static void begin_attempt(const struct subject *subject, const struct recording *recording,
+			  struct detpmu_sched_config *config)
+{
+	if (subject->origin) {
+		config->replay = schedule_file_open_again(&subject->origin->file);
+		config->inputs = subject->origin->file.stored;
+	} else {
+		config->setting = &subject->setting;
+	}
+	if (recording)
+		begin_recording(subject, recording, config);
+}
+
+static void end_attempt(struct detpmu_sched_config *config)
+{
+	detpmu_writer_close(config->record);
+	detpmu_inputs_close(config->record_inputs);
+	detpmu_schedule_close(config->replay);
 }
 
 /* @recording may be NULL. */
 static void run_plan(struct subject *subject, const struct plan *plan, const struct watch *watch,
 		     const struct recording *recording, struct run *run)
 {
+	const struct course *course = subject->origin ? &subject->origin->course : NULL;
 	struct detpmu_sched_config config;
 	bool again = true;
 
 	configure(subject, &config);
-	config.setting = &subject->setting;
+	config.flags |= course ? DETPMU_SCHED_WATCH : 0;
 	config.policy = &plan_policy;
 	*run = (struct run){ 0 };
 	for (int attempt = 1; again && !quit_wanted(); attempt++) {
 		uint64_t visits = MAX(run->visits, run->visits_before);
 
 		run_free(run);
-		if (recording)
-			begin_recording(recording, &config);
-		config.data = policy_open(plan, watch, &subject->limits, run);
+		begin_attempt(subject, recording, &config);
+		config.data = policy_open(plan, course, watch, &subject->limits, run);
 		run->visits_before = visits;
 		again = run_once(subject, &config, watch, attempt, run);
+		subject->followed = policy_follows(config.data);
 		policy_close(config.data);
-		detpmu_writer_close(config.record);
-		detpmu_inputs_close(config.record_inputs);
+		end_attempt(&config);
 	}
 }
 
@@ -262,11 +326,30 @@ void subject_repeat(struct subject *subject, const struct run *earlier, const st
 	subject_run(subject, &plan, watch, run);
 }
 
+bool subject_complete(struct subject *subject, const struct recording *recording)
+{
+	struct detpmu_sched_config config;
+	struct run run = { 0 };
+	bool again = true;
+
+	configure(subject, &config);
+	config.policy = &detpmu_policy_round_robin;
+	for (int attempt = 1; again && !quit_wanted(); attempt++) {
+		config.data = &(struct detpmu_slices){ .quantum = SCHEDULED_QUANTUM };
+		begin_attempt(subject, recording, &config);
+		again = run_once(subject, &config, &unwatched, attempt, &run);
+		end_attempt(&config);
+	}
+	subject->followed = true;
+	return run.verdict != VERDICT_VOID;
+}
+
+/* A replay has no policy to see a fault, and its digests show that it is the same one. */
 static bool replays(struct subject *subject, const struct run *earlier,
 		    const struct recording *recording)
 {
 	struct detpmu_sched_config config;
-	struct run run = { 0 };
+	struct run run = { .fault = earlier->mark };
 	bool again = true;
 
 	configure(subject, &config);
@@ -275,7 +358,8 @@ static bool replays(struct subject *subject, const struct run *earlier,
 
 		again = !lseek(recording->schedule, 0, SEEK_SET) &&
 			!detpmu_schedule_open(recording->schedule, &config.replay) &&
-			!detpmu_inputs_open(recording->inputs, config.replay, &inputs);
+			(!subject->setting.inputs ||
+			 !detpmu_inputs_open(recording->inputs, config.replay, &inputs));
 		config.inputs = inputs;
 		again = again && run_once(subject, &config, &unwatched, attempt, &run);
 		detpmu_inputs_close(inputs);

@@ -16,19 +16,27 @@ struct losses {
 	char confinement[MESSAGE_SIZE];
 };
 
+struct origin;
+
 struct subject {
 	const struct options *options;
 	struct detpmu_setting setting;
+	const struct origin *origin;	/* or NULL */
 	struct limits limits;
 	int input;		/* what each run reads, or -1 */
 	bool compares;		/* stdout with that of the first run, which is in @expected */
 	uint64_t expected;
+	bool tells_apart;	/* failures, by their marks */
 
 	struct detpmu_session *session;
 	struct detpmu_sandbox *sandbox;
 	int outputs[2];		/* the last run's stdout and stderr */
 	uint64_t runs;		/* of all kinds, by this process */
 	struct losses losses;
+	/* With an origin, of the last run. */
+	uint32_t outcome;
+	bool followed;		/* to its end */
+	char divergence[MESSAGE_SIZE];
 };
 
 /* The first part of @subject is the caller's to fill in. Use this again after a fork. */
@@ -51,6 +59,11 @@ void subject_repeat(struct subject *subject, const struct run *earlier, const st
 struct recording {
 	int schedule, inputs;
 };
+
+void recording_close(struct recording *recording);
+
+/* Replay an origin that goes on unrecorded into @recording. Returns whether that came to an end. */
+bool subject_complete(struct subject *subject, const struct recording *recording);
 
 /* Take @earlier again into @recording. Returns whether it ended as before, and replays. */
 bool subject_record(struct subject *subject, const struct run *earlier,

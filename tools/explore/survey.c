@@ -79,7 +79,8 @@ bool survey(struct subject *subject, const struct run *run, struct spans *window
 		if (long_ones.count < MOST_LONG_STRETCHES)
 			list_add(&long_ones, { span.thread, span.from + EDGE, span.to - EDGE });
 	}
-	phases_find(subject, run, &long_ones, windows);
+	if (subject)
+		phases_find(subject, run, &long_ones, windows);
 	spans_merge(windows);
 	list_free(&long_ones);
 	list_free(&choices);

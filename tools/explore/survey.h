@@ -11,7 +11,10 @@ static inline bool stretch_matters(const struct run *run, const struct stretch *
 	return run->threaded ? stretch->threaded : stretch->rivals;
 }
 
-/* Add to @windows, by repeating @run a few times at most. Returns whether they leave no gap. */
+/*
+ * Add to @windows, by repeating @run a few times at most; with no @subject, only the ends of a long
+ * computation. Returns whether they leave no gap.
+ */
 bool survey(struct subject *subject, const struct run *run, struct spans *windows);
 
 #endif /* EXPLORE_SURVEY_H */

@@ -21,6 +21,15 @@ static inline uint64_t mix(uint64_t a, uint64_t b)
 	return x ^ x >> 32;
 }
 
+static inline uint64_t mix_text(const char *text)
+{
+	uint64_t hash = 0;
+
+	for (; *text; text++)
+		hash = mix(hash, (unsigned char)*text);
+	return hash;
+}
+
 /* The value for @key, which starts as zero. Good until the next call. */
 uint64_t *table_at(struct table *table, uint64_t key);
 

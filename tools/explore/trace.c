@@ -49,6 +49,7 @@ void trace_step(struct accesses *accesses, struct trail *trail, struct access ac
 		trail->caller = decode_caller(&step->regs, trail->last_call);
 		trail->entered = accesses->count;
 		trail->unsynchronised = true;
+		trail->entering = true;
 	}
 	trail->in_program = owner == OWNER_PROGRAM;
 
@@ -70,5 +71,9 @@ void trace_step(struct accesses *accesses, struct trail *trail, struct access ac
 	access.count = step->position.count;
 	access.pc = step->regs.pc;
 	access.site = mix(access.pc, trail->caller);
+	access.caller = trail->caller;
+	access.in_runtime = owner != OWNER_PROGRAM;
+	access.enters = trail->entering;
+	trail->entering = false;
 	list_add(accesses, access);
 }

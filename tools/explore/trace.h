@@ -17,11 +17,15 @@ enum role {
 struct access {
 	uint64_t count, pc, address;
 	uint64_t site;		/* a hash of @pc and, in the run-time support, of its caller */
+	uint64_t caller;	/* there, as from decode_caller(); or zero */
 	uint32_t thread, space, slice;
 	uint8_t size;
 	uint8_t touch;		/* enum touch */
 	uint8_t role;		/* enum role */
 	bool contested;		/* another thread could have run instead */
+	bool in_runtime;
+	bool enters;		/* it is the first of a call to the run-time support */
+	bool on_stack;		/* near its thread's stack pointer */
 };
 
 struct accesses {
@@ -34,10 +38,11 @@ struct trail {
 	uint64_t last_call, caller;
 	size_t entered;		/* the first access of its call to the run-time support */
 	bool in_program;
+	bool entering;		/* that call has made no access yet */
 	bool unsynchronised;	/* it is in such a call, and has done no atomic there yet */
 };
 
-/* @access comes with its thread, space, slice and @contested. */
+/* @access comes with its thread, space, slice, @contested and @on_stack. */
 void trace_step(struct accesses *accesses, struct trail *trail, struct access access,
 		const struct detpmu_step *step, const struct operand *operand, enum owner owner);
 

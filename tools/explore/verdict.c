@@ -10,7 +10,7 @@
 #define STATUS_FOUND		1
 #define MOST_INEXACT_PERCENT	5
 
-static PRINTF(2, 3) void add_reason(struct result *result, const char *format, ...)
+void result_add_reason(struct result *result, const char *format, ...)
 {
 	va_list arguments;
 
@@ -26,19 +26,19 @@ static void find_reasons(struct result *result)
 	uint64_t tried = result->tally.runs + losses->inexact;
 
 	if (losses->confined)
-		add_reason(result, "%s", losses->confinement);
+		result_add_reason(result, "%s", losses->confinement);
 	if (losses->stuck)
-		add_reason(result, "%" PRIu64 " run%s stuck: %s; that may hide a deadlock, so have the test stand in for what it waits for, or leave out --share",
-			   losses->stuck, losses->stuck == 1 ? "" : "s", losses->wait);
+		result_add_reason(result, "%" PRIu64 " run%s stuck: %s; that may hide a deadlock, so have the test stand in for what it waits for, or leave out --share",
+				  losses->stuck, losses->stuck == 1 ? "" : "s", losses->wait);
 	if (result->unrepeatable)
-		add_reason(result, "%" PRIu64 " failure%s did not come again with the same schedule, so something outside the program varies; see to any warning above, or leave out --share",
-			   result->unrepeatable, result->unrepeatable == 1 ? "" : "s");
+		result_add_reason(result, "%" PRIu64 " failure%s did not come again with the same schedule, so something outside the program varies; see to any warning above, or leave out --share",
+				  result->unrepeatable, result->unrepeatable == 1 ? "" : "s");
 	/* The first run is the measure of all others. */
 	if (losses->inexact * 100 > tried * MOST_INEXACT_PERCENT || result->first_inexact)
-		add_reason(result, "%" PRIu64 " of %" PRIu64 " runs could not be made exactly; try a larger --margin, or --backend step",
-			   losses->inexact, tried);
+		result_add_reason(result, "%" PRIu64 " of %" PRIu64 " runs could not be made exactly; try a larger --margin, or --backend step",
+				  losses->inexact, tried);
 	if (!result->nr_reasons && !result->tally.runs && result->out_of_time)
-		add_reason(result, "no run ended within --time; allow more");
+		result_add_reason(result, "no run ended within --time; allow more");
 }
 
 int result_judge(struct result *result)

@@ -90,7 +90,7 @@ static bool take_run(void *data, uint64_t index, enum strategy strategy, struct 
 			.batch = worker->batch,
 			.index = index,
 			.strategy = strategy,
-			.run = { .verdict = run->verdict, .code = run->code },
+			.run = { .verdict = run->verdict, .code = run->code, .mark = run->mark },
 		};
 		slot->failed = true;
 		lower_end(worker->queue, index);

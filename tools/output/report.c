@@ -54,6 +54,13 @@ void report_begin(void)
 		cannot_write(-error);
 }
 
+void report_to_stdout(void)
+{
+	report_flush();
+	name = "stdout";
+	fd = STDOUT_FILENO;
+}
+
 void report_close(void)
 {
 	int error;

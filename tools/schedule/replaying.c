@@ -114,7 +114,8 @@ struct detpmu_sandbox *replaying_world(const struct options *options,
 	note_shares(options, setting);
 	sandbox = world_open(options, setting);
 	/* A recording of version 1 saw its own file. Inputs say what a run saw. */
-	if ((setting->flags & DETPMU_SETTING_PRIVATE_TMP) || (setting->version > 1 && !file->inputs))
+	if ((setting->flags & DETPMU_SETTING_PRIVATE_TMP) ||
+	    (setting->version > 1 && !file->inputs))
 		world_hide_schedule(sandbox, options->schedule);
 	return sandbox;
 }

@@ -92,6 +92,8 @@ void image_close(struct image *image);
 /* These need the process to live. Its threads need not be parked. */
 bool image_read(const struct image *image, uint64_t address, void *buffer, size_t size);
 void stack_unwind(struct stack *stack, struct image *image, const struct detpmu_regs *regs);
+/* Only the function at @address, and those that are inlined there. */
+void stack_at(struct stack *stack, struct image *image, uint64_t address);
 
 /* This does not. The variable at @address, as "NAME" or "NAME+OFFSET", to be freed; or NULL. */
 char *image_variable(struct image *image, uint64_t address);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Searching for a schedule that makes a program fail. */
+/* Searching for a schedule that makes a program fail, and explaining one that does. */
 #ifndef EXPLORE_H
 #define EXPLORE_H
 
 #include "control.h"
+
+#define DEFAULT_EARLY_NS	1000000000
 
 /* The part of a search that is ours. */
 struct shard {
@@ -17,9 +19,13 @@ struct request {
 	struct shard shard;
 	uint64_t seed, time_ns, budget, early_ns;
 	bool compare;
+	const char *like;	/* the schedule whose places come first, or NULL */
 };
 
 /* Search, and report. Returns the exit status. */
 int explore(const struct request *request);
+
+/* Likewise for the schedule that the options name. @inputs is the value of --inputs, or NULL. */
+int explain_schedule(const struct request *request, const char *inputs);
 
 #endif /* EXPLORE_H */

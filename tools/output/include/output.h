@@ -22,6 +22,8 @@ void report_open_private(const char *path);
 /* The program has started, so an old report may go. */
 void report_begin(void);
 void report_close(void);
+/* After a report to stderr. */
+void report_to_stdout(void);
 
 /* These four bypass printf, which would be a large part of a stop's cost. */
 void report_char(char c);
