@@ -8,6 +8,7 @@
 #include "dev.h"
 
 #define TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
+#define COMMAND_FLAGS	(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP | DETPMU_RUN_RETRY)
 
 int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
 			const struct detpmu_position *position, u64 margin)
@@ -149,12 +150,14 @@ static int place_command(const struct detpmu_thread *t, struct detpmu_command *c
 	if (command->detour) {
 		if (!parked || t->ctl.at_restart)
 			return -EBUSY;
-		if (t->ctl.at_call == !!command->call.address)
+		if (!t->ctl.at_call && !command->call.address)
 			return -EINVAL;
 		command->call.address = command->call.address ?: stop->regs.pc;
 		return stop->flags & DETPMU_STATE_FOREIGN ? -EOPNOTSUPP : 0;
 	}
 	if (command->skip && !(parked && (t->ctl.at_call || t->ctl.at_fault)))
+		return -EINVAL;
+	if (command->retry && (command->skip || !parked || !t->ctl.at_fault))
 		return -EINVAL;
 	/* A thread that is not parked has a system call to finish. */
 	return detpmu_place(&command->target.at, command->target.flags & DETPMU_RUN_RELATIVE, here,
@@ -199,14 +202,14 @@ static int control_run(struct detpmu_thread *t, const void __user *argp)
 	int err;
 
 	err = detpmu_copy_in(&run, DETPMU_RUN_FIRST_SIZE, sizeof(run), argp) ?:
-	      detpmu_parse_target(t, &command.target,
-				  run.flags & ~(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP), &run.target,
+	      detpmu_parse_target(t, &command.target, run.flags & ~COMMAND_FLAGS, &run.target,
 				  run.margin);
 	if (err)
 		return err;
 	waits = !(run.flags & DETPMU_RUN_NOWAIT);
 	command.target.pc = takes_hint(t, &run) ? run.pc : 0;
 	command.skip = run.flags & DETPMU_RUN_SKIP;
+	command.retry = run.flags & DETPMU_RUN_RETRY;
 	command.result = run.result;
 	if ((run.result && !command.skip) || (run.timeout_ns && !waits))
 		return -EINVAL;

@@ -143,6 +143,7 @@ static void leave_call(struct detpmu_thread *t)
 
 	if (call->phase == DETPMU_CALL_CAUGHT) {
 		call->caught = call->nr;
+		call->caught_vectored = detpmu_arch_syscall_is_vectored(regs);
 		if (!detpmu_arch_syscall_rewind(regs, call->nr)) {
 			pr_warn_once("this kernel cannot skip a system call from a tracepoint\n");
 			t->park.error = ENOSYS;
@@ -197,7 +198,7 @@ static void skip_call(struct detpmu_thread *t, long result)
 	local_irq_disable();
 	call->nr = call->caught;
 	call->phase = DETPMU_CALL_NONE;
-	detpmu_arch_syscall_finish(detpmu_regs_of(t), call->nr, result);
+	detpmu_arch_syscall_finish(detpmu_regs_of(t), call->nr, call->caught_vectored, result);
 	complete_call(t, result);
 	local_irq_enable();
 	/* It is the signal code that restarts a call. */

@@ -72,7 +72,7 @@ void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u
 bool detpmu_signal_is_due(void);
 void detpmu_signal_save(struct detpmu_thread *t);
 void detpmu_signal_restore(const struct detpmu_thread *t);
-void detpmu_signal_drop_fault(struct detpmu_thread *t);
+void detpmu_signal_drop_fault(struct detpmu_thread *t, bool done);
 
 /* switch.c */
 void detpmu_link(struct detpmu_thread *t);

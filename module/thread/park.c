@@ -149,8 +149,8 @@ static void apply_command(struct detpmu_thread *t, const struct detpmu_command *
 {
 	if (command->detour || t->call.phase == DETPMU_CALL_CAUGHT)
 		detpmu_call_resume(t, command);
-	else if (t->fault.raised && command->skip)
-		detpmu_signal_drop_fault(t);
+	else if (t->fault.raised && (command->skip || command->retry))
+		detpmu_signal_drop_fault(t, command->skip);
 	if (!command->detour)
 		t->fault.raised = false;
 }

@@ -139,8 +139,8 @@ void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginf
 	detpmu_park_soon(t);
 }
 
-/* In the park: undo the fault, whose instruction the controller has done. */
-void detpmu_signal_drop_fault(struct detpmu_thread *t)
+/* In the park: undo the fault. Its instruction counts if the controller has @done it. */
+void detpmu_signal_drop_fault(struct detpmu_thread *t, bool done)
 {
 	__sighandler_t handler = t->fault.handlers[t->fault.index];
 	int signal = fault_signals[t->fault.index];
@@ -160,6 +160,7 @@ void detpmu_signal_drop_fault(struct detpmu_thread *t)
 	if ((was_blocked || handler == SIG_IGN) && action_of(signal)->sa_handler == SIG_DFL)
 		action_of(signal)->sa_handler = handler;
 	recalc_sigpending();
-	detpmu_count_one(&t->clock);
+	if (done)
+		detpmu_count_one(&t->clock);
 	spin_unlock_irq(siglock);
 }

@@ -9,15 +9,33 @@
 /* The size of the kernel's signal mask. */
 #define MASK_SIZE	8
 
+static bool returns_from_signal(long nr)
+{
+#ifdef SYS_sigreturn
+	if (nr == SYS_sigreturn)
+		return true;
+#endif
+	return nr == SYS_rt_sigreturn;
+}
+
 void sched_choose_call(struct detpmu_sched *sched, long nr)
 {
 	sched->exits.calls[nr / 32] |= 1U << (nr % 32);
 }
 
+bool sched_is_chosen(const struct detpmu_sched *sched, long nr)
+{
+	return sched->exits.calls[nr / 32] >> (nr % 32) & 1;
+}
+
 static void catch_chosen(struct detpmu_sched *sched)
 {
-	int err = detpmu_session_set_exits(sched->config.session, &sched->exits);
+	struct detpmu_exits exits = sched->exits;
+	int err;
 
+	for (long nr = 0; sched->intercepts && nr < DETPMU_MAX_CALLS; nr++)
+		exits.calls[nr / 32] |= (uint32_t)!returns_from_signal(nr) << (nr % 32);
+	err = detpmu_session_set_exits(sched->config.session, &exits);
 	if (err)
 		sched_fail(sched, "catch a system call", err);
 }
@@ -38,6 +56,14 @@ void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules)
 {
 	for (; rules->name; rules++)
 		sched_choose_call(sched, rules->nr);
+	catch_chosen(sched);
+}
+
+void sched_intercept_calls(struct detpmu_sched *sched)
+{
+	if (sched->intercepts)
+		return;
+	sched->intercepts = true;
 	catch_chosen(sched);
 }
 
@@ -68,11 +94,13 @@ int sched_await(struct thread *thread, int reason)
 /* Returns as sched_await(), or -EBUSY if the thread can make no call where it stands. */
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags)
 {
+	const struct space *space = thread->process->space;
 	struct detpmu_call request = {
 		.size = sizeof(request),
 		.flags = flags,
 		.nr = nr,
-		.address = thread->in_call ? 0 : thread->process->space->call_site,
+		/* Generated code is not always executable. */
+		.address = thread->in_call && !space->generated.ranges.count ? 0 : space->call_site,
 	};
 	int reason;
 

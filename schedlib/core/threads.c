@@ -14,14 +14,26 @@ struct thread *sched_find(const struct detpmu_sched *sched, uint32_t id)
 	return index < sched->threads.count ? sched->threads.at[index] : NULL;
 }
 
+static void copy_generated(struct detpmu_sched *sched, struct generated *copy,
+			   const struct generated *model)
+{
+	*copy = (struct generated){ .nr_open = model->nr_open };
+	list_for_each(range, &model->ranges)
+		(void)sched_append(sched, &copy->ranges, *range);
+	list_for_each(page, &model->pages)
+		(void)sched_append(sched, &copy->pages, *page);
+}
+
 static struct space *make_space(struct detpmu_sched *sched, const struct space *model)
 {
 	struct space *space = sched_alloc(sched, sizeof(*space));
 
 	if (!space)
 		return NULL;
-	if (model)
+	if (model) {
 		*space = *model;
+		copy_generated(sched, &space->generated, &model->generated);
+	}
 	space->id = ++sched->spaces;
 	space->users = 1;
 	return space;
@@ -29,8 +41,11 @@ static struct space *make_space(struct detpmu_sched *sched, const struct space *
 
 static void leave_space(struct space *space)
 {
-	if (!--space->users)
-		free(space);
+	if (--space->users)
+		return;
+	free(space->generated.ranges.at);
+	free(space->generated.pages.at);
+	free(space);
 }
 
 static struct process *make_process(struct detpmu_sched *sched, const struct thread *parent)

@@ -79,7 +79,7 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 	const struct detpmu_sched *sched = thread->sched;
 	const struct detpmu_switch *expected = &sched->expected;
 	uint64_t end = sched_turn_end(ctx);
-	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), ctx->signal_at);
+	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), ctx->pause_at);
 	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED;
 
 	if (sched->replaying && ctx->turn->until > thread->info.count)
@@ -140,13 +140,18 @@ int sched_resume(struct turn_ctx *ctx)
 	int reason;
 
 	ctx->wants_end |= thread->sched->signals_to_pass;
-	ctx->signal_at = sched_raise_due(thread);
+	ctx->pause_at = sched_raise_due(thread);
+	if (sched_generated_run(thread))
+		ctx->pause_at = MIN(ctx->pause_at, thread->info.count + 1);
 	aim(ctx, &run);
+	if (thread->retries)
+		run.flags |= DETPMU_RUN_RETRY;
 	if (thread->skips) {
 		run.flags |= DETPMU_RUN_SKIP;
 		run.result = thread->in_call ? thread->call.result : 0;
 	}
 	thread->skips = false;
+	thread->retries = false;
 	thread->in_call = false;
 	reason = detpmu_thread_run(thread->info.handle, &run);
 	/* The wait that would follow a signal has no timeout. */

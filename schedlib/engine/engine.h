@@ -20,7 +20,7 @@ struct turn_ctx {
 	bool exact;		/* that was */
 	bool wants_end;		/* as soon as its position can be named */
 	uint64_t nudged_at;	/* its count when it was last interrupted, or DETPMU_FOREVER */
-	uint64_t signal_at;	/* the count at which a replay is to send one, or DETPMU_FOREVER */
+	uint64_t pause_at;	/* a count, as for a replay's signal; or DETPMU_FOREVER */
 	bool faulted;		/* at its last stop */
 	bool over;
 };

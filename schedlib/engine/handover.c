@@ -61,6 +61,11 @@ static bool is_parked(const struct thread *thread)
 	return thread->process && (thread->state->flags & DETPMU_STATE_PARKED);
 }
 
+static bool is_pinned(const struct space *space)
+{
+	return space->nr_marked || space->has_traps || space->generated.ranges.count;
+}
+
 /* Code can be changed only through a thread that is parked. SIGSTOP would end the wait anyway. */
 static void unpin_blocked(struct thread *thread)
 {
@@ -87,8 +92,7 @@ int detpmu_sched_hand_over(struct detpmu_sched *sched)
 			sched_unpin(threads[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (threads[i]->process && (threads[i]->process->space->nr_marked ||
-					    threads[i]->process->space->has_traps))
+		if (threads[i]->process && is_pinned(threads[i]->process->space))
 			unpin_blocked(threads[i]);
 	}
 	for (size_t i = 0; i < count && !err; i++) {

@@ -39,10 +39,12 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded)
 	struct wait *wait = &thread->wait;
 
 	sched_note_waking_signal(thread);
-	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH) || wait->replayed))
+	if (wait->take && (!recorded || (recorded->has & DETPMU_HAS_LENGTH) || wait->replayed)) {
+		sched_generated_call(thread, &thread->call);
 		wait->taken = wait->take(thread, &thread->call, &change.length, recorded);
-	else if (!wait->input)
+	} else if (!wait->input) {
 		warn_of_arrival(thread);
+	}
 	change.has = wait->taken ? DETPMU_HAS_LENGTH : 0;
 	change.length = wait->taken ? change.length : 0;
 	change.note = thread->info.call;

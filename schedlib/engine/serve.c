@@ -51,6 +51,7 @@ static enum action resume_call(struct thread *thread)
 		return wait->resume(thread, &thread->call);
 	sched_raise_pending(thread);
 	sched_note_waking_signal(thread);
+	sched_generated_call(thread, &thread->call);
 	recorded = sched_take_event(sched, thread, EVENT_WAKE, &wake, sizeof(wake));
 	/* The signal is not sent again. */
 	if (sched_has_left_recording(sched))
@@ -139,11 +140,18 @@ void sched_on_woken(struct turn_ctx *ctx)
 	serve(ctx, resume_call(ctx->thread));
 }
 
+static struct call call_of(const struct detpmu_state *state)
+{
+	struct call call = { .nr = (long)state->u.call.nr };
+
+	for (size_t i = 0; i < ARRAY_SIZE(call.args); i++)
+		call.args[i] = state->u.call.args[i];
+	return call;
+}
+
 void sched_read_call(struct thread *thread)
 {
-	thread->call.nr = (long)thread->state->u.call.nr;
-	for (size_t i = 0; i < ARRAY_SIZE(thread->call.args); i++)
-		thread->call.args[i] = thread->state->u.call.args[i];
+	thread->call = call_of(thread->state);
 	thread->clone_flags = 0;
 	free(thread->wait.saved);
 	thread->wait = (struct wait){ .deadline = DETPMU_FOREVER };
@@ -175,6 +183,7 @@ void sched_on_syscall(struct turn_ctx *ctx)
 {
 	struct thread *thread = ctx->thread;
 	struct detpmu_sched *sched = thread->sched;
+	const struct call call = call_of(thread->state);
 	uint64_t until;
 
 	if (thread->state->flags & DETPMU_STATE_FOREIGN) {
@@ -183,8 +192,13 @@ void sched_on_syscall(struct turn_ctx *ctx)
 			  thread->id);
 		return;
 	}
-	sched_read_call(thread);
 	thread->in_call = true;
+	if (sched->intercepts && !sched_is_chosen(sched, call.nr)) {
+		sched_generated_call(thread, &call);
+		return;
+	}
+	sched_read_call(thread);
+	sched_generated_call(thread, &call);
 	sched->uses_sigwait |= sched_is_sigwait(thread->call.nr);
 	until = ctx->turn->until;
 	if (!sched->rules[thread->call.nr]->hidden) {

@@ -212,8 +212,9 @@ static void on_stop(struct turn_ctx *ctx, int reason)
 		sched_on_gone(ctx);
 		break;
 	case DETPMU_EXIT_FAULT:
-		thread->skips = sched_pin_fault(thread);
-		if (!thread->skips)
+		thread->retries = sched_generated_fault(thread);
+		thread->skips = !thread->retries && sched_pin_fault(thread);
+		if (!thread->skips && !thread->retries)
 			sched_revise(ctx, DETPMU_FAULTING);
 		break;
 	case DETPMU_EXIT_SIGNAL:
@@ -223,7 +224,7 @@ static void on_stop(struct turn_ctx *ctx, int reason)
 		on_position(ctx);
 		break;
 	}
-	ctx->faulted = reason == DETPMU_EXIT_FAULT && !thread->skips;
+	ctx->faulted = reason == DETPMU_EXIT_FAULT && !thread->skips && !thread->retries;
 }
 
 void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)

@@ -39,7 +39,7 @@ const struct row sched_call_rows[] = {
 	REPEATABLE(madvise), REPEATABLE(membarrier), REPEATABLE(memfd_secret),
 	REPEATABLE(modify_ldt), REPEATABLE(mount_setattr), REPEATABLE(move_mount),
 	REPEATABLE(mq_getsetattr), REPEATABLE(mq_notify), REPEATABLE(mq_open),
-	REPEATABLE(mq_unlink), REPEATABLE(mremap), REPEATABLE(msync), REPEATABLE(open_tree),
+	REPEATABLE(mq_unlink), REPEATABLE(msync), REPEATABLE(open_tree),
 	REPEATABLE(pidfd_getfd), REPEATABLE(pidfd_open), REPEATABLE(pipe), REPEATABLE(pipe2),
 	REPEATABLE(pivot_root), REPEATABLE(pkey_alloc), REPEATABLE(pkey_free),
 	REPEATABLE(process_madvise), REPEATABLE(process_mrelease), REPEATABLE(process_vm_readv),
@@ -63,8 +63,8 @@ const struct row sched_call_rows[] = {
 	OBSERVED(dup3), OBSERVED(execve), OBSERVED(execveat), OBSERVED(exit_group),
 	OBSERVED(fchdir), OBSERVED(getgroups), OBSERVED(getpeername), OBSERVED(getrlimit),
 	OBSERVED(getsockname), OBSERVED(mmap), OBSERVED(mmap2), OBSERVED(mprotect),
-	OBSERVED(munmap), OBSERVED(pkey_mprotect), OBSERVED(prlimit64), OBSERVED(socket),
-	OBSERVED(socketpair), OBSERVED(ugetrlimit),
+	OBSERVED(mremap), OBSERVED(munmap), OBSERVED(pkey_mprotect), OBSERVED(prlimit64),
+	OBSERVED(socket), OBSERVED(socketpair), OBSERVED(ugetrlimit),
 
 	WAITING(restart_syscall), WAITING(sigsuspend),
 

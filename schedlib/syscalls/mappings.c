@@ -55,57 +55,94 @@ static bool is_shared_memory(struct thread *thread, const struct call *call)
 	       (!sched_file(thread, (int)call->args[4], &file) && file.magic == TMPFS_MAGIC);
 }
 
-static bool makes_code(const struct call *call)
-{
-	return (call->args[2] & (PROT_EXEC | PROT_WRITE)) == PROT_EXEC;
-}
-
 static enum action on_protect(struct thread *thread, struct call *call)
 {
 	struct mapping range = { call->args[0], call->args[1] };
 
-	if (!makes_code(call)) {
-		sched_remove_markers(thread, range);
+	sched_remove_markers(thread, range);
+	if (!(call->args[2] & PROT_EXEC) && !sched_has_generated(thread, range))
 		return CALL_PROCEED;
-	}
-	if (perform(thread, call))
-		sched_set_markers(thread, range);
+	sched_release_generated(thread, range);
+	/* One that fails may have changed some of the range. */
+	if (sched_perform(thread, call) || (call->args[2] & PROT_EXEC))
+		sched_adopt_generated(thread, range);
 	return CALL_DONE;
+}
+
+static void note_code(struct thread *thread, const struct call *call, struct mapping range)
+{
+	if (maps_code(call))
+		sched_pin_mapping(thread, call);
+	if (call->args[3] & MAP_SHARED)
+		return;
+	if (maps_code(call))
+		sched_set_markers(thread, range);
+	else
+		sched_adopt_generated(thread, range);
+}
+
+static void note_shared(struct thread *thread, struct mapping range)
+{
+	struct space *space = thread->process->space;
+
+	space->shared[space->nr_shared++ % ARRAY_SIZE(space->shared)] = range;
+	make_dirty(thread, &range);
+	sched_catch(thread->sched, SYS_munmap);
 }
 
 static enum action on_map(struct thread *thread, struct call *call)
 {
-	struct space *space = thread->process->space;
-	struct mapping *mapping;
+	struct mapping range = { call->args[0], call->args[1] };
+	bool shared = is_shared_memory(thread, call);
+	bool noted = shared ? range.length <= MAX_PREFAULT : call->args[2] & PROT_EXEC;
 
-	if (maps_code(call) && !is_shared_memory(thread, call)) {
-		if (!perform(thread, call))
-			return CALL_DONE;
-		sched_pin_mapping(thread, call);
-		if (makes_code(call) && !(call->args[3] & MAP_SHARED))
-			sched_set_markers(thread, (struct mapping){ call->result, call->args[1] });
-		return CALL_DONE;
-	}
-	if (call->args[1] > MAX_PREFAULT || !is_shared_memory(thread, call))
+	if (!noted && !sched_has_generated(thread, range))
 		return CALL_PROCEED;
 	if (!perform(thread, call))
 		return CALL_DONE;
-	mapping = &space->shared[space->nr_shared++ % ARRAY_SIZE(space->shared)];
-	*mapping = (struct mapping){ call->result, call->args[1] };
-	make_dirty(thread, mapping);
-	sched_catch(thread->sched, SYS_munmap);
+	range.start = call->result;
+	sched_forget_generated(thread, range);
+	if (noted && shared)
+		note_shared(thread, range);
+	else if (noted)
+		note_code(thread, call, range);
+	return CALL_DONE;
+}
+
+static enum action on_remap(struct thread *thread, struct call *call)
+{
+	struct mapping range = { call->args[0], call->args[1] };
+	bool generated = sched_has_generated(thread, range);
+
+	if (!thread->process->space->generated.ranges.count)
+		return CALL_PROCEED;
+	sched_release_generated(thread, range);
+	if (perform(thread, call)) {
+		struct mapping moved = { call->result, call->args[2] };
+
+		sched_forget_generated(thread, moved);
+		if (generated)
+			sched_adopt_generated(thread, moved);
+	}
+	if (generated)
+		sched_adopt_generated(thread, range);
 	return CALL_DONE;
 }
 
 static enum action on_unmap(struct thread *thread, struct call *call)
 {
+	struct mapping range = { call->args[0], call->args[1] };
 	struct space *space = thread->process->space;
 
 	for (size_t i = 0; i < ARRAY_SIZE(space->shared); i++) {
-		if (space->shared[i].start - call->args[0] < call->args[1])
+		if (space->shared[i].start - range.start < range.length)
 			space->shared[i].length = 0;
 	}
-	return CALL_PROCEED;
+	if (!sched_has_generated(thread, range))
+		return CALL_PROCEED;
+	if (perform(thread, call))
+		sched_forget_generated(thread, range);
+	return CALL_DONE;
 }
 #else
 static enum action on_map(struct thread *thread, struct call *call)
@@ -118,14 +155,18 @@ static enum action on_map(struct thread *thread, struct call *call)
 }
 #endif
 
+#define HIDDEN_ON_DEMAND(call, handler) \
+	{ .nr = SYS_##call, .name = #call, .handle = (handler), .on_demand = true, .hidden = true }
+
 const struct rule sched_mapping_rules[] = {
 #ifdef __powerpc__
 	RULE(mmap, on_map),
 	{ .nr = SYS_mprotect, .name = "mprotect", .handle = on_protect, .hidden = true },
 	{ .nr = SYS_pkey_mprotect, .name = "pkey_mprotect", .handle = on_protect, .hidden = true },
-	{ .nr = SYS_munmap, .name = "munmap", .handle = on_unmap, .on_demand = true },
+	HIDDEN_ON_DEMAND(munmap, on_unmap),
+	HIDDEN_ON_DEMAND(mremap, on_remap),
 #else
-	{ .nr = SYS_mmap, .name = "mmap", .handle = on_map, .on_demand = true, .hidden = true },
+	HIDDEN_ON_DEMAND(mmap, on_map),
 #endif
 #ifdef SYS_mmap2
 	RULE(mmap2, on_map),

@@ -74,7 +74,7 @@ static bool checks_access(long nr)
 static void close_table(struct detpmu_sched *sched)
 {
 	for (long nr = 0; nr < DETPMU_MAX_CALLS; nr++) {
-		bool caught = sched->exits.calls[nr / 32] >> (nr % 32) & 1;
+		bool caught = sched_is_chosen(sched, nr);
 
 		if (checks_access(nr))
 			sched_choose_call(sched, nr);

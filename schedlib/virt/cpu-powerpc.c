@@ -6,6 +6,7 @@
 #include <sys/platform/ppc.h>
 
 #include "arch.h"
+#include "generated-powerpc.h"
 #include "sites.h"
 #include "sites-powerpc.h"
 
@@ -42,6 +43,7 @@ void sched_pin_cpu(struct thread *thread, const struct auxv *auxv)
 
 void sched_unpin(struct thread *thread)
 {
+	sched_unpin_generated(thread);
 	sched_untrap_sites(thread);
 	sched_remove_markers(thread, everything);
 	sched_process(thread)->space->nr_marked = 0;
@@ -70,11 +72,15 @@ bool sched_pin_fault(struct thread *thread)
 {
 	const struct site *site = sched_site_at_pc(thread);
 	struct detpmu_regs regs = sched_state(thread)->regs;
-	uint32_t word;
+	uint32_t word = 0;
 
-	if (!site)
+	if (site)
+		memcpy(&word, site->code, sizeof(word));
+	else if (!sched_read(thread, regs.pc, &word, sizeof(word)))
+		word = sched_state(thread)->u.signal.address == (uint16_t)word ?
+		       sched_trap_to_site(word) : 0;
+	if (!sched_site_kind(word))
 		return false;
-	memcpy(&word, site->code, sizeof(word));
 	regs.r[word >> 21 & 31] = result_of(thread, sched_site_kind(word));
 	regs.pc += sizeof(word);
 	return !detpmu_thread_set_regs(sched_handle(thread), &regs);

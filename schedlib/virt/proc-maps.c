@@ -87,6 +87,7 @@ void sched_put_maps(struct proc_read *read)
 	unsigned long left = RESIDENT_KIB, resident = 0;
 	struct mapped_files files = { 0 };
 
+	sched_show_generated(read->thread, true);
 	while (sched_proc_line(read)) {
 		if (isupper(*read->line)) {
 			put_figure(read->out, read->line, resident);
@@ -96,5 +97,6 @@ void sched_put_maps(struct proc_read *read)
 		resident = MIN(left, size_in_kib(read->line));
 		left -= resident;
 	}
+	sched_show_generated(read->thread, false);
 	free(files.at);
 }

@@ -22,31 +22,56 @@
 /* The bits in which the two spellings and the two halves differ. */
 #define TIME_BASE_MASK	(~(TARGET_FIELD | (MFSPR(TBL) ^ MFTB(TBU))))
 #define DARN_MASK	(~(TARGET_FIELD | 3U << 16))
-#define BLOCK		64
+
+static const struct {
+	uint32_t word;
+	enum site_kind kind;
+} forms[] = {
+	{ MFSPR(TBL), SITE_TIME_BASE },
+	{ MFTB(TBL), SITE_TIME_BASE },
+	{ MFSPR(TBU), SITE_TIME_BASE_UPPER },
+	{ MFTB(TBU), SITE_TIME_BASE_UPPER },
+#ifdef __powerpc64__
+	{ DARN(0), SITE_RANDOM_32 },
+	{ DARN(1), SITE_RANDOM_64 },
+	{ DARN(2), SITE_RANDOM_64 },
+#endif
+};
+
+static size_t form_of(uint32_t word)
+{
+	size_t form = 0;
+
+	while (form < ARRAY_SIZE(forms) && forms[form].word != (word & ~TARGET_FIELD))
+		form++;
+	return form;
+}
 
 enum site_kind sched_site_kind(uint32_t word)
 {
-	switch (word & ~TARGET_FIELD) {
-	case MFSPR(TBL):
-	case MFTB(TBL):
-		return SITE_TIME_BASE;
-	case MFSPR(TBU):
-	case MFTB(TBU):
-		return SITE_TIME_BASE_UPPER;
-#ifdef __powerpc64__
-	case DARN(0):
-		return SITE_RANDOM_32;
-	case DARN(1):
-	case DARN(2):
-		return SITE_RANDOM_64;
-#endif
-	default:
-		return SITE_NONE;
-	}
+	size_t form = form_of(word);
+
+	return form < ARRAY_SIZE(forms) ? forms[form].kind : SITE_NONE;
+}
+
+uint32_t sched_site_to_trap(uint32_t word)
+{
+	size_t form = form_of(word);
+
+	return form < ARRAY_SIZE(forms) ? SITE_TRAP | (word & TARGET_FIELD) | form << 1 : word;
+}
+
+uint32_t sched_trap_to_site(uint32_t word)
+{
+	size_t form = word >> 1 & 7;
+
+	if ((word & SITE_TRAP_MASK) != SITE_TRAP || form >= ARRAY_SIZE(forms))
+		return word;
+	return forms[form].word | (word & TARGET_FIELD);
 }
 
 /* Most of a search's time goes here, so it is written for the compiler to vectorise. */
-static bool block_has_site(const uint32_t *words)
+bool sched_block_has_site(const uint32_t *words)
 {
 	uint32_t found = 0;
 
@@ -65,7 +90,7 @@ const uint8_t *sched_next_candidate(const uint8_t *from, const uint8_t *end, boo
 	while (word < last) {
 		const uint32_t *stop = last - word > BLOCK ? word + BLOCK : last;
 
-		if (stop != last && !block_has_site(word))
+		if (stop != last && !sched_block_has_site(word))
 			word = stop;
 		for (; word < stop; word++) {
 			if (sched_site_kind(*word))

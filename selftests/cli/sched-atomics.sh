@@ -8,6 +8,10 @@
 # For figures that are worth seeing when a test passes.
 exec 3>&1
 
+# The only generated code that a G4 can have searched is that which is not writable.
+jit_way=
+[ "$DETPMU_MACHINE" != g4 ] || jit_way=protects
+
 # Each summary is checked for its back end, so no doubt is hidden by going on with another.
 recordings_replay() {
 	local count preemptions=0 attempts=0
@@ -49,7 +53,7 @@ replays_as_recorded() {
 same_as_stepped() {
 	local program pmu="$backend" asked="$ask_backend"
 	slices 100
-	amount "atomics generated 10" "atomics-dynamic mix 2 5"
+	amount "jit-powerpc 4 $jit_way" "atomics-dynamic mix 2 5"
 	for program in "atomics mix 2 10" "atomics faults" "$value"; do
 		# shellcheck disable=SC2086
 		set -- $program
@@ -72,12 +76,23 @@ only_stat_meets_a_lost_reservation() {
 	run 0 detpmu stat --json -- atomics mix 1 12000
 	has "$err" '"retry"'
 	seeded 1 first atomics-dynamic mix 1 12000
-	seeded 1 first atomics generated 100000
 }
 
-code_that_stays_writable() {
+# Without markers, one in 8,192 of its conditional stores would fail. It prints what mftb gives.
+generated_code() {
+	local way="${jit_way:-rewrites}"
+	[ "${DETPMU_SOAK-}" != 1 ] || way=$jit_way
+	run 0 jit-powerpc 8 ${jit_way:+"$jit_way"}
+	slices 300
+	repeats_and_replays 1 jit-powerpc 8 ${jit_way:+"$jit_way"}
+	lacks "$err" warning
+	slices 100000
+	recorded recording jit-powerpc 40000 ${way:+"$way"}
+}
+
+code_in_shared_memory() {
 	needs_lost_reservations
-	run 125 detpmu run --seed 1 -- atomics writable 200000
+	run 125 detpmu run --seed 1 -- atomics shared 200000
 	has "$err" "not exact (retry)"
 }
 
@@ -123,7 +138,7 @@ set -- recordings_replay record_outlasts_late_interrupts
 case $DETPMU_MACHINE in
 power* | g4)
 	set -- "$@" same_as_stepped constants_are_not_marked markers_go_before_gdb_comes \
-		only_stat_meets_a_lost_reservation code_that_stays_writable \
+		only_stat_meets_a_lost_reservation generated_code code_in_shared_memory \
 		a_doubt_that_recurs_is_stepped
 	;;
 esac

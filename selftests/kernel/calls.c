@@ -405,7 +405,7 @@ static void check_bad_structures(TEST_ARGS, const struct context *context, int f
 	EXPECT_SPOILT(EBADF, fd, DETPMU_COPY_FILE, file, fd, -1);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, flags, NO_SUCH_FLAG);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, nr, DETPMU_MAX_CALLS);
-	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, address, PUPPET(returned) - SYSCALL_SIZE);
+	EXPECT_SPOILT(EINVAL, fd, DETPMU_CALL, call, address, PUPPET(round));
 	EXPECT_EQ(-EFAULT, request(fd, DETPMU_CALL, NULL));
 	EXPECT_EQ(-EINVAL, request(session, DETPMU_SETTLE, &call));
 	EXPECT_EQ(-EINVAL, request(fd, DETPMU_CANCEL, &call));
@@ -424,6 +424,7 @@ STEPPED_TEST(call, bad_requests_change_nothing)
 	fd = detpmu_thread_fd(puppet.thread);
 	check_bad_structures(_metadata, context, fd);
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_RUN, run, result, 1);
+	EXPECT_SPOILT(EINVAL, fd, DETPMU_RUN, run, flags, DETPMU_RUN_RETRY);
 	EXPECT_SPOILT(ERANGE, fd, DETPMU_RUN, run, target.count, here(&puppet));
 	run.timeout_ns = 1;
 	EXPECT_SPOILT(EINVAL, fd, DETPMU_RUN, run, flags, DETPMU_RUN_NOWAIT);

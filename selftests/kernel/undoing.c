@@ -31,6 +31,22 @@ static void raise_fault(TEST_ARGS, const struct subject *puppet)
 	EXPECT_EQ(NOT_MAPPED, puppet->state->u.signal.address);
 }
 
+static void retry_fault(TEST_ARGS, const struct subject *puppet)
+{
+	uint64_t position = here(puppet), pc = puppet->state->regs.pc;
+	struct detpmu_run run = {
+		.size = sizeof(run),
+		.flags = DETPMU_RUN_RETRY | DETPMU_RUN_SKIP,
+		.target = { .clock = puppet->state->position.clock, .count = DETPMU_FOREVER },
+	};
+
+	EXPECT_EQ(-EINVAL, detpmu_thread_run(puppet->thread, &run));
+	run.flags = DETPMU_RUN_RETRY;
+	detpmu_thread_run(puppet->thread, &run);
+	expect_event(_metadata, puppet, DETPMU_EXIT_FAULT, position, DETPMU_STATE_PARKED);
+	EXPECT_EQ(pc, puppet->state->regs.pc);
+}
+
 /* The kernel unblocks a fault's signal and resets its action; a skip puts both back. */
 static void skip_fault(TEST_ARGS, const struct subject *puppet, uint64_t blocked, uint64_t ignored,
 		       uint64_t caught)
@@ -38,6 +54,7 @@ static void skip_fault(TEST_ARGS, const struct subject *puppet, uint64_t blocked
 	uint64_t position;
 
 	raise_fault(_metadata, puppet);
+	retry_fault(_metadata, puppet);
 	position = here(puppet);
 	EXPECT_EQ(puppet->pid, detour(_metadata, puppet, SYS(getpid)));
 	send_to(_metadata, puppet, PUPPET(past_fault));

@@ -97,7 +97,8 @@ static void make_run(struct detpmu_run *run, const struct detpmu_state *state)
 
 	run->flags = make_target(&run->target, &run->margin, state) |
 		     sometimes(4, DETPMU_RUN_NOWAIT) | sometimes(8, DETPMU_RUN_TRACE) |
-		     sometimes(skips ? 3 : 30, DETPMU_RUN_SKIP);
+		     sometimes(skips ? 3 : 30, DETPMU_RUN_SKIP) |
+		     sometimes(state->reason == DETPMU_EXIT_FAULT ? 3 : 30, DETPMU_RUN_RETRY);
 	if (run->flags & DETPMU_RUN_SKIP)
 		run->result = ANY_OF(results);
 	if (!(run->flags & DETPMU_RUN_NOWAIT) && one_in(4))

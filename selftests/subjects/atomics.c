@@ -5,8 +5,7 @@
  * mix		threads do all kinds on shared words; prints a number that tells how they took turns
  * faults	each way in which one can fault gives the signal that Linux gives
  * constants	PowerPC: constants that look like an atomic sequence keep their values
- * generated	PowerPC: run code that was written and then made executable, and read it back
- * writable	PowerPC: run code that stays writable
+ * shared	PowerPC: run code in shared memory
  * unreserved	PowerPC: between two lines of output, a conditional store that has no reservation
  */
 #include <err.h>
@@ -141,17 +140,17 @@ static void check_first_word(const volatile uint32_t *code)
 	CHECK(*code >> 26 == 31);
 }
 
-static void generate(int protection)
+static void run_shared_code(void)
 {
-	uint32_t *code = map(PROT_READ | PROT_WRITE, -1), count = 0;
+	int fd = memfd_create("code", 0);
+	uint32_t count = 0;
+	void *code;
 
-	memcpy(code, increment, sizeof(increment));
-	__builtin___clear_cache((char *)code, (char *)code + sizeof(increment));
-	CHECK(!mprotect(code, 1, protection));
+	CHECK(write(fd, increment, sizeof(increment)) == sizeof(increment));
+	code = map(PROT_READ | PROT_EXEC, fd);
 	for (unsigned long i = 0; i < rounds; i++)
 		((void (*)(uint32_t *))code)(&count);
-	CHECK(count == rounds && !mprotect(code, 1, PROT_READ | PROT_WRITE));
-	check_first_word(code);
+	CHECK(count == rounds);
 }
 
 static void store_unreserved(void)
@@ -175,10 +174,8 @@ int main(int argc, char **argv)
 		faults();
 	else if (!strcmp(mode, "constants"))
 		check_first_word(increment);
-	else if (!strcmp(mode, "generated"))
-		generate(PROT_READ | PROT_EXEC);
-	else if (!strcmp(mode, "writable"))
-		generate(PROT_READ | PROT_WRITE | PROT_EXEC);
+	else if (!strcmp(mode, "shared"))
+		run_shared_code();
 	else if (!strcmp(mode, "unreserved"))
 		store_unreserved();
 	else

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 SUBJECTS_DIR := $(O)/selftests/subjects
-SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded outside posix racer tangle)
+SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded outside posix racer tangle \
+	$(if $(filter powerpc,$(USER_ARCH)),jit-powerpc))
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter
 $(SUBJECTS_DIR)/posix: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/posix-*.c)))

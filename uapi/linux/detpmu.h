@@ -290,6 +290,8 @@ struct detpmu_attach {
 #define DETPMU_RUN_SKIP			(1U << 4)
 /* DETPMU_RUN only: step all the way, and log the steps; see DETPMU_SAMPLING_STEPS. */
 #define DETPMU_RUN_TRACE		(1U << 5)
+/* DETPMU_RUN only: drop the signal of a FAULT stop, and count nothing. */
+#define DETPMU_RUN_RETRY		(1U << 8)
 
 /* As a call's result: what a signal does to it. These are the kernel's own numbers. */
 #define DETPMU_RESTART_SYS		512	/* EINTR if a handler lacks SA_RESTART */
@@ -374,7 +376,7 @@ struct detpmu_exits {
  * @flags: DETPMU_CALL_*
  * @nr: the call's number
  * @args: its arguments
- * @address: of a system call instruction; zero at a SYSCALL stop, which has one
+ * @address: of a system call instruction; at a SYSCALL stop, zero for the thread's own
  *
  * The call passes through seccomp like any other. It leaves the position and the
  * registers as they were, and no signal is delivered on the way.

@@ -131,7 +131,7 @@ void detpmu_arch_syscall_skip(struct pt_regs *regs);
 /* At the exit of that call: set the thread back to its instruction, unless the call was made. */
 bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr);
 /* From there: leave @regs as the call would have, had it given @result. */
-void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result);
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, bool vectored, long result);
 /* In a park: make @call the thread's next instruction. */
 void detpmu_arch_syscall_load(struct pt_regs *regs, const struct detpmu_call *call);
 /* On the way out of the kernel: the value or negative error of the call being left, else zero. */

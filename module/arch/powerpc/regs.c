@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Registers and system calls on PowerPC. */
 #include <linux/sched.h>
+#include <asm/interrupt.h>
 #include <asm/syscall.h>
 #include <asm/unistd.h>
 
@@ -10,6 +11,7 @@
 #define CR0_SO		0x10000000UL
 #define INSN_SC		0x44000002
 #define INSN_SCV	0x44000001
+#define TRAP_SCV	0x3000
 
 void detpmu_arch_get_regs(const struct pt_regs *regs, struct detpmu_regs *out)
 {
@@ -107,18 +109,18 @@ bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
 	return true;
 }
 
-void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, bool vectored, long result)
 {
 	int error = IS_ERR_VALUE(result) ? result : 0;
 
 	regs_add_return_ip(regs, INSN_SIZE);
-	/* Take back set_trap_norestart(). */
-	regs->trap = TRAP(regs);
+	/* This takes back set_trap_norestart() too. */
+	regs->trap = vectored ? TRAP_SCV : INTERRUPT_SYSCALL;
 	regs->orig_gpr3 = regs->gpr[3];
 	regs->result = result;
 	/* sc gives a positive error, and scv a negative one. */
-	regs->gpr[3] = error && !trap_is_scv(regs) ? -error : result;
-	if (!trap_is_scv(regs))
+	regs->gpr[3] = error && !vectored ? -error : result;
+	if (!vectored)
 		regs->ccr = error ? regs->ccr | CR0_SO : regs->ccr & ~CR0_SO;
 }
 

@@ -116,7 +116,7 @@ bool detpmu_arch_syscall_rewind(struct pt_regs *regs, long nr)
 	return true;
 }
 
-void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, long result)
+void detpmu_arch_syscall_finish(struct pt_regs *regs, long nr, bool vectored, long result)
 {
 	regs->ip += DETPMU_ARCH_SYSCALL_SIZE;
 	regs->orig_ax = nr;

@@ -105,6 +105,7 @@ struct detpmu_syscall {
 	long nr;			/* of the last call that it entered */
 	long caught;			/* of the last that stopped it */
 	u64 digest;			/* of all that it has completed */
+	bool caught_vectored;		/* a detour may enter the kernel the other way */
 	bool in_syscall;
 	bool restarting;		/* a signal decides whether that call is over */
 	bool exiting;			/* that call is an exit */
@@ -175,6 +176,7 @@ struct detpmu_command {
 	struct detpmu_target target;
 	bool skip;			/* DETPMU_RUN_SKIP */
 	long result;			/* for that */
+	bool retry;			/* DETPMU_RUN_RETRY */
 	bool detour;			/* it is to make @call and come back */
 	struct detpmu_call call;	/* as from DETPMU_CALL, with the address filled in */
 };

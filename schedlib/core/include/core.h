@@ -26,6 +26,28 @@ struct mapping {
 	unsigned long start, length;
 };
 
+/* Private memory that the program has made executable, and with which protection. */
+struct code_range {
+	unsigned long start, end;
+	int protection;
+};
+
+/* A page of that which has been searched, and is executable for now. */
+struct code_page {
+	unsigned long address;
+	bool patched;
+	bool spills;	/* an atomic sequence may run on into the next page */
+	bool open;	/* it is writable too, for one instruction */
+};
+
+/* generated-powerpc.c's */
+struct generated {
+	DECLARE_LIST(struct code_range, ranges);
+	DECLARE_LIST(struct code_page, pages);	/* in the order of their addresses */
+	uint32_t nr_open;
+	bool just_opened;			/* for the run that is to come */
+};
+
 /* An address space. The program has our own word size and byte order. */
 struct space {
 	uint32_t id;
@@ -36,6 +58,7 @@ struct space {
 	size_t nr_shared;
 	struct mapping marked[64];	/* these cover all the markers in its code */
 	size_t nr_marked;
+	struct generated generated;
 	bool drew_random;
 	bool has_traps;			/* in place of instructions that are pinned */
 };
@@ -141,6 +164,8 @@ void sched_expose_epolls(struct detpmu_sched *sched);
 void sched_catch(struct detpmu_sched *sched, long nr);
 void sched_stop_catching(struct detpmu_sched *sched, long nr);
 void sched_catch_all(struct detpmu_sched *sched, const struct rule *rules);
+/* From now on stop at the other calls too, though no handler or policy learns of them. */
+void sched_intercept_calls(struct detpmu_sched *sched);
 
 /* Have a parked thread make a call. Returns its result, or a negative errno value. */
 long sched_call_as(struct thread *thread, long nr, const unsigned long args[6]);

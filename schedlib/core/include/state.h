@@ -34,6 +34,7 @@ struct thread {
 	enum action action;		/* on that */
 	bool in_call;			/* it has yet to leave that call */
 	bool skips;			/* its next run completes the instruction */
+	bool retries;			/* or tries it again, with no signal for its fault */
 	bool inside;			/* its position is taken: it must move to be preempted */
 	unsigned long clone_flags;
 	struct {
@@ -144,6 +145,7 @@ struct detpmu_sched {
 	bool open_epolls;		/* some epolls may watch the outside */
 	bool leases;			/* a member has asked for one */
 	bool members_in_epolls;		/* some may watch what a member can make ready */
+	bool intercepts;		/* see sched_intercept_calls() */
 	bool replaying;
 	bool leaving;			/* it has stopped replaying in this turn */
 	bool on_one_cpu;
@@ -202,6 +204,7 @@ uint64_t sched_real_now(void);
 
 /* calls.c */
 void sched_choose_call(struct detpmu_sched *sched, long nr);
+bool sched_is_chosen(const struct detpmu_sched *sched, long nr);
 int sched_await(struct thread *thread, int reason);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
 /* Likewise, but it returns the result of the call, however long that sleeps. */

@@ -37,6 +37,29 @@ void sched_unpin(struct thread *thread);
 /* PowerPC only: in the private code within @range, for a thread that is parked. */
 void sched_set_markers(struct thread *thread, struct mapping range);
 void sched_remove_markers(struct thread *thread, struct mapping range);
+/* Likewise, for code that the program may have written. */
+void sched_adopt_generated(struct thread *thread, struct mapping range);
+bool sched_has_generated(struct thread *thread, struct mapping range);
+/* Leave its contents and its protection as the program made them. */
+void sched_release_generated(struct thread *thread, struct mapping range);
+/* It has been unmapped. */
+void sched_forget_generated(struct thread *thread, struct mapping range);
+
+#ifdef __powerpc__
+/* At a FAULT stop: if that is for a protection of ours, lift it and return true. */
+bool sched_generated_fault(struct thread *thread);
+/* Before each run. Returns true if the thread must stop after one tick. */
+bool sched_generated_run(struct thread *thread);
+/* Before a call, and each time that it is taken up again. */
+void sched_generated_call(struct thread *thread, const struct call *call);
+/* Give it the program's protection or ours, while no thread runs. */
+void sched_show_generated(struct thread *thread, bool as_mapped);
+#else
+static inline bool sched_generated_fault(struct thread *thread) { return false; }
+static inline bool sched_generated_run(struct thread *thread) { return false; }
+static inline void sched_generated_call(struct thread *thread, const struct call *call) { }
+static inline void sched_show_generated(struct thread *thread, bool as_mapped) { }
+#endif
 
 /* At a FAULT stop: if the instruction is one that is pinned, do it and return true. */
 bool sched_pin_fault(struct thread *thread);
