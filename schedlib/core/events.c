@@ -187,16 +187,13 @@ bool sched_draw_call_event(struct thread *thread, struct call *call, const struc
 	return true;
 }
 
-long sched_attempt_outside(struct thread *thread, struct call *call, const struct output *at,
-			   size_t count)
+long sched_attempt_outside(struct thread *thread, struct call *call)
 {
-	struct outputs outputs = { at, count };
-
-	if (sched_draw_call_event(thread, call, &outputs))
+	if (sched_draw_call_event(thread, call, NULL))
 		return call->result;
 	call->result = sched_attempt(thread, call->nr, call->args);
 	if (thread->wait.outside)
-		sched_store_call_event(thread, call, &outputs);
+		sched_store_call_event(thread, call, NULL);
 	return call->result;
 }
 

@@ -4,7 +4,6 @@
  * as it cuts a call short, as its handler starts, or as it kills. There a replay sends whichever
  * is not pending by then, so it does not matter if a member's own signal is noted too.
  */
-#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -30,40 +29,6 @@ struct death {
 	uint32_t thread;
 	int32_t number;
 };
-
-static uint64_t mask_after(const char *status, const char *key)
-{
-	const char *digit = strstr(status, key);
-	uint64_t mask = 0;
-
-	for (digit = digit ? digit + strlen(key) : ""; *digit > ' '; digit++)
-		mask = mask << 4 | (*digit <= '9' ? *digit - '0' : *digit - 'a' + 10);
-	return mask;
-}
-
-struct signal_sets sched_signal_sets(pid_t tid)
-{
-	static const char proc[6] = "/proc/";
-	char path[32] = "", status[4096], *at = path + sizeof(path) - sizeof("/status");
-	ssize_t length;
-	int fd;
-
-	memcpy(at, "/status", sizeof("/status"));
-	for (; tid; tid /= 10)
-		*--at = (char)('0' + tid % 10);
-	at -= sizeof(proc);
-	memcpy(at, proc, sizeof(proc));
-	fd = open(at, O_RDONLY | O_CLOEXEC);
-	length = read(fd, status, sizeof(status) - 1);
-	close(fd);
-	status[length < 0 ? 0 : length] = '\0';
-	return (struct signal_sets){
-		.own = mask_after(status, "\nSigPnd:\t"),
-		.shared = mask_after(status, "\nShdPnd:\t"),
-		.blocked = mask_after(status, "\nSigBlk:\t"),
-		.caught = mask_after(status, "\nSigCgt:\t"),
-	};
-}
 
 static int fatal_signal(const struct thread *thread)
 {

@@ -266,23 +266,3 @@ void sched_cloning(struct thread *thread, unsigned long flags)
 {
 	thread->clone_flags = flags;
 }
-
-int sched_task_status(pid_t tid, const char *key, int base, uint64_t *value)
-{
-	char line[128];
-	FILE *status;
-	int err = -ENODATA;
-
-	snprintf(line, sizeof(line), "/proc/%d/status", tid);
-	status = fopen(line, "re");
-	if (!status)
-		return -errno;
-	while (err && fgets(line, sizeof(line), status)) {
-		if (!strncmp(line, key, strlen(key))) {
-			*value = strtoull(line + strlen(key), NULL, base);
-			err = 0;
-		}
-	}
-	fclose(status);
-	return err;
-}

@@ -103,11 +103,15 @@ static unsigned int value_argument(long nr)
 	return nr == SYS_getsockopt ? 3 : 0;
 }
 
-static size_t length_at(struct thread *thread, unsigned long address)
+void sched_describe_value(struct thread *thread, const struct call *call, unsigned int n,
+			  struct output *value, struct output *length)
 {
-	socklen_t length;
+	size_t most = length->length ? value->length : MAX_VALUE;
+	socklen_t size = 0;
 
-	return sched_read(thread, address, &length, sizeof(length)) ? 0 : MIN(length, MAX_VALUE);
+	sched_read(thread, call->args[n + 1], &size, sizeof(size));
+	*value = OUTPUT(call->args[n], MIN(size, most));
+	*length = OUTPUT(call->args[n + 1], sizeof(size));
 }
 
 /* The others are about the descriptor or the machine, not about the connection. */
@@ -116,38 +120,43 @@ static bool asks_for_count(unsigned int request)
 	return request == FIONREAD || request == TIOCOUTQ || request == SIOCATMARK;
 }
 
-bool sched_outside_socket_call(struct thread *thread, struct call *call)
+bool sched_outside_socket_file(struct thread *thread, struct call *call,
+			       const struct detpmu_file *file)
 {
 	unsigned int value = value_argument(call->nr);
 	struct output at[2] = { 0 };
 	struct outputs outputs = { at, ARRAY_SIZE(at) };
 	const struct endpoint *endpoint;
-	struct detpmu_file file;
 
-	if (sched_file(thread, (int)call->args[0], &file) || !S_ISSOCK(file.mode) ||
-	    (call->nr == SYS_ioctl && !asks_for_count(call->args[1])))
+	if (!S_ISSOCK(file->mode) || (call->nr == SYS_ioctl && !asks_for_count(call->args[1])))
 		return false;
 	/* It is shown as a pipe. */
-	if (sched_stdio(sched_of(thread), &file) >= 0) {
+	if (sched_stdio(sched_of(thread), file) >= 0) {
 		call->result = -ENOTSOCK;
 		return sched_follows_sockets(sched_setting(sched_of(thread)));
 	}
-	endpoint = remote_of(thread, call, &file);
+	endpoint = remote_of(thread, call, file);
 	if (!endpoint)
 		return false;
-	if (value) {
-		at[0] = OUTPUT(call->args[value], length_at(thread, call->args[value + 1]));
-		at[1] = OUTPUT(call->args[value + 1], sizeof(socklen_t));
-	} else if (call->nr == SYS_ioctl) {
+	if (value)
+		sched_describe_value(thread, call, value, &at[0], &at[1]);
+	else if (call->nr == SYS_ioctl)
 		at[0] = OUTPUT(call->args[2], sizeof(int));
-	}
 	if (sched_draw_remote(thread, call, endpoint, &outputs))
 		return true;
 	sched_perform(thread, call);
 	if (value)
-		at[0].length = MIN(at[0].length, length_at(thread, call->args[value + 1]));
+		sched_describe_value(thread, call, value, &at[0], &at[1]);
 	sched_store_remote(thread, call, endpoint, &outputs);
 	return true;
+}
+
+bool sched_outside_socket_call(struct thread *thread, struct call *call)
+{
+	struct detpmu_file file;
+
+	return !sched_file(thread, (int)call->args[0], &file) &&
+	       sched_outside_socket_file(thread, call, &file);
 }
 
 bool sched_get_option(struct thread *thread, unsigned long fd, int name, void *value,
@@ -178,7 +187,7 @@ static bool is_under_way(long result)
 
 static enum action connect_again(struct thread *thread, struct call *call)
 {
-	sched_attempt_outside(thread, call, NULL, 0);
+	sched_attempt_outside(thread, call);
 	return sched_remote_connected(thread, call);
 }
 

@@ -255,7 +255,7 @@ static enum action connect_outside(struct thread *thread, struct call *call)
 
 	if (sched_follows_sockets(sched_setting(sched_of(thread)))) {
 		sched_wait(thread)->outside = true;
-		sched_attempt_outside(thread, call, NULL, 0);
+		sched_attempt_outside(thread, call);
 		return sched_remote_connected(thread, call);
 	}
 	sched_read(thread, call->args[1], &family, sizeof(family));
@@ -432,11 +432,6 @@ static bool is_from_member(struct thread *thread, const struct endpoint *listene
 	       peer.pid;
 }
 
-static bool accepts(const struct call *call)
-{
-	return call->nr == SYS_accept || call->nr == SYS_accept4;
-}
-
 bool sched_socket_was_reached(struct thread *thread, const struct call *call)
 {
 	struct wait *wait = sched_wait(thread);
@@ -444,7 +439,7 @@ bool sched_socket_was_reached(struct thread *thread, const struct call *call)
 
 	if (wait->writes || !endpoint->exposed)
 		return false;
-	if (!accepts(call))
+	if (!sched_accepts(call))
 		return endpoint->type == SOCK_DGRAM && (is_ip(endpoint) || !expected_at(endpoint));
 	wait->from_outside = call->result >= 0 &&
 			     !is_from_member(thread, endpoint,
@@ -494,7 +489,7 @@ void sched_socket_progress(struct thread *thread, const struct call *call, bool 
 	struct endpoint *endpoint = sched_wait(thread)->endpoint;
 	bool sent = sched_wait(thread)->writes;
 
-	if (accepts(call)) {
+	if (sched_accepts(call)) {
 		if (done && call->result >= 0)
 			note_accepted(thread, endpoint, (int)call->result);
 		return;

@@ -75,7 +75,7 @@ static enum action on_ioctl(struct thread *thread, struct call *call)
 		return CALL_DONE;
 	if (!has_tables(thread))
 		return sched_may_block_on_anyone(thread);
-	if (S_ISSOCK(file.mode) && sched_outside_socket_call(thread, call))
+	if (sched_outside_socket_file(thread, call, &file))
 		return CALL_DONE;
 	row = find_row(sched_ioctl_rows, "ioctl", call->args[1], &unknown);
 	if (row->treatment == IS_EMULATED)
@@ -128,25 +128,21 @@ static enum action on_setsockopt(struct thread *thread, struct call *call)
 
 static enum action on_getsockopt(struct thread *thread, struct call *call)
 {
-	struct output at[2] = { { call->args[4], sizeof(int), NULL }, { call->args[3], 0, NULL } };
+	struct output at[2] = { 0 };
 	const struct outputs outputs = { at, ARRAY_SIZE(at) };
 	struct unknown unknown;
 	const struct row *row = option_of(call, &unknown);
 	/* TCP_INFO begins with the connection's state, and goes on with its timing. */
 	size_t kept = row->treatment == IS_EMULATED;
-	int length;
 
 	if (sched_outside_socket_call(thread, call))
 		return CALL_DONE;
 	if (row->treatment == IS_REPEATABLE || row->treatment == IS_ABSENT)
 		return sched_treat(thread, call, row, ENOPROTOOPT);
-	if (sched_read(thread, call->args[4], &length, sizeof(length)) || length < 0)
-		return CALL_PROCEED;
-	at[1].length = length;
+	sched_describe_value(thread, call, 3, &at[1], &at[0]);
 	if (!sched_make_unless_drawn(thread, call, &outputs))
 		return CALL_DONE;
-	if (!sched_read(thread, call->args[4], &length, sizeof(length)))
-		at[1].length = MIN(at[1].length, (size_t)length);
+	sched_describe_value(thread, call, 3, &at[1], &at[0]);
 	if ((kept || row->treatment == IS_VARYING) && at[1].length &&
 	    sched_pins_result(thread, call))
 		sched_fill(thread, OUTPUT(at[1].address + kept, at[1].length - kept), 0);

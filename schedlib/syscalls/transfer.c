@@ -82,11 +82,6 @@ struct call sched_rest_of(const struct call *call, const struct buffers *buffers
 	return rest;
 }
 
-static bool accepts(const struct call *call)
-{
-	return call->nr == SYS_accept || call->nr == SYS_accept4;
-}
-
 static size_t name_length(struct thread *thread, const struct output *at)
 {
 	socklen_t length = 0;
@@ -114,7 +109,7 @@ void sched_received_before(struct thread *thread, const struct call *call,
 {
 	const struct transfer *transfer = sched_transfer_of(call);
 	struct output *at = memset(received->at, 0, sizeof(received->at));
-	unsigned int name = accepts(call) ? 1 : call->nr == SYS_recvfrom ? 4 : 0;
+	unsigned int name = sched_accepts(call) ? 1 : call->nr == SYS_recvfrom ? 4 : 0;
 
 	received->outputs = (struct outputs){ at, 0 };
 	sched_buffers_load(thread, call, transfer->shape, &received->buffers);
@@ -208,7 +203,7 @@ long sched_attempt_transfer(struct thread *thread, struct call *call, bool block
 		attempt_remote(thread, call, blocks, &received);
 	else
 		attempt_shared(thread, call, blocks, &received);
-	if (wait->endpoint && accepts(call) && call->result >= 0 && wait->replayed)
+	if (wait->endpoint && sched_accepts(call) && call->result >= 0 && wait->replayed)
 		sched_accept_stand_in(thread, call, wait->endpoint);
 	return call->result;
 }

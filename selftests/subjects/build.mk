@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 SUBJECTS_DIR := $(O)/selftests/subjects
-SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded outside posix racer tangle \
+SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded outside posix racer talk tangle \
 	$(if $(filter powerpc,$(USER_ARCH)),jit-powerpc))
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter
 $(SUBJECTS_DIR)/posix: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/posix-*.c)))
 $(SUBJECTS_DIR)/guarded: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard selftests/subjects/guarded-*.c)))
+$(SUBJECTS_DIR)/outside $(SUBJECTS_DIR)/talk: $(SUBJECTS_DIR)/sockets.o
 
 # Static, so that a run is short. Debian's programs are the dynamic ones.
 $(SUBJECTS): %: %.o $(SUBJECTS_DIR)/subject.o

@@ -3,7 +3,6 @@
  * outside WAY [ARGUMENT]: programs whose output depends on what comes from outside and when, and
  * their peers. Each makes the file "ready" once it can be reached.
  */
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <poll.h>
@@ -13,23 +12,15 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/signalfd.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 
-#include "subject.h"
+#include "sockets.h"
 
-#define CLIENTS		3
 #define ROUNDS		10
 #define BULK_BYTES	(600 << 10)
 #define SIGNALS		4
 #define GIVEN		3
 
-static union {
-	struct sockaddr any;
-	struct sockaddr_in in;
-	struct sockaddr_un un;
-} address;
-static socklen_t length;
 static uint32_t sum;
 
 static void note(const void *bytes, size_t size)
@@ -46,36 +37,6 @@ static void note_number(long value)
 static void be_ready(void)
 {
 	CHECK(!close(creat("ready", 0644)));
-}
-
-static void aim_at(const char *text)
-{
-	if (strchr(text, '/')) {
-		address.un.sun_family = AF_UNIX;
-		snprintf(address.un.sun_path, sizeof(address.un.sun_path), "%s", text);
-		length = sizeof(address.un);
-	} else {
-		address.in = (struct sockaddr_in){ AF_INET, htons(number(text)),
-						   { htonl(INADDR_LOOPBACK) }, "" };
-		length = sizeof(address.in);
-	}
-}
-
-static int bound(int type)
-{
-	int fd = socket(address.any.sa_family, type, 0);
-
-	CHECK(!bind(fd, &address.any, length));
-	CHECK(type == SOCK_DGRAM || !listen(fd, CLIENTS + 1));
-	return fd;
-}
-
-static int connected(void)
-{
-	int fd = socket(address.any.sa_family, SOCK_STREAM, 0);
-
-	CHECK(!connect(fd, &address.any, length));
-	return fd;
 }
 
 static void send_chance(int fd)
@@ -107,13 +68,6 @@ static void clients(void)
 		threads[i] = start(be_client, NULL);
 	for (int i = 0; i < CLIENTS; i++)
 		join(threads[i]);
-}
-
-static void watch(int epoll, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
-
-	CHECK(!epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
 }
 
 /* Echo for clients outside, and for one of its own threads too. */

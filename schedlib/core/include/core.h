@@ -482,8 +482,7 @@ void sched_store_call_event(struct thread *thread, const struct call *call,
 /* Sets wait->replayed. */
 bool sched_draw_call_event(struct thread *thread, struct call *call, const struct outputs *outputs);
 /* Draw the call, or else attempt it, and with wait->outside store it. */
-long sched_attempt_outside(struct thread *thread, struct call *call, const struct output *at,
-			   size_t count);
+long sched_attempt_outside(struct thread *thread, struct call *call);
 
 /*
  * journal.c

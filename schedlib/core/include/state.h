@@ -243,7 +243,7 @@ struct signal_sets {
 	uint64_t blocked, caught;
 };
 
-/* Async-signal-safe. */
+/* In task-status.c. Async-signal-safe. */
 struct signal_sets sched_signal_sets(pid_t tid);
 bool sched_is_sigwait(long nr);
 void sched_note_pending(struct thread *thread);

@@ -16,6 +16,12 @@ struct network *sched_network_open(struct detpmu_sched *sched);
 void sched_network_close(struct network *network);
 
 extern const struct rule sched_socket_rules[], sched_remote_rules[];
+
+static inline bool sched_accepts(const struct call *call)
+{
+	return call->nr == SYS_accept || call->nr == SYS_accept4;
+}
+
 /* Before a transfer on the socket @file. Returns false if the run has ended. */
 bool sched_socket_begin(struct thread *thread, const struct call *call,
 			const struct detpmu_file *file);
@@ -51,6 +57,15 @@ void sched_accept_stand_in(struct thread *thread, const struct call *call,
 void sched_catch_socket_queries(struct detpmu_sched *sched);
 /* For a call on the state of a socket: if it is such a one, do the call and return true. */
 bool sched_outside_socket_call(struct thread *thread, struct call *call);
+/* Likewise, where the caller knows its @file. */
+bool sched_outside_socket_file(struct thread *thread, struct call *call,
+			       const struct detpmu_file *file);
+/*
+ * For getsockopt(2) and its kin: the value at argument @n, and its length at the next. Before
+ * the call, as much as it may write; after it, with @value as it was, as much as it has.
+ */
+void sched_describe_value(struct thread *thread, const struct call *call, unsigned int n,
+			  struct output *value, struct output *length);
 
 /* One of level SOL_SOCKET. */
 bool sched_get_option(struct thread *thread, unsigned long fd, int name, void *value,
