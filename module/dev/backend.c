@@ -176,10 +176,10 @@ const struct detpmu_pmu *detpmu_backend_get(u32 backend)
 
 void detpmu_backend_put(const struct detpmu_pmu *pmu)
 {
-	detpmu_hooks_put();
 	mutex_lock(&backend_mutex);
 	pmu_put(pmu);
 	mutex_unlock(&backend_mutex);
+	detpmu_hooks_put();
 }
 
 /* For a back end that the caller holds. perf knows what is held, so shared asks by trying. */

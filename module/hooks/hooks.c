@@ -129,9 +129,17 @@ static int hook(void)
 		return err;
 	err = detpmu_arch_register(&detpmu_arch_hooks);
 	if (err)
-		detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
-	else
-		preempt_notifier_inc();
+		goto unprobe;
+	err = detpmu_pmu_hook();
+	if (err)
+		goto unregister;
+	preempt_notifier_inc();
+	return 0;
+
+unregister:
+	detpmu_arch_unregister();
+unprobe:
+	detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
 	return err;
 }
 
@@ -140,6 +148,7 @@ static void unhook(struct work_struct *work)
 	mutex_lock(&hooks_mutex);
 	if (hooked && !users) {
 		preempt_notifier_dec();
+		detpmu_pmu_unhook();
 		detpmu_arch_unregister();
 		detpmu_probes_unregister(probes, ARRAY_SIZE(probes));
 		hooked = false;

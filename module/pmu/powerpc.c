@@ -301,3 +301,13 @@ void detpmu_ppc_release(void)
 	kick_all_cpus_sync();
 	mend_perf();
 }
+
+/* The PMU's interrupt comes with its reservation. */
+int detpmu_pmu_hook(void)
+{
+	return 0;
+}
+
+void detpmu_pmu_unhook(void)
+{
+}

@@ -66,6 +66,9 @@ static const struct x86_vendor *owner;
 static detpmu_overflow_fn report_overflow;
 static enum cpuhp_state hotplug_state;
 
+/* Whether each back end is in use, for the NMI handlers. */
+static bool is_reserved, is_shared;
+
 const struct detpmu_pmu *detpmu_pmu_direct(void)
 {
 	switch (boot_cpu_data.x86_vendor) {
@@ -312,10 +315,13 @@ bool detpmu_x86_intact(struct detpmu_counters *counters)
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct x86_cpu *cpu = this_cpu_ptr(&cpus);
-	/* Between threads nobody arms the counter again, so it interrupts once. */
-	bool overflowed = cpu->layout.count && (cpu->loaded || !cpu->signalled) &&
-			  has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
+	bool overflowed;
 
+	if (!READ_ONCE(is_reserved))
+		return NMI_DONE;
+	/* Between threads nobody arms the counter again, so it interrupts once. */
+	overflowed = cpu->layout.count && (cpu->loaded || !cpu->signalled) &&
+		     has_overflowed(cpu, read_slot(cpu, DETPMU_CLOCK_SLOT));
 	if (!overflowed && !awaits_late_nmi(cpu))
 		return NMI_DONE;
 
@@ -331,18 +337,45 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 /* perf disowns an NMI whose event it has since switched out, or given a new period. */
 static int on_unknown_nmi(unsigned int type, struct pt_regs *regs)
 {
-	return awaits_late_nmi(this_cpu_ptr(&cpus)) ? NMI_HANDLED : NMI_DONE;
+	return READ_ONCE(is_shared) && awaits_late_nmi(this_cpu_ptr(&cpus)) ? NMI_HANDLED :
+									      NMI_DONE;
+}
+
+int detpmu_pmu_hook(void)
+{
+	int err = register_nmi_handler(NMI_LOCAL, on_nmi, 0, "detpmu");
+
+	if (err)
+		return err;
+	err = register_nmi_handler(NMI_UNKNOWN, on_unknown_nmi, 0, "detpmu");
+	if (err)
+		unregister_nmi_handler(NMI_LOCAL, "detpmu");
+	return err;
+}
+
+void detpmu_pmu_unhook(void)
+{
+	unregister_nmi_handler(NMI_UNKNOWN, "detpmu");
+	unregister_nmi_handler(NMI_LOCAL, "detpmu");
+}
+
+/* A CPU answers an IPI only after any NMI that trails its overflow, and outside any handler. */
+static void end_nmis(bool *expected)
+{
+	kick_all_cpus_sync();
+	WRITE_ONCE(*expected, false);
+	kick_all_cpus_sync();
 }
 
 int detpmu_x86_start_sharing(void (*tend_running)(bool in_handler))
 {
-	return register_nmi_handler(NMI_UNKNOWN, on_unknown_nmi, 0, "detpmu");
+	WRITE_ONCE(is_shared, true);
+	return 0;
 }
 
 void detpmu_x86_stop_sharing(void)
 {
-	kick_all_cpus_sync();
-	unregister_nmi_handler(NMI_UNKNOWN, "detpmu");
+	end_nmis(&is_shared);
 }
 
 u32 detpmu_x86_enabled_general(const struct x86_vendor *vendor)
@@ -491,27 +524,19 @@ int detpmu_x86_reserve(const struct x86_vendor *vendor, detpmu_overflow_fn overf
 
 	owner = vendor;
 	report_overflow = overflow;
-	ret = register_nmi_handler(NMI_LOCAL, on_nmi, 0, "detpmu");
-	if (ret)
-		goto unclaim;
 	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "detpmu:online", cpu_arrives, cpu_leaves);
-	if (ret < 0)
-		goto unregister;
+	if (ret < 0) {
+		unclaim(vendor, vendor->counters());
+		return ret;
+	}
 	hotplug_state = ret;
+	WRITE_ONCE(is_reserved, true);
 	return 0;
-
-unregister:
-	unregister_nmi_handler(NMI_LOCAL, "detpmu");
-unclaim:
-	unclaim(vendor, vendor->counters());
-	return ret;
 }
 
 void detpmu_x86_release(void)
 {
 	cpuhp_remove_state(hotplug_state);
-	/* Any NMI that trails its overflow is taken before its CPU answers this. */
-	kick_all_cpus_sync();
-	unregister_nmi_handler(NMI_LOCAL, "detpmu");
+	end_nmis(&is_reserved);
 	unclaim(owner, owner->counters());
 }

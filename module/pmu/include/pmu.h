@@ -217,4 +217,11 @@ extern const struct detpmu_pmu detpmu_pmu_shared;
 /* The driver that programs this processor's PMU directly, or else detpmu_pmu_none. */
 const struct detpmu_pmu *detpmu_pmu_direct(void);
 
+/*
+ * Interrupt handlers that are slow to remove. They are set from before any driver's first thread
+ * until after its release, and do nothing while it is not reserved. Both may sleep.
+ */
+int detpmu_pmu_hook(void);
+void detpmu_pmu_unhook(void);
+
 #endif /* DETPMU_PMU_H */
