@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The events that are left when a run leaves its recording. Those of a call in which no member has
- * a part hold for that call wherever it now comes: its thread's Nth of that number. A signal that
+ * The events that are left when a run leaves its recording. Unless wait->members is set, those of a
+ * call hold for that call wherever it now comes: its thread's Nth of that number. A signal that
  * was passed on comes at its virtual time, or when nothing else can happen. The others are dropped.
  */
 #include <stdlib.h>

@@ -42,7 +42,8 @@ bool sched_is_remote(const struct endpoint *endpoint)
 
 bool sched_has_remotes(struct detpmu_sched *sched)
 {
-	return sched_network(sched)->remotes;
+	return sched_network(sched)->remotes || sched_can_draw(sched, INPUT_SOCKET, 2) ||
+	       sched_can_draw(sched, INPUT_SENT, 1);
 }
 
 void sched_note_sent(struct thread *thread, const struct buffers *buffers)

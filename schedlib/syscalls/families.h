@@ -69,5 +69,14 @@ enum reach sched_reach(struct thread *thread, const struct detpmu_file *file);
 void sched_reach_transfer(struct thread *thread, const struct detpmu_file *file, enum reach reach);
 /* Note in its wait what can end an epoll_wait(2) of the thread's. */
 void sched_reach_epoll(struct thread *thread);
+/* Whether it is members that make it ready. */
+bool sched_is_members(struct thread *thread, const struct detpmu_file *file);
+
+/* stored-polls.c: whether the answer that is in the thread's memory is true of members' files. */
+bool sched_poll_still_holds(struct thread *thread, const struct call *call);
+/* Of a select's set number @set, from 0. With no @address, the answer is that none is ready. */
+bool sched_set_still_holds(struct thread *thread, int set, int count, const unsigned long *asked,
+			   unsigned long address);
+bool sched_epoll_still_holds(struct thread *thread, const struct call *call, long count);
 
 #endif /* SCHED_FAMILIES_H */

@@ -226,12 +226,37 @@ static int clear_revents(struct thread *thread, const struct call *call)
 	return err;
 }
 
+static bool still_holds(struct thread *thread, const struct call *call, long result)
+{
+	const unsigned long *asked = sched_wait(thread)->saved;
+
+	if (poller_of(call)->family == EPOLL)
+		return sched_epoll_still_holds(thread, call, result);
+	if (poller_of(call)->family == POLL)
+		return sched_poll_still_holds(thread, call);
+	for (int set = 0; set < NR_SETS; set++, asked += request_size(call) / sizeof(*asked)) {
+		if (call->args[1 + set] &&
+		    !sched_set_still_holds(thread, set, (int)call->args[0], asked,
+					   result ? call->args[1 + set] : 0))
+			return false;
+	}
+	return true;
+}
+
+static void check_stored(struct thread *thread, const struct call *call, long result)
+{
+	if (result >= 0 && sched_wait(thread)->replayed &&
+	    sched_has_left_recording(sched_of(thread)) && !still_holds(thread, call, result))
+		sched_diverge_at_call(thread, "but the recording's answer holds only in its own order");
+}
+
 static enum action finish(struct thread *thread, struct call *call, long result)
 {
 	const struct poller *poller = poller_of(call);
 	unsigned long timeout = call->args[poller->timeout];
 	int err = 0;
 
+	check_stored(thread, call, result);
 	if (poller->family != EPOLL && poller->unit != MILLISECONDS && timeout &&
 	    sched_wait(thread)->deadline != DETPMU_FOREVER)
 		err = sched_write_time(thread, call->nr, timeout, poller->unit == TIMEVAL,
@@ -298,7 +323,7 @@ static long look(struct thread *thread, struct call call,
 	/* What stands in for a socket would give an answer that the real one could not. */
 	if (wait->outside && sched_has_left_recording(sched_of(thread)) &&
 	    sched_has_remotes(sched_of(thread))) {
-		sched_diverge_at_call(thread, "but the recording's answer holds only in its own order");
+		sched_diverge_at_call(thread, "where the recording has no answer for it");
 		return -EIO;
 	}
 	if (wait->input && sched_recall(thread, &call.result))
@@ -350,8 +375,12 @@ static enum action on_poll(struct thread *thread, struct call *call)
 		return sched_done(call, err);
 	if (wait->input)
 		sched_warn_of_outside(sched_of(thread), "polls its input");
+	/* Only the inputs know of those sockets. What they say of members' files is checked. */
+	if (sched_has_left_recording(sched_of(thread)) && sched_has_remotes(sched_of(thread)))
+		wait->members = false;
 	if (!ns) {
 		call->result = look(thread, *call, sched_call_as);
+		check_stored(thread, call, call->result);
 		return call->result ? CALL_DONE : CALL_YIELD;
 	}
 	sched_set_timeout(thread, ns);

@@ -73,12 +73,21 @@ static enum reach find_reach(struct thread *thread, const struct detpmu_file *fi
 }
 
 /* A socket that the outside can reach may always seem ready, and then have nothing. */
+static bool is_members(enum reach reach, const struct detpmu_file *file)
+{
+	return reach == REACH_INSIDE || (reach == REACH_EITHER && !S_ISSOCK(file->mode));
+}
+
+bool sched_is_members(struct thread *thread, const struct detpmu_file *file)
+{
+	return is_members(find_reach(thread, file), file);
+}
+
 enum reach sched_reach(struct thread *thread, const struct detpmu_file *file)
 {
 	enum reach reach = find_reach(thread, file);
 
-	if (reach == REACH_INSIDE || (reach == REACH_EITHER && !S_ISSOCK(file->mode)))
-		thread->wait.members = true;
+	thread->wait.members |= is_members(reach, file);
 	return reach;
 }
 

@@ -8,8 +8,8 @@
 # shellcheck source=selftests/explore/lib.sh
 . "$DETPMU_LIBEXEC/explore/lib.sh"
 
-READ_LINE=73
-WRITE_LINE=76
+READ_LINE=93
+WRITE_LINE=96
 # Each thread is preempted a few times.
 SLICED="--seed 1 --quantum 4000"
 
@@ -79,21 +79,24 @@ serve() {
 # The second thread connects and polls after the first has been preempted.
 with_the_server_gone() {
 	serve 7 7201
-	fails "$SLICED" server 7201
+	fails "$SLICED" epoll 7201
 	kill $server
 	shrinks schedule 280
 }
 
-# These polls can be answered only in their recorded order, so less may be shrunk.
-polls_that_members_share() {
+# With its pipe made ready, the program would have had another answer.
+stored_polls_must_hold() {
+	local way
 	serve 5 7202
-	fails "$SLICED" mixed 7202
+	for way in poll select epoll; do
+		run 134 env TALLY_WAKE=0 detpmu run --seed 1 --quantum 400 --env TALLY_WAKE \
+			-o schedule -- tally 20 $way 7202
+		{ grep -v '^[0-9]\|^end ' schedule && echo "end continue"; } >edited
+		run 0 detpmu explain edited --inputs schedule.inputs
+		sed -i 's/TALLY_WAKE=0/TALLY_WAKE=1/' edited
+		refused "holds only in its own order" explain edited --inputs schedule.inputs
+	done
 	kill $server
-	explain 1 schedule -o copy
-	is "$summary" signal=6 always_fails=false
-	has "$out" "tally.c:$READ_LINE\",\"access\":\"read\""
-	run 134 detpmu replay copy
-	same "$out" "added 200"
 }
 
 with_a_signal() {
@@ -176,7 +179,7 @@ no_failure_and_bad_input() {
 }
 
 quick="from_run no_failure_and_bad_input"
-slow="nothing_to_shrink from_record with_the_server_gone polls_that_members_share with_a_signal
+slow="nothing_to_shrink from_record with_the_server_gone stored_polls_must_hold with_a_signal
 	from_a_pack on_the_branch_clock version_1 edited hang other_output"
 [ "${DETPMU_SOAK-}" = 1 ] || slow=
 # shellcheck disable=SC2086 # lists

@@ -44,6 +44,7 @@ struct endpoint *sched_endpoint(struct thread *thread, int fd);
 
 /* remote.c: sockets whose peer is outside. The first takes NULL. */
 bool sched_is_remote(const struct endpoint *endpoint);
+/* Whether the run has had one, or its inputs have a first. */
 bool sched_has_remotes(struct detpmu_sched *sched);
 /* Before @thread sends @buffers to one. A run that has left its recording must send the same. */
 void sched_note_sent(struct thread *thread, const struct buffers *buffers);
