@@ -8,7 +8,7 @@
 
 #include "files.h"
 #include "finding.h"
-#include "locate.h"
+#include "like.h"
 #include "origin.h"
 #include "output.h"
 #include "progress.h"
@@ -72,12 +72,11 @@ static char *inputs_option(const struct schedule_file *file)
 	return option;
 }
 
-/* @at is what --gdb is given. */
-static void set_commands(struct result *result, const char *at)
+/* For the file @name. @at is what --gdb is given. */
+static void set_commands(struct result *result, const char *name, const char *at)
 {
 	const struct subject *subject = result->search->subject;
 	const struct schedule_file *original = result->is_original ? &subject->origin->file : NULL;
-	const char *name = original ? original->path : result->schedule;
 	char *path = format("%s%s", *name == '-' ? "./" : "", name);
 	char *file = text_quote(path);
 	char *copy = subject->input < 0 ? NULL :
@@ -346,10 +345,12 @@ static bool find_single(struct search *search, struct run *best)
 static void shrink_and_confirm(struct result *result)
 {
 	struct run *run = &result->failure.run, first = run_copy(run);
+	/* The finding that it is like has been through that search. */
+	size_t fewest = MAX(result->like ? result->like->course.places.count : 0, 1);
 	bool same;
 
 	result->shrunk = shrink(result->search->subject, run);
-	if (slices_preemptions(&run->slices) > 1 && find_single(result->search, run))
+	if (slices_preemptions(&run->slices) > fewest && find_single(result->search, run))
 		result->shrunk = shrink(result->search->subject, run);
 	same = slices_are_same(&run->slices, &first.slices);
 	if (same || finding_confirm(result)) {
@@ -416,11 +417,13 @@ static void pursue(struct result *result)
 	const struct subject *subject = result->search->subject;
 	const struct slices *slices = &result->failure.run.slices;
 	const struct moment *early;
+	const char *name;
 	char *at;
 
 	shrink_and_explain(result);
 	annotate_and_save(result);
-	if (!result->schedule && !result->is_original)
+	name = result->is_original ? subject->origin->file.path : result->schedule;
+	if (!name)
 		return;
 
 	early = result->causes.count ? &result->causes.at->moments[MOMENT_HAD_DONE] : NULL;
@@ -430,7 +433,7 @@ static void pursue(struct result *result)
 		at = format("%" PRIu64, switch_to_debug(result->is_original ?
 							subject->origin->file.fd :
 							result->recording.schedule, slices));
-	set_commands(result, at);
+	set_commands(result, name, at);
 	free(at);
 }
 
