@@ -15,9 +15,9 @@ pmu-$(CONFIG_PPC_BOOK3S_64) += power.o power_shared.o
 pmu-$(CONFIG_PPC_BOOK3S_32) += g4.o
 
 arch-$(CONFIG_X86_64) := x86/step.o x86/insn.o x86/breakpoint.o x86/shortcut.o x86/regs.o \
-			x86/returns.o
+			x86/returns.o x86/watchpoint.o x86/vectors.o
 arch-$(CONFIG_PPC_BOOK3S) := powerpc/step.o powerpc/insn.o powerpc/store.o powerpc/watch.o \
-			     powerpc/shortcut.o powerpc/regs.o powerpc/fault.o
+			     powerpc/shortcut.o powerpc/regs.o powerpc/fault.o powerpc/vectors.o
 
 # A folder sees its own headers, and the include/ of each folder after it.
 folders := dev hooks thread count pmu arch compat
@@ -59,7 +59,7 @@ $(error detpmu needs Linux 6.1 or later, and these headers are of $(KERNELVERSIO
 endif
 
 features := $(foreach name,VM_FLAGS_SET RDMSRQ TYPESAFE_FILES HRTIMER_SETUP TASK_IS_RUNNABLE \
-	      CPUID_API PERF_PERIOD_LEFT RECEIVE_FD_POINTER,$(call have,$(name)))
+	      CPUID_API PERF_PERIOD_LEFT RECEIVE_FD_POINTER TASK_FPU,$(call have,$(name)))
 # Newer kernels still declare it, but export it to KVM alone.
 features += $(shell grep -qE 'cr4_update_irqsoff\s+vmlinux\s+\w+\s*$$' \
 	      $(objtree)/Module.symvers && echo -DHAVE_CR4_UPDATE)

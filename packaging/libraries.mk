@@ -8,6 +8,7 @@ SCHED_NEEDS := libzstd
 SCHED_HEADERS := libxxhash
 NEEDS_detpmu := libdw -lsupc++
 NEEDS_detpmu-explore := $(NEEDS_detpmu) $(if $(filter x86,$(USER_ARCH)),capstone)
+NEEDS_detpmu-debug := $(NEEDS_detpmu-explore)
 NEEDS_detpmu-event := -lpfm
 NEEDS_detpmu-pack := libarchive libzstd $(NEEDS_detpmu)
 TOOL_NEEDS := $(NEEDS_detpmu-explore) $(NEEDS_detpmu-event) libarchive

@@ -188,6 +188,11 @@ int detpmu_thread_copy_file(struct detpmu_thread *thread, struct detpmu_file *fi
 	return call(thread->fd, DETPMU_COPY_FILE, file);
 }
 
+int detpmu_thread_vectors(struct detpmu_thread *thread, struct detpmu_vectors *vectors)
+{
+	return call(thread->fd, DETPMU_GET_VECTORS, vectors);
+}
+
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child)
 {
 	int err;

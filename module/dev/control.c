@@ -4,11 +4,13 @@
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include "dev.h"
 
 #define TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
 #define COMMAND_FLAGS	(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP | DETPMU_RUN_RETRY)
+#define DEBUG_FLAGS	(DETPMU_RUN_STEP | DETPMU_RUN_USER)
 
 int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
 			const struct detpmu_position *position, u64 margin)
@@ -159,6 +161,13 @@ static int place_command(const struct detpmu_thread *t, struct detpmu_command *c
 		return -EINVAL;
 	if (command->retry && (command->skip || !parked || !t->ctl.at_fault))
 		return -EINVAL;
+	if (command->target.flags & DETPMU_RUN_STEP) {
+		if (here.since == DETPMU_SINCE_UNKNOWN)
+			here.since = DETPMU_SINCE_STEPPED;
+		command->target.at.count = here.count + !t->clock.on_branches;
+		command->target.at.since = here.since + t->clock.on_branches;
+		return 0;
+	}
 	/* A thread that is not parked has a system call to finish. */
 	return detpmu_place(&command->target.at, command->target.flags & DETPMU_RUN_RELATIVE, here,
 			    !parked || t->ctl.at_call || command->skip);
@@ -194,6 +203,40 @@ static bool takes_hint(const struct detpmu_thread *t, const struct detpmu_run *r
 	       run->target.count != DETPMU_FOREVER && detpmu_arch_is_user_pc(run->pc);
 }
 
+static bool is_valid_watch(const struct detpmu_watch *watch)
+{
+	if (!watch->length)
+		return !watch->address && !watch->flags;
+	return is_power_of_2(watch->length) && watch->length <= sizeof(u64) &&
+	       IS_ALIGNED(watch->address, watch->length) && watch->address < TASK_SIZE_MAX &&
+	       !(watch->flags & ~DETPMU_WATCH_READS);
+}
+
+/* Take what only a debugger asks for. */
+static int parse_debugging(const struct detpmu_thread *t, struct detpmu_command *command,
+			   const struct detpmu_run *run)
+{
+	bool watches = memchr_inv(run->watches, 0, sizeof(run->watches));
+	unsigned int i;
+
+	if (likely(!(run->flags & DEBUG_FLAGS)))
+		return watches ? -EINVAL : 0;
+	if ((run->flags & DETPMU_RUN_STEP) &&
+	    (run->target.count || run->target.since || run->pc || (run->flags & TARGET_FLAGS)))
+		return -EINVAL;
+	if ((run->flags & DETPMU_RUN_USER) && !(t->config.exits & DETPMU_EXITS_SIGNALS))
+		return -EINVAL;
+	for (i = 0; i < DETPMU_MAX_WATCHES; i++) {
+		if (!is_valid_watch(&run->watches[i]))
+			return -EINVAL;
+	}
+	if (watches && !DETPMU_ARCH_WATCHES)
+		return -EOPNOTSUPP;
+	command->target.flags |= run->flags & DEBUG_FLAGS;
+	memcpy(command->watches, run->watches, sizeof(run->watches));
+	return 0;
+}
+
 static int control_run(struct detpmu_thread *t, const void __user *argp)
 {
 	struct detpmu_command command = {};
@@ -202,8 +245,9 @@ static int control_run(struct detpmu_thread *t, const void __user *argp)
 	int err;
 
 	err = detpmu_copy_in(&run, DETPMU_RUN_FIRST_SIZE, sizeof(run), argp) ?:
-	      detpmu_parse_target(t, &command.target, run.flags & ~COMMAND_FLAGS, &run.target,
-				  run.margin);
+	      detpmu_parse_target(t, &command.target, run.flags & ~(COMMAND_FLAGS | DEBUG_FLAGS),
+				  &run.target, run.margin) ?:
+	      parse_debugging(t, &command, &run);
 	if (err)
 		return err;
 	waits = !(run.flags & DETPMU_RUN_NOWAIT);
@@ -280,6 +324,19 @@ static int control_copy_file(struct detpmu_thread *t, void __user *argp)
 	return ret;
 }
 
+static int control_get_vectors(struct detpmu_thread *t, void __user *argp)
+{
+	struct detpmu_vectors *vectors = kmalloc(sizeof(*vectors), GFP_KERNEL);
+	int err;
+
+	if (!vectors)
+		return -ENOMEM;
+	err = COPY_IN(vectors, argp) ?: detpmu_inspect_vectors(t, vectors) ?:
+	      COPY_OUT(argp, vectors);
+	kfree(vectors);
+	return err;
+}
+
 static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	bool for_self = cmd == DETPMU_ARM || cmd == DETPMU_GET_COUNTS || cmd == DETPMU_PAUSE;
@@ -291,7 +348,7 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		struct detpmu_memory memory;
 	} u;
 
-	if (cmd < DETPMU_RUN || cmd > DETPMU_COPY_FILE)
+	if (cmd < DETPMU_RUN || cmd > DETPMU_GET_VECTORS)
 		return -ENOTTY;
 	if (for_self != detpmu_is_self(t))
 		return -EOPNOTSUPP;
@@ -312,6 +369,8 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		       COPY_OUT(argp, &u.file);
 	case DETPMU_COPY_FILE:
 		return control_copy_file(t, argp);
+	case DETPMU_GET_VECTORS:
+		return control_get_vectors(t, argp);
 	case DETPMU_SET_REGS:
 		return COPY_IN(&u.regs, argp) ?: detpmu_inspect_set_regs(t, &u.regs);
 	case DETPMU_READ_MEMORY:

@@ -35,6 +35,7 @@ int detpmu_inspect_memory(struct detpmu_thread *t, const struct detpmu_memory *r
 int detpmu_inspect_call_site(struct detpmu_thread *t, u64 address);
 int detpmu_inspect_file(struct detpmu_thread *t, struct detpmu_file *request);
 struct file *detpmu_inspect_get_file(struct detpmu_thread *t, struct detpmu_file *request);
+int detpmu_inspect_vectors(struct detpmu_thread *t, struct detpmu_vectors *request);
 
 /* self.c */
 long detpmu_self_ioctl(struct detpmu_thread *t, unsigned int cmd, unsigned long arg);

@@ -200,25 +200,23 @@ int detpmu_inspect_file(struct detpmu_thread *t, struct detpmu_file *request)
 	return ret > 0 ? 0 : -EBADF;
 }
 
-/* The thread need not be parked, so it may be on its way to privilege. */
-struct file *detpmu_inspect_get_file(struct detpmu_thread *t, struct detpmu_file *request)
+/* The thread need not be parked, so it may be on its way to privilege. NULL if it has gone. */
+static struct task_struct *hold_unparked(struct detpmu_thread *t)
 {
-	struct file *file = ERR_PTR(-EBADF);
-	struct file_search search = { request, &t->session->file_key, &file };
 	struct task_struct *task = NULL;
-	bool execs;
 
-	if (request->reserved)
-		return ERR_PTR(-EINVAL);
 	spin_lock(&t->ctl.lock);
 	if (t->ctl.task && !t->ctl.detached)
 		task = get_task_struct(t->ctl.task);
 	spin_unlock(&t->ctl.lock);
-	if (!task)
-		return ERR_PTR(-ESRCH);
+	return task;
+}
 
-	if (request->fd >= 0)
-		find_file(task, &search);
+/* Returns -EBUSY if what was read of @task since then must not be shown. */
+static int release_unparked(struct detpmu_thread *t, struct task_struct *task)
+{
+	bool execs;
+
 	/* An exec sets park.error, if at all, before it is over. */
 	smp_rmb();
 	execs = task->in_execve;
@@ -226,8 +224,59 @@ struct file *detpmu_inspect_get_file(struct detpmu_thread *t, struct detpmu_file
 	smp_rmb();
 	execs |= READ_ONCE(t->park.error) || !READ_ONCE(t->ctl.task);
 	put_task_struct(task);
-	if (IS_ERR(file) || !execs)
+	return execs ? -EBUSY : 0;
+}
+
+struct file *detpmu_inspect_get_file(struct detpmu_thread *t, struct detpmu_file *request)
+{
+	struct file *file = ERR_PTR(-EBADF);
+	struct file_search search = { request, &t->session->file_key, &file };
+	struct task_struct *task;
+
+	if (request->reserved)
+		return ERR_PTR(-EINVAL);
+	task = hold_unparked(t);
+	if (!task)
+		return ERR_PTR(-ESRCH);
+	if (request->fd >= 0)
+		find_file(task, &search);
+	if (!release_unparked(t, task) || IS_ERR(file))
 		return file;
 	fput(file);
 	return ERR_PTR(-EBUSY);
+}
+
+/* A switch saves them. */
+static int get_vectors(struct task_struct *task, bool parked, struct detpmu_vectors *out)
+{
+#ifdef CONFIG_SMP
+	/* Pairs with the release in finish_task(). */
+	if (smp_load_acquire(&task->on_cpu))
+		return -EAGAIN;
+#endif
+	return detpmu_arch_get_vectors(task, parked, out);
+}
+
+int detpmu_inspect_vectors(struct detpmu_thread *t, struct detpmu_vectors *request)
+{
+	struct task_struct *task;
+	int err;
+
+	if (request->flags)
+		return -EINVAL;
+	memset(&request->u, 0, sizeof(request->u));
+
+	task = lock_parked(t);
+	if (!IS_ERR(task)) {
+		err = get_vectors(task, true, request);
+		unlock_parked(t, task);
+		return err;
+	}
+	if (PTR_ERR(task) != -EBUSY)
+		return PTR_ERR(task);
+	task = hold_unparked(t);
+	if (!task)
+		return -ESRCH;
+	err = get_vectors(task, false, request);
+	return release_unparked(t, task) ?: err;
 }

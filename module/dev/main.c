@@ -12,7 +12,7 @@
 static_assert(sizeof(struct detpmu_position) == 24);
 static_assert(sizeof(struct detpmu_info) == 120);
 static_assert(offsetof(struct detpmu_profile, checks) == DETPMU_PROFILE_FIRST_SIZE);
-static_assert(sizeof(struct detpmu_run) == 64);
+static_assert(sizeof(struct detpmu_run) == 112);
 static_assert(offsetof(struct detpmu_run, pc) == DETPMU_RUN_FIRST_SIZE);
 static_assert(sizeof(struct detpmu_exits) == 136);
 static_assert(sizeof(struct detpmu_call) == 72);

@@ -171,7 +171,7 @@ bool detpmu_proceed(struct detpmu_thread *t)
 
 static bool can_stop_here(const struct detpmu_thread *t)
 {
-	bool known = t->clock.position.since != DETPMU_SINCE_UNKNOWN;
+	bool known = t->clock.position.since != DETPMU_SINCE_UNKNOWN || t->run.watch_hits;
 
 	return !t->run.inside && !t->call.restarting && !t->park.awaits_exec &&
 	       t->call.phase == DETPMU_CALL_NONE && (known || t->run.cost.steps >= BLIND_STEPS);
@@ -201,7 +201,7 @@ u32 detpmu_stop_reason(struct detpmu_thread *t)
 	    (detpmu_before(t->clock.position, target) || inexact))
 		return DETPMU_EXIT_NONE;
 
-	if (detpmu_same(detpmu_after(&t->clock, 1), target))
+	if (detpmu_same(detpmu_after(&t->clock, 1), target) && !t->run.watch_hits)
 		emulate(t);
 	if (!detpmu_before(t->clock.position, target)) {
 		if (detpmu_same(t->clock.position, target) || t->run.crossed || inexact)
@@ -210,7 +210,7 @@ u32 detpmu_stop_reason(struct detpmu_thread *t)
 	}
 	if (test_bit(DETPMU_REQUEST_INTERRUPT, &t->ctl.requests))
 		return DETPMU_EXIT_INTERRUPTED;
-	return DETPMU_EXIT_NONE;
+	return t->run.watch_hits ? DETPMU_EXIT_WATCH : DETPMU_EXIT_NONE;
 }
 
 static __always_inline bool must_park(struct detpmu_thread *t)
@@ -397,6 +397,22 @@ static void on_hint(struct detpmu_arch *arch)
 	}
 }
 
+static void on_watch(struct detpmu_arch *arch, unsigned int index, bool inside)
+{
+	struct detpmu_thread *t = thread_of(arch);
+
+	t->run.watch_hits |= DETPMU_STATE_WATCH(index);
+	set_bit(DETPMU_REQUEST_WATCH, &t->ctl.requests);
+	/* A step's trap comes along with this one. */
+	if (t->run.stepping || !t->park.token)
+		return;
+	t->run.cost.traps++;
+	detpmu_clock_read(&t->clock);
+	detpmu_clock_follow(&t->clock);
+	t->run.inside = inside;
+	detpmu_proceed_or_park(t);
+}
+
 static void on_storing(struct detpmu_arch *arch, const struct detpmu_progress *progress)
 {
 	struct detpmu_thread *t = thread_of(arch);
@@ -481,6 +497,7 @@ const struct detpmu_arch_hooks detpmu_arch_hooks = {
 	.stepped = on_step,
 	.storing = on_storing,
 	.hinted = on_hint,
+	.watched = on_watch,
 	.emulated = on_emulated,
 	.undone = on_undone,
 	.breakpoint = on_breakpoint,

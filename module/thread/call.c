@@ -105,8 +105,9 @@ void detpmu_call_enter(struct detpmu_thread *t, long nr)
 		smp_store_mb(call->phase, DETPMU_CALL_DETOUR);
 		if (call->noblock || test_bit(DETPMU_REQUEST_DETACH, &t->ctl.requests))
 			set_thread_flag(TIF_NOTIFY_SIGNAL);
-	} else if (nr != -1 && is_chosen(t, nr)) {
-		detpmu_set_pending(t, DETPMU_EXIT_SYSCALL);
+	} else if (nr != -1 && (is_chosen(t, nr) || detpmu_stays_in_user(t))) {
+		detpmu_set_pending(t, detpmu_stays_in_user(t) ? DETPMU_EXIT_KERNEL :
+								DETPMU_EXIT_SYSCALL);
 		t->park.pending.flags = detpmu_call_describe(t, &t->park.pending);
 		detpmu_arch_syscall_skip(detpmu_regs_of(t));
 		call->phase = DETPMU_CALL_CAUGHT;
@@ -148,9 +149,12 @@ static void leave_call(struct detpmu_thread *t)
 			pr_warn_once("this kernel cannot skip a system call from a tracepoint\n");
 			t->park.error = ENOSYS;
 		}
+		if (t->park.pending.reason == DETPMU_EXIT_KERNEL)
+			call->phase = DETPMU_CALL_NONE;
 	} else if (call->phase == DETPMU_CALL_DETOUR) {
 		report_return(t, result);
 		detpmu_arch_set_regs(regs, &call->saved_regs);
+		t->clock.position.since = call->saved_since;
 		WRITE_ONCE(call->phase, call->saved_phase);
 	} else {
 		complete_call(t, result);
@@ -185,6 +189,7 @@ static void begin_detour(struct detpmu_thread *t, const struct detpmu_call *requ
 
 	call->saved_regs = t->ctl.report.regs;
 	call->saved_phase = call->phase;
+	call->saved_since = t->clock.position.since;
 	call->noblock = request->flags & DETPMU_CALL_NOBLOCK;
 	call->phase = DETPMU_CALL_OUTBOUND;
 	block_signals(t);

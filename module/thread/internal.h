@@ -13,6 +13,11 @@ static inline struct pt_regs *detpmu_regs_of(const struct detpmu_thread *t)
 	return task_pt_regs(t->link.task);
 }
 
+static inline bool detpmu_stays_in_user(const struct detpmu_thread *t)
+{
+	return t->run.wanted.flags & DETPMU_RUN_USER;
+}
+
 /* Only a task itself replaces its own. */
 static inline struct sighand_struct *detpmu_sighand(void)
 {
@@ -72,7 +77,8 @@ void detpmu_sampler_log(struct detpmu_thread *t, struct detpmu_point position, u
 bool detpmu_signal_is_due(void);
 void detpmu_signal_save(struct detpmu_thread *t);
 void detpmu_signal_restore(const struct detpmu_thread *t);
-void detpmu_signal_drop_fault(struct detpmu_thread *t, bool done);
+void detpmu_signal_skip_fault(struct detpmu_thread *t);
+void detpmu_signal_undo_fault(struct detpmu_thread *t);
 
 /* switch.c */
 void detpmu_link(struct detpmu_thread *t);

@@ -47,7 +47,10 @@ static void describe_park(struct detpmu_thread *t, u32 reason)
 	detpmu_describe_stop(t, report, reason);
 	detpmu_arch_get_regs(detpmu_regs_of(t), &report->regs);
 	if (!detpmu_is_self(t))
-		report->flags = DETPMU_STATE_PARKED;
+		report->flags = DETPMU_STATE_PARKED | t->run.watch_hits;
+	if (t->run.watch_hits)
+		clear_bit(DETPMU_REQUEST_WATCH, &t->ctl.requests);
+	t->run.watch_hits = 0;
 
 	if (reason == DETPMU_EXIT_REACHED && detpmu_before(t->run.target.at, t->clock.position) &&
 	    !(t->run.target.flags & DETPMU_RUN_INEXACT)) {
@@ -147,12 +150,20 @@ static bool sleep_until_resumed(struct detpmu_thread *t)
 
 static void apply_command(struct detpmu_thread *t, const struct detpmu_command *command)
 {
+	struct detpmu_point *position = &t->clock.position;
+
+	if ((command->target.flags & DETPMU_RUN_STEP) && position->since == DETPMU_SINCE_UNKNOWN)
+		position->since = DETPMU_SINCE_STEPPED;
 	if (command->detour || t->call.phase == DETPMU_CALL_CAUGHT)
 		detpmu_call_resume(t, command);
-	else if (t->fault.raised && (command->skip || command->retry))
-		detpmu_signal_drop_fault(t, command->skip);
-	if (!command->detour)
-		t->fault.raised = false;
+	else if (t->fault.raised && command->skip)
+		detpmu_signal_skip_fault(t);
+	else if (t->fault.raised && command->retry)
+		detpmu_signal_undo_fault(t);
+	if (command->detour)
+		return;
+	t->fault.raised = false;
+	t->run.unwatched = !detpmu_arch_set_watches(&t->arch, command->watches);
 }
 
 /* Returns false if the thread was killed or let go instead. */
@@ -241,6 +252,8 @@ static bool has_pending_stop(struct detpmu_thread *t)
 		detpmu_set_pending(t, DETPMU_EXIT_WOKEN);
 	else if (test_bit(DETPMU_HAS_WOKEN, &t->activity.state))
 		detpmu_set_pending(t, DETPMU_EXIT_RETURNED);
+	else if (detpmu_stays_in_user(t) && (detpmu_signal_is_due() || t->run.unwatched))
+		detpmu_set_pending(t, DETPMU_EXIT_KERNEL);
 	return t->park.pending.reason;
 }
 
@@ -335,6 +348,8 @@ static void park_current(struct detpmu_thread *t)
 		detpmu_thread_rename(t);
 	if (!must_detach(t))
 		t->park.error = -preallocate(t);
+	if (t->fault.raised && t->park.pending.reason == DETPMU_EXIT_KERNEL)
+		detpmu_signal_undo_fault(t);
 	if (stop_and_go(t, token))
 		return;
 

@@ -92,6 +92,10 @@ void detpmu_signal_generated(struct detpmu_thread *t, const struct kernel_siginf
 			detpmu_park_soon(t);
 		}
 	}
+	if (detpmu_stays_in_user(t)) {
+		detpmu_set_pending(t, DETPMU_EXIT_KERNEL);
+		detpmu_park_soon(t);
+	}
 }
 
 /* Whether the signal code is about to end an interrupted call with EINTR. */
@@ -139,8 +143,8 @@ void detpmu_signal_delivered(struct detpmu_thread *t, const struct kernel_siginf
 	detpmu_park_soon(t);
 }
 
-/* In the park: undo the fault. Its instruction counts if the controller has @done it. */
-void detpmu_signal_drop_fault(struct detpmu_thread *t, bool done)
+/* Take the fault's signal back. Those in @others stay for another thread to take. */
+static void drop_fault(struct detpmu_thread *t, const sigset_t *others)
 {
 	__sighandler_t handler = t->fault.handlers[t->fault.index];
 	int signal = fault_signals[t->fault.index];
@@ -156,11 +160,29 @@ void detpmu_signal_drop_fault(struct detpmu_thread *t, bool done)
 	if (was_blocked)
 		sigaddset(&blocked, signal);
 	spin_lock_irq(siglock);
-	current->blocked = blocked;
+	sigandnsets(&current->blocked, others, &current->pending.signal);
+	sigorsets(&current->blocked, &current->blocked, &blocked);
 	if ((was_blocked || handler == SIG_IGN) && action_of(signal)->sa_handler == SIG_DFL)
 		action_of(signal)->sa_handler = handler;
 	recalc_sigpending();
-	if (done)
-		detpmu_count_one(&t->clock);
+	current->blocked = blocked;
 	spin_unlock_irq(siglock);
+	t->fault.raised = false;
+}
+
+/* In the park: the controller has done the fault's instruction. */
+void detpmu_signal_skip_fault(struct detpmu_thread *t)
+{
+	static const sigset_t none;
+
+	drop_fault(t, &none);
+	local_irq_disable();
+	detpmu_count_one(&t->clock);
+	local_irq_enable();
+}
+
+/* In the park: it is as if the instruction had yet to begin. */
+void detpmu_signal_undo_fault(struct detpmu_thread *t)
+{
+	drop_fault(t, &current->signal->shared_pending.signal);
 }

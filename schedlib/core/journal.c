@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -41,26 +42,36 @@ struct given_file {
 	struct timespec changed;
 };
 
+/* A forked process shares this. Only the attempt that has got furthest adds to it. */
+struct log {
+	char records[MAX_BYTES];
+	atomic_size_t length;
+	const char *obstacle;
+};
+
 struct detpmu_journal {
 	uint32_t flags;
-	const char *obstacle;
 	bool begun;
 	DECLARE_LIST(struct given_file, files);
 
-	char *records;
-	size_t room, length;
-	size_t next;		/* the first that this attempt has yet to come to */
+	struct log *log;
+	size_t next;		/* the first record that this attempt has yet to come to */
 	bool is_new;		/* no earlier attempt has made the call in hand */
 };
 
 int detpmu_journal_open(uint32_t flags, struct detpmu_journal **journal)
 {
+	struct log *log;
+
 	if (flags & ~DETPMU_JOURNAL_SWITCHES)
 		return -EINVAL;
 	*journal = calloc(1, sizeof(**journal));
 	if (!*journal)
 		return -ENOMEM;
+	log = mmap(NULL, sizeof(*log), PROT_READ | PROT_WRITE,
+		   MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	(*journal)->flags = flags;
+	(*journal)->log = log == MAP_FAILED ? NULL : log;
 	return 0;
 }
 
@@ -69,7 +80,8 @@ void detpmu_journal_close(struct detpmu_journal *journal)
 	if (!journal)
 		return;
 	free(journal->files.at);
-	free(journal->records);
+	if (journal->log)
+		munmap(journal->log, sizeof(*journal->log));
 	free(journal);
 }
 
@@ -89,7 +101,7 @@ const char *detpmu_journal_obstacle(const struct detpmu_journal *journal)
 		if (was_written(file))
 			return "the program has written to a file that it was given open";
 	}
-	return journal->obstacle;
+	return journal->log ? journal->log->obstacle : "there was no room for its input and output";
 }
 
 bool sched_has_journal(const struct detpmu_sched *sched)
@@ -101,8 +113,8 @@ void sched_note_obstacle(struct detpmu_sched *sched, const char *why)
 {
 	struct detpmu_journal *journal = sched->config.journal;
 
-	if (journal && !journal->obstacle)
-		journal->obstacle = why;
+	if (journal && journal->log && !journal->log->obstacle)
+		journal->log->obstacle = why;
 }
 
 static void note_file(struct detpmu_sched *sched, const struct detpmu_file *file)
@@ -147,32 +159,29 @@ static size_t size_of(size_t length)
 static void *append(struct detpmu_sched *sched, enum kind kind, uint64_t address, size_t length)
 {
 	struct detpmu_journal *journal = sched->config.journal;
-	size_t end = journal->length + size_of(MIN(length, MAX_BYTES));
+	struct log *log = journal->log;
 	struct record *record;
+	size_t end;
 
-	if (journal->obstacle)
+	if (!log || log->obstacle)
 		return NULL;
-	if (end > journal->room) {
-		size_t room = MIN(2 * end, MAX_BYTES);
-		char *larger = end <= room ? realloc(journal->records, room) : NULL;
-
-		if (!larger) {
-			sched_note_obstacle(sched, "its input and output were too much to keep");
-			return NULL;
-		}
-		journal->records = larger;
-		journal->room = room;
+	end = log->length + size_of(MIN(length, MAX_BYTES));
+	if (end > MAX_BYTES) {
+		sched_note_obstacle(sched, "its input and output were too much to keep");
+		return NULL;
 	}
-	record = (struct record *)(journal->records + journal->length);
+	record = (struct record *)(log->records + log->length);
 	*record = (struct record){ kind, length, address };
-	journal->length = end;
+	log->length = end;
 	journal->next = end;
 	return record + 1;
 }
 
 bool sched_is_repeating(const struct detpmu_sched *sched)
 {
-	return sched->config.journal && sched->config.journal->next < sched->config.journal->length;
+	const struct detpmu_journal *journal = sched->config.journal;
+
+	return journal && journal->log && journal->next < journal->log->length;
 }
 
 /* The next record, if it is of that kind. */
@@ -183,7 +192,7 @@ static const struct record *take(struct detpmu_sched *sched, enum kind kind)
 
 	if (!sched_is_repeating(sched))
 		return NULL;
-	record = (const struct record *)(journal->records + journal->next);
+	record = (const struct record *)(journal->log->records + journal->next);
 	if (record->kind != kind)
 		return NULL;
 	journal->next += size_of(record->length);
@@ -288,11 +297,8 @@ bool sched_recall_switch(struct detpmu_sched *sched)
 		return true;
 	}
 	memcpy(&sched->expected, record + 1, sizeof(sched->expected));
-	free(sched->recalled_note);
-	/* The records move as they grow. */
-	sched->recalled_note = sched->expected.note ?
-			       strdup((const char *)(record + 1) + sizeof(sched->expected)) : NULL;
-	sched->expected.note = sched->recalled_note;
+	if (sched->expected.note)
+		sched->expected.note = (const char *)(record + 1) + sizeof(sched->expected);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* How far, and for how long, the thread in its turn may run before it is seen again. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "engine.h"
@@ -79,8 +80,9 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 	const struct detpmu_sched *sched = thread->sched;
 	const struct detpmu_switch *expected = &sched->expected;
 	uint64_t end = sched_turn_end(ctx);
-	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), ctx->pause_at);
-	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED;
+	uint64_t until = ctx->resume.until ?: DETPMU_FOREVER;
+	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), MIN(ctx->pause_at, until));
+	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED && end < until;
 
 	if (sched->replaying && ctx->turn->until > thread->info.count)
 		target = MIN(target, ctx->turn->until);
@@ -89,7 +91,7 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 		run->flags |= DETPMU_RUN_TRACE;
 	}
 	ctx->exact = sched->replaying ? replays : !(ctx->turn->flags & DETPMU_TURN_INEXACT);
-	ctx->exact |= target != end || end <= soonest(thread) || run->flags;
+	ctx->exact |= target != end || end <= soonest(thread) || run->flags || ctx->resume.until;
 	if (target > thread->info.count + 2 * longest_run(thread)) {
 		target = thread->info.count + longest_run(thread);
 		ctx->exact = false;
@@ -111,6 +113,25 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 		run->flags |= DETPMU_RUN_MARGIN;
 		run->margin = sched->config.margin;
 	}
+}
+
+/* A thread that stands at its target takes no step. */
+static void add_wishes(struct turn_ctx *ctx, struct detpmu_run *run)
+{
+	const struct detpmu_position *here = &ctx->thread->state->position;
+	const struct sched_resume *wishes = &ctx->resume;
+
+	ctx->stepped = false;
+	if (!wishes->flags ||
+	    (run->target.count == here->count && run->target.since == here->since))
+		return;
+	if (wishes->flags & DETPMU_RUN_STEP) {
+		*run = (struct detpmu_run){ .size = run->size, .target.clock = here->clock };
+		ctx->target = DETPMU_FOREVER;
+		ctx->stepped = true;
+	}
+	run->flags |= wishes->flags;
+	memcpy(run->watches, wishes->watches, sizeof(run->watches));
 }
 
 /* How much real time the next run may take, or zero for any. */
@@ -144,6 +165,7 @@ int sched_resume(struct turn_ctx *ctx)
 	if (sched_generated_run(thread))
 		ctx->pause_at = MIN(ctx->pause_at, thread->info.count + 1);
 	aim(ctx, &run);
+	add_wishes(ctx, &run);
 	if (thread->retries)
 		run.flags |= DETPMU_RUN_RETRY;
 	if (thread->skips) {

@@ -21,6 +21,8 @@ struct turn_ctx {
 	bool wants_end;		/* as soon as its position can be named */
 	uint64_t nudged_at;	/* its count when it was last interrupted, or DETPMU_FOREVER */
 	uint64_t pause_at;	/* a count, as for a replay's signal; or DETPMU_FOREVER */
+	struct sched_resume resume;	/* a debugger's wishes for the next run */
+	bool stepped;		/* the last was one of its steps */
 	bool faulted;		/* at its last stop */
 	bool over;
 };
@@ -38,6 +40,9 @@ void sched_on_woken(struct turn_ctx *ctx);
 bool sched_times_out_anew(struct thread *thread);
 void sched_read_call(struct thread *thread);
 void sched_end_blocked(struct turn_ctx *ctx, const char *name);
+
+/* debugger.c */
+void sched_ask_debugger(struct turn_ctx *ctx);
 
 /* blocked.c */
 bool sched_on_blocked(struct turn_ctx *ctx);

@@ -235,7 +235,6 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	sched_close_terminals(sched);
 	free(sched->timers.at);
 	free(sched->queue.slots);
-	free(sched->recalled_note);
 	free(sched);
 }
 

@@ -82,12 +82,29 @@ static void on_stall(struct turn_ctx *ctx)
 	sched_end_turn(ctx, DETPMU_STALLED, NULL);
 }
 
+/* On the branch clock, only the position right after a tick can be found again, or an aim. */
+static bool can_end_here(const struct turn_ctx *ctx)
+{
+	const struct detpmu_state *state = ctx->thread->state;
+	const struct detpmu_sched *sched = ctx->thread->sched;
+	const struct detpmu_switch *expected = &sched->expected;
+	uint64_t since = state->position.since;
+
+	if (sched->replaying && ctx->thread->info.count == expected->count &&
+	    expected->reason == DETPMU_PREEMPTED && since <= expected->since)
+		return since == expected->since;
+	if (!since)
+		return true;
+	if (ctx->stepped)
+		return !sched->replaying && (state->flags & DETPMU_STATE_MOVED);
+	return state->reason == DETPMU_EXIT_REACHED && ctx->exact;
+}
+
 /* The thread is parked where it was aimed at, or interrupted. */
 static void on_position(struct turn_ctx *ctx)
 {
 	struct thread *thread = ctx->thread;
 	const struct detpmu_state *state = thread->state;
-	bool aimed = state->reason == DETPMU_EXIT_REACHED && ctx->exact;
 	uint64_t count = thread->info.count;
 
 	if (state->reason == DETPMU_EXIT_INTERRUPTED && state->position.since) {
@@ -98,8 +115,7 @@ static void on_position(struct turn_ctx *ctx)
 		}
 		ctx->nudged_at = count;
 	}
-	/* On the branch clock, only the position right after a tick can be found again. */
-	if (state->position.since && !aimed)
+	if (!can_end_here(ctx))
 		return;
 
 	if (count >= sched_halt_count(thread)) {
@@ -220,6 +236,9 @@ static void on_stop(struct turn_ctx *ctx, int reason)
 	case DETPMU_EXIT_SIGNAL:
 		sched_on_handler(thread);
 		break;
+	case DETPMU_EXIT_KERNEL:
+	case DETPMU_EXIT_WATCH:
+		break;
 	default:
 		on_position(ctx);
 		break;
@@ -253,9 +272,12 @@ void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
 		if (sched->company) {
 			sched->company = false;
 			sched_revise(&ctx, DETPMU_COMPANY);
-		} else {
-			on_stop(&ctx, sched_resume(&ctx));
+			continue;
 		}
+		if (sched->debugger)
+			sched_ask_debugger(&ctx);
+		if (!sched->debugger || !sched_is_over(sched))
+			on_stop(&ctx, sched_resume(&ctx));
 	}
 	sched->current = NULL;
 }

@@ -106,7 +106,7 @@ long detpmu_sandbox_keep(const struct detpmu_sandbox *sandbox, const char *direc
 /*
  * What a replay has taken from the outside and given to it. A later attempt at the same replay,
  * with the same journal, gets that input again, and does not repeat that output. The program's
- * other effects are a sandbox's to take back.
+ * other effects are a sandbox's to take back. Attempts in forked processes share it too.
  */
 struct detpmu_journal;
 

@@ -5,14 +5,19 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
-$(O)/selftests/cli/round-trip $(O)/selftests/cli/mangle: $(LIBSCHED) $(LIBDETPMU)
-$(addprefix $(O)/selftests/cli/,mangle respin round-trip): LDLIBS += $(SCHED_LIBS)
+$(addprefix $(O)/selftests/cli/,hand-over mangle round-trip walk): $(LIBSCHED) $(LIBDETPMU)
+$(addprefix $(O)/selftests/cli/,hand-over mangle respin round-trip walk): LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
+$(O)/selftests/cli/debuggee.o: OBJECT_FLAGS := -g -O0
+
+$(O)/selftests/cli/debuggee-dynamic: $(O)/selftests/cli/debuggee.o
+	$(LINK) -pthread
 
 $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \
 	man/detpmu.1,$(LIBEXEC)/cli)
 $(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,$(LIBEXEC)/cli)
-$(call stage,selftests/cli/files-lib.sh,$(LIBEXEC)/cli)
+$(call stage,selftests/cli/files-lib.sh selftests/cli/debuggee.c \
+	$(O)/selftests/cli/debuggee-dynamic,$(LIBEXEC)/cli)
 $(call stage,selftests/cli/changing-programs.sh,$(LIBEXEC)/tests)
 $(call stage,$(wildcard selftests/cli/cli-*.sh),$(LIBEXEC)/tests)
 $(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,$(LIBEXEC)/tests)

@@ -216,8 +216,8 @@ held_for_gdb() {
 	symbol loop phase1
 	pc=$(printf %#x "$value")
 
-	printf 'detpmu schedule 1\ncommand %s 1000\nend continue\n' "$PROGRAMS/loop" >file
-	run 7 detpmu replay file --gdb 2:$position
+	run 0 detpmu run --seed 1 --clock instructions -o file -- loop 1000
+	run 7 hand-over file 2 $position ./gdb
 	same "${out##* }" "$pc"
 	run 7 detpmu stop --at 5,$position --gdb -- loop 1000
 	same "${out##* }" "$pc"

@@ -5,9 +5,9 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$DETPMU_LIBEXEC/cli/lib.sh"
 
-# marked NAME: the number of that line of stuck.c, in $value.
+# marked NAME [FILE]: the number of that line of stuck.c, or of FILE, in $value.
 marked() {
-	value=$(sed -n "/mark: $1 /=" "$DETPMU_LIBEXEC/cli/stuck.c")
+	value=$(sed -n "/mark: $1 /=" "$DETPMU_LIBEXEC/cli/${2-stuck.c}")
 }
 
 stacks() {
@@ -42,17 +42,67 @@ at_a_switch() {
 	pc=$value
 	field "$switch" switch
 
-	# The pid namespace's name for the thread is the last on that line.
-	cat >commands <<-'END'
-		printf "pc=%#lx of %d\n", $pc, $_inferior_thread_count
-		pipe thread | grep NSpid /proc/$(sed 's/.* \([0-9]*\)).*/\1/')/status
-		quit 7
-	END
+	printf '%s\n' 'printf "pc=%#lx of %d\n", $pc, $_inferior_thread_count' thread 'quit 7' \
+		>commands
 	run 7 detpmu replay file --gdb "$value" <commands
-	has "$out" "pc=$pc of 3" "	4
-"
+	has "$out" "pc=$pc of 3" "(Thread 2.4)"
 	! running race || fail "the program is left"
 	await module_idle
+}
+
+# session PLACE COMMAND...: gdb's output in $out.
+session() {
+	local place="$1"
+	shift
+	printf '%s\n' "$@" >commands
+	run 0 detpmu replay file --gdb "$place" <commands
+	lacks "$err" internal-error
+}
+
+# shellcheck disable=SC2016
+back_from_a_crash() {
+	run 139 detpmu record -o file -- debuggee-dynamic crash
+	session end 'print own_number' 'print scaled(3, 1.5)' 'watch -l state.target' \
+		reverse-continue 'print own_number' 'print state.visits' 'info line *$pc' delete \
+		continue
+	marked clears debuggee.c
+	has "$out" '$1 = 400' '$2 = 4.5' 'Old value = (long *) 0x0' '$3 = 300' '$4 = 0' \
+		"Line $value of" "received signal SIGSEGV"
+	same "$(grep -c addresses stdout)" 1
+}
+
+# shellcheck disable=SC2016
+forwards_and_backwards() {
+	run 0 detpmu run --seed 2 --quantum 900 -o file -- debuggee-dynamic busy
+	session 0 'handle SIGUSR1 nostop noprint' 'break do_chore if number == 24' continue \
+		'print number' next next next next 'print state.received[0]' next \
+		'print state.received[0]' reverse-next 'print state.received[0]' step \
+		'print letter' finish reverse-step reverse-finish reverse-finish \
+		'print state.visits' delete 'break visit' reverse-continue reverse-continue \
+		'print state.visits' 'set var state.visits = 77' 'print state.visits' delete \
+		'rwatch state.handled' continue 'print state.handled' delete \
+		'watch state.received' reverse-continue 'print state.received[0]' delete \
+		'monitor goto 3:1000' 'monitor when' 'print $_thread == 0' 'info registers' \
+		'break exit' continue 'print state.visits' continue
+	has "$out" '$1 = 24' "\$2 = 119 'w'" "\$3 = 121 'y'" "\$4 = 119 'w'" '$6 = 24' '$7 = 22' \
+		'$8 = 77' '$9 = 40' "\$10 = 119 'w'" '$12 = 60' "exited normally"
+	has "$out$err" 3:1000
+	same "$(grep -c 'visit [0-9]0$' stdout)" 3
+}
+
+# Python has a large heap and many libraries, and nobody here has written it.
+# shellcheck disable=SC2016
+in_python() {
+	echo 'import os, threading
+thread = threading.Thread(target=lambda: os.write(1, b"written\n"))
+thread.start()
+thread.join()
+os.abort()' >script
+	run 134 detpmu record -o file -- python3 script
+	session end 'reverse-stepi 300' 'break write' reverse-continue thread backtrace \
+		'print (int)getpid()' delete continue
+	has "$out" "(Thread 2.3" '$1 = 2' "received signal SIGABRT"
+	same "$(grep -c written stdout)" 1
 }
 
 # As an ordinary user, and with the end of gdb's input for its last command.
@@ -72,6 +122,7 @@ goes_on_under_gdb() {
 }
 
 # gdb is slow to start in a guest.
-set -- stacks at_a_switch
-[ "${DETPMU_SOAK-}" != 1 ] || set -- "$@" goes_on_under_gdb
+set -- stacks back_from_a_crash
+[ "${DETPMU_SOAK-}" != 1 ] || set -- "$@" at_a_switch goes_on_under_gdb \
+	forwards_and_backwards in_python
 run_tests "$@"

@@ -129,9 +129,9 @@ markers_go_before_gdb_comes() {
 	END
 	chmod +x gdb
 	seeded 1 first sh -c 'atomics-dynamic mix 2 200 && (echo ended)'
-	last=$(detpmu show first | awk '/preempted/ { n = $1 } END { print n }')
-	PATH=$PWD:$PATH
-	run 7 detpmu replay first --gdb "$last"
+	last=$(awk '/ preempted / { place = $1 " " $2 } END { print place }' first)
+	# shellcheck disable=SC2086
+	run 7 hand-over first $last ./gdb
 }
 
 set -- recordings_replay record_outlasts_late_interrupts

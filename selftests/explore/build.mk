@@ -60,7 +60,7 @@ $(call stage,$(wildcard selftests/explore/explore-*.sh),$(LIBEXEC)/tests)
 
 ifeq ($(USER_ARCH),x86)
 $(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \
-			     $(addprefix $(O)/tools/,util/message.o util/signals.o explore/decode-x86.o)
+			     $(addprefix $(O)/tools/,util/message.o util/signals.o decode/decode-x86.o)
 	$(LINK) $(call library_libs,capstone)
 
 $(EXPLORE)/decoders-x86.o: OBJECT_FLAGS = $(TOOL_CFLAGS) $(TOOL_INCLUDES) \

@@ -2,7 +2,7 @@
 /* The x86 decoder against operands that are worked out from the assembly. Prints TAP. */
 #include <stdio.h>
 
-#include "../../tools/explore/decode.h"
+#include "../../tools/decode/include/decode.h"
 
 #define PC	0x400000
 /* Register n holds this. */

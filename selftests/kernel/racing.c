@@ -33,8 +33,8 @@
 #define FIRST_SESSION	100
 #define FIRST_THREAD	110
 
-#define NUMBERS		(_IOC_NR(DETPMU_DETACH) + 1)
-#define REASONS		(DETPMU_EXIT_SIGNAL + 1)
+#define NUMBERS		(_IOC_NR(DETPMU_GET_VECTORS) + 1)
+#define REASONS		(DETPMU_EXIT_WATCH + 1)
 
 BACKEND_FIXTURE(racing);
 
@@ -46,7 +46,7 @@ static const unsigned long session_requests[] = {
 static const unsigned long thread_requests[] = {
 	DETPMU_WAIT, DETPMU_WAIT, DETPMU_INTERRUPT, DETPMU_INTERRUPT, DETPMU_SET_REGS,
 	DETPMU_READ_MEMORY, DETPMU_WRITE_MEMORY, DETPMU_CALL, DETPMU_CALL, DETPMU_CANCEL,
-	DETPMU_GET_FILE,
+	DETPMU_GET_FILE, DETPMU_GET_VECTORS,
 };
 
 static const unsigned long self_requests[] = { DETPMU_ARM, DETPMU_GET_COUNTS, DETPMU_PAUSE };

@@ -65,7 +65,17 @@ AT(create, reserved, 12);
 SIZE(attach, 8);
 AT(attach, id, 4);
 
-SIZE(run, 64);
+SIZE(watch, 16);
+AT(watch, length, 8);
+AT(watch, flags, 12);
+
+SIZE(vectors, 2376);
+AT(vectors, u.x86.ymm_high, 520);
+AT(vectors, u.x86.zmm_16, 1352);
+AT(vectors, u.ppc.vr, 520);
+AT(vectors, u.ppc.vrsave, 1044);
+
+SIZE(run, 112);
 AT(run, flags, 4);
 AT(run, target, 8);
 AT(run, margin, 32);
@@ -73,6 +83,7 @@ AT(run, pc, DETPMU_RUN_FIRST_SIZE);
 AT(run, pc, 40);
 AT(run, timeout_ns, 48);
 AT(run, result, 56);
+AT(run, watches, 64);
 
 SIZE(exits, 136);
 AT(exits, flags, 4);
@@ -249,3 +260,4 @@ NUMBER(CANCEL, 0x2a);
 NUMBER(GET_FILE, 0x2b);
 NUMBER(DETACH, 0x2c);
 NUMBER(COPY_FILE, 0x2d);
+NUMBER(GET_VECTORS, 0x2e);

@@ -87,6 +87,22 @@ static uint32_t make_target(struct detpmu_position *target, __u64 *margin,
 	return flags;
 }
 
+static void make_debugging(struct detpmu_run *run, const struct detpmu_state *state)
+{
+	if (one_in(2))
+		*run = (struct detpmu_run){
+			.flags = DETPMU_RUN_STEP | (run->flags & DETPMU_RUN_NOWAIT),
+			.target.clock = run->target.clock,
+		};
+	run->flags |= sometimes(2, DETPMU_RUN_USER);
+	for (int i = 0; i < DETPMU_MAX_WATCHES && one_in(2); i++)
+		run->watches[i] = (struct detpmu_watch){
+			.address = address_in(state) & -8,
+			.length = 1U << random_between(0, 3),
+			.flags = sometimes(2, DETPMU_WATCH_READS),
+		};
+}
+
 static void make_run(struct detpmu_run *run, const struct detpmu_state *state)
 {
 	static const int results[] = {
@@ -105,6 +121,8 @@ static void make_run(struct detpmu_run *run, const struct detpmu_state *state)
 		run->timeout_ns = random_magnitude(5000000);
 	if (one_in(3))
 		run->pc = state->regs.pc + (one_in(2) ? random_between(0, 16) : 0);
+	if (one_in(5))
+		make_debugging(run, state);
 }
 
 static void make_regs(struct detpmu_regs *regs, const struct detpmu_state *state)
@@ -206,6 +224,8 @@ static uint32_t fill(union request *request, unsigned long number, const struct 
 	case DETPMU_GET_FILE:
 		request->file.fd = (int)random_magnitude(200) - 1;
 		return sizeof(request->file);
+	case DETPMU_GET_VECTORS:
+		return sizeof(request->vectors);
 	default:
 		return 0;
 	}

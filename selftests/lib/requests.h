@@ -22,7 +22,7 @@ struct surroundings {
 #define REQUEST_BUFFER	65536
 
 union request {
-	uint32_t words[128];
+	uint32_t words[sizeof(struct detpmu_vectors) / sizeof(uint32_t)];
 	struct detpmu_cpu cpu;
 	struct detpmu_setup setup;
 	struct detpmu_profile profile;
@@ -37,6 +37,7 @@ union request {
 	struct detpmu_arm arm;
 	struct detpmu_call call;
 	struct detpmu_file file;
+	struct detpmu_vectors vectors;
 };
 
 static inline bool one_in(unsigned int chances)

@@ -35,13 +35,13 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
-              "suspend", "leftovers", "tracepoints", "silicon", "shortcuts")
+              "suspend", "leftovers", "tracepoints", "silicon", "shortcuts", "debugger")
 # Those that have tests for the step back end.
 STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
-SCHEDULER_CLI = ("cli-inputs.sh", "cli-pinned.sh", "cli-replay.sh", "sched-calls.sh",
-                 "sched-guarded.sh")
+SCHEDULER_CLI = ("cli-inputs.sh", "cli-pinned.sh", "cli-replay.sh", "cli-serve.sh",
+                 "sched-calls.sh", "sched-guarded.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -189,7 +189,7 @@ BOOTS = (
                few_traces("direct", "cas", "emulated")),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
                 "explore-verdicts.sh", "explore-explain.sh", "explore-like.sh", "explore-decoder"),
-    everything("amd", (*DRIVER, "cli-check.sh", "sched-race.sh auto"),
+    everything("amd", (*DRIVER, "cli-check.sh", "cli-serve.sh", "sched-race.sh auto"),
                ("!(count|trace).direct.*", "*.any.*", "*.auto.*", *core("direct"),
                 "count.direct.sse", *FEW_SHARED)),
     everything("nopmu", (*STEPPING, *SOME_CLI, "cli-machine.sh no_usable_pmu"),
@@ -236,6 +236,7 @@ SLOW = {
                    "what_cannot_be_packed bad_packs_are_refused stacks_are_of_the_packed_program",
     "cli-pinned.sh": "proc_is_the_same_each_time",
     "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
+    "cli-serve.sh": "ends any_process one_thread_alone interrupted divergence",
     "cli-stat.sh": "too_many_events_need_passes",
     "cli-world.sh": "nothing_outlives_a_run_as_root files_behave_as_real_ones_as_root "
                     "directory_with_a_mount_as_root write_elsewhere_is_refused_or_shared_as_user "
@@ -293,7 +294,7 @@ SOAK_BOOTS = (
     everything("power8", SAME_ARCHITECTURE, DIRECT),
     everything("g4-7400", STEPPING, STEP),
     with_debian("intel", "debian-*", "debian-programs.sh branches", "debian-programs.sh direct"),
-    with_debian("amd", "debian-programs.sh"),
+    with_debian("amd", "debian-programs.sh", "debian-debug.sh"),
     exploring("intel"),
     exploring("power9"),
     with_debian("power9", "debian-*"),
@@ -393,6 +394,7 @@ ON_REQUEST = "g4"
 # A soak's jobs from selftests/install. Each is a boot.
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
+                 "install+cross-gdb": ("cross-gdb", "g4"),
                  "install+real-machine": ("real-machine.sh",),
                  "install+other-x86": ("other-machine", "x86"),
                  "install+other-powerpc": ("other-machine", "powerpc")}

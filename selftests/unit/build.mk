@@ -9,10 +9,11 @@ UNIT_options := $(addprefix tools/,cmd/options.c control/session.c output/report
 UNIT_policies := schedlib/engine/policies.c schedlib/core/run.c
 UNIT_containers := $(addprefix tools/explore/,plan.c table.c)
 UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
-UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c decode-powerpc.c)
+UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c) \
+	      tools/decode/decode-powerpc.c
 UNIT_places := $(addprefix tools/explore/,place.c notes.c symptom.c table.c)
-UNIT_accesses-x86 := tools/explore/decode-x86.c selftests/explore/decoders-x86.c
-UNIT_accesses-powerpc := tools/explore/decode-powerpc.c
+UNIT_accesses-x86 := tools/decode/decode-x86.c selftests/explore/decoders-x86.c
+UNIT_accesses-powerpc := tools/decode/decode-powerpc.c
 UNIT_sites-x86 := $(addprefix schedlib/virt/,elf.c site-search.c sites-x86.c length-x86.c \
 		  leaves-x86.c)
 UNIT_module-clock := $(addprefix module/count/,clock.c values.c)

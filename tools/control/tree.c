@@ -275,7 +275,7 @@ static int debug(struct loop *loop)
 			forget(loop, thread);
 		}
 	}
-	return gdb_run(pid, tid, false);
+	return gdb_run(pid, tid);
 }
 
 int tree_run(struct tree *tree)

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,46 +126,38 @@ static unsigned int gdb_number(pid_t pid, pid_t tid)
 	return number;
 }
 
-/* To read the program's files gdb enters its mounts, which takes capabilities in its namespace. */
-static void join_users(pid_t pid)
+pid_t gdb_start(const char *const *argv, const int *fds)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-	char path[32];
-	int fd;
+	pid_t gdb = fork();
 
-	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || setns(fd, CLONE_NEWUSER) || syscall(SYS_capget, &header, sets))
-		return;
-	sets->inheritable = CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_SYS_CHROOT);
-	syscall(SYS_capset, &header, sets);
-	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_ADMIN, 0, 0);
-	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_CHROOT, 0, 0);
+	if (gdb < 0)
+		message("cannot start gdb: %s", strerror(errno));
+	if (gdb)
+		return gdb;
+	for (; fds && *fds >= 0; fds++)
+		fcntl(*fds, F_SETFD, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signals_restore();
+	execv(program, (char *const *)argv);
+	message("cannot run %s: %s", program, strerror(errno));
+	_exit(STATUS_FAILED);
 }
 
-static _Noreturn void become_gdb(pid_t pid, pid_t tid, bool own_files)
+static pid_t attach_gdb(pid_t pid, pid_t tid)
 {
 	char process[16], select[32];
 
 	snprintf(process, sizeof(process), "%d", pid);
 	snprintf(select, sizeof(select), "thread %u", gdb_number(pid, tid));
-	if (own_files)
-		join_users(pid);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	signals_restore();
-	execl(program, "gdb", "-q",
-	      "-iex", own_files ? "set sysroot target:" : "set sysroot /",
-	      /* This signal is what holds the threads. */
-	      "-ex", "handle SIGSTOP nostop noprint nopass",
-	      "-ex", "set scheduler-locking step",
-	      "-p", process, "-ex", select, NULL);
-	message("cannot run %s: %s", program, strerror(errno));
-	_exit(STATUS_FAILED);
+	return gdb_start((const char *const[]){
+		"gdb", "-q", "-iex", "set sysroot /",
+		/* This signal is what holds the threads. */
+		"-ex", "handle SIGSTOP nostop noprint nopass", "-ex", "set scheduler-locking step",
+		"-p", process, "-ex", select, NULL
+	}, NULL);
 }
 
-/* Ctrl-C is gdb's. Any other request to end ends gdb too. */
-static int await_gdb(pid_t gdb, int signal_fd)
+int gdb_await(pid_t gdb, int signal_fd)
 {
 	struct pollfd signals = { .fd = signal_fd, .events = POLLIN };
 	struct signal_event event;
@@ -199,21 +189,19 @@ static _Noreturn void become_keeper(pid_t parent)
 	_exit(EXIT_SUCCESS);
 }
 
-int gdb_run(pid_t pid, pid_t tid, bool own_files)
+int gdb_run(pid_t pid, pid_t tid)
 {
 	int signal_fd = signals_catch(), status = STATUS_FAILED;
 	pid_t self = getpid(), keeper = fork(), gdb;
 
 	if (!keeper)
 		become_keeper(self);
-	gdb = keeper < 0 ? keeper : fork();
-	if (!gdb)
-		become_gdb(pid, tid, own_files);
-	if (gdb < 0)
+	if (keeper < 0)
 		message("cannot start gdb: %s", strerror(errno));
+	gdb = keeper < 0 ? keeper : attach_gdb(pid, tid);
 	signals_unblock();
 	if (gdb > 0)
-		status = await_gdb(gdb, signal_fd);
+		status = gdb_await(gdb, signal_fd);
 
 	kill_adopted();
 	if (keeper > 0 && !kill(keeper, SIGKILL))

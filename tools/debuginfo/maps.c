@@ -45,6 +45,7 @@ static void add_line(struct maps *maps, char *line, struct mapping *last)
 	/* Only a file's first segment lies as far from the base as from the file's start. */
 	mapping.base = mapping.file == last->file ? last->base :
 		       mapping.start - strtoull(offset, NULL, 16);
+	mapping.readable = permissions[0] == 'r';
 	mapping.writable = permissions[1] == 'w';
 	mapping.executable = permissions[2] == 'x';
 	if (*name)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What comes before a schedule is run again: the checks, the notice, and its world. */
+/* What comes before and after a schedule is run again: checks, notices, and its world. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +95,9 @@ void replaying_announce(const struct schedule_file *file, const char *doing, con
 /* A stranger's schedule must not reach the real files by itself. */
 static void note_shares(const struct options *options, const struct detpmu_setting *setting)
 {
-	for (const char *const *share = setting->shares; share && *share; share++) {
+	static bool noted;
+
+	for (const char *const *share = setting->shares; !noted && share && *share; share++) {
 		char *quoted = text_quote(*share);
 
 		if (!world_shares(options, *share) && !world_shares(options, "all"))
@@ -103,6 +105,7 @@ static void note_shares(const struct options *options, const struct detpmu_setti
 				quoted);
 		free(quoted);
 	}
+	noted = true;
 }
 
 struct detpmu_sandbox *replaying_world(const struct options *options,
@@ -118,4 +121,42 @@ struct detpmu_sandbox *replaying_world(const struct options *options,
 	    (setting->version > 1 && !file->inputs))
 		world_hide_schedule(sandbox, options->schedule);
 	return sandbox;
+}
+
+char *replaying_begin(const struct options *options, const struct schedule_file *file)
+{
+	const struct detpmu_setting *setting = file->setting;
+	char *program = file->is_pack ? NULL : path_of_program(setting->argv[0],
+							       environment_value(setting, "PATH"));
+
+	if (!options->json)
+		replaying_announce(file, "replaying", program);
+	note_shares(options, setting);
+	return program;
+}
+
+void replaying_configure(struct execution *exec, const struct schedule_file *file,
+			 struct detpmu_session *session)
+{
+	exec->inputs = file->inputs;
+	scheduled_config(exec->options, session, &exec->config);
+	exec->config.replay = file->schedule;
+	exec->config.inputs = file->stored;
+	exec->config.sandbox = replaying_world(exec->options, file);
+}
+
+int replaying_explain(const struct execution *exec, const struct schedule_file *file)
+{
+	int status;
+
+	if (exec->outcome == DETPMU_RAN_OUT) {
+		struct schedule_file last = *file;
+
+		last.schedule = exec->config.replay;
+		schedule_file_note_cut(&last);
+	}
+	status = execution_explain(exec);
+	if (exec->outcome == DETPMU_DIVERGED && file->setting->inputs && !file->inputs)
+		message("if the program reads a withheld variable or anything from outside, give the schedule's .inputs file with --inputs");
+	return status;
 }

@@ -25,7 +25,7 @@ uint32_t retry_widen(struct detpmu_session *session)
 }
 
 /* A back end that was asked for is kept. Stepping does not make code readable. */
-static bool can_step(const struct execution *exec)
+bool retry_can_step(const struct execution *exec)
 {
 	return exec->options->backend == DETPMU_BACKEND_AUTO &&
 	       detpmu_session_backend(exec->config.session) != DETPMU_BACKEND_STEP &&
@@ -42,6 +42,12 @@ static void reopen_session(struct execution *exec, uint32_t backend)
 	session_announce_fallback(exec->config.session);
 }
 
+const char *retry_obstacle(const struct options *options, const struct detpmu_journal *journal)
+{
+	return options->shares ? "what the program has done through --share cannot be taken back" :
+				 detpmu_journal_obstacle(journal);
+}
+
 bool retry_replay(struct execution *exec)
 {
 	const struct detpmu_summary summary = *detpmu_sched_summary(exec->sched);
@@ -50,11 +56,9 @@ bool retry_replay(struct execution *exec)
 	uint64_t number = summary.switches + 1;
 
 	if ((!overshot && exec->outcome != DETPMU_IN_DOUBT) || exec->options->has_margin ||
-	    signals_told_to_end() || (futile && (overshot || !can_step(exec))))
+	    signals_told_to_end() || (futile && (overshot || !retry_can_step(exec))))
 		return false;
-	exec->obstacle = exec->options->shares ?
-			 "what the program has done through --share cannot be taken back" :
-			 detpmu_journal_obstacle(exec->config.journal);
+	exec->obstacle = retry_obstacle(exec->options, exec->config.journal);
 	if (exec->obstacle)
 		return false;
 

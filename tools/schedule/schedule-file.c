@@ -11,6 +11,8 @@
 #include "schedule.h"
 #include "util.h"
 
+#define MAX_COPIED	(256 << 20)
+
 static const char stdin_name[] = "stdin";
 
 static int check(const struct schedule_file *file, int result)
@@ -30,7 +32,24 @@ static void read_header(struct schedule_file *file)
 	file->switches = 0;
 }
 
-void schedule_file_open(struct schedule_file *file, const char *path)
+static void copy_to_memory(struct schedule_file *file)
+{
+	int copy = file_in_memory();
+	char bytes[BUFSIZ];
+	ssize_t got;
+
+	while ((got = read(file->fd, bytes, sizeof(bytes)))) {
+		check(file, got < 0 ? -errno : signals_write(copy, bytes, got));
+		if (lseek(copy, 0, SEEK_CUR) > MAX_COPIED)
+			die("%s is longer than %d MiB; give the schedule as a file", file->path,
+			    MAX_COPIED >> 20);
+	}
+	close(file->fd);
+	file->fd = copy;
+	lseek(copy, 0, SEEK_SET);
+}
+
+static void open_file(struct schedule_file *file, const char *path, bool for_good)
 {
 	bool is_stdin = !strcmp(path, "-");
 	struct stat status;
@@ -40,6 +59,8 @@ void schedule_file_open(struct schedule_file *file, const char *path)
 			      open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (file->fd < 0)
 		check(file, -errno);
+	if (for_good && !fstat(file->fd, &status) && !S_ISREG(status.st_mode))
+		copy_to_memory(file);
 	if (!fstat(file->fd, &status) && S_ISREG(status.st_mode))
 		file->start = lseek(file->fd, 0, SEEK_CUR);
 	file->is_pack = file->start >= 0 && is_pack(file->fd, file->start);
@@ -50,6 +71,16 @@ void schedule_file_open(struct schedule_file *file, const char *path)
 		file->start = 0;
 	}
 	read_header(file);
+}
+
+void schedule_file_open(struct schedule_file *file, const char *path)
+{
+	open_file(file, path, false);
+}
+
+void schedule_file_open_for_good(struct schedule_file *file, const char *path)
+{
+	open_file(file, path, true);
 }
 
 bool schedule_file_next(struct schedule_file *file, struct detpmu_switch *change)

@@ -30,6 +30,8 @@
 #define DETPMU_MAX_COUNT		0x7fffffffffffffffULL
 /* As a position's @since: the thread was not stepped from its last tick. */
 #define DETPMU_SINCE_UNKNOWN		0xffffffffffffffffULL
+/* DETPMU_RUN_STEP counts on from this in place of that. */
+#define DETPMU_SINCE_STEPPED		0x4000000000000000ULL
 
 /**
  * struct detpmu_position - a point in one thread's execution
@@ -290,8 +292,29 @@ struct detpmu_attach {
 #define DETPMU_RUN_SKIP			(1U << 4)
 /* DETPMU_RUN only: step all the way, and log the steps; see DETPMU_SAMPLING_STEPS. */
 #define DETPMU_RUN_TRACE		(1U << 5)
+/* DETPMU_RUN only: the target is the next position on either clock, and @target's is zero. */
+#define DETPMU_RUN_STEP			(1U << 6)
+/* DETPMU_RUN only, with DETPMU_EXITS_SIGNALS: see DETPMU_EXIT_KERNEL. */
+#define DETPMU_RUN_USER			(1U << 7)
 /* DETPMU_RUN only: drop the signal of a FAULT stop, and count nothing. */
 #define DETPMU_RUN_RETRY		(1U << 8)
+
+#define DETPMU_MAX_WATCHES		3
+
+/* Reads hit it too. */
+#define DETPMU_WATCH_READS		(1U << 0)
+
+/**
+ * struct detpmu_watch - a hardware watchpoint, for writes in user mode; x86 only
+ * @address: a multiple of @length
+ * @length: 1, 2, 4 or 8; or zero, with the other fields, for none
+ * @flags: DETPMU_WATCH_*
+ */
+struct detpmu_watch {
+	__aligned_u64 address;
+	__u32 length;
+	__u32 flags;
+};
 
 /* As a call's result: what a signal does to it. These are the kernel's own numbers. */
 #define DETPMU_RESTART_SYS		512	/* EINTR if a handler lacks SA_RESTART */
@@ -308,6 +331,7 @@ struct detpmu_attach {
  * @pc: if not zero, a hint: the address of the next instruction at @target
  * @timeout_ns: if not zero, fail with ETIME after this long; the thread runs on
  * @result: with DETPMU_RUN_SKIP: a value or a negative errno value. Otherwise zero.
+ * @watches: with DETPMU_RUN_STEP or DETPMU_RUN_USER; see DETPMU_EXIT_WATCH
  */
 struct detpmu_run {
 	__u32 size;
@@ -317,6 +341,7 @@ struct detpmu_run {
 	__aligned_u64 pc;
 	__aligned_u64 timeout_ns;
 	__s64 result;
+	struct detpmu_watch watches[DETPMU_MAX_WATCHES];
 };
 
 #define DETPMU_RUN_FIRST_SIZE		40
@@ -481,6 +506,45 @@ struct detpmu_set_regs {
 	struct detpmu_regs regs;
 };
 
+/**
+ * struct detpmu_vectors - a thread's floating-point and vector registers, in its byte order
+ * @size: of this structure
+ * @flags: zero
+ * @u: those that the processor lacks are zero
+ * @u.x86.fxsave: as FXSAVE writes it
+ * @u.x86.ymm_high: bits 128 to 255 of registers 0 to 15
+ * @u.x86.opmask: k0 to k7
+ * @u.x86.zmm_high: bits 256 to 511 of registers 0 to 15
+ * @u.x86.zmm_16: registers 16 to 31
+ * @u.ppc.fpr: f0 to f31
+ * @u.ppc.vsr_low: the other half of vs0 to vs31
+ * @u.ppc.vr: v0 to v31
+ * @u.ppc.fpscr: the status of @u.ppc.fpr
+ * @u.ppc.vscr: and of @u.ppc.vr
+ * @u.ppc.vrsave: VRSAVE
+ */
+struct detpmu_vectors {
+	__u32 size;
+	__u32 flags;
+	union {
+		struct {
+			__u8 fxsave[512];
+			__u8 ymm_high[16][16];
+			__aligned_u64 opmask[8];
+			__u8 zmm_high[16][32];
+			__u8 zmm_16[16][64];
+		} x86;
+		struct {
+			__aligned_u64 fpr[32];
+			__aligned_u64 vsr_low[32];
+			__u8 vr[32][16];
+			__aligned_u64 fpscr;
+			__u32 vscr;
+			__u32 vrsave;
+		} ppc;
+	} u;
+};
+
 /* Longer transfers are cut to this size. */
 #define DETPMU_MAX_TRANSFER		(1U << 30)
 
@@ -554,6 +618,8 @@ struct detpmu_counts {
 #define DETPMU_EXIT_WOKEN		12	/* on its way back from that */
 #define DETPMU_EXIT_FAULT		13	/* an instruction has raised a signal */
 #define DETPMU_EXIT_SIGNAL		14	/* at the start of a signal's handler */
+#define DETPMU_EXIT_KERNEL		15	/* before any call, fault or handler */
+#define DETPMU_EXIT_WATCH		16	/* after an instruction that hit a watchpoint */
 
 /* The thread is parked at @position: @regs is valid, and it can be changed. */
 #define DETPMU_STATE_PARKED		(1U << 0)
@@ -569,6 +635,8 @@ struct detpmu_counts {
 #define DETPMU_STATE_FOREIGN		(1U << 5)
 /* BLOCKED: by a stop signal or a tracer, not in a call. */
 #define DETPMU_STATE_STOPPED		(1U << 6)
+/* Since its last stop it has hit watchpoint @n. */
+#define DETPMU_STATE_WATCH(n)		(1U << (8 + (n)))
 
 /**
  * struct detpmu_cost - what it took to get from the last stop to this one
@@ -837,5 +905,6 @@ struct detpmu_ring {
 #define DETPMU_GET_FILE		_IO(DETPMU_IOCTL_TYPE, 0x2b)	/* struct detpmu_file */
 #define DETPMU_DETACH		_IO(DETPMU_IOCTL_TYPE, 0x2c)	/* 0 */
 #define DETPMU_COPY_FILE	_IO(DETPMU_IOCTL_TYPE, 0x2d)	/* struct detpmu_file */
+#define DETPMU_GET_VECTORS	_IO(DETPMU_IOCTL_TYPE, 0x2e)	/* struct detpmu_vectors */
 
 #endif /* _UAPI_LINUX_DETPMU_H */

@@ -222,6 +222,8 @@ ssize_t detpmu_thread_patch(struct detpmu_thread *thread, uint64_t address,
 int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file);
 /* Likewise, and returns a duplicate, close-on-exec. The thread need not be parked. */
 int detpmu_thread_copy_file(struct detpmu_thread *thread, struct detpmu_file *file);
+/* Set vectors->size first. It need not be parked. -EAGAIN: it has yet to leave its CPU. */
+int detpmu_thread_vectors(struct detpmu_thread *thread, struct detpmu_vectors *vectors);
 
 /*
  * For a DETPMU_THREAD_SELF thread, called by itself. Set the size field first.

@@ -11,11 +11,13 @@
 
 /*
  * Defines struct detpmu_arch, the state for one thread, the DETPMU_ARCH_* constants,
- * and detpmu_arch_has_hint().
+ * detpmu_arch_has_hint() and detpmu_arch_set_watches(). That runs in a park, and returns
+ * false if the hardware has no room.
  */
 #include "state.h"
 
 struct pt_regs;
+struct task_struct;
 
 /**
  * struct detpmu_progress - what a thread has done that the core has yet to count
@@ -46,6 +48,8 @@ struct detpmu_progress {
  * @storing: after @progress, which is yet to be reported, a conditional store is
  *	about to be done in software; not in interrupt context
  * @hinted: the next instruction is at the hint; not in interrupt context
+ * @watched: the last instruction has hit a watchpoint, or with @inside perhaps one that has
+ *	yet to complete. If it was stepped, @stepped follows. Not in interrupt context.
  * @emulated: the kernel completed an instruction in place of the hardware; not
  *	in interrupt context
  * @undone: the thread was set back by @count instructions that it had completed,
@@ -64,6 +68,7 @@ struct detpmu_arch_hooks {
 	void (*stepped)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
 	void (*storing)(struct detpmu_arch *arch, const struct detpmu_progress *progress);
 	void (*hinted)(struct detpmu_arch *arch);
+	void (*watched)(struct detpmu_arch *arch, unsigned int index, bool inside);
 	void (*emulated)(struct detpmu_arch *arch);
 	void (*undone)(struct detpmu_arch *arch, u32 count, u32 branches);
 	bool (*breakpoint)(struct detpmu_arch *arch);
@@ -147,5 +152,7 @@ bool detpmu_arch_is_user_pc(u64 address);
 bool detpmu_arch_is_syscall(const u8 code[DETPMU_ARCH_SYSCALL_SIZE]);
 /* Take into @regs what a controller may change, or return -EINVAL. */
 int detpmu_arch_merge_regs(struct detpmu_regs *regs, const struct detpmu_regs *wanted);
+/* Fill in @out, which is zero. @task is off its CPU, but unless @parked may come back. */
+int detpmu_arch_get_vectors(struct task_struct *task, bool parked, struct detpmu_vectors *out);
 
 #endif /* DETPMU_ARCH_H */

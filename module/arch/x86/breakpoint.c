@@ -97,7 +97,8 @@ int detpmu_arch_prepare(struct detpmu_arch *arch)
 			regs->flags &= ~X86_EFLAGS_RF;
 		if (move_breakpoint(arch, wanted)) {
 			/* A debugger has all four. */
-			detpmu_arch_destroy(arch);
+			unregister_hw_breakpoint(arch->breakpoint);
+			arch->breakpoint = NULL;
 			arch->no_breakpoint = true;
 			arch->rep_end = 0;
 			arch->hint = 0;
@@ -113,4 +114,5 @@ void detpmu_arch_destroy(struct detpmu_arch *arch)
 {
 	unregister_hw_breakpoint(arch->breakpoint);
 	arch->breakpoint = NULL;
+	detpmu_x86_clear_watches(arch);
 }

@@ -142,6 +142,12 @@ void detpmu_x86_at_hint(struct detpmu_arch *arch)
 	hooks->hinted(arch);
 }
 
+/* At a REP nothing tells whether it has begun, so the stop comes after it. */
+void detpmu_x86_watched(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int index)
+{
+	hooks->watched(arch, index, detpmu_x86_decode(regs, regs->ip).kind == X86_REP);
+}
+
 static void count_step(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	struct detpmu_progress progress = { .completed = 1 };

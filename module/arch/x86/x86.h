@@ -49,5 +49,9 @@ void detpmu_x86_unwatch_returns(void);
 /* step.c: the REP that ran unstepped has completed, or the thread has come to the hint. */
 void detpmu_x86_rep_done(struct detpmu_arch *arch, struct pt_regs *regs);
 void detpmu_x86_at_hint(struct detpmu_arch *arch);
+void detpmu_x86_watched(struct detpmu_arch *arch, struct pt_regs *regs, unsigned int index);
+
+/* watchpoint.c: may sleep. */
+void detpmu_x86_clear_watches(struct detpmu_arch *arch);
 
 #endif /* DETPMU_ARCH_X86_H */

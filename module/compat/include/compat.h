@@ -34,6 +34,13 @@ void detpmu_probes_unregister(struct detpmu_probe *probes, unsigned int count);
 #define wrmsrq_safe	wrmsrl_safe
 #endif
 
+/* Removable with Linux 6.16. A kernel that debugs the FPU has the function, but keeps it. */
+#ifdef HAVE_TASK_FPU
+#define detpmu_task_fpu(task)	((struct fpu *)((task) + 1))
+#else
+#define detpmu_task_fpu(task)	(&(task)->thread.fpu)
+#endif
+
 /* Removable with Linux 6.13. */
 #ifndef HAVE_HRTIMER_SETUP
 #define hrtimer_setup(timer, callback, clock, mode) ({	\

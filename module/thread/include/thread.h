@@ -69,6 +69,8 @@ struct detpmu_approach {
 	u64 traps;			/* likewise */
 	u64 hint_even_at;		/* how far steps would have got for the hits' price */
 	u32 hint_stride;		/* and how far they get for that of one trap */
+	u32 watch_hits;			/* DETPMU_STATE_WATCH(), since the last stop */
+	bool unwatched;			/* the hardware had no room for its watchpoints */
 	bool shortcuts;			/* simple instructions need not run on the hardware */
 	bool perf_counts;		/* at the last step, perf would have missed one */
 	bool perf_asked;		/* since the last switch */
@@ -115,6 +117,7 @@ struct detpmu_syscall {
 	sigset_t others;		/* its process's signals that another thread is to take */
 	struct detpmu_regs saved_regs;	/* from before a detour */
 	enum detpmu_call_phase saved_phase;
+	u64 saved_since;
 };
 
 #define DETPMU_FAULT_SIGNALS	4
@@ -177,6 +180,7 @@ struct detpmu_command {
 	bool skip;			/* DETPMU_RUN_SKIP */
 	long result;			/* for that */
 	bool retry;			/* DETPMU_RUN_RETRY */
+	struct detpmu_watch watches[DETPMU_MAX_WATCHES];
 	bool detour;			/* it is to make @call and come back */
 	struct detpmu_call call;	/* as from DETPMU_CALL, with the address filled in */
 };
@@ -189,7 +193,7 @@ enum detpmu_phase {
 };
 
 /* Bits of detpmu_control.requests. */
-enum { DETPMU_REQUEST_INTERRUPT, DETPMU_REQUEST_DETACH };
+enum { DETPMU_REQUEST_INTERRUPT, DETPMU_REQUEST_DETACH, DETPMU_REQUEST_WATCH };
 
 /* What a thread and its controllers, in dev/, exchange. */
 struct detpmu_control {

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "debugger.h"
 #include "list.h"
 
 #define PRINTF(string, first)	__attribute__((__format__(__printf__, string, first)))
@@ -194,9 +195,6 @@ int sched_read_loose_time(struct thread *thread, long nr, unsigned long address,
 int sched_write_time(struct thread *thread, long nr, unsigned long address, bool micro,
 		     uint64_t ns);
 size_t sched_time_size(long nr);
-
-/* The number after @key in /proc/@tid/status. Returns zero or a negative errno value. */
-int sched_task_status(pid_t tid, const char *key, int base, uint64_t *value);
 
 /* Returns -EBADF if there is no such descriptor. */
 int sched_file(struct thread *thread, int fd, struct detpmu_file *file);

@@ -77,6 +77,7 @@ struct detpmu_sched {
 	volatile sig_atomic_t halting;
 	uint32_t halt_thread;
 	uint64_t halt_count;
+	sched_debugger_t *debugger;
 
 	DECLARE_LIST(struct thread *, threads);	/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
@@ -118,7 +119,6 @@ struct detpmu_sched {
 	} ipc_objects;
 	uint32_t lower_limits;		/* bit n: a replay cannot have its recording's limit n */
 	struct detpmu_switch expected;	/* while it is replaying */
-	char *recalled_note;		/* its note, if it is from the journal */
 	struct streams *streams;	/* of the inputs that it draws on */
 	uint64_t start_date;		/* in ns since 1970 */
 	struct events *events;

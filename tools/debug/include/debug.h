@@ -29,7 +29,12 @@ void gdb_require(void);
 /* Process @pid is to be killed when gdb ends. */
 void gdb_adopt(pid_t pid);
 
-/* Attach gdb to @pid, which may have @own_files, and select @tid. Returns gdb's exit status. */
-int gdb_run(pid_t pid, pid_t tid, bool own_files);
+/* It keeps @fds, up to a -1, if there are any. Returns its id, or says why not and returns -1. */
+pid_t gdb_start(const char *const *argv, const int *fds);
+/* Returns its exit status. Ctrl-C is gdb's, and any other request to end ends gdb too. */
+int gdb_await(pid_t gdb, int signal_fd);
+
+/* Attach gdb to @pid, and select @tid. Returns gdb's exit status. */
+int gdb_run(pid_t pid, pid_t tid);
 
 #endif /* TOOLS_DEBUG_H */

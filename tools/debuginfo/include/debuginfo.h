@@ -16,7 +16,7 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t base;		/* where the file's first byte would be */
 	const char *file;	/* or "[vdso]" and the like; one pointer per name, never freed */
-	bool writable, executable;
+	bool readable, writable, executable;
 };
 
 struct maps {

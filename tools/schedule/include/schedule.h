@@ -48,8 +48,13 @@ int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome);
 bool retry_doubts_recur(const struct detpmu_summary *summary);
 /* After an overshoot. Returns the session's new margin. */
 uint32_t retry_widen(struct detpmu_session *session);
+/* Why a replay that has begun cannot be taken again, or NULL. */
+const char *retry_obstacle(const struct options *options, const struct detpmu_journal *journal);
 
 struct execution;
+
+/* Whether the step back end would get past the doubts of its run. */
+bool retry_can_step(const struct execution *exec);
 
 /*
  * After an attempt at a replay: if another may do better, and can be made, say so, end this one,
@@ -140,6 +145,8 @@ struct schedule_file {
 
 /* Read the header. "-" is stdin. */
 void schedule_file_open(struct schedule_file *file, const char *path);
+/* Likewise, but one that can be read only once is copied, so that it can be rewound. */
+void schedule_file_open_for_good(struct schedule_file *file, const char *path);
 /* Returns false after the last switch. */
 bool schedule_file_next(struct schedule_file *file, struct detpmu_switch *change);
 void schedule_file_rewind(struct schedule_file *file);
@@ -167,6 +174,14 @@ void replaying_announce(const struct schedule_file *file, const char *doing, con
 /* As world_open(). */
 struct detpmu_sandbox *replaying_world(const struct options *options,
 				       const struct schedule_file *file);
+
+/* For "detpmu replay": give the notices. Returns the program's file, to be freed, or NULL. */
+char *replaying_begin(const struct options *options, const struct schedule_file *file);
+/* All of exec->config but the policy and the journal. */
+void replaying_configure(struct execution *exec, const struct schedule_file *file,
+			 struct detpmu_session *session);
+/* As execution_explain(). */
+int replaying_explain(const struct execution *exec, const struct schedule_file *file);
 
 /*
  * unpack.c

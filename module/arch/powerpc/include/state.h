@@ -2,6 +2,7 @@
 #ifndef DETPMU_POWERPC_STATE_H
 #define DETPMU_POWERPC_STATE_H
 
+#include <linux/detpmu.h>
 #include <linux/types.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES
@@ -21,6 +22,9 @@ struct ppc_reservation {
 	unsigned long value[2];
 	unsigned int size;
 };
+
+/* Linux keeps the DAWR of most POWER9 chips off. */
+#define DETPMU_ARCH_WATCHES	false
 
 #define PPC_WATCHED_EVENTS	3
 
@@ -51,6 +55,12 @@ struct detpmu_arch {
 static inline bool detpmu_arch_has_hint(const struct detpmu_arch *arch)
 {
 	return false;
+}
+
+static inline bool detpmu_arch_set_watches(struct detpmu_arch *arch,
+					   const struct detpmu_watch *watches)
+{
+	return true;
 }
 
 #endif /* DETPMU_POWERPC_STATE_H */

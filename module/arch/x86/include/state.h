@@ -2,11 +2,13 @@
 #ifndef DETPMU_X86_STATE_H
 #define DETPMU_X86_STATE_H
 
+#include <linux/detpmu.h>
 #include <linux/types.h>
 #include <linux/user-return-notifier.h>
 
 #define DETPMU_ARCH_TICK_EVENT	DETPMU_EVENT_BRANCHES_CONDITIONAL
 #define DETPMU_ARCH_SEES_RETURNS IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER)
+#define DETPMU_ARCH_WATCHES	true
 /* Of SYSCALL, and of the INT 0x80 to which the other ways in return. */
 #define DETPMU_ARCH_SYSCALL_SIZE 2
 
@@ -19,6 +21,8 @@
  * @hint: the address that the core waits for, or zero
  * @breakpoint_at: where @breakpoint is enabled, or zero
  * @breakpoint: made for the thread's first long REP instruction or hint
+ * @watches: the controller's watchpoints
+ * @watch_events: for each of them that has a length
  * @returns: registered while the thread is on a CPU
  * @traced: the core is stepping the thread
  * @own_tf: the program has set the trace flag itself
@@ -32,6 +36,8 @@ struct detpmu_arch {
 	unsigned long hint;
 	unsigned long breakpoint_at;
 	struct perf_event *breakpoint;
+	struct detpmu_watch watches[DETPMU_MAX_WATCHES];
+	struct perf_event *watch_events[DETPMU_MAX_WATCHES];
 	struct user_return_notifier returns;
 	bool traced;
 	bool own_tf;
@@ -42,5 +48,7 @@ static inline bool detpmu_arch_has_hint(const struct detpmu_arch *arch)
 {
 	return arch->hint;
 }
+
+bool detpmu_arch_set_watches(struct detpmu_arch *arch, const struct detpmu_watch *watches);
 
 #endif /* DETPMU_X86_STATE_H */

@@ -8,6 +8,8 @@
 #include "decode.h"
 #include "util.h"
 
+#define EVEX_PREFIX	0x62
+
 /* Capstone's names for the registers of struct detpmu_regs. */
 static const x86_reg registers[DETPMU_X86_NR_REGS] = {
 	X86_REG_RAX, X86_REG_RCX, X86_REG_RDX, X86_REG_RBX,
@@ -80,12 +82,42 @@ static bool is_repeated(const cs_x86 *x86)
 	       (x86->prefix[0] == X86_PREFIX_REP || x86->prefix[0] == X86_PREFIX_REPNE);
 }
 
+/* Capstone 4 scales some displacements of AVX-512 wrongly. */
+static bool writes_more(const cs_insn *instruction)
+{
+	const cs_x86 *x86 = &instruction->detail->x86;
+	bool is_first = x86->op_count && x86->operands[0].type == X86_OP_MEM;
+	uint8_t first_byte = instruction->bytes[x86->prefix[1] ? 1 : 0];
+
+	switch (instruction->id) {
+	case X86_INS_SYSCALL: case X86_INS_SYSENTER: case X86_INS_INT: case X86_INS_ENTER:
+	case X86_INS_MASKMOVQ: case X86_INS_MASKMOVDQU: case X86_INS_VMASKMOVDQU:
+	case X86_INS_FXSAVE: case X86_INS_FXSAVE64: case X86_INS_XSAVE: case X86_INS_XSAVE64:
+	case X86_INS_XSAVEC: case X86_INS_XSAVEC64: case X86_INS_XSAVEOPT: case X86_INS_XSAVEOPT64:
+	case X86_INS_FNSAVE: case X86_INS_FNSTENV:
+		return true;
+	case X86_INS_BTC: case X86_INS_BTR: case X86_INS_BTS: case X86_INS_POP:
+		return is_first;
+	default:
+		return is_first && (is_repeated(x86) || first_byte == EVEX_PREFIX);
+	}
+}
+
+static struct operand unknown(void)
+{
+	struct operand operand = NO_OPERAND;
+
+	operand.writes_more = true;
+	return operand;
+}
+
 static struct operand operand_of(const cs_insn *instruction)
 {
 	const cs_x86 *x86 = &instruction->detail->x86;
 	struct operand operand = NO_OPERAND;
 	unsigned int i = 0;
 
+	operand.writes_more = writes_more(instruction);
 	switch (instruction->id) {
 	case X86_INS_CALL:
 		operand.touch = TOUCH_CALL;
@@ -103,9 +135,10 @@ static struct operand operand_of(const cs_insn *instruction)
 
 	while (i < x86->op_count && x86->operands[i].type != X86_OP_MEM)
 		i++;
-	if (i == x86->op_count ||
-	    !set_address(&operand, &x86->operands[i].mem, instruction->address + instruction->size))
-		return NO_OPERAND;
+	if (i == x86->op_count)
+		return operand;
+	if (!set_address(&operand, &x86->operands[i].mem, instruction->address + instruction->size))
+		return unknown();
 
 	operand.size = is_repeated(x86) ? STRING_SIZE : x86->operands[i].size ?: sizeof(long);
 	if (x86->prefix[0] == X86_PREFIX_LOCK || instruction->id == X86_INS_XCHG)
@@ -131,7 +164,7 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 		instruction = allocated(cs_malloc(capstone));
 	}
 	if (!cs_disasm_iter(capstone, &code, &size, &pc, instruction))
-		return NO_OPERAND;
+		return unknown();
 	return operand_of(instruction);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What an instruction does to memory. Each architecture has a file for this. */
-#ifndef EXPLORE_DECODE_H
-#define EXPLORE_DECODE_H
+#ifndef TOOLS_DECODE_H
+#define TOOLS_DECODE_H
 
 #include <detpmu.h>
 #include <stdbool.h>
@@ -26,6 +26,7 @@ struct operand {
 	uint8_t touch;		/* enum touch */
 	uint8_t size;
 	uint8_t segment, base, index, scale;
+	bool writes_more;	/* x86: it may write elsewhere than here and at the stack's top */
 	uint64_t offset;
 };
 
@@ -60,4 +61,4 @@ static inline uint64_t operand_address(const struct operand *operand,
 	return address;
 }
 
-#endif /* EXPLORE_DECODE_H */
+#endif /* TOOLS_DECODE_H */
