@@ -42,16 +42,16 @@ use_backend direct
 set -- debuggee-dynamic crash $(($1 / 3))
 printf '%-14s %14s %14s %16s\n' '' 'to the crash' reverse-stepi reverse-continue
 
-rr record "$@" >/dev/null 2>&1 || true
-sh mark
-{ echo continue && session; } | rr replay >output 2>&1
-costs rr
-their_step=$step their_back=$back
-
 detpmu record -o schedule -- "$@" >/dev/null 2>&1 || true
 sh mark
 session | detpmu replay schedule --gdb end >output 2>&1
 costs detpmu
+our_step=$step our_back=$back
 result 'reverse-stepi, millions of instructions' '<= 50' direct "$(ratio $step 1000000 1)"
-result 'reverse-stepi, times fewer than rr' '>= 5' direct "$(ratio $their_step $step 1)"
-result 'reverse-continue, times fewer than rr' '>= 5' direct "$(ratio $their_back $back 1)"
+
+rr record "$@" >/dev/null 2>&1 || true
+sh mark
+{ echo continue && session; } | rr replay >output 2>&1
+costs rr
+result 'reverse-stepi, times fewer than rr' '>= 5' direct "$(ratio $step $our_step 1)"
+result 'reverse-continue, times fewer than rr' '>= 5' direct "$(ratio $back $our_back 1)"
