@@ -14,7 +14,7 @@ clock
 echo $((now - idle)) >>marks
 END
 
-# session: gdb's commands, once it stands at the crash.
+# session: gdb's commands at the crash. The first hit is near, and the second a chunk away.
 session() {
 	echo 'shell sh mark'
 	echo "reverse-stepi $STEPS"
@@ -23,16 +23,22 @@ session() {
 	echo reverse-continue
 	echo 'shell sh mark'
 	echo 'print own_number'
+	echo delete
+	echo 'watch -l state.chunks'
+	echo reverse-continue
+	echo 'shell sh mark'
 }
 
-# costs TOOL: from the marks, in $arrive, $step and $back.
+# costs TOOL: from the marks, in $arrive, $step, $near and $far.
 costs() {
-	local began at stepped ended
+	local began at stepped hit ended
 	# shellcheck disable=SC2016
-	grep -q '$1 = 600' output || { cat output >&2 && exit 1; }
-	{ read -r began && read -r at && read -r stepped && read -r ended; } <marks
-	arrive=$((at - began)) step=$(((stepped - at) / STEPS)) back=$((ended - stepped))
-	printf '%-14s %14d %14d %16d\n' "$1" $arrive $step $back
+	{ grep -q '$1 = 600' output && grep -q 'spin (' output; } || { cat output >&2 && exit 1; }
+	tr '\n' ' ' <marks >line
+	read -r began at stepped hit ended <line || true
+	arrive=$((at - began)) step=$(((stepped - at) / STEPS))
+	near=$((hit - stepped)) far=$((ended - hit))
+	printf '%-8s %14d %14d %14d %14d\n' "$1" $arrive $step $near $far
 	rm marks
 }
 
@@ -40,13 +46,13 @@ sysctl -q kernel.perf_event_paranoid=1
 use_backend direct
 # A spin is three instructions.
 set -- debuggee-dynamic crash $(($1 / 3))
-printf '%-14s %14s %14s %16s\n' '' 'to the crash' reverse-stepi reverse-continue
+printf '%-8s %14s %14s %14s %14s\n' '' 'to the crash' reverse-stepi 'a near hit' 'a far hit'
 
 detpmu record -o schedule -- "$@" >/dev/null 2>&1 || true
 sh mark
 session | detpmu replay schedule --gdb end >output 2>&1
 costs detpmu
-our_step=$step our_back=$back
+our_step=$step our_near=$near our_far=$far
 result 'reverse-stepi, millions of instructions' '<= 50' direct "$(ratio $step 1000000 1)"
 
 rr record "$@" >/dev/null 2>&1 || true
@@ -54,4 +60,5 @@ sh mark
 { echo continue && session; } | rr replay >output 2>&1
 costs rr
 result 'reverse-stepi, times fewer than rr' '>= 5' direct "$(ratio $step $our_step 1)"
-result 'reverse-continue, times fewer than rr' '>= 5' direct "$(ratio $back $our_back 1)"
+result 'reverse-continue, near, times fewer than rr' '>= 5' direct "$(ratio $near $our_near 2)"
+result 'reverse-continue, far, times fewer than rr' '>= 5' direct "$(ratio $far $our_far 2)"

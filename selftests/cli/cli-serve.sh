@@ -5,6 +5,9 @@
 # shellcheck source=selftests/cli/lib.sh
 . "$DETPMU_LIBEXEC/cli/lib.sh"
 
+word=8
+case $DETPMU_MACHINE in g4*) word=4 ;; esac
+
 # frames PACKET...: each in its frame, and then one that ends the server.
 frames() {
 	printf '%s\n' "$@" k | awk '
@@ -62,8 +65,7 @@ walks() {
 # The pointer is the third word of the state.
 # shellcheck disable=SC2016
 back_to_the_write() {
-	local word=8 pointer
-	case $DETPMU_MACHINE in g4*) word=4 ;; esac
+	local pointer
 	debuggee 139 debuggee crash
 	pointer=$(printf %x,%x $((0x$state + 2 * word)) $word)
 	serve end '?' "Z2,$pointer" bc "z2,$pointer" bc vCont\;c vCont\;c
@@ -104,11 +106,13 @@ any_process() {
 	has "$out" "T05thread:p3.3;exec:$(hex "$DETPMU_LIBEXEC/cli/debuggee"); T0bthread:p3.5; "
 }
 
-# Thread 2 waits for the others, so it is not the next to run.
+# Thread 2 waits for the others. At switch 1 it has made thread 3, which has yet to run.
 one_thread_alone() {
 	debuggee 139 debuggee crash
-	serve 4:5 qSupported:no-resumed+ 'vCont;s:p2.2' Hcp2.2 bs "Z0,$visit,1" Hcp2.4 c
-	has "$out" " T24thread:p2.2; OK T05thread:p2.2; OK OK T05thread:p2.4;swbreak:; "
+	serve 1 'vCont;s:p2.3' 'vCont;S24:p2.3'
+	same "$out" "T24thread:p2.3; T05thread:p2.3; "
+	serve 4:5 Hcp2.2 bs "Z0,$visit,1" Hcp2.4 c
+	same "$out" "OK T05thread:p2.2; OK OK T05thread:p2.4;swbreak:; "
 	serve 3:5 qSupported:no-resumed+ "Z0,$visit,1" 'vCont;c:p2.3'
 	has "$out" " OK N "
 }
@@ -154,6 +158,47 @@ interrupted() {
 	has "$out" T02thread:
 }
 
+has_replicas() {
+	[ "$(grep -lsx debuggee /proc/[0-9]*/comm | wc -l)" -ge "$1" ]
+}
+
+# The run has 24 chunks of some millions of instructions, and the fourth word counts them.
+checkpoints() {
+	local chunks
+	debuggee 139 debuggee crash 24000000
+	! grep -qx 'clock branches' file || skip "this run has too few branches to need them"
+	chunks=$(printf %x,%x $((0x$state + 3 * word)) $word)
+	mkfifo packets
+	{
+		for _ in $(seq 120); do has_replicas 3 || sleep 1; done
+		has_replicas 3 && : >made
+		frames "Z2,$chunks" bc bc bc "m$chunks" "z2,$chunks" c
+	} >packets &
+	replies --gdb end
+	[ -e made ] || fail "there were no checkpoints"
+	same "$(echo "$out" | grep -o watch: | wc -l)" 3
+	has "$(echo "$out" | sed 's/ 0*150* / 21 /')" " 21 OK T0bthread:p2.7; "
+	! running debuggee || fail "a replica is left"
+}
+
+# It has more than a quarter of the memory, and too much to be compared around a call.
+large_program() {
+	local pointer mib
+	mib=$(awk '/MemTotal/ { print int($2 / 3900) }' /proc/meminfo)
+	debuggee 139 debuggee crash 24000000 "$mib"
+	pointer=$(printf %x,%x $((0x$state + 2 * word)) $word)
+	mkfifo packets
+	{
+		until grep -qs 'stands at' stderr; do sleep 1; done
+		sleep 3
+		! has_replicas 2 || : >made
+		frames "Z2,$pointer" bc
+	} >packets &
+	replies --gdb end
+	[ ! -e made ] || fail "a checkpoint was made"
+	same "$out" "OK T05thread:p2.3;watch:${pointer%,*}; "
+}
+
 socket() {
 	debuggee 139 debuggee crash
 	refused "it exists" replay file --serve file
@@ -191,6 +236,6 @@ divergence() {
 set -- walks back_to_the_write ends
 if [ "$DETPMU_MACHINE" = intel ] || [ "${DETPMU_SOAK-}" = 1 ]; then
 	set -- "$@" any_process one_thread_alone writes_are_dropped bad_packets interrupted socket \
-		shared_files_are_written_once divergence
+		checkpoints large_program shared_files_are_written_once divergence
 fi
 run_tests "$@"

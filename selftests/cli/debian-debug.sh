@@ -90,6 +90,18 @@ forwards_and_backwards() {
 	same "$(grep -c 'visit [0-9]0$' stdout)" 3
 }
 
+# gdb steps the preempted thread over the breakpoint first, but the other one gets there before.
+# shellcheck disable=SC2016
+breakpoint_at_a_switch() {
+	debugs
+	run 0 detpmu run --policy round-robin --quantum 20001 -o file -- race 2 20000
+	run 0 detpmu show --json file
+	field "$(grep '"thread":4.*preempted' stdout | sed -n 2p)" switch
+	session "$value" 'break *$pc' continue thread delete 'thread 3' 'set $before = $pc' stepi \
+		thread 'print $pc != $before' reverse-stepi 'print $pc == $before'
+	has "$out" "is 2 (Thread 2.3)" "is 3 (Thread 2.4)" '$1 = 1' '$2 = 1'
+}
+
 # Python has a large heap and many libraries, and nobody here has written it.
 # shellcheck disable=SC2016
 in_python() {
@@ -124,5 +136,5 @@ goes_on_under_gdb() {
 # gdb is slow to start in a guest.
 set -- stacks back_from_a_crash
 [ "${DETPMU_SOAK-}" != 1 ] || set -- "$@" at_a_switch goes_on_under_gdb \
-	forwards_and_backwards in_python
+	forwards_and_backwards breakpoint_at_a_switch in_python
 run_tests "$@"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * debuggee MODE [SPINS]: programs to debug. Each first spins so many times, in several threads.
+ * debuggee MODE [SPINS [MIB]]: programs to debug. Each first fills so much memory, and spins so
+ * many times in several threads.
  *
  * crash: one thread clears a pointer, and a later one follows it.
  * abort, term: the same, but that one calls abort(), or raises SIGTERM.
@@ -31,6 +32,7 @@
 static struct {
 	unsigned long visits, handled;
 	long *target;
+	unsigned long chunks;
 	char received[8];
 	double sum;
 	char blocks[2][700];
@@ -107,6 +109,7 @@ static void *spin(void *number)
 {
 	(void)number;
 	for (unsigned long done = 0; done < spins / WORKERS; done += SPIN_CHUNK) {
+		__atomic_add_fetch(&state.chunks, 1, __ATOMIC_RELAXED);
 		for (register unsigned long i = 0; i < SPIN_CHUNK; i++)
 			__asm__ volatile("");
 		pthread_mutex_lock(&lock);
@@ -160,6 +163,9 @@ int main(int argc, char **argv)
 	state.target = &answer;
 	dprintf(STDOUT_FILENO, "addresses %p %p %zu\n", (char *)visit + LOCAL_ENTRY, &state,
 		sizeof(state));
+	if (argc > 3 && mmap(NULL, strtoul(argv[3], NULL, 10) << 20, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
+		return EXIT_FAILURE;
 	if (spins)
 		run_threads(spin, WORKERS);
 

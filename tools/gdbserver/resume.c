@@ -120,7 +120,8 @@ static void describe(struct packet *reply, const struct order *order)
 	}
 	if (now->event == EVENT_SIGNAL || now->event == EVENT_INTERRUPTED)
 		signal = now->event == EVENT_SIGNAL ? now->number : SIGINT;
-	stop(reply, gdb_signal(signal), now->thread);
+	stop(reply, now->event == EVENT_DEFERRED ? GDB_SIGWAITING : gdb_signal(signal),
+	     now->thread);
 
 	if (now->event == EVENT_BREAKPOINT) {
 		packet_printf(reply, "swbreak:;");
@@ -171,22 +172,10 @@ int resume_why(const char *text, struct packet *reply)
  * first they would pass it unseen. So the thread gets a signal that gdb ignores, after which gdb
  * puts the breakpoint back, and lets all run until the thread is there again.
  */
-static bool must_wait(const struct order *order)
-{
-	const struct report *now = timeline_now();
-
-	return order->steps && order->alone && !only_reports &&
-	       !timeline_replica()->mailbox->report.is_diverted &&
-	       (now->at.is_switch || now->at.thread != order->thread);
-}
-
 static int forward(struct order order, bool has_signal, struct packet *reply)
 {
 	order.kind = ORDER_FORWARD;
-	if (!has_signal && must_wait(&order)) {
-		stop(reply, GDB_SIGWAITING, order.thread);
-		return 0;
-	}
+	order.may_defer = order.steps && order.alone && !has_signal;
 	return move(&order, reply);
 }
 

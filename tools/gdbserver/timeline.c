@@ -150,9 +150,14 @@ static const char *forward(const struct order *order)
 }
 
 /* Find the last hit before @limit, which is where the history begins. */
-static const char *scan(struct moment limit)
+static const char *scan(const struct order *move, struct moment limit)
 {
-	struct order order = { .kind = ORDER_SCAN, .budget = FIRST_BUDGET };
+	struct order order = {
+		.kind = ORDER_SCAN,
+		.thread = move->thread,
+		.alone = move->alone,
+		.budget = FIRST_BUDGET,
+	};
 	static const struct order once = { .kind = ORDER_BACKWARD, .once = true };
 	struct report found = { .from = limit };
 	const char *trouble;
@@ -207,7 +212,7 @@ static const char *backward(const struct order *order)
 		else if (order->steps)
 			trouble = seek(report.elsewhere, true);
 		else
-			return scan(report.elsewhere);
+			return scan(order, report.elsewhere);
 	}
 	return trouble;
 }

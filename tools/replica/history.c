@@ -87,6 +87,7 @@ static const struct roster *store_roster(void)
 		roster->at[roster->count++] = (struct thread_view){
 			.id = id,
 			.call = info->standing == DETPMU_WAITING ? info->call : NULL,
+			.is_in_call = moments_left_in_call(id),
 			.left = moments_left(id),
 			.regs = thread_state(id)->regs,
 			.vectors = vectors,
@@ -202,6 +203,7 @@ struct thread_view history_thread(size_t index, size_t nth)
 	if (view.id == entry->seen.at.thread) {
 		view.regs = entry->seen.regs;
 		view.vectors = entry->vectors;
+		view.is_in_call = entry->seen.is_in_call;
 	}
 	return view;
 }

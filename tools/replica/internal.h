@@ -86,6 +86,7 @@ struct sighting {
 	int signal;			/* that gdb may want to know of */
 	bool has_faulted;
 	bool is_fatal;			/* that signal is not for a handler */
+	bool is_in_call;		/* its turn has ended there */
 	bool is_first;			/* of the inferior's */
 	struct range access;		/* of its instruction, if that has been decoded */
 };
@@ -102,6 +103,7 @@ bool moments_need_step(uint32_t thread);
 bool moments_can_find(const struct moment *moment);
 /* Its last switch, or no moment. */
 struct moment moments_left(uint32_t thread);
+bool moments_left_in_call(uint32_t thread);
 /* Whether @moment is sure to be still to come. */
 bool moments_is_ahead(const struct moment *moment);
 
@@ -110,6 +112,7 @@ bool moments_is_ahead(const struct moment *moment);
 struct thread_view {
 	uint32_t id;
 	const char *call;		/* that it waits in, or NULL */
+	bool is_in_call;		/* so that it may not come to its PC again */
 	struct moment left;
 	struct detpmu_regs regs;
 	const struct detpmu_vectors *vectors;
@@ -211,13 +214,16 @@ extern size_t cursor;
 enum event_kind rewind_judge(const struct order *order, const struct sighting *seen, int hit,
 			     struct report *report);
 bool rewind_is_at_breakpoint(const struct sighting *seen);
+/* Whether @thread stands before an instruction, but is not the next to run. */
+bool rewind_must_wait(uint32_t thread);
+bool rewind_is_heeded(const struct order *order, const struct sighting *seen);
 void rewind_begin_step(const struct order *order);
 enum event_kind rewind_forward(const struct order *order, struct report *report);
 enum event_kind rewind_backward(const struct order *order, struct report *report);
 bool rewind_seek(const struct order *order);
 
 /* scan.c. @seen is NULL before the beginning. */
-void scan_begin(const struct sighting *seen, struct report *report);
+void scan_begin(const struct order *order, const struct sighting *seen, struct report *report);
 void scan_see(const struct order *order, const struct sighting *seen, int hit, bool has_arrived,
 	      struct report *report);
 /* The ticks up to which it is skipping, or zero. */

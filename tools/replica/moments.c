@@ -9,7 +9,7 @@ struct mark {
 	struct moment last, left;
 	uint64_t module_since;
 	bool ran_free;		/* since the last */
-	bool is_pinned;
+	bool is_pinned, left_in_call;
 	int fault;		/* the signal of the last, if that was one */
 };
 
@@ -98,7 +98,9 @@ void moments_see_switch(const struct detpmu_switch *change, struct sighting *see
 	if (thread_handle(change->thread))
 		seen->regs = thread_state(change->thread)->regs;
 	name(change->thread, seen, change->reason == DETPMU_PREEMPTED, change->since);
+	seen->is_in_call = change->reason != DETPMU_PREEMPTED && change->reason != DETPMU_EXECUTED;
 	mark_of(change->thread)->left = seen->at;
+	mark_of(change->thread)->left_in_call = seen->is_in_call;
 	in_turn = 0;
 }
 
@@ -128,6 +130,11 @@ bool moments_can_find(const struct moment *moment)
 struct moment moments_left(uint32_t thread)
 {
 	return mark_of(thread)->left;
+}
+
+bool moments_left_in_call(uint32_t thread)
+{
+	return mark_of(thread)->left_in_call;
 }
 
 bool moments_is_ahead(const struct moment *moment)

@@ -35,7 +35,6 @@ static void fill_report(enum event_kind event)
 	report->focus = inferior_focus();
 	report->tid = inferior_tid();
 	report->is_copy = copy_has_run();
-	report->is_diverted = history_count() && copy_diverted_thread(cursor);
 	report->signal = history_count() ? history_at(cursor)->signal : 0;
 	if (!history_count())
 		report->thread = 0;
@@ -61,6 +60,10 @@ static enum event_kind begin_move(struct report *report)
 	rewind_begin_step(&order);
 	if (order.kind == ORDER_BACKWARD)
 		return rewind_backward(&order, report);
+	if (order.may_defer && rewind_must_wait(order.thread)) {
+		report->thread = order.thread;
+		return EVENT_DEFERRED;
+	}
 	event = rewind_forward(&order, report);
 	traps_begin_watching();
 	return event ?: final_event;
@@ -77,7 +80,7 @@ static enum event_kind begin_journey(struct report *report)
 		return EVENT_PASSED;
 	places_aim();
 	if (order.kind == ORDER_SCAN)
-		scan_begin(last_seen.thread && !present.is_first ? &present : NULL, report);
+		scan_begin(&order, last_seen.thread && !present.is_first ? &present : NULL, report);
 	if (order.kind == ORDER_SCAN && present.is_first)
 		scan_see(&order, &present, -1, false, report);
 	return EVENT_NONE;
@@ -112,7 +115,7 @@ static void pause_for(enum event_kind event)
 {
 	if (present.at.thread)
 		moments_pin(present.at.thread);
-	if (is_inferiors(&present.at) && event != EVENT_RETRY)
+	if (is_inferiors(&present.at) && event != EVENT_RETRY && event != EVENT_FAILED)
 		history_keep(&present);
 	cursor = history_count() ? history_count() - 1 : 0;
 	if (common->furthest <= present.at.ticks)
@@ -129,7 +132,7 @@ void orders_begin(void)
 {
 	order = mailbox->order;
 	if (order.kind == ORDER_SCAN)
-		scan_begin(NULL, &mailbox->report);
+		scan_begin(&order, NULL, &mailbox->report);
 }
 
 static enum event_kind judge(int hit, bool is_clean)

@@ -18,13 +18,22 @@ void rewind_begin_step(const struct order *order)
 	step_count = at->thread == order->thread ? at->count : view.left.count;
 }
 
+bool rewind_must_wait(uint32_t thread)
+{
+	const struct moment *at = &history_at(cursor)->at;
+	struct thread_view view;
+
+	return (at->is_switch || at->thread != thread) &&
+	       history_find_thread(cursor, thread, &view) && !view.is_in_call;
+}
+
 static bool has_stepped(const struct order *order, const struct sighting *seen)
 {
 	return order->steps && seen->at.thread == order->thread && seen->regs.pc &&
 	       (seen->at.count != step_count || memcmp(&seen->regs, &step_regs, sizeof(step_regs)));
 }
 
-static bool is_heeded(const struct order *order, const struct sighting *seen)
+bool rewind_is_heeded(const struct order *order, const struct sighting *seen)
 {
 	return !order->alone || seen->at.thread == order->thread;
 }
@@ -40,21 +49,22 @@ static bool stops_for_signal(const struct order *order, const struct sighting *s
 {
 	if (!seen->signal || (common->passed_signals >> (seen->signal - 1) & 1))
 		return false;
-	return seen->has_faulted || seen->is_fatal || (!order->steps && is_heeded(order, seen));
+	return seen->has_faulted || seen->is_fatal ||
+	       (!order->steps && rewind_is_heeded(order, seen));
 }
 
 enum event_kind rewind_judge(const struct order *order, const struct sighting *seen, int hit,
 			     struct report *report)
 {
 	report->number = hit;
-	if (hit >= 0 && is_heeded(order, seen))
+	if (hit >= 0 && rewind_is_heeded(order, seen))
 		return EVENT_WATCHPOINT;
 	report->number = seen->signal;
 	if (stops_for_signal(order, seen))
 		return EVENT_SIGNAL;
 	if (has_stepped(order, seen))
 		return EVENT_DONE;
-	if (!is_heeded(order, seen))
+	if (!rewind_is_heeded(order, seen))
 		return EVENT_NONE;
 	if (order->alone && !seen->regs.pc)
 		return EVENT_THREAD_GONE;
@@ -81,13 +91,14 @@ static enum event_kind judge_backward(const struct order *order, size_t index,
 
 	report->number = index > history_first_whole() ? traps_find_past_hit(index - 1) : -1;
 	report->thread = after->at.thread;
-	if (order->once || (report->number >= 0 && is_heeded(order, after)))
+	if (order->once || (report->number >= 0 && rewind_is_heeded(order, after)))
 		return EVENT_WATCHPOINT;
 	report->thread = seen->at.thread;
 	if (!seen->at.is_switch && has_stepped(order, seen))
 		return EVENT_DONE;
-	return is_heeded(order, seen) && rewind_is_at_breakpoint(seen) ? EVENT_BREAKPOINT :
-									 EVENT_NONE;
+	if (rewind_is_heeded(order, seen) && rewind_is_at_breakpoint(seen))
+		return EVENT_BREAKPOINT;
+	return EVENT_NONE;
 }
 
 /* The history has nothing from @index on. Says where to look next. */

@@ -21,18 +21,21 @@ static void look_from(const struct sighting *seen, struct report *report)
 	traps_begin_watching();
 }
 
-static void note_hit(const struct sighting *seen, int hit, struct report *report)
+static void note_hit(const struct order *order, const struct sighting *seen, int hit,
+		     struct report *report)
 {
+	if (!rewind_is_heeded(order, seen))
+		return;
 	report->elsewhere = seen->at;
 	report->number = hit;
 	moments_pin(seen->at.thread);
 }
 
-void scan_begin(const struct sighting *seen, struct report *report)
+void scan_begin(const struct order *order, const struct sighting *seen, struct report *report)
 {
 	look_from(seen, report);
 	if (seen && inferior_has(seen->at.thread) && rewind_is_at_breakpoint(seen))
-		note_hit(seen, -1, report);
+		note_hit(order, seen, -1, report);
 }
 
 static void consider_skipping(const struct order *order, uint64_t now)
@@ -54,15 +57,15 @@ void scan_see(const struct order *order, const struct sighting *seen, int hit, b
 		if (has_arrived)
 			look_from(seen, report);
 		else if (seen->at.ticks >= resumes_at && moments_can_find(&seen->at))
-			scan_begin(seen, report);
+			scan_begin(order, seen, report);
 		return;
 	}
 	if (hit >= 0)
-		note_hit(seen, hit, report);
+		note_hit(order, seen, hit, report);
 	if (has_arrived || !inferior_has(seen->at.thread))
 		return;
 	if (rewind_is_at_breakpoint(seen))
-		note_hit(seen, -1, report);
+		note_hit(order, seen, -1, report);
 	if (!seen->at.is_switch)
 		consider_skipping(order, seen->at.ticks);
 }

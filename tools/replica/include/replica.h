@@ -98,6 +98,7 @@ struct order {
 	uint32_t thread;	/* the one that gdb has named */
 	bool steps;		/* until that has done or undone one instruction */
 	bool alone;		/* the other threads hit nothing */
+	bool may_defer;		/* FORWARD: see EVENT_DEFERRED */
 	bool once;		/* BACKWARD: to the moment before, whichever that is */
 	struct place place;
 	bool needs_past;	/* SEEK: the history is to have the moment before */
@@ -113,6 +114,7 @@ enum event_kind {
 	EVENT_WATCHPOINT,
 	EVENT_SIGNAL,
 	EVENT_INTERRUPTED,
+	EVENT_DEFERRED,		/* others come before its step, so nothing has moved */
 	EVENT_EXEC,
 	EVENT_EXITED,		/* the process */
 	EVENT_THREAD_GONE,	/* the one that was to run alone */
@@ -132,7 +134,6 @@ struct report {
 	uint32_t thread;	/* to be selected: a live one of the process; or zero */
 	pid_t tid;		/* of one such, as we see it */
 	bool is_copy;		/* gdb has made it run what the recording never did */
-	bool is_diverted;	/* or is about to */
 	int signal;		/* that is due at the moment */
 	int number;		/* the signal, the index of the watchpoint, or a wait status */
 	/* If there is one: where the event is, beyond its history; or where that begins. */
