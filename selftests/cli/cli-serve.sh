@@ -72,6 +72,8 @@ back_to_the_write() {
 	same "$out" "T0bthread:p2.4; OK T05thread:p2.3;watch:${pointer%,*}; OK $(
 		)T05thread:p2.2;replaylog:begin; T0bthread:p2.4; X0b;process:2 "
 	same "$(grep -c addresses stderr)" 1
+	serve 3:5 bc
+	same "$out" "T05thread:p2.2;replaylog:begin; "
 }
 
 ends() {

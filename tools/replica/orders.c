@@ -6,8 +6,8 @@
 
 static struct order order;
 static struct sighting present;
-static struct moment last_seen, last_switch;	/* of the inferior's */
-static uint32_t last_space;
+static struct moment last_switch;		/* while the inferior was there */
+static uint32_t last_space;			/* at its last moment, or zero */
 static enum event_kind final_event;		/* once the run is over */
 
 /* Of the last run. */
@@ -80,7 +80,7 @@ static enum event_kind begin_journey(struct report *report)
 		return EVENT_PASSED;
 	places_aim();
 	if (order.kind == ORDER_SCAN)
-		scan_begin(&order, last_seen.thread && !present.is_first ? &present : NULL, report);
+		scan_begin(&order, last_space && !present.is_first ? &present : NULL, report);
 	if (order.kind == ORDER_SCAN && present.is_first)
 		scan_see(&order, &present, -1, false, report);
 	return EVENT_NONE;
@@ -155,6 +155,19 @@ static enum event_kind judge(int hit, bool is_clean)
 	return event;
 }
 
+static uint32_t wanted_thread(void)
+{
+	return order.place.moment.thread ?: DETPMU_FIRST_THREAD;
+}
+
+/* With no focus yet, the inferior comes into view only when the wanted thread is made. */
+static bool is_first(void)
+{
+	if (last_space)
+		return last_space != inferior_focus().space;
+	return common->focus.process || inferior_focus().process == wanted_thread();
+}
+
 /* @flags are of the thread's state, and @access is of the instruction that it has stepped. */
 static void on_moment(uint32_t flags, struct range access)
 {
@@ -162,9 +175,8 @@ static void on_moment(uint32_t flags, struct range access)
 	int hit = -1;
 
 	if (is_inferiors(&present.at)) {
-		present.is_first = !last_seen.thread || last_space != inferior_focus().space;
+		present.is_first = is_first();
 		last_space = inferior_focus().space;
-		last_seen = present.at;
 		history_see(&present);
 		if (heeds_traps())
 			hit = traps_find_hit(flags, present.signal ? (struct range){ 0 } : access);
@@ -277,11 +289,6 @@ static void plan(const struct sched_stop *stop, struct sched_resume *resume)
 		traps_forget_maps();
 }
 
-static uint32_t wanted_thread(void)
-{
-	return order.place.moment.thread ?: DETPMU_FIRST_THREAD;
-}
-
 void orders_resume(void *data, const struct sched_stop *stop, struct sched_resume *resume)
 {
 	const struct detpmu_state *state = thread_state(stop->thread);
@@ -318,7 +325,6 @@ static void follow_exec(uint32_t thread)
 	inferior_update(thread, thread);
 	present.is_first = true;
 	last_space = common->focus.space;
-	last_seen = present.at;
 	pause_for(EVENT_EXEC);
 }
 
