@@ -198,7 +198,7 @@ large_program() {
 	} >packets &
 	replies --gdb end
 	[ ! -e made ] || fail "a checkpoint was made"
-	same "$out" "OK T05thread:p2.3;watch:${pointer%,*}; "
+	same "$out" "OK T05thread:p2.6;watch:${pointer%,*}; "
 }
 
 socket() {
