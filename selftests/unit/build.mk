@@ -6,7 +6,7 @@ UNIT_schedule := $(wildcard schedlib/format/*.c) selftests/cli/round-trip.c \
 		 selftests/fuzz/schedule.c
 UNIT_options := $(addprefix tools/,cmd/options.c control/session.c output/report.c \
 		schedule/world.c util/outfile.c util/path.c util/signals.c)
-UNIT_policies := schedlib/engine/policies.c schedlib/core/run.c
+UNIT_policies := schedlib/engine/policies.c schedlib/core/draw.c
 UNIT_containers := $(addprefix tools/explore/,plan.c table.c)
 UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
 UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c) \
