@@ -208,6 +208,15 @@ int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **chi
 	return 0;
 }
 
+int detpmu_thread_of_state(const struct detpmu_state *state, struct detpmu_thread **thread)
+{
+	*thread = malloc(sizeof(**thread));
+	if (!*thread)
+		return -ENOMEM;
+	**thread = (struct detpmu_thread){ .fd = -1, .child_fd = -1, .state = state };
+	return 0;
+}
+
 int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_regs *regs)
 {
 	struct detpmu_set_regs request = { .size = sizeof(request), .regs = *regs };

@@ -311,6 +311,8 @@ void detpmu_thread_forked(struct detpmu_thread *t, struct task_struct *task)
 		return;
 	t->park.spare = NULL;
 	t->call.cloning = true;
+	if (t->call.phase == DETPMU_CALL_DETOUR)
+		child->call.digest = t->call.digest;
 	bind(child, task);
 	detpmu_link(child);
 

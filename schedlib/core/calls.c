@@ -9,13 +9,9 @@
 /* The size of the kernel's signal mask. */
 #define MASK_SIZE	8
 
-static bool returns_from_signal(long nr)
+static void spare_call(struct detpmu_exits *exits, long nr)
 {
-#ifdef SYS_sigreturn
-	if (nr == SYS_sigreturn)
-		return true;
-#endif
-	return nr == SYS_rt_sigreturn;
+	exits->calls[nr / 32] &= ~(1U << (nr % 32));
 }
 
 void sched_choose_call(struct detpmu_sched *sched, long nr)
@@ -33,8 +29,12 @@ static void catch_chosen(struct detpmu_sched *sched)
 	struct detpmu_exits exits = sched->exits;
 	int err;
 
-	for (long nr = 0; sched->intercepts && nr < DETPMU_MAX_CALLS; nr++)
-		exits.calls[nr / 32] |= (uint32_t)!returns_from_signal(nr) << (nr % 32);
+	for (size_t i = 0; i < ARRAY_SIZE(exits.calls); i++)
+		exits.calls[i] |= sched->intercepts ? ~0U : sched->watched ? sched->watched[i] : 0;
+	spare_call(&exits, SYS_rt_sigreturn);
+#ifdef SYS_sigreturn
+	spare_call(&exits, SYS_sigreturn);
+#endif
 	err = detpmu_session_set_exits(sched->config.session, &exits);
 	if (err)
 		sched_fail(sched, "catch a system call", err);
@@ -48,7 +48,7 @@ void sched_catch(struct detpmu_sched *sched, long nr)
 
 void sched_stop_catching(struct detpmu_sched *sched, long nr)
 {
-	sched->exits.calls[nr / 32] &= ~(1U << (nr % 32));
+	spare_call(&sched->exits, nr);
 	catch_chosen(sched);
 }
 
@@ -64,6 +64,12 @@ void sched_intercept_calls(struct detpmu_sched *sched)
 	if (sched->intercepts)
 		return;
 	sched->intercepts = true;
+	catch_chosen(sched);
+}
+
+void sched_watch_calls(struct detpmu_sched *sched, const uint32_t *calls)
+{
+	sched->watched = calls;
 	catch_chosen(sched);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 
 #include "state.h"
 
@@ -127,17 +128,23 @@ struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *han
 	return thread;
 }
 
+bool sched_copy_space(struct thread *thread, const struct space *model)
+{
+	struct space *space = make_space(thread->sched, model);
+
+	if (!space)
+		return false;
+	leave_space(thread->process->space);
+	thread->process->space = space;
+	thread->info.space = space->id;
+	return true;
+}
+
 /* After an exec. */
 void sched_new_space(struct thread *thread)
 {
-	struct space *space = make_space(thread->sched, NULL);
-
-	if (!space)
-		return;
-	leave_space(thread->process->space);
-	thread->process->space = space;
+	sched_copy_space(thread, NULL);
 	thread->process->threaded = false;
-	thread->info.space = space->id;
 }
 
 static void leave_process(struct thread *thread)
@@ -146,6 +153,8 @@ static void leave_process(struct thread *thread)
 	struct process *process = thread->process;
 
 	thread->process = NULL;
+	sched->may_have_core |= thread->state->reason == DETPMU_EXIT_EXITED &&
+				WIFSIGNALED(thread->state->u.exited.status);
 	if (--process->threads)
 		return;
 	if (process == sched->root) {

@@ -30,6 +30,8 @@ struct turn_ctx {
 /* turn.c */
 void sched_take_turn(struct thread *thread, struct detpmu_turn *turn);
 void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change);
+/* To the schedule that is being written, and to the policy. */
+void sched_announce_switch(struct detpmu_sched *sched, const struct detpmu_switch *change);
 void sched_end_turn(struct turn_ctx *ctx, uint32_t reason, const char *note);
 void sched_revise(struct turn_ctx *ctx, uint32_t incident);
 
@@ -61,6 +63,23 @@ int sched_interrupt(struct turn_ctx *ctx);
 uint64_t sched_turn_end(const struct turn_ctx *ctx);
 uint64_t sched_halt_count(const struct thread *thread);
 
+/* sched.c: give back what the run holds, whose threads have been released. */
+void sched_free(struct detpmu_sched *sched);
+
+/* snapshot.c. All but the first are for a run that has sched->snapshot. */
+/* Returns true if the run has started from its snapshot, or has ended in trying to. */
+bool sched_snapshot_begin(struct detpmu_sched *sched);
+/* For struct isolation. */
+int sched_snapshot_requests(const struct detpmu_sched *sched);
+/* Whether the run is still in the set-up, at whose end the snapshot is to be taken. */
+bool sched_snapshot_is_logging(const struct detpmu_sched *sched);
+/* Before the first turn: tell the policy of the set-up. */
+void sched_snapshot_play(struct detpmu_sched *sched);
+/* At each SYSCALL stop. Returns false if the call is not to be handled now. */
+bool sched_snapshot_on_call(struct turn_ctx *ctx, const struct call *call);
+/* At the close, with the threads killed. */
+void sched_snapshot_end(struct detpmu_sched *sched);
+
 /* start.c */
 void sched_start(struct detpmu_sched *sched);
 
@@ -79,7 +98,7 @@ bool sched_awaits_signal(const struct detpmu_sched *sched);
 /* inherited.c */
 /* In the child, before its exec: namespaces, address layout, limits. Returns as a prepare(). */
 int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
-		      void (*warn)(const char *text));
+		      void (*warn)(const char *text), int requests);
 
 /* idle.c */
 bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit);

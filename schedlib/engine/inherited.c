@@ -102,11 +102,12 @@ static void isolate(const struct detpmu_setting *setting, const struct isolation
 }
 
 int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbox *sandbox,
-		      void (*warn)(const char *text))
+		      void (*warn)(const char *text), int requests)
 {
 	struct isolation isolation = {
 		.warn = warn,
 		.proc_advice = "it will not find itself there by pid",
+		.requests = requests,
 	};
 	sigset_t signals;
 	int error = 0;

@@ -21,7 +21,7 @@ static bool is_valid(const struct detpmu_sched_config *config)
 	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
 	    (config->flags & ~flags) || !config->session)
 		return false;
-	if (config->size >= sizeof(*config) &&
+	if (config->size >= offsetof(struct detpmu_sched_config, snapshot) &&
 	    ((config->inputs && !config->inputs->next) ||
 	     (config->record_inputs && !config->record_inputs->add)))
 		return false;
@@ -150,6 +150,8 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 
 	if (sched->outcome)
 		return sched->outcome;
+	if (sched->snapshot)
+		sched_snapshot_play(sched);
 	while (!sched_is_over(sched) && sched->alive) {
 		struct detpmu_turn turn = { .until = DETPMU_FOREVER };
 		struct thread *thread;
@@ -202,6 +204,8 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	/* All at once, so that none runs on because another has gone. */
 	for (size_t i = 0; i < sched->threads.count; i++)
 		sched_kill(sched->threads.at[i]);
+	if (sched->snapshot)
+		sched_snapshot_end(sched);
 	for (size_t i = 0; i < sched->threads.count; i++)
 		sched_release(sched->threads.at[i]);
 	if (sched->child > 0) {
@@ -212,7 +216,12 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	}
 	sched->exits = (struct detpmu_exits){ .size = sizeof(sched->exits) };
 	detpmu_session_set_exits(sched->config.session, &sched->exits);
+	setrlimit(RLIMIT_NOFILE, &sched->files);
+	sched_free(sched);
+}
 
+void sched_free(struct detpmu_sched *sched)
+{
 	sched_files_close(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);
@@ -220,7 +229,6 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	sched_inputs_close(sched);
 	close(sched->loopback.echo - 1);
 	sched_leave_cpu(sched);
-	setrlimit(RLIMIT_NOFILE, &sched->files);
 	close(sched->epoll);
 	close(sched->halt_fd);
 	list_for_each(thread, &sched->threads)

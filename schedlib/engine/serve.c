@@ -193,8 +193,11 @@ void sched_on_syscall(struct turn_ctx *ctx)
 		return;
 	}
 	thread->in_call = true;
-	if (sched->intercepts && !sched_is_chosen(sched, call.nr)) {
-		sched_generated_call(thread, &call);
+	if (sched->snapshot && !sched_snapshot_on_call(ctx, &call))
+		return;
+	if (!sched_is_chosen(sched, call.nr)) {
+		if (sched->intercepts)
+			sched_generated_call(thread, &call);
 		return;
 	}
 	sched_read_call(thread);

@@ -36,7 +36,8 @@ static int prepare(void *data)
 	if (sched->config.prepare)
 		sched->config.prepare();
 	sched_descriptors_prepare(sched);
-	err = sched_pin_process(&sched->setting, sched->config.sandbox, sched->config.warn);
+	err = sched_pin_process(&sched->setting, sched->config.sandbox, sched->config.warn,
+				sched->snapshot ? sched_snapshot_requests(sched) : 0);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
 		if (sched->setting.stdio[fd] == DETPMU_STDIO_CLOSED)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -133,6 +134,11 @@ void sched_start(struct detpmu_sched *sched)
 		return;
 
 	sched_take_cpu(sched);
+	if (sched->config.snapshot && sched_snapshot_begin(sched)) {
+		setrlimit(RLIMIT_NOFILE, &files);
+		begin_schedule(sched);
+		return;
+	}
 	thread = launch(sched);
 	if (!thread)
 		return;

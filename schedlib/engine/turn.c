@@ -12,8 +12,6 @@
 void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *change)
 {
 	struct detpmu_sched *sched = thread->sched;
-	const struct detpmu_policy *policy = sched->config.policy;
-	int err;
 
 	if (sched->outcome)
 		return;
@@ -39,7 +37,14 @@ void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *
 	sched->summary.by_reason[reason]++;
 	if (reason != DETPMU_YIELDED)
 		sched->spins = 0;
-	err = sched->config.record ? detpmu_writer_add(sched->config.record, change) : 0;
+	sched_announce_switch(sched, change);
+}
+
+void sched_announce_switch(struct detpmu_sched *sched, const struct detpmu_switch *change)
+{
+	const struct detpmu_policy *policy = sched->config.policy;
+	int err = sched->config.record ? detpmu_writer_add(sched->config.record, change) : 0;
+
 	if (err)
 		sched_fail(sched, "write the schedule", err);
 	else if (policy->switched)
@@ -252,7 +257,7 @@ void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
 	struct turn_ctx ctx = {
 		.thread = thread,
 		.turn = turn,
-		.first_count = thread->info.count,
+		.first_count = thread->info.count - thread->head_start,
 		.target = DETPMU_FOREVER,
 		.nudged_at = DETPMU_FOREVER,
 	};
@@ -262,6 +267,7 @@ void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
 	sched->current = thread;
 	sched->company = false;
 	thread->woken = false;
+	thread->head_start = 0;
 	sched_pin_turn(thread);
 	if (woken && thread->action == CALL_WAITS)
 		sched_on_woken(&ctx);

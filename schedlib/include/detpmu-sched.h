@@ -119,6 +119,29 @@ const char *detpmu_journal_obstacle(const struct detpmu_journal *journal);
 /* Takes NULL. */
 void detpmu_journal_close(struct detpmu_journal *journal);
 
+/*
+ * A copy of the program at the end of its set-up, from which later runs start. The first run takes
+ * it, before its first clone or at the last earlier point that can be rebuilt. A policy's hooks are
+ * called for the set-up all the same; in those calls a thread's handle has only its state.
+ *
+ * Give it to every run in one sandbox, with one session and setting. stdin has the same contents
+ * each time, and stdout and stderr are the same regular files, or /dev/null. A replay, and a run
+ * that stores inputs, start from the exec.
+ */
+struct detpmu_snapshot;
+
+struct detpmu_snapshot_info {
+	uint64_t ticks;		/* that lie before it; zero if runs start from the exec */
+	uint64_t runs;		/* that have started from it */
+	const char *obstacle;	/* why it is not at the first thread, or NULL */
+};
+
+int detpmu_snapshot_open(struct detpmu_snapshot **snapshot);
+/* Kept up to date, and good until the close. */
+const struct detpmu_snapshot_info *detpmu_snapshot_info(const struct detpmu_snapshot *snapshot);
+/* Between runs, and before the sandbox. After a fork, the child may only do this. Takes NULL. */
+void detpmu_snapshot_close(struct detpmu_snapshot *snapshot);
+
 /* Use @margin as given. */
 #define DETPMU_SCHED_MARGIN		(1U << 0)
 /* Give the program @stdio in place of the caller's descriptors. */
@@ -156,6 +179,7 @@ struct detpmu_sched_config {
 	struct detpmu_inputs *record_inputs;	/* optional: created; is added to and ended */
 	/* Optional. A replay leaves its recording where @thread stands. It may yet end well. */
 	void (*astray)(void *data, struct detpmu_sched *sched, uint32_t thread);
+	struct detpmu_snapshot *snapshot;	/* optional; see DETPMU_AGAIN */
 };
 
 /* How a run stands. */
@@ -172,10 +196,11 @@ enum detpmu_outcome {
 	DETPMU_FAILED,
 	DETPMU_CONFINED,	/* the sandbox kept it from something, or could not be entered */
 	DETPMU_STUCK,		/* see idle_limit_ns */
+	DETPMU_AGAIN,		/* the snapshot does not serve this run: make it anew, policy too */
 };
 
 /*
- * Start the program, and hold it at position 0. The caller and the program share
+ * Start the program, and hold it at position 0 or at its snapshot. The caller and the program share
  * one CPU until the close. Fails only for a bad configuration or for want of memory:
  * anything else is the run's outcome.
  */

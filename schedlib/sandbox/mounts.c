@@ -203,6 +203,7 @@ int sandbox_enter(struct detpmu_sandbox *sandbox)
 	if (!error && !sandbox_is_rebuilt(sandbox))
 		error = reset_files(sandbox);
 	sandbox->entered = !error;
+	sandbox->generation++;
 	if (!error && sandbox->network >= 0 && setns(sandbox->network, CLONE_NEWNET))
 		error = sandbox_fail(sandbox, "enter", "the network");
 	return error;

@@ -6,19 +6,23 @@
  *
  * Init sends the stand-in an errno value, zero once the program exists. If the
  * program ends before its descendants, init also sends its status and stays,
- * since its own exit would kill them.
+ * since its own exit would kill them. An init that takes requests sends no status, and the stand-in
+ * stays for as long as it does.
  *
  * All three share one address space until the program's exec, since a copy costs more than
  * most of a short run. The program takes over the caller's stack; the others have their own.
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -128,6 +132,54 @@ static _Noreturn void reap(pid_t program, int channel)
 	exit_like(status);
 }
 
+int sched_set_next_pid(int requests, pid_t pid)
+{
+	ssize_t length;
+	int error;
+
+	if (send(requests, &pid, sizeof(pid), MSG_NOSIGNAL) < 0)
+		return errno;
+	do
+		length = read(requests, &error, sizeof(error));
+	while (length < 0 && errno == EINTR);
+	return length == sizeof(error) ? error : ESRCH;
+}
+
+/* Only a process of the namespace can do this, and the program has given up the right. */
+static int set_last_pid(pid_t pid)
+{
+	static int fd = -1;
+	char text[16];
+	int length = snprintf(text, sizeof(text), "%d", pid);
+
+	if (fd < 0)
+		fd = open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
+	return fd < 0 || pwrite(fd, text, length, 0) < 0 ? errno : 0;
+}
+
+static _Noreturn void serve(pid_t program, int requests)
+{
+	struct pollfd fds[2] = { { .fd = requests, .events = POLLIN }, { .events = POLLIN } };
+	struct signalfd_siginfo info;
+	int status = 0, found, next;
+	sigset_t ended;
+	pid_t pid;
+
+	sigemptyset(&ended);
+	sigaddset(&ended, SIGCHLD);
+	fds[1].fd = signalfd(-1, &ended, SFD_CLOEXEC);
+	while (fds[1].fd >= 0 && poll(fds, 2, -1) > 0) {
+		if (fds[1].revents && read(fds[1].fd, &info, sizeof(info)) < 0)
+			break;
+		while ((pid = waitpid(-1, &found, __WALL | WNOHANG)) > 0)
+			status = pid == program ? found : status;
+		if (pid < 0 || (fds[0].revents && (!receive_int(requests, &next) ||
+						   !send_int(requests, set_last_pid(next - 1)))))
+			break;
+	}
+	exit_like(status);
+}
+
 /* In the program, or after a failure in the stand-in: return from sched_enter_namespaces(). */
 static int resume_caller(void *unused)
 {
@@ -139,7 +191,7 @@ static int init_main(void *unused)
 	const struct isolation *isolation = start.isolation;
 	int error = !start.own_users ? 0 :
 		    sched_map_identity(start.uid, start.gid, start.uid, start.gid);
-	int channel = start.channel[1];
+	int channel = start.channel[1], requests = isolation->requests - 1;
 	pid_t program = -1;
 
 	if (!error) {
@@ -152,6 +204,8 @@ static int init_main(void *unused)
 		/* A directory that is in use cannot be taken out of a private world. */
 		error = program < 0 || chdir("/") ? errno : 0;
 	}
+	if (!error && requests >= 0 && send_int(channel, 0))
+		serve(program, close_all_but(requests));
 	send_int(close_all_but(channel), error);
 	if (error)
 		_exit(STATUS_FAILED);

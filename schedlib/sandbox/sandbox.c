@@ -217,6 +217,7 @@ int detpmu_sandbox_hide(struct detpmu_sandbox *sandbox, const char *path)
 	if (count == MAX_HIDDEN)
 		return -E2BIG;
 	sandbox->hidden[count] = strdup(whole);
+	sandbox->generation++;
 	return sandbox->hidden[count] ? 0 : -ENOMEM;
 }
 

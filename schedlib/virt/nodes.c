@@ -52,6 +52,44 @@ struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode)
 	return node;
 }
 
+void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, uint64_t was_device,
+			uint64_t was_inode)
+{
+	struct node *node = find_or_add(pinned, &pinned->nodes, device, inode);
+	struct node *was = sched_node(pinned, was_device, was_inode);
+
+	if (node && node != was)
+		node->same = was;
+}
+
+struct copying {
+	struct pinned *pinned;
+	void **tree;
+};
+
+static void copy_node(const void *place, VISIT visit, void *data)
+{
+	const struct node *node = *(struct node *const *)place, *same = node->same;
+	const struct copying *to = data;
+	struct node *copy;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	copy = find_or_add(to->pinned, to->tree, node->device, node->inode);
+	if (!copy)
+		return;
+	*copy = *node;
+	copy->same = same ? find_or_add(to->pinned, to->tree, same->device, same->inode) : NULL;
+}
+
+void sched_nodes_copy(struct pinned *to, const struct pinned *from)
+{
+	twalk_r(from->nodes, copy_node, &(struct copying){ to, &to->nodes });
+	twalk_r(from->devices, copy_node, &(struct copying){ to, &to->devices });
+	to->nr_nodes = from->nr_nodes;
+	to->nr_devices = from->nr_devices;
+}
+
 uint32_t sched_node_number(struct pinned *pinned, struct node *node)
 {
 	if (!node->number)

@@ -36,6 +36,24 @@ void sched_pinned_close(struct pinned *pinned)
 	free(pinned);
 }
 
+void sched_pinned_copy(struct pinned *to, const struct pinned *from)
+{
+	to->started = from->started;
+	to->random = from->random;
+	to->spin_began = from->spin_began;
+	to->spin_last = from->spin_last;
+	to->spin_reads = from->spin_reads;
+	to->proc_device = from->proc_device;
+	to->sys_device = from->sys_device;
+	to->mount_namespace = from->mount_namespace;
+	to->cpuid_faults = from->cpuid_faults;
+	sched_nodes_copy(to, from);
+	list_for_each(site, &from->sites) {
+		if (!list_try_add(&to->sites, *site))
+			sched_end(to->sched, DETPMU_FAILED, "out of memory");
+	}
+}
+
 void sched_pinned_forget(struct process *process)
 {
 	sched_end_loading(process);

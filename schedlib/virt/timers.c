@@ -95,6 +95,27 @@ void sched_timers_free(struct process *process)
 	process->timers = NULL;
 }
 
+void sched_timers_copy(struct process *to, const struct process *from)
+{
+	if (!from->timers || !sched_timers_of(to))
+		return;
+	to->timers->spun_ns = from->timers->spun_ns;
+	for (const struct signal_timer *timer = first_timer(from); timer; timer = timer->next) {
+		struct signal_timer *next = first_timer(to), *copy = add_timer(to, timer->id);
+		const struct timer *running = &timer->countdown.timer;
+
+		if (!copy)
+			return;
+		*copy = *timer;
+		copy->next = next;
+		copy->process = to;
+		copy->countdown.timer.slot = 0;
+		if (running->slot)
+			sched_timer_start(to->sched, &copy->countdown.timer, running->deadline);
+		copy->countdown.timer.order = running->order;
+	}
+}
+
 void sched_pin_turn(struct thread *thread)
 {
 	struct signal_timer *timer = first_timer(sched_process(thread));

@@ -36,7 +36,14 @@ $(EXPLORE)/stripped: $(EXPLORE)/corpus/lost-update.o
 $(EXPLORE)/stripped-rebuilt: $(EXPLORE)/rebuilt/lost-update.c selftests/explore/corpus/corpus.h
 	$(CC) -O2 -s -pthread -iquote selftests/explore/corpus -o $@ $<
 
-$(EXPLORE)/replay-often: %: %.o $(LIBSCHED) $(LIBDETPMU)
+$(EXPLORE)/set-ups.o: OBJECT_FLAGS := -Wno-unused-parameter
+
+$(EXPLORE)/set-ups: %: %.o
+	$(LINK) -pthread -lm
+
+$(call stage,$(EXPLORE)/set-ups $(EXPLORE)/both-ways,$(LIBEXEC)/explore)
+
+$(EXPLORE)/replay-often $(EXPLORE)/both-ways: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) $(SCHED_LIBS)
 
 $(EXPLORE)/sanitized: %: %.o

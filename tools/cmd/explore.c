@@ -19,6 +19,7 @@ enum {
 	OPTION_COMPARE,
 	OPTION_EARLY,
 	OPTION_LIKE,
+	OPTION_NO_SNAPSHOT,
 };
 
 /* Job arrays count from 0 or from 1, and N stands for the same shard as 0. */
@@ -86,6 +87,8 @@ static void parse(int argc, char **argv, struct request *request)
 					    options_nanoseconds("--wake-early", optarg) : 0;
 		else if (option == OPTION_LIKE)
 			request->like = optarg;
+		else if (option == OPTION_NO_SNAPSHOT)
+			request->no_snapshot = true;
 		else
 			request->compare = true;
 	}
@@ -112,6 +115,7 @@ static const struct option own_options[] = {
 	{ "compare-output", no_argument, NULL, OPTION_COMPARE },
 	{ "wake-early", required_argument, NULL, OPTION_EARLY },
 	{ "like", required_argument, NULL, OPTION_LIKE },
+	{ "no-snapshot", no_argument, NULL, OPTION_NO_SNAPSHOT },
 	{ 0 },
 };
 
@@ -134,6 +138,7 @@ const struct command explore_command = {
 	"                      run's, and 500 million)\n"
 	"      --compare-output\n"
 	"                      a run fails if its stdout is not as in the first run\n"
+	"      --no-snapshot   start every run from the exec, not after the set-up\n"
 	"      --wake-early T  a sleep of up to T may end while others could still run\n"
 	"                      (default 1s; 0 for none)\n",
 	.options = own_options,

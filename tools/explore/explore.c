@@ -15,6 +15,7 @@ static void set_up(const struct request *request, const struct like *like, struc
 		.options = &request->options,
 		.limits = limits_at_first(request->budget, request->early_ns),
 		.tells_apart = like,
+		.snapshots = !request->no_snapshot,
 	};
 	scheduled_setting(&request->options, &subject->setting);
 	if (like && !request->options.cpus)

@@ -138,6 +138,8 @@ void result_json(const struct result *result)
 		put_coverage(result);
 	if (result->like)
 		result_like_json(result);
+	if (!subject->origin)
+		result_snapshot_json(result);
 	json_unsigned("executions", result->tally.executions + subject->runs);
 	json_unsigned("unrepeatable", result->unrepeatable);
 	json_unsigned("inexact", result->tally.losses.inexact);

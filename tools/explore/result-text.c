@@ -306,6 +306,7 @@ static void print_coverage(const struct result *result)
 
 void result_text(const struct result *result)
 {
+	result_snapshot_text(result);
 	if (result->shard->count > 1)
 		report_printf("The environment's hash is %s; all shards must show the same.\n",
 			      environment_hash(&result->search->subject->setting));

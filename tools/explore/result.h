@@ -76,4 +76,8 @@ void result_like_text(const struct result *result);
 void result_places_json(const struct result *result);
 void result_like_json(const struct result *result);
 
+/* Why runs start no later than they do: a line of text, and keys of the summary. */
+void result_snapshot_text(const struct result *result);
+void result_snapshot_json(const struct result *result);
+
 #endif /* EXPLORE_RESULT_H */

@@ -45,6 +45,9 @@ void subject_open(struct subject *subject)
 		    strerror(-error));
 	for (size_t i = 0; i < ARRAY_SIZE(subject->outputs); i++)
 		subject->outputs[i] = file_in_memory();
+	detpmu_snapshot_close(subject->snapshot);
+	if (subject->snapshots && detpmu_snapshot_open(&subject->snapshot))
+		die("out of memory");
 	detpmu_sandbox_close(subject->sandbox);
 	subject->sandbox = subject->origin ? replaying_world(options, &subject->origin->file) :
 					     world_open(options, &subject->setting);
@@ -74,6 +77,7 @@ void losses_add(struct losses *sum, const struct losses *part)
 
 void subject_close(struct subject *subject)
 {
+	detpmu_snapshot_close(subject->snapshot);
 	detpmu_sandbox_close(subject->sandbox);
 	margins_keep(subject->session);
 	detpmu_session_close(subject->session);
@@ -93,6 +97,7 @@ static void configure(const struct subject *subject, struct detpmu_sched_config 
 	scheduled_config(subject->options, subject->session, config);
 	config->flags |= DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS;
 	config->sandbox = subject->sandbox;
+	config->snapshot = subject->snapshot;
 	config->idle_limit_ns = subject->limits.idle_ns;
 	config->stdio[1] = subject->outputs[0];
 	config->stdio[2] = subject->outputs[1];
@@ -206,14 +211,16 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	quit_set_run(sched);
 	outcome = detpmu_sched_run(sched);
 	quit_set_run(NULL);
-	subject->runs++;
+	subject->runs += outcome != DETPMU_AGAIN;
 	subject->outcome = outcome;
 
 	summary = detpmu_sched_summary(sched);
 	run->ticks = summary->ticks;
 	run->switches = summary->switches;
 	run->idle_ns = summary->idle_ns;
-	if (quit_wanted() || outcome == DETPMU_CONFINED || outcome == DETPMU_STUCK)
+	if (outcome == DETPMU_AGAIN)
+		again = true;
+	else if (quit_wanted() || outcome == DETPMU_CONFINED || outcome == DETPMU_STUCK)
 		note_loss(subject, sched, outcome, run);
 	else if (outcome == DETPMU_ENDED || outcome == DETPMU_DEADLOCKED)
 		judge(subject, outcome, summary->status, run);
@@ -298,6 +305,7 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 		config.data = policy_open(plan, course, watch, &subject->limits, run);
 		run->visits_before = visits;
 		again = run_once(subject, &config, watch, attempt, run);
+		attempt -= subject->outcome == DETPMU_AGAIN;
 		subject->followed = policy_follows(config.data);
 		policy_close(config.data);
 		end_attempt(&config);

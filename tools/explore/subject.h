@@ -27,9 +27,11 @@ struct subject {
 	bool compares;		/* stdout with that of the first run, which is in @expected */
 	uint64_t expected;
 	bool tells_apart;	/* failures, by their marks */
+	bool snapshots;		/* runs are to start from one */
 
 	struct detpmu_session *session;
 	struct detpmu_sandbox *sandbox;
+	struct detpmu_snapshot *snapshot;	/* or NULL */
 	int outputs[2];		/* the last run's stdout and stderr */
 	uint64_t runs;		/* of all kinds, by this process */
 	struct losses losses;

@@ -134,7 +134,7 @@ static void start_worker(struct search *search, const struct shard *shard, struc
 	work(search, shard, queue, slot);
 	slot->tally.executions = search->subject->runs;
 	slot->tally.losses = search->subject->losses;
-	margins_keep(search->subject->session);
+	subject_close(search->subject);
 	_exit(EXIT_SUCCESS);
 }
 

@@ -80,6 +80,7 @@ const char *scheduled_outcome_name(uint32_t outcome)
 		[DETPMU_FAILED] = "failed",
 		[DETPMU_CONFINED] = "confined",
 		[DETPMU_STUCK] = "stuck",
+		[DETPMU_AGAIN] = "again",
 	};
 
 	return names[outcome];

@@ -209,6 +209,9 @@ int detpmu_thread_detach(struct detpmu_thread *thread);
  */
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child);
 
+/* A handle that only shows @state, which stays the caller's. Requests on it get -EBADF. */
+int detpmu_thread_of_state(const struct detpmu_state *state, struct detpmu_thread **thread);
+
 /* These need DETPMU_STATE_PARKED. Transfers stop short at an inaccessible page. */
 int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_regs *regs);
 ssize_t detpmu_thread_read(struct detpmu_thread *thread, uint64_t address,

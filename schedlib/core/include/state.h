@@ -26,6 +26,7 @@ struct thread {
 	uint32_t id;
 	uint32_t slot;			/* in the queue, while it is runnable */
 	uint64_t base;			/* its count at its last exec */
+	uint64_t head_start;		/* ticks of its next turn that lie before a snapshot */
 	uint64_t digest;
 	uint64_t pc;			/* of the stop that its next switch will name */
 	uint64_t regs_digest;		/* likewise, or zero for no digest */
@@ -105,6 +106,8 @@ struct detpmu_sched {
 
 	const struct rule *rules[DETPMU_MAX_CALLS];
 	struct detpmu_exits exits;
+	const uint32_t *watched;	/* see sched_watch_calls() */
+	struct detpmu_snapshot *snapshot;	/* while the run has a part in it */
 	DECLARE_LIST(struct detpmu_file, inherited);
 	DECLARE_LIST(struct thread *, contenders);	/* in the order of their blocking */
 	struct loopback loopback;
@@ -136,6 +139,7 @@ struct detpmu_sched {
 	struct rlimit files;		/* likewise */
 
 	bool handed_over;
+	bool may_have_core;		/* a process has been killed by a signal */
 	bool company;			/* threads have become runnable in this turn */
 	bool stops_expected;		/* a member has sent a stop signal, or traces */
 	bool open_sockets;		/* some sockets may lead outside */
@@ -174,6 +178,8 @@ void sched_leave_cpu(struct detpmu_sched *sched);
 struct thread *sched_find(const struct detpmu_sched *sched, uint32_t id);
 struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *handle,
 			   struct thread *parent);
+/* Returns false once the run has ended for want of memory. */
+bool sched_copy_space(struct thread *thread, const struct space *model);
 void sched_new_space(struct thread *thread);
 void sched_release(struct thread *thread);
 void sched_advance(struct thread *thread, uint64_t count);
@@ -205,6 +211,8 @@ uint64_t sched_real_now(void);
 /* calls.c */
 void sched_choose_call(struct detpmu_sched *sched, long nr);
 bool sched_is_chosen(const struct detpmu_sched *sched, long nr);
+/* Stop at these too, given as in struct detpmu_exits or as NULL. No handler or policy is told. */
+void sched_watch_calls(struct detpmu_sched *sched, const uint32_t *calls);
 int sched_await(struct thread *thread, int reason);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
 /* Likewise, but it returns the result of the call, however long that sleeps. */

@@ -82,6 +82,7 @@ struct detpmu_sandbox {
 	char *cwd;				/* NULL if it has no path that we can follow */
 	bool own_network, own_users;
 	bool entered;				/* by a run, since it was built */
+	unsigned int generation;		/* grows when it is entered, or is to hide more */
 	uid_t uid;				/* the program's */
 	gid_t gid;
 
@@ -167,6 +168,43 @@ int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int f
 int sandbox_reset(struct detpmu_sandbox *sandbox);
 /* Make overlayfs see what has been done to its upper layer. */
 int sandbox_remount(const struct layer *layer);
+
+/*
+ * saved.c: the store as it is at some point of a run, and putting that back. It is changed
+ * through the overlays, since a process of that run still has files and directories in them.
+ * These functions, and those of contents.c, return zero unless they fail.
+ */
+struct saved_store;
+
+/* What a process that is saved with the store needs of a file that it has mapped. */
+enum hold {
+	HOLD_NONE,
+	HOLD_INODE,
+	HOLD_CONTENTS,	/* and that they have never been touched */
+};
+
+/* Takes over @root, that process's. Close *@saved even after a failure. */
+int sandbox_save(const struct detpmu_sandbox *sandbox, int root, struct saved_store **saved);
+/* Returns whether the file at the canonical @path is in the store. */
+bool saved_store_hold(struct saved_store *saved, const char *path, enum hold hold);
+/* After a failure, only a reset makes the world fit for a run. */
+int saved_store_restore(struct saved_store *saved);
+/* For each file that has had to be made anew, with how the program saw it and now sees it. */
+typedef void (*remade_action_t)(void *data, const struct stat *was, const struct stat *is);
+void saved_store_visit_remade(const struct saved_store *saved, remade_action_t act, void *data);
+/* Takes NULL. */
+void saved_store_close(struct saved_store *saved);
+
+/* contents.c: a regular file's bytes, in memory. */
+struct contents {
+	char *bytes;
+	size_t size;
+};
+
+/* What it takes comes off *@room. */
+int contents_read(int fd, struct contents *contents, size_t *room);
+bool contents_are_in(int fd, const struct contents *contents);
+int contents_write(int fd, const struct contents *contents);
 
 /* copy.c */
 /* Returns a descriptor, or -1. It follows no symbolic link. */

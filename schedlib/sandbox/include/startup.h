@@ -19,6 +19,7 @@ struct isolation {
 	unsigned long namespaces;
 	int (*set_up)(void *data);
 	void *data;
+	int requests;			/* if not zero: init's end of a socket, plus one */
 };
 
 __attribute__((__format__(__printf__, 2, 3)))
@@ -41,6 +42,12 @@ const char *sched_namespace_fix(int error);
  * SIGCHLD must not be ignored. The new process starts with all signals blocked.
  */
 int sched_enter_namespaces(const struct isolation *isolation);
+
+/*
+ * Through our end of isolation->requests: have init reap all that have ended, and the next process
+ * get @pid. Returns zero or an errno value. Once that socket is shut, init ends, and all with it.
+ */
+int sched_set_next_pid(int requests, pid_t pid);
 
 /* In a new user namespace: map our own ids. Returns zero or an errno value. */
 int sched_map_identity(uid_t uid, gid_t gid, uid_t shown_uid, gid_t shown_gid);

@@ -16,6 +16,8 @@ extern const struct rule sched_clock_rules[], sched_timer_rules[], sched_machine
 /* Before the program starts, and after it has gone. */
 struct pinned *sched_pinned_open(struct detpmu_sched *sched);
 void sched_pinned_close(struct pinned *pinned);
+/* For a snapshot. @from has no inputs, timerfd or terminal, and @to is as it was opened. */
+void sched_pinned_copy(struct pinned *to, const struct pinned *from);
 
 /* For a schedule's header: the processor that the program is told of. */
 void sched_name_cpu(const struct pinned *pinned, char *buffer, size_t size);
@@ -213,6 +215,8 @@ void sched_countdown_watch(struct detpmu_sched *sched, struct countdown *countdo
 struct process_timers *sched_timers_of(struct process *process);
 void sched_timers_exec(struct process *process);
 void sched_timers_free(struct process *process);
+/* For a snapshot: those of @from, which are on no CPU-time clock. */
+void sched_timers_copy(struct process *to, const struct process *from);
 
 /* timerfd.c */
 enum action sched_timerfd_create(struct thread *thread, struct call *call);
@@ -254,6 +258,10 @@ struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode);
 /* That of the open @file, or of its entry @name if that is not NULL, which has @inode. */
 struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file, const char *name,
 			   uint64_t inode);
+/* Show the file that is now @inode on @device as the one that @was_inode on @was_device. */
+void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, uint64_t was_device,
+			uint64_t was_inode);
+void sched_nodes_copy(struct pinned *to, const struct pinned *from);
 uint32_t sched_node_number(struct pinned *pinned, struct node *node);
 /* Its contents have changed just now. */
 void sched_node_touch(struct pinned *pinned, struct node *node);

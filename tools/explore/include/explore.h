@@ -18,7 +18,7 @@ struct request {
 	struct options options;
 	struct shard shard;
 	uint64_t seed, time_ns, budget, early_ns;
-	bool compare;
+	bool compare, no_snapshot;
 	const char *like;	/* the schedule whose places come first, or NULL */
 };
 
