@@ -64,8 +64,16 @@ for backend in $BACKENDS; do
 	measure detpmu explore --backend "$backend" --json --runs 160 -- lost-update fixed
 	runs=$(key runs)
 	rate "explore, $backend"
-	result "explore, times rr --chaos's schedules a second" '>= 30' "$backend" \
+	result "explore, times rr --chaos's schedules a second" '>= 40' "$backend" \
 		"$(ratio "$chaos" "$each" 1)"
 	result 'the same, leaving out the waits of both' - "$backend" \
 		"$(ratio "$busy_chaos" "$busy" 1)"
+
+	measure detpmu explore --backend "$backend" --json --runs 160 -- set-ups long 500
+	runs=$(key runs) set_up=$(key snapshot_ticks)
+	rate 'a long set-up'
+	result 'explore, a run as % of its set-up of 500 million' '<= 5' "$backend" \
+		"$(ratio "100 * $each" "$set_up" 2)"
+	result 'the same, leaving out the one set-up' - "$backend" \
+		"$(ratio "100 * ($cost - $set_up) / $runs" "$set_up" 2)"
 done
