@@ -145,6 +145,7 @@ void sched_new_space(struct thread *thread)
 {
 	sched_copy_space(thread, NULL);
 	thread->process->threaded = false;
+	thread->process->peak_kib = 0;
 }
 
 static void leave_process(struct thread *thread)

@@ -66,7 +66,9 @@ uint64_t sched_halt_count(const struct thread *thread);
 /* sched.c: give back what the run holds, whose threads have been released. */
 void sched_free(struct detpmu_sched *sched);
 
-/* snapshot.c. All but the first are for a run that has sched->snapshot. */
+/* snapshot.c. All but the first two are for a run that has sched->snapshot. */
+/* Returns true if it has done the work of sched_install_rules(). */
+bool sched_snapshot_copy_rules(struct detpmu_sched *sched);
 /* Returns true if the run has started from its snapshot, or has ended in trying to. */
 bool sched_snapshot_begin(struct detpmu_sched *sched);
 /* For struct isolation. */

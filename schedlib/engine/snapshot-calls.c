@@ -55,13 +55,13 @@ static enum scope because(const struct request *request, enum scope scope, const
 	return scope;
 }
 
-/* A fork differs in its mappings, and in the history of their sizes. */
+/* A fork differs in where its mappings meet. */
 static bool is_same_in_fork(const char *path)
 {
 	static const char *const same[] = {
 		"/proc/[!0-9]*",
 		"/proc/+([0-9])?(/task/+([0-9]))?(/@(task|fd|cmdline|comm|environ|auxv|stat|statm))",
-		"/proc/+([0-9])?(/task/+([0-9]))/@(limits|mounts|mountinfo|cgroup|cpuset)",
+		"/proc/+([0-9])?(/task/+([0-9]))/@(status|limits|mounts|mountinfo|cgroup|cpuset)",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
@@ -402,6 +402,8 @@ void call_table_fill(struct call_table *table, const struct detpmu_sched *sched)
 	const struct rule *sorted[DETPMU_MAX_CALLS];
 	size_t count = 0;
 
+	memcpy(table->rules, sched->rules, sizeof(table->rules));
+	table->exits = sched->exits;
 	/* A number that no call has is named in several words. */
 	for (long nr = 0; nr < DETPMU_MAX_CALLS; nr++) {
 		if (sched->rules[nr] && !strchr(sched->rules[nr]->name, ' '))

@@ -383,8 +383,9 @@ static bool is_made_already(const struct descriptors *saved, const struct own_fd
 }
 
 /* A fork's table is no larger than it needs to be, and select(2) can tell. */
-static void grow_table(struct thread *thread, int highest)
+void descriptors_grow_table(const struct descriptors *saved, struct thread *thread)
 {
+	int highest = saved->highest;
 	struct detpmu_file file;
 
 	for (int fd = 0; highest >= FIRST_TABLE && fd <= STDERR_FILENO; fd++) {
@@ -404,7 +405,6 @@ bool descriptors_rebuild(const struct descriptors *saved, struct thread *thread)
 		    !(own->path ? rebuild_file : rebuild_pipe)(saved, thread, own))
 			return false;
 	}
-	grow_table(thread, saved->highest);
 	return true;
 }
 

@@ -218,7 +218,12 @@ bool history_play(const struct history *history, struct thread *thread, struct d
 	}
 	show(thread, &now, own);
 	detpmu_thread_close(shown);
-	return lets_run(turn, thread->info.count);
+	if (lets_run(turn, now.info.count))
+		return true;
+	/* On this clock the position before the call is the call's own, so it can stop there. */
+	thread->inside = false;
+	return sched->setting.clock == DETPMU_CLOCK_INSTRUCTIONS &&
+	       moment.info.count < now.info.count && lets_run(turn, now.info.count - 1);
 }
 
 void history_free(struct history *history)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "snapshot.h"
@@ -12,6 +11,7 @@ static void copy_process(struct process *to, const struct process *from)
 {
 	to->born = from->born;
 	to->ticks = from->ticks;
+	to->peak_kib = from->peak_kib;
 	to->last_ran = from->last_ran;
 	sched_timers_copy(to, from);
 }
@@ -105,29 +105,21 @@ static struct detpmu_thread *fork_as(const struct template *template, struct thr
 	return NULL;
 }
 
-/* Where the scratch page lies shows in later addresses, so one that was made for us must go. */
-static bool return_scratch(struct thread *thread, unsigned long before)
-{
-	struct space *space = thread->process->space;
-	unsigned long page = space->scratch;
-
-	space->scratch = before;
-	return page == before || !sched_call(thread, SYS_munmap, page, getpagesize());
-}
-
 /* What a fork forgets. */
 static const char *save_task(struct template *template, struct thread *thread)
 {
 	struct signal_sets signals = sched_signal_sets(thread->state->tid);
-	unsigned long scratch = thread->process->space->scratch;
-	unsigned long address = sched_scratch(thread, NULL, 0);
-	bool known = !sched_call(thread, SYS_prctl, PR_GET_TID_ADDRESS, address) &&
-		     !sched_read(thread, address, &template->tid_address, sizeof(long));
+	unsigned long top = thread->state->regs.r[STACK_POINTER], word;
 
-	if (!return_scratch(thread, scratch) || !known ||
+	/* See rebuild_files(). */
+	if (sched_read(thread, top, &word, sizeof(word)) ||
+	    sched_call(thread, SYS_prctl, PR_GET_TID_ADDRESS, top) ||
+	    sched_read(thread, top, &template->tid_address, sizeof(word)) ||
+	    sched_write(thread, top, &word, sizeof(word)) ||
 	    syscall(SYS_get_robust_list, thread->state->tid, &template->robust_list,
 		    &template->robust_size))
 		return "runs on a kernel without CONFIG_CHECKPOINT_RESTORE";
+	sched_task_status(thread->state->tid, "VmPeak:", 10, &thread->process->peak_kib);
 	if (signals.own || signals.shared)
 		return "has a signal pending";
 	if (!snapshot_read_link(thread, "cwd", template->cwd) ||
@@ -233,22 +225,38 @@ static void note_remade(void *data, const struct stat *was, const struct stat *i
 	remaking->any = true;
 }
 
-static bool rebuild(const struct template *template, struct thread *thread)
+/* A new scratch page would show in later addresses and sizes, so one of its stack stands in. */
+static bool rebuild_files(const struct template *template, struct thread *thread)
 {
-	unsigned long scratch = thread->process->space->scratch;
+	unsigned long page = template->regs.r[STACK_POINTER] & ~(PATH_MAX - 1UL);
 	struct remaking remaking = { sched_pins(thread), false };
+	struct space *space = thread->process->space;
+	unsigned long scratch = space->scratch;
+	char bytes[PATH_MAX];
+	bool done;
 
 	saved_store_visit_remade(template->store, note_remade, &remaking);
-	if (remaking.any &&
-	    sched_call(thread, SYS_chdir,
-		       sched_scratch(thread, template->cwd, strlen(template->cwd) + 1)))
+	if (!remaking.any && !template->descriptors.own.count)
+		return true;
+	if (sched_read(thread, page, bytes, sizeof(bytes)))
 		return false;
-	if (template->robust_list &&
-	    sched_call(thread, SYS_set_robust_list, template->robust_list, template->robust_size))
+	space->scratch = page;
+	done = (!remaking.any ||
+		!sched_call(thread, SYS_chdir,
+			    sched_scratch(thread, template->cwd, strlen(template->cwd) + 1))) &&
+	       descriptors_rebuild(&template->descriptors, thread);
+	space->scratch = scratch;
+	return done && !sched_write(thread, page, bytes, sizeof(bytes));
+}
+
+static bool rebuild(const struct template *template, struct thread *thread)
+{
+	if (!rebuild_files(template, thread))
 		return false;
+	descriptors_grow_table(&template->descriptors, thread);
 	sched_prefault(thread);
-	return descriptors_rebuild(&template->descriptors, thread) &&
-	       return_scratch(thread, scratch);
+	return !template->robust_list || !sched_call(thread, SYS_set_robust_list,
+						     template->robust_list, template->robust_size);
 }
 
 bool template_start(struct template *template, struct detpmu_sched *sched, int requests)

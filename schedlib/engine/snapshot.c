@@ -205,6 +205,18 @@ static void begin_logging(struct detpmu_snapshot *snapshot, struct detpmu_sched 
 	sched_watch_calls(sched, snapshot->table.all);
 }
 
+bool sched_snapshot_copy_rules(struct detpmu_sched *sched)
+{
+	const struct detpmu_snapshot *snapshot = sched->config.snapshot;
+
+	if (!snapshot->phase || sched->replaying || sched->config.sandbox != snapshot->sandbox)
+		return false;
+	memcpy(sched->rules, snapshot->table.rules, sizeof(sched->rules));
+	sched->exits = snapshot->table.exits;
+	sched_watch_calls(sched, NULL);
+	return true;
+}
+
 bool sched_snapshot_begin(struct detpmu_sched *sched)
 {
 	struct detpmu_snapshot *snapshot = sched->config.snapshot;

@@ -33,6 +33,7 @@ const char *descriptors_save(struct descriptors *saved, struct thread *thread,
 bool descriptors_close_own(const struct descriptors *saved, struct thread *thread);
 bool descriptors_rewind(const struct descriptors *saved);
 bool descriptors_rebuild(const struct descriptors *saved, struct thread *thread);
+void descriptors_grow_table(const struct descriptors *saved, struct thread *thread);
 /* Whether the template has that open file too. */
 bool descriptors_are_keeping(const struct descriptors *saved, const struct detpmu_file *file);
 /* Whether the run's stdout and stderr are the files that were saved. */
@@ -73,6 +74,8 @@ struct effect {
 
 struct call_table {
 	const struct call_kind *kinds[DETPMU_MAX_CALLS];
+	const struct rule *rules[DETPMU_MAX_CALLS];	/* these two as a run begins with them */
+	struct detpmu_exits exits;
 	uint32_t all[CALL_WORDS];
 	uint32_t watched[CALL_WORDS];	/* after the set-up */
 };

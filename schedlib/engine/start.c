@@ -118,7 +118,8 @@ void sched_start(struct detpmu_sched *sched)
 		for (int fd = 0; fd <= STDERR_FILENO; fd++)
 			setting->stdio[fd] = kind_of(sched, fd);
 	}
-	err = sched_install_rules(sched);
+	err = sched->config.snapshot && sched_snapshot_copy_rules(sched) ? 0 :
+	      sched_install_rules(sched);
 	if (err) {
 		sched_fail(sched, "catch system calls (is the loaded module an older one?)", err);
 		return;

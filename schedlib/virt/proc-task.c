@@ -152,11 +152,15 @@ static void put_status(struct proc_read *read)
 
 	snprintf(resident, sizeof(resident), "\t%8lu kB", RESIDENT_KIB);
 	for (const char *line; (line = sched_proc_line(read));) {
-		const char *state = after(line, "State:\t");
+		const char *state = after(line, "State:\t"), *peak = after(line, "VmPeak:");
 
 		if (state && !strchr("ZXTt", *state)) {
 			fprintf(read->out, "State:\t%s\n",
 				state_of(subject, *state) == 'R' ? "R (running)" : "S (sleeping)");
+		} else if (peak && subject && subject->process &&
+			   strtoull(peak, NULL, 10) < subject->process->peak_kib) {
+			fprintf(read->out, "VmPeak:\t%8" PRIu64 " kB\n",
+				subject->process->peak_kib);
 		} else if (after(line, "Cpus_allowed:")) {
 			fputs("Cpus_allowed:\t", read->out);
 			sched_put_cpu_mask(read);

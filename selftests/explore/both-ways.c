@@ -22,6 +22,10 @@
 #define QUANTUM		3000
 #define MOST_ATTEMPTS	6
 
+/* The policy preempts at the snapshot's position with one seed, and a tick sooner with another. */
+#define SEED_AT		3
+#define SEED_BEFORE	4
+
 enum { OUTPUT, ERRORS, SCHEDULE, HOOKS, NR_FILES };
 
 struct way {
@@ -29,6 +33,7 @@ struct way {
 	struct detpmu_snapshot *snapshot;
 	int files[NR_FILES];
 	struct detpmu_slices slices;
+	uint64_t stop_at;	/* or zero */
 	FILE *hooks;
 };
 
@@ -54,6 +59,8 @@ static void choose(void *data, struct detpmu_sched *sched, struct detpmu_turn *t
 
 	note(way, sched, "choose", turn->thread);
 	detpmu_policy_random.choose(&way->slices, sched, turn);
+	if (detpmu_sched_summary(sched)->ticks < way->stop_at)
+		turn->until = way->stop_at;
 }
 
 static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
@@ -162,12 +169,20 @@ static void try_mode(struct way ways[2], const struct detpmu_sched_config *confi
 	const struct detpmu_snapshot_info *info;
 
 	check(detpmu_snapshot_open(&ways[1].snapshot), "the snapshot");
+	info = detpmu_snapshot_info(ways[1].snapshot);
 	for (uint64_t seed = 1; seed <= runs; seed++) {
+		uint64_t before = info->runs;
+
+		ways[0].stop_at = seed == SEED_AT ? info->ticks :
+				  seed == SEED_BEFORE && info->ticks ? info->ticks - 1 : 0;
+		ways[1].stop_at = ways[0].stop_at;
 		run(&ways[0], config, seed);
 		run(&ways[1], config, seed);
 		compare(ways, mode, seed);
+		if (seed == SEED_AT && before && info->runs == before &&
+		    detpmu_session_clock(config->session) == DETPMU_CLOCK_INSTRUCTIONS)
+			errx(1, "%s: a stop at the snapshot has kept a run from using it", mode);
 	}
-	info = detpmu_snapshot_info(ways[1].snapshot);
 	printf("%s: %s, %s\n", mode, info->ticks && info->runs ? "snapshot" : "exec",
 	       info->obstacle ?: "at the first thread");
 	detpmu_snapshot_close(ways[1].snapshot);

@@ -41,7 +41,7 @@ on_the_branch_clock() {
 random_files() {
 	for seed in 2 3 4 5 6 7; do
 		export DETPMU_SEED=$seed
-		all_start_late shuffles both-ways instructions 6 shuffles set-ups
+		all_start_late shuffles both-ways instructions 8 shuffles set-ups
 	done
 }
 
@@ -63,7 +63,7 @@ fork_would_show() {
 }
 
 runs_spoil_the_world() {
-	run 0 both-ways instructions 6 "queues appends unlinks-mapped" set-ups
+	run 0 both-ways instructions 9 "queues appends unlinks-mapped" set-ups
 	has "$out" "queues: exec, the program calls msgget, whose effect may outlast" \
 		"appends: exec, the program changes real files" \
 		"unlinks-mapped: snapshot, the program changes real files, or mapped ones"

@@ -27,6 +27,7 @@
 
 #define ROUNDS		600
 #define PAGE		65536
+#define PEAK		(1 << 30)
 #define HIGH_FD		200
 #define CHANGES		25
 
@@ -91,6 +92,15 @@ static void show_tree(int at, const char *name)
 		close(fd);
 }
 
+static void show_text(const char *path)
+{
+	int fd = (int)must(open(path, O_RDONLY));
+	char bytes[4096];
+
+	fwrite(bytes, must(read(fd, bytes, sizeof(bytes))), 1, stdout);
+	close(fd);
+}
+
 static char *map(int flags, int fd)
 {
 	char *page = (char *)must((long)mmap(NULL, PAGE, PROT_READ | PROT_WRITE, flags, fd, 0));
@@ -130,6 +140,7 @@ static void pins_before(void)
 	sleep(2);
 	alarm(5);
 	close((int)must(dup2(STDERR_FILENO, HIGH_FD)));
+	must(munmap(mmap(NULL, PEAK, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PEAK));
 	show_pins();
 	fflush(stdout);
 	put(STDERR_FILENO, "set up\n");
@@ -152,6 +163,7 @@ static void pins_after(void)
 	pthread_t thread;
 
 	show_pins();
+	show_text("/proc/self/status");
 	first_thread = pthread_self();
 	pthread_create(&thread, NULL, outlast, NULL);
 	syscall(SYS_exit, 0);
@@ -385,11 +397,8 @@ static void deadlocks_after(void)
 
 static void maps_after(void)
 {
-	char bytes[4096];
-
 	*(char *)sbrk(PAGE) = 1;
-	fds[0] = (int)must(open("/proc/self/maps", O_RDONLY));
-	fwrite(bytes, must(read(fds[0], bytes, sizeof(bytes))), 1, stdout);
+	show_text("/proc/self/maps");
 }
 
 static void signals_all_after(void)

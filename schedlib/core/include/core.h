@@ -71,6 +71,7 @@ struct process {
 	uint32_t threads;
 	uint64_t born;			/* in virtual time */
 	uint64_t ticks;			/* of all its threads, past and present */
+	uint64_t peak_kib;		/* its VmPeak at a snapshot, which a fork forgets */
 	uint32_t last_ran;		/* the number of the last of them to run */
 	struct process_timers *timers;	/* NULL until it has any */
 	bool threaded;			/* since its last exec */
