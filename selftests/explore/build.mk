@@ -4,10 +4,13 @@ ifeq ($(shell echo __SIZEOF_LONG__ | $(CC) -E -P -),8)
 EXPLORE := $(O)/selftests/explore
 CORPUS_SOURCES := $(wildcard selftests/explore/corpus/*.c)
 CORPUS := $(CORPUS_SOURCES:%.c=$(O)/%)
-NEED_LIBRARIES := $(EXPLORE)/sanitized $(EXPLORE)/std-thread
+SANITIZED := $(addprefix $(EXPLORE)/,sanitized sanitized-session sanitized-shift)
+CXX_SOURCES := $(wildcard selftests/explore/*.cc)
+NEED_LIBRARIES := $(SANITIZED) $(CXX_SOURCES:%.cc=$(O)/%)
 
 $(CORPUS:=.o) $(EXPLORE)/tally.o: OBJECT_FLAGS := -O1 -g
-$(EXPLORE)/sanitized.o: OBJECT_FLAGS := -O1 -g -fsanitize=address
+$(SANITIZED) $(SANITIZED:=.o): SANITIZER = $(if $(findstring shift,$(@F)),undefined,address)
+$(SANITIZED:=.o): OBJECT_FLAGS = -O1 -g -fsanitize=$(SANITIZER)
 
 $(CORPUS) $(EXPLORE)/quirky $(EXPLORE)/tally: %: %.o
 	$(LINK) -pthread
@@ -46,15 +49,15 @@ $(call stage,$(EXPLORE)/set-ups $(EXPLORE)/both-ways,$(LIBEXEC)/explore)
 $(EXPLORE)/replay-often $(EXPLORE)/both-ways: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) $(SCHED_LIBS)
 
-$(EXPLORE)/sanitized: %: %.o
-	$(LINK) -pthread -fsanitize=address
+$(SANITIZED): %: %.o
+	$(LINK) -pthread -fsanitize=$(SANITIZER)
 
-$(EXPLORE)/std-thread: selftests/explore/std-thread.cc
+$(EXPLORE)/%: selftests/explore/%.cc
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)g++ -Wall -O0 -g -pthread -o $@ $<
 
 # A line for each program: its name, its fewest preemptions, and the lines of its race.
-$(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c std-thread.cc)
+$(EXPLORE)/answers: $(CORPUS_SOURCES) $(SANITIZED:$(O)/%=%.c) $(CXX_SOURCES)
 	@mkdir -p $(@D)
 	awk 'FNR == 1 { name = FILENAME; gsub(".*/|\\.cc?$$", "", name) } \
 	     /Preemptions:/ { printf "%s%s %d", newline, name, $$(NF - 1); newline = "\n" } \
@@ -62,7 +65,7 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(addprefix selftests/explore/,sanitized.c
 
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
 	     $(REBUILT) $(addprefix $(EXPLORE)/,stripped stripped-rebuilt tally) \
-	     $(EXPLORE)/replay-often selftests/explore/lib.sh,$(LIBEXEC)/explore)
+	     $(EXPLORE)/replay-often $(addprefix selftests/explore/,lib.sh withdraw.py),$(LIBEXEC)/explore)
 $(call stage,$(wildcard selftests/explore/explore-*.sh),$(LIBEXEC)/tests)
 
 ifeq ($(USER_ARCH),x86)

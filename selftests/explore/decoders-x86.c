@@ -50,6 +50,44 @@ static const struct example {
 	{ 0 },
 };
 
+#define UNKNOWN		{ { 0 } }, -1
+
+static const struct footprint {
+	const char *assembly;
+	uint8_t code[CODE_BYTES];
+	struct extent extents[DECODE_EXTENTS];
+	int count;
+} footprints[] = {
+	{ "add %eax,%ebx", "\x01\xc3", { { 0 } }, 0 },
+	{ "mov (%rdi),%eax", "\x8b\x07", { { R(7), 4, false } }, 1 },
+	{ "push %rbx", "\x53", { { R(4) - 8, 8, true } }, 1 },
+	{ "push (%rdi)", "\xff\x37", { { R(7), 8, false }, { R(4) - 8, 8, true } }, 2 },
+	{ "call *8(%rbx)", "\xff\x53\x08", { { R(3) + 8, 8, false }, { R(4) - 8, 8, true } }, 2 },
+	{ "ret", "\xc3", { { R(4), 8, false } }, 1 },
+	{ "leave", "\xc9", { { R(5), 8, false } }, 1 },
+	{ "rep stosq", "\xf3\x48\xab", { { R(7), 8 * R(1), true } }, 1 },
+	{ "rep movsb", "\xf3\xa4", { { R(7), R(1), true }, { R(6), R(1), false } }, 2 },
+	{ "repz cmpsb", "\xf3\xa6", UNKNOWN },
+	{ "bt %eax,(%rdi)", "\x0f\xa3\x07", UNKNOWN },
+	{ "rdtsc", "\x0f\x31", UNKNOWN },
+	{ "mov %db6,%rax", "\x0f\x21\xf0", UNKNOWN },
+	{ "vpgatherdd %ymm2,(%rax,%ymm1),%ymm0", "\xc4\xe2\x6d\x90\x04\x08", UNKNOWN },
+	{ 0 },
+};
+
+static bool has_footprint(const struct footprint *footprint, const struct detpmu_regs *regs)
+{
+	struct operand operand = decode(footprint->code, PC);
+	struct extent extents[DECODE_EXTENTS];
+	bool right = decode_extents(&operand, regs, extents) == footprint->count;
+
+	for (int i = 0; right && i < footprint->count; i++)
+		right = extents[i].address == footprint->extents[i].address &&
+			extents[i].size == footprint->extents[i].size &&
+			extents[i].writes == footprint->extents[i].writes;
+	return right;
+}
+
 int main(void)
 {
 	struct detpmu_regs regs;
@@ -64,6 +102,13 @@ int main(void)
 		if (operand.touch != example->touch || operand.size != example->size ||
 		    (example->size && operand_address(&operand, &regs) != example->address)) {
 			printf("# wrong: %s\n", example->assembly);
+			right = false;
+		}
+	}
+	regs.r[DETPMU_X86_RFLAGS] = 0;
+	for (const struct footprint *footprint = footprints; footprint->assembly; footprint++) {
+		if (!has_footprint(footprint, &regs)) {
+			printf("# wrong extents: %s\n", footprint->assembly);
 			right = false;
 		}
 	}

@@ -9,15 +9,25 @@ chosen=${PROGRAMS-}
 # shellcheck source=selftests/explore/lib.sh
 . "$DETPMU_LIBEXEC/explore/lib.sh"
 
+bug_python() {
+	finds_within 300 status=1 python3 "$CORPUS"/withdraw.py
+	has "$out" "AssertionError: [100, 100]"
+}
+
+twin_python() {
+	passes "$TWIN_RUNS" python3 "$CORPUS"/withdraw.py fixed
+}
+
+tests=
 if [ "${DETPMU_SOAK-}" = 1 ]; then
 	: "${REPLAYS:=100}" "${TWIN_RUNS:=300}"
+	[ -n "$chosen" ] || tests="bug_python twin_python"
 	[ -n "$chosen" ] || chosen=$(cut -d' ' -f1 "$CORPUS"/answers)
 else
 	: "${REPLAYS:=1}" "${TWIN_RUNS:=6}"
-	[ -n "$chosen" ] || chosen="lock-order order-violation far-reading"
+	[ -n "$chosen" ] || chosen="lock-order order-violation far-reading shared-page"
 fi
 
-tests=
 for program in $chosen; do
 	name=$(echo "$program" | tr - _)
 	eval "bug_$name() { finds $program $REPLAYS; }

@@ -43,6 +43,8 @@ report_and_default_file() {
 single_thread() {
 	run 0 detpmu explore -- quirky
 	has "$out" "No failure in 1 run" "no other schedule"
+	explore 0 -- quirky
+	is "$summary" exhaustive=true covered_preemptions=0
 	explore 1 -- quirky nonsense
 	is "$summary" always_fails=true runs=1 preemptions=0 status=2
 }
@@ -126,13 +128,32 @@ shell_wrapper() {
 
 coverage() {
 	run 0 detpmu explore --runs 200 -- lost-update fixed
-	has "$out" "No failure in 200 runs" "  all " "single preemptions at races and locks pass"
+	has "$out" "No failure in 200 runs" "  all " "single preemptions at races and locks pass" \
+		"all schedules with no preemption are covered"
+}
+
+# One thread and the first have few schedules. The branch clock cannot reach them all.
+bound() {
+	explore 0 --runs 160 --jobs 2 -- late-setup fixed
+	field "$summary" covered_preemptions
+	[ "$value" -ge 1 ] || fail "only $value preemptions are covered"
+	explore 0 --runs 120 --clock branches -- late-setup fixed
+	is "$summary" covered_preemptions=0 exhaustive=false
+}
+
+# A wrapper hides both the status and the stream.
+sanitizers_report() {
+	run 1 detpmu explore -o schedule -- sh -c 'sanitized-shift 2>&1 | cat'
+	has "$out" "a sanitizer has reported an error" "shift exponent 64"
+	explore 1 --like schedule -- sh -c 'sanitized-shift 2>&1 | cat'
+	is "$summary" like=same failure=sanitizer
+	run 1 detpmu explain schedule
 }
 
 quick="bad_input report_and_default_file single_thread"
 slow="waiting_is_no_failure hang ends_on_time always_fails jobs_and_shards_agree shell_wrapper
 	coverage same_stdin_and_own_tmp compared_output interrupt_keeps_the_finding
-	progress_is_for_terminals"
+	progress_is_for_terminals bound sanitizers_report"
 [ "${DETPMU_SOAK-}" = 1 ] || slow=
 # shellcheck disable=SC2086 # lists
 run_tests $quick $slow

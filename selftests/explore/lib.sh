@@ -38,6 +38,7 @@ replays() {
 	field "$summary" failure
 	case $value in
 	deadlock) status=124 ;;
+	sanitizer) status=0 ;;
 	signal) field "$summary" signal && status=$((128 + value)) ;;
 	*) field "$summary" status && status=$value ;;
 	esac
@@ -64,6 +65,18 @@ finds() {
 		esac
 	done
 	replays "$times"
+}
+
+# finds_within RUNS KEY=VALUE COMMAND...: for a program that has no answer.
+finds_within() {
+	local runs="$1" wanted="$2" report
+	shift 2
+	explore 1 --runs "$runs" -o schedule -- "$@"
+	echo "# $1: ${summary%%,\"shrunk\"*}}" >&3
+	is "$summary" "$wanted" always_fails=false
+	report=$out
+	replays 1
+	out=$report
 }
 
 # passes RUNS COMMAND...

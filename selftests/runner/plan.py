@@ -53,12 +53,12 @@ SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
-DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "make", "pigz",
-                   "python3-minimal", "xz-utils", "zstd")
+DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "libubsan1", "make",
+                   "pigz", "python3-minimal", "xz-utils", "zstd")
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
 CHANGING_PACKAGES = ("gcc", "gdb", "git", "make", "sqlite3")
 INTERACTIVE_PACKAGES = ("bash", "curl", "redis-server")
-EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "parallel")
+EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "libubsan1", "parallel", "python3-minimal")
 
 DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
 STEP = ("*.step.*", "*.any.*")
@@ -393,10 +393,11 @@ SOAK_LAB_CASES: dict[str, tuple[str, ...]] = {"lab": ("--soak",)}
 # Its kernel and libraries are built from source, so a short run takes it only by name.
 ON_REQUEST = "g4"
 
-# A soak's jobs from selftests/install. Each is a boot.
+# A soak's scripts on the host, from selftests/install. Each is a boot.
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
                  "install+cross-gdb": ("cross-gdb", "g4"),
                  "install+real-machine": ("real-machine.sh",),
                  "install+other-x86": ("other-machine", "x86"),
+                 "explore+languages": ("../explore/languages",),
                  "install+other-powerpc": ("other-machine", "powerpc")}

@@ -11,6 +11,10 @@ UNIT_containers := $(addprefix tools/explore/,plan.c table.c)
 UNIT_shrink := $(addprefix tools/explore/,shrink.c plan.c)
 UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c) \
 	      tools/decode/decode-powerpc.c
+UNIT_search := $(patsubst %,tools/explore/%.c,search bounded dependence effects greybox walk \
+		 forecast guided random timeouts profile survey points ordering policy runq spin \
+		 trace plan table) tools/decode/decode-powerpc.c schedlib/core/draw.c \
+	       selftests/unit/model.c
 UNIT_places := $(addprefix tools/explore/,place.c notes.c symptom.c table.c)
 UNIT_accesses-x86 := tools/decode/decode-x86.c selftests/explore/decoders-x86.c
 UNIT_accesses-powerpc := tools/decode/decode-powerpc.c
@@ -24,7 +28,7 @@ UNIT_module-powerpc := module/arch/powerpc/insn.c
 
 # The ALU of shortcuts is the processor's own. Elsewhere than on x86 their test is a skip.
 UNIT_module-shortcuts := $(if $(filter x86,$(USER_ARCH)),module/arch/x86/shortcut.c)
-UNIT_TESTS := schedule options policies containers shrink races places accesses-x86 \
+UNIT_TESTS := schedule options policies containers shrink races search places accesses-x86 \
 	      accesses-powerpc module-clock module-group module-intel module-x86 module-powerpc \
 	      module-shortcuts $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
 UNIT_NEEDS := libzstd capstone
@@ -52,6 +56,8 @@ $(UNIT)/selftests/unit/module-%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) \
 						   -Wno-missing-field-initializers
 $(UNIT)/selftests/unit/sites-x86.o: UNIT_INCLUDES += $(UNIT_VIRT_INCLUDES)
 $(UNIT)/selftests/unit/options.o: OBJECT_FLAGS := -Wno-clobbered
+# AddressSanitizer cannot follow a coroutine's stack.
+$(UNIT)/selftests/unit/model.o $(UNIT)/selftests/unit/search.o: OBJECT_FLAGS := -fno-sanitize=address
 # These two run in the guests as well, as programs of their own.
 $(UNIT)/%/round-trip.o: OBJECT_FLAGS := -Dmain=round_trip_main -Wno-missing-prototypes
 $(UNIT)/%/decoders-x86.o: OBJECT_FLAGS := -Dmain=decoders_main -Wno-missing-prototypes
@@ -90,7 +96,7 @@ check:
 		selftests/unit/call-table
 
 # For selftests/lint, which does not know these flags.
-unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness)
+unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness model)
 unit-tidy-%: | $(UNIT_EMPTY)
 	clang-tidy --quiet selftests/unit/$*.c -- $(UNIT_CPPFLAGS) -fno-caret-diagnostics \
 		$(if $(filter module-%,$*),$(UNIT_KERNEL_FLAGS),$(UNIT_VIRT_INCLUDES))

@@ -144,3 +144,27 @@ TEST(an_assertion_tells_failures_apart)
 	now.code = SIGSEGV;
 	CHECK(!symptoms_agree(&then, &now));
 }
+
+TEST(a_sanitizers_report_is_told_from_other_output)
+{
+	static const char *const reports[] = {
+		"a.c:11:12: runtime error: shift exponent 64 is too large\n",
+		"ok\n\033[1ma.c:11:12:\033[1m\033[31m runtime error: \033[1mload of null pointer\n",
+		"<unknown>: runtime error: division by zero\n",
+		"==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x602000000010\n",
+		"==7==ERROR: LeakSanitizer: detected memory leaks\n",
+		"==================\nWARNING: ThreadSanitizer: data race (pid=7)\n",
+		"==================\nWARNING: DATA RACE\nWrite at 0x00c000012028\n",
+	};
+	static const char *const others[] = {
+		"", "Sanitizer: ", "built with AddressSanitizer: yes\n",
+		"recovered: runtime error: index out of range [1] with length 1\n",
+		"main.go:12: runtime error: invalid memory address\n",
+		"==7==WARNING: ASan doesn't fully support makecontext/swapcontext functions\n",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+		CHECK(symptom_has_report(reports[i], strlen(reports[i])));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		CHECK(!symptom_has_report(others[i], strlen(others[i])));
+}

@@ -34,7 +34,7 @@ static char *next_field(char *text)
 static void add_line(struct maps *maps, char *line, struct mapping *last)
 {
 	char *permissions = next_field(line), *offset = next_field(permissions);
-	char *name = next_field(next_field(next_field(offset))), *dash;
+	char *inode = next_field(next_field(offset)), *name = next_field(inode), *dash;
 	struct mapping mapping = { .start = strtoull(line, &dash, 16) };
 
 	if (*dash != '-' || strlen(permissions) < sizeof("rwx"))
@@ -42,12 +42,14 @@ static void add_line(struct maps *maps, char *line, struct mapping *last)
 	name[strcspn(name, "\n")] = '\0';
 	mapping.end = strtoull(dash + 1, NULL, 16);
 	mapping.file = intern(*name ? name : "[anonymous]");
+	mapping.inode = strtoull(inode, NULL, 10);
+	mapping.offset = strtoull(offset, NULL, 16);
 	/* Only a file's first segment lies as far from the base as from the file's start. */
-	mapping.base = mapping.file == last->file ? last->base :
-		       mapping.start - strtoull(offset, NULL, 16);
+	mapping.base = mapping.file == last->file ? last->base : mapping.start - mapping.offset;
 	mapping.readable = permissions[0] == 'r';
 	mapping.writable = permissions[1] == 'w';
 	mapping.executable = permissions[2] == 'x';
+	mapping.shared = permissions[3] == 's';
 	if (*name)
 		*last = mapping;
 	list_add(maps, mapping);
@@ -96,9 +98,14 @@ static int compare_address(const void *key, const void *item)
 	return *address < mapping->start ? -1 : *address >= mapping->end;
 }
 
+const struct mapping *maps_find_any(const struct maps *maps, uint64_t address)
+{
+	return list_search(maps, &address, compare_address);
+}
+
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
-	const struct mapping *mapping = list_search(maps, &address, compare_address);
+	const struct mapping *mapping = maps_find_any(maps, address);
 
 	return mapping && mapping->executable ? mapping : NULL;
 }

@@ -11,6 +11,9 @@
 #define TLS_BIAS	0x7000
 #define THREAD_POINTER	(sizeof(long) == 8 ? 13 : 2)
 
+#define FIRST_ARGUMENT	3
+#define CACHE_BLOCK	128
+
 #define R(bytes)	{ TOUCH_READ, bytes }
 #define W(bytes)	{ TOUCH_WRITE, bytes }
 #define A(bytes)	{ TOUCH_ATOMIC, bytes }
@@ -78,6 +81,38 @@ static uint32_t decode_scaled(uint32_t word, struct form *form)
 	}
 }
 
+/* It touches memory in a way that the tables lack, or reads the time or a random number. */
+static bool is_unknown(uint32_t word, uint32_t suffix)
+{
+	static const uint16_t extended[] = {
+		533, 597, 661, 725,				/* strings */
+		7, 39, 71, 135, 167, 199, 359, 487,		/* elements, and lvxl */
+		269, 301, 397, 429, 781, 813, 909, 941,		/* with a length; small scalars */
+		13, 45, 77, 109, 141, 173, 205, 237,		/* rightmost elements */
+		333, 461, 791, 919,				/* pairs */
+		582, 614, 710, 742, 774, 902,			/* atomic operations, copy, paste */
+		371, 755,					/* mftb, darn */
+	};
+
+	switch (word >> 26) {
+	case 1:
+		return !(word & 3 << 24) && (suffix >> 26 == 58 || suffix >> 26 == 62);
+	case 6:
+		return true;
+	case 57: case 61:
+		return !(word & 3);
+	case 31:
+		for (size_t i = 0; i < ARRAY_SIZE(extended); i++) {
+			if ((word >> 1 & 1023) == extended[i])
+				return true;
+		}
+		/* mfspr of either half of the time base */
+		return (word & 0x1efffe) == 0x0c42a6;
+	default:
+		return false;
+	}
+}
+
 struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 {
 	struct operand operand = NO_OPERAND;
@@ -86,6 +121,7 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 
 	memcpy(words, code, sizeof(words));
 	word = detpmu_ppc_unmark(words[0]);
+	operand.besides = is_unknown(word, words[1]) ? BESIDES_UNKNOWN : BESIDES_NOTHING;
 	if (word >> 26 == 17) {
 		form.touch = TOUCH_SYSCALL;
 	} else if (word >> 26 == 31) {
@@ -108,6 +144,24 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 	operand.touch = form.touch;
 	operand.size = form.size;
 	return operand;
+}
+
+int decode_extents(const struct operand *operand, const struct detpmu_regs *regs,
+		   struct extent extents[DECODE_EXTENTS])
+{
+	uint64_t address = operand_address(operand, regs);
+	/* Some vector forms, and dcbz, round the address down; lmw and stmw take up to a block. */
+	uint64_t size = operand->size > 16 ? CACHE_BLOCK : operand->size;
+	uint64_t below = size >= 16 ? address % size : 0;
+
+	extents[0] = (struct extent){ address - below, size + below, operand->touch != TOUCH_READ };
+	return operand->besides == BESIDES_UNKNOWN ? -1 : !!size;
+}
+
+void decode_call_arguments(const struct detpmu_regs *regs, uint64_t arguments[DECODE_ARGUMENTS])
+{
+	for (size_t i = 0; i < DECODE_ARGUMENTS; i++)
+		arguments[i] = regs->r[FIRST_ARGUMENT + i];
 }
 
 long decode_call_number(const struct detpmu_regs *regs)

@@ -9,6 +9,10 @@
 #include "util.h"
 
 #define EVEX_PREFIX	0x62
+#define DIRECTION_FLAG	0x400
+/* What xsave writes of these components at most, which are those up to AVX-512. */
+#define STATE_MASK	0xff
+#define STATE_SIZE	2688
 
 /* Capstone's names for the registers of struct detpmu_regs. */
 static const x86_reg registers[DETPMU_X86_NR_REGS] = {
@@ -82,12 +86,16 @@ static bool is_repeated(const cs_x86 *x86)
 	       (x86->prefix[0] == X86_PREFIX_REP || x86->prefix[0] == X86_PREFIX_REPNE);
 }
 
-/* Capstone 4 scales some displacements of AVX-512 wrongly. */
+/* Capstone 4 scales some of their displacements wrongly. */
+static bool is_avx512(const cs_insn *instruction)
+{
+	return instruction->bytes[instruction->detail->x86.prefix[1] ? 1 : 0] == EVEX_PREFIX;
+}
+
 static bool writes_more(const cs_insn *instruction)
 {
 	const cs_x86 *x86 = &instruction->detail->x86;
 	bool is_first = x86->op_count && x86->operands[0].type == X86_OP_MEM;
-	uint8_t first_byte = instruction->bytes[x86->prefix[1] ? 1 : 0];
 
 	switch (instruction->id) {
 	case X86_INS_SYSCALL: case X86_INS_SYSENTER: case X86_INS_INT: case X86_INS_ENTER:
@@ -99,8 +107,51 @@ static bool writes_more(const cs_insn *instruction)
 	case X86_INS_BTC: case X86_INS_BTR: case X86_INS_BTS: case X86_INS_POP:
 		return is_first;
 	default:
-		return is_first && (is_repeated(x86) || first_byte == EVEX_PREFIX);
+		return is_first && (is_repeated(x86) || is_avx512(instruction));
 	}
+}
+
+static enum besides besides_of(const cs_insn *instruction)
+{
+	const cs_x86 *x86 = &instruction->detail->x86;
+	bool is_first = x86->op_count && x86->operands[0].type == X86_OP_MEM;
+
+	switch (instruction->id) {
+	case X86_INS_CALL:
+		return is_first ? BESIDES_CALL_THROUGH : BESIDES_PUSH;
+	case X86_INS_PUSH: case X86_INS_PUSHFQ:
+		return BESIDES_PUSH;
+	case X86_INS_POP: case X86_INS_POPFQ: case X86_INS_RET:
+		return is_first ? BESIDES_UNKNOWN : BESIDES_POP;
+	case X86_INS_LEAVE:
+		return BESIDES_LEAVE;
+	case X86_INS_FXSAVE: case X86_INS_FXSAVE64: case X86_INS_FXRSTOR: case X86_INS_FXRSTOR64:
+	case X86_INS_XSAVE: case X86_INS_XSAVE64: case X86_INS_XSAVEC: case X86_INS_XSAVEC64:
+	case X86_INS_XRSTOR: case X86_INS_XRSTOR64:
+		return BESIDES_STATE;
+	case X86_INS_BT: case X86_INS_BTC: case X86_INS_BTR: case X86_INS_BTS:
+		return is_first && x86->operands[1].type == X86_OP_REG ? BESIDES_UNKNOWN :
+									 BESIDES_NOTHING;
+	case X86_INS_RDTSC: case X86_INS_RDTSCP: case X86_INS_RDRAND: case X86_INS_RDSEED:
+	case X86_INS_XLATB: case X86_INS_FLDENV: case X86_INS_FRSTOR:
+		return BESIDES_UNKNOWN;
+	default:
+		break;
+	}
+	/* The scheduler puts a move from a debug register in the place of rdrand. */
+	if (x86->op_count == 2 && x86->operands[1].type == X86_OP_REG &&
+	    x86->operands[1].reg >= X86_REG_DR0 && x86->operands[1].reg <= X86_REG_DR7)
+		return BESIDES_UNKNOWN;
+	if (is_repeated(x86) && (x86->opcode[0] & ~1) == 0xaa)
+		return BESIDES_FILL;
+	if (is_repeated(x86) && (x86->opcode[0] & ~1) == 0xa4)
+		return BESIDES_COPY;
+	if (is_avx512(instruction))
+		return x86->disp ? BESIDES_UNKNOWN : BESIDES_NOTHING;
+	if (is_repeated(x86) ||
+	    (is_first && x86->op_count > 1 && x86->operands[1].type == X86_OP_MEM))
+		return BESIDES_UNKNOWN;
+	return writes_more(instruction) ? BESIDES_UNKNOWN : BESIDES_NOTHING;
 }
 
 static struct operand unknown(void)
@@ -108,19 +159,25 @@ static struct operand unknown(void)
 	struct operand operand = NO_OPERAND;
 
 	operand.writes_more = true;
+	operand.besides = BESIDES_UNKNOWN;
 	return operand;
 }
 
 static struct operand operand_of(const cs_insn *instruction)
 {
 	const cs_x86 *x86 = &instruction->detail->x86;
+	uint64_t next_pc = instruction->address + instruction->size;
 	struct operand operand = NO_OPERAND;
 	unsigned int i = 0;
 
 	operand.writes_more = writes_more(instruction);
+	operand.besides = besides_of(instruction);
 	switch (instruction->id) {
 	case X86_INS_CALL:
 		operand.touch = TOUCH_CALL;
+		if (operand.besides == BESIDES_CALL_THROUGH &&
+		    !set_address(&operand, &x86->operands[0].mem, next_pc))
+			operand.besides = BESIDES_UNKNOWN;
 		return operand;
 	case X86_INS_SYSCALL:
 		operand.touch = TOUCH_SYSCALL;
@@ -137,9 +194,10 @@ static struct operand operand_of(const cs_insn *instruction)
 		i++;
 	if (i == x86->op_count)
 		return operand;
-	if (!set_address(&operand, &x86->operands[i].mem, instruction->address + instruction->size))
+	if (!set_address(&operand, &x86->operands[i].mem, next_pc))
 		return unknown();
 
+	operand.element = x86->operands[i].size;
 	operand.size = is_repeated(x86) ? STRING_SIZE : x86->operands[i].size ?: sizeof(long);
 	if (x86->prefix[0] == X86_PREFIX_LOCK || instruction->id == X86_INS_XCHG)
 		operand.touch = TOUCH_ATOMIC;
@@ -166,6 +224,57 @@ struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc)
 	if (!cs_disasm_iter(capstone, &code, &size, &pc, instruction))
 		return unknown();
 	return operand_of(instruction);
+}
+
+int decode_extents(const struct operand *operand, const struct detpmu_regs *regs,
+		   struct extent extents[DECODE_EXTENTS])
+{
+	struct extent own = { operand_address(operand, regs), operand->size,
+			      operand->touch != TOUCH_READ };
+	uint64_t top = regs->r[DETPMU_X86_RSP];
+	struct extent other = { 0 };
+
+	switch (operand->besides) {
+	case BESIDES_UNKNOWN:
+		return -1;
+	case BESIDES_CALL_THROUGH:
+	case BESIDES_PUSH:
+		if (operand->besides == BESIDES_CALL_THROUGH)
+			own = (struct extent){ own.address, sizeof(long), false };
+		other = (struct extent){ top - sizeof(long), sizeof(long), true };
+		break;
+	case BESIDES_POP:
+	case BESIDES_LEAVE:
+		other.address = operand->besides == BESIDES_POP ? top : regs->r[DETPMU_X86_RBP];
+		other.size = sizeof(long);
+		break;
+	case BESIDES_FILL:
+	case BESIDES_COPY:
+		if (regs->r[DETPMU_X86_RFLAGS] & DIRECTION_FLAG)
+			return -1;
+		own.size = regs->r[DETPMU_X86_RCX] * operand->element;
+		if (operand->besides == BESIDES_COPY)
+			other = (struct extent){ regs->r[DETPMU_X86_RSI], own.size, false };
+		break;
+	case BESIDES_STATE:
+		if ((uint32_t)regs->r[DETPMU_X86_RAX] > STATE_MASK)
+			return -1;
+		own.size = STATE_SIZE;
+		break;
+	default:
+		break;
+	}
+	extents[0] = own.size ? own : other;
+	extents[1] = other;
+	return !!own.size + !!other.size;
+}
+
+void decode_call_arguments(const struct detpmu_regs *regs, uint64_t arguments[DECODE_ARGUMENTS])
+{
+	arguments[0] = regs->r[DETPMU_X86_RDI];
+	arguments[1] = regs->r[DETPMU_X86_RSI];
+	arguments[2] = regs->r[DETPMU_X86_RDX];
+	arguments[3] = regs->r[DETPMU_X86_R8 + 2];
 }
 
 long decode_call_number(const struct detpmu_regs *regs)

@@ -27,7 +27,9 @@ const struct frame *moment_frame(const struct moment *moment)
 	const struct frame *frames = moment->stack.at, *own = NULL;
 
 	for (size_t i = 0; i < moment->stack.count; i++) {
-		if (frames[i].file && runtime_owner(frames[i].file) != OWNER_PROGRAM)
+		if ((frames[i].file && runtime_owner(frames[i].file) != OWNER_PROGRAM) ||
+		    (frames[i].function &&
+		     runtime_owner_of_function(frames[i].function) != OWNER_PROGRAM))
 			continue;
 		if (frames[i].source && !is_system_source(frames[i].source))
 			return &frames[i];

@@ -15,7 +15,7 @@
 struct block {
 	uint8_t bytes[BLOCK_SIZE + CODE_BYTES];
 	enum owner owner;
-	uint64_t runtime_from;	/* in a static program, where the C library begins */
+	const struct runtime *runtime;	/* if it is of the program itself */
 };
 
 struct code {
@@ -24,13 +24,15 @@ struct code {
 		struct block *at;
 		size_t count;
 	} blocks;
+	struct table origins;	/* of each shared file: where its start was first seen */
 
 	/* Of the thread that was entered last. */
 	pid_t tid;
 	uint32_t space;
 	int memory;
 	struct maps maps;
-	uint64_t runtime_from;
+	bool reread;		/* for an address that they lacked, since it was entered */
+	const struct runtime *runtime;
 };
 
 struct code *code_open(void)
@@ -51,6 +53,7 @@ static void leave(struct code *code)
 void code_close(struct code *code)
 {
 	table_free(&code->index);
+	table_free(&code->origins);
 	list_free(&code->blocks);
 	leave(code);
 	free(code);
@@ -71,6 +74,7 @@ void code_enter(struct code *code, const struct detpmu_thread_info *thread)
 	char path[32];
 
 	code->tid = detpmu_thread_state(thread->handle)->tid;
+	code->reread = false;
 	if (code->memory >= 0 && code->space == thread->space)
 		return;
 	leave(code);
@@ -78,7 +82,7 @@ void code_enter(struct code *code, const struct detpmu_thread_info *thread)
 	snprintf(path, sizeof(path), "/proc/%d/mem", code->tid);
 	code->memory = open(path, O_RDONLY | O_CLOEXEC);
 	maps_read(&code->maps, code->tid);
-	code->runtime_from = runtime_start(&code->maps, code->tid);
+	code->runtime = runtime_of(&code->maps, code->tid);
 }
 
 static void read_block(struct code *code, uint64_t address, struct block *block)
@@ -94,7 +98,7 @@ static void read_block(struct code *code, uint64_t address, struct block *block)
 		return;
 	block->owner = runtime_owner(mapping->file);
 	if (mapping->file == code->maps.program)
-		block->runtime_from = code->runtime_from;
+		block->runtime = code->runtime;
 }
 
 /* Decoding is dear, so its results are kept from run to run. */
@@ -122,11 +126,30 @@ enum owner code_at(struct code *code, uint64_t pc, struct operand *operand)
 	const struct block *block;
 
 	if (!*number) {
-		list_add(&code->blocks, { .runtime_from = UINT64_MAX });
+		list_add(&code->blocks, { 0 });
 		*number = code->blocks.count;
 		read_block(code, pc - pc % BLOCK_SIZE, list_last(&code->blocks));
 	}
 	block = &code->blocks.at[*number - 1];
 	*operand = decode_once(&block->bytes[pc % BLOCK_SIZE], pc);
-	return pc >= block->runtime_from ? OWNER_RUNTIME : block->owner;
+	return block->runtime ? runtime_owner_at(block->runtime, pc) : block->owner;
+}
+
+bool code_is_shared(struct code *code, uint64_t *address)
+{
+	const struct mapping *mapping = maps_find_any(&code->maps, *address);
+	uint64_t *origin;
+
+	if (!mapping && !code->reread) {
+		code->reread = true;
+		maps_read(&code->maps, code->tid);
+		mapping = maps_find_any(&code->maps, *address);
+	}
+	if (!mapping || !mapping->shared)
+		return false;
+	origin = table_at(&code->origins, mix((uintptr_t)mapping->file, mapping->inode));
+	if (!*origin)
+		*origin = mapping->start - mapping->offset;
+	*address += *origin - (mapping->start - mapping->offset);
+	return true;
 }

@@ -9,7 +9,8 @@
 
 enum owner {
 	OWNER_PROGRAM,		/* and its own libraries */
-	OWNER_RUNTIME,		/* the C and C++ libraries, and sanitizers */
+	OWNER_RUNTIME,		/* the C and C++ libraries, and Go's */
+	OWNER_SANITIZER,
 	OWNER_LOADER,
 };
 
@@ -24,6 +25,9 @@ void code_enter(struct code *code, const struct detpmu_thread_info *thread);
 
 /* The instruction at @pc, for the thread that was entered last. */
 enum owner code_at(struct code *code, uint64_t pc, struct operand *operand);
+
+/* If @address is in memory that processes can share, make it the one that all know it by. */
+bool code_is_shared(struct code *code, uint64_t *address);
 
 /* Read a stopped thread's memory. Returns how much could be read. */
 size_t code_read(const struct detpmu_thread_info *thread, uint64_t address, void *buffer,

@@ -52,7 +52,7 @@ static void read_ending(struct course *course, const struct schedule_file *file)
 	} else if (status) {
 		symptom->verdict = WIFSIGNALED(status) ? VERDICT_SIGNAL : VERDICT_STATUS;
 		symptom->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-	} else if (symptom->verdict != VERDICT_OUTPUT) {
+	} else if (symptom->verdict != VERDICT_OUTPUT && symptom->verdict != VERDICT_SANITIZER) {
 		symptom->verdict = VERDICT_PASS;
 	}
 }

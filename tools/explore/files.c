@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,6 +81,22 @@ uint64_t file_hash(int fd)
 		hash = mix(hash, got);
 	}
 	return hash;
+}
+
+bool file_has(int fd, bool (*test)(const char *text, size_t length))
+{
+	struct stat status;
+	char *text;
+	bool holds;
+
+	if (fstat(fd, &status) || !status.st_size)
+		return false;
+	text = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (text == MAP_FAILED)
+		die("cannot read the program's output: %s; have it write less", strerror(errno));
+	holds = test(text, status.st_size);
+	munmap(text, status.st_size);
+	return holds;
 }
 
 int file_of_stdin(void)

@@ -21,6 +21,8 @@ int file_as_pipe(int fd);
 /* Its last @most bytes and a NUL, for the caller to free. @skipped is how many come before. */
 char *file_tail(int fd, size_t most, size_t *length, uint64_t *skipped);
 uint64_t file_hash(int fd);
+/* Whether it is not empty, and @test holds of its contents. */
+bool file_has(int fd, bool (*test)(const char *text, size_t length));
 
 /* A copy of all of stdin, or -1 if that is empty or a terminal. */
 int file_of_stdin(void);

@@ -23,6 +23,7 @@ struct node {
 struct guided {
 	const struct search *search;
 	uint64_t seed;
+	bool needs_root;
 	struct {
 		struct node *at;
 		size_t count;
@@ -41,11 +42,11 @@ static uint64_t appraise(struct guided *guided, const struct run *run)
 	bool novel = false;
 
 	list_for_each(access, &run->accesses) {
-		uint64_t word = mix(access_space(access), access->address / 4);
+		uint64_t word = access_word(access);
 		uint64_t number = table_get(&writers, word), sight = access->site;
 		const struct access *writer = number ? &run->accesses.at[number - 1] : NULL;
 
-		if (access->role == ROLE_INNER)
+		if (access->role >= ROLE_INNER)
 			continue;
 		if (writer && writer->thread != access->thread) {
 			sight = mix(sight, writer->site);
@@ -146,8 +147,8 @@ static size_t first_new_slice(const struct run *run, const struct point *point)
 	return point->slice + ran;
 }
 
-/* Takes @run, if it is worth branching from. */
-static void add_node(struct guided *guided, struct run *run, const struct point *point,
+/* If @run is worth branching from. */
+static void add_node(struct guided *guided, const struct run *run, const struct point *point,
 		     unsigned int depth)
 {
 	struct node node = { .depth = depth, .weight = appraise(guided, run) };
@@ -158,69 +159,64 @@ static void add_node(struct guided *guided, struct run *run, const struct point 
 	points_find(run, first_new_slice(run, point), guided->seed, &profile->points,
 		    &profile->landmarks);
 	profile->points.count = MIN(profile->points.count, NODE_POINTS);
-	profile->run = (struct run){ .params = run->params, .slices = run->slices };
-	run->slices = (struct slices){ 0 };
+	profile->run = run_copy(run);
+	profile->run.params = run->params;
 	list_add(&guided->nodes, node);
 }
 
-/* These two return whether to go on. */
-static bool try_new_root(struct guided *guided, uint64_t index, search_sink_t sink, void *data)
+static void try_new_root(struct guided *guided, struct run *run)
 {
 	struct plan plan = { .params = chance_params(&guided->seed) };
 	struct profile root = { 0 };
-	bool more;
 
 	subject_run(guided->search->subject, &plan, NULL, &root.run);
-	more = sink(data, index, STRATEGY_GUIDED, &root.run);
-	if (more && root.run.verdict == VERDICT_PASS) {
+	*run = run_copy(&root.run);
+	if (run->verdict == VERDICT_PASS) {
 		profile_take(guided->search->subject, &root, guided->seed);
 		add_root(guided, &root);
 	}
 	profile_free(&root);
-	return more;
 }
 
-static bool try_branch(struct guided *guided, uint64_t index, search_sink_t sink, void *data)
+bool guided_run(struct guided *guided, struct run *run)
 {
-	enum strategy strategy = STRATEGY_GUIDED;
-	struct plan plan = { 0 };
 	const struct node *parent;
 	struct point point;
-	struct run run;
-	bool more;
 
-	parent = take_point(guided, &point);
-	if (parent) {
-		run_branch(guided, parent, &point, &run);
-	} else {
-		strategy = random_plan(guided->search, detpmu_draw(&guided->seed, 0), &plan);
-		subject_run(guided->search->subject, &plan, NULL, &run);
-		plan_free(&plan);
+	if (guided->needs_root) {
+		guided->needs_root = false;
+		try_new_root(guided, run);
+		return true;
 	}
-	more = sink(data, index, strategy, &run);
-	if (more && parent && run.verdict == VERDICT_PASS)
-		add_node(guided, &run, &point, parent->depth + 1);
-	run_free(&run);
-	return more;
+	parent = take_point(guided, &point);
+	if (!parent)
+		return false;
+	run_branch(guided, parent, &point, run);
+	if (run->verdict == VERDICT_PASS)
+		add_node(guided, run, &point, parent->depth + 1);
+	return true;
 }
 
-void guided_search(const struct search *search, const struct batch *batch, uint64_t round,
-		   search_sink_t sink, void *data)
+struct guided *guided_open(const struct search *search, uint64_t seed, bool own_root)
 {
-	struct guided guided = { .search = search, .seed = mix(~search->seed, round) };
-	bool more = true;
+	struct guided *guided = allocated(malloc(sizeof(*guided)));
 
+	*guided = (struct guided){ .search = search, .seed = seed, .needs_root = own_root };
 	for (size_t i = 0; i < NR_BASES; i++)
-		add_root(&guided, &search->bases[i]);
-	for (uint64_t i = 0; more && i < batch->runs; i++)
-		more = (round && !i ? try_new_root : try_branch)(&guided, batch->first + i, sink,
-								 data);
+		add_root(guided, &search->bases[i]);
+	return guided;
+}
 
-	list_for_each(node, &guided.nodes)
+void guided_close(struct guided *guided)
+{
+	if (!guided)
+		return;
+	list_for_each(node, &guided->nodes)
 		profile_free(&node->profile);
-	list_free(&guided.nodes);
-	list_free(&guided.landmarks);
-	table_free(&guided.sights);
-	table_free(&guided.behaviours);
-	table_free(&guided.weights);
+	list_free(&guided->nodes);
+	list_free(&guided->landmarks);
+	table_free(&guided->sights);
+	table_free(&guided->behaviours);
+	table_free(&guided->weights);
+	free(guided);
 }

@@ -8,8 +8,14 @@
 
 #include "search.h"
 
-/* After round 0 it starts from a base of its own, as well as the search's. */
-void guided_search(const struct search *search, const struct batch *batch, uint64_t round,
-		   search_sink_t sink, void *data);
+struct guided;
+
+/* With @own_root it starts from a base of its own, as well as the search's. */
+struct guided *guided_open(const struct search *search, uint64_t seed, bool own_root);
+/* Takes NULL. */
+void guided_close(struct guided *guided);
+
+/* Make the next run, and learn from it. Returns false if no branch is left. */
+bool guided_run(struct guided *guided, struct run *run);
 
 #endif /* EXPLORE_GUIDED_H */

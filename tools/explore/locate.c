@@ -147,7 +147,7 @@ static void name_all(struct subject *subject, struct located *located)
 /* @run, with only the stretches of the threads that are in @threads. Free that list alone. */
 static struct run part_of(const struct run *run, const struct table *threads, struct spans *windows)
 {
-	struct run part = { .threaded = run->threaded, .slices = run->slices };
+	struct run part = { .threaded = run->threaded, .slices = run->slices, .lives = run->lives };
 	struct table begun = { 0 };
 
 	list_for_each(stretch, &run->stretches) {

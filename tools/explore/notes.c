@@ -97,6 +97,8 @@ void notes_write_symptom(FILE *note, const struct symptom *symptom)
 
 	if (symptom->verdict == VERDICT_OUTPUT)
 		fprintf(note, "%sby its output", before);
+	else if (symptom->verdict == VERDICT_SANITIZER)
+		fprintf(note, "%sby a sanitizer's report", before);
 	else if (symptom->verdict == VERDICT_BUDGET)
 		fprintf(note, "%sby a budget of %" PRIu64 " ticks and %" PRIu64 " switches", before,
 			symptom->ticks, symptom->switches);
@@ -117,6 +119,8 @@ void notes_read_symptom(const char *note, struct symptom *symptom)
 		return;
 	if (take_text(&note, "by its output"))
 		read.verdict = VERDICT_OUTPUT;
+	else if (take_text(&note, "by a sanitizer's report"))
+		read.verdict = VERDICT_SANITIZER;
 	else if (take_text(&note, "by a budget of ") && take_number(&note, &read.ticks) &&
 		 take_text(&note, " ticks and ") && take_number(&note, &read.switches))
 		read.verdict = VERDICT_BUDGET;

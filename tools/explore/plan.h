@@ -21,6 +21,7 @@ struct slice {
 	/* The rest is known once it has been run. */
 	uint64_t from, to;
 	uint64_t pc;		/* at its end */
+	uint32_t rivals;	/* who else could have had it, as from runq_rivals() */
 	bool early;		/* its thread's sleep was cut short */
 };
 
@@ -55,12 +56,16 @@ struct params {
 	bool eager;		/* a thread that is made or woken, and comes first, runs at once */
 	bool linger;		/* a thread that ends its process lets the others run first */
 	bool early;		/* sleepers are chosen too */
+	bool expire;		/* each is woken once before a preempted thread goes on */
 };
+
+struct walk_plan;
 
 struct plan {
 	struct slices slices;
 	struct params params;
 	struct spans changes;	/* after the slices, preempt at these positions; sorted */
+	const struct walk_plan *walk;	/* or NULL; it takes over in the last slice */
 };
 
 static inline bool slice_is_preempted(const struct slice *slice)

@@ -34,6 +34,8 @@ struct finder {
 	} laters;
 	bool *races;		/* for each access */
 	struct points *points;
+	struct table *sites;	/* or NULL */
+	bool is_multiplexed;
 };
 
 #define for_each_granule(granule, access) \
@@ -43,6 +45,34 @@ struct finder {
 static bool is_internal(const struct finder *finder, const struct access *access)
 {
 	return ordering_guard(&finder->ordering, access)->internal;
+}
+
+/*
+ * Several threads run, but only one runs the program's code. Its run-time support may have given
+ * that one all the tasks, as Go's does, which others would take if it were preempted.
+ */
+static bool is_multiplexed(const struct accesses *accesses)
+{
+	uint32_t own = 0;
+	bool has_others = false;
+
+	list_for_each(access, accesses) {
+		if (!access->in_runtime && own && access->thread != own)
+			return false;
+		own = access->in_runtime ? own : access->thread;
+	}
+	list_for_each(access, accesses)
+		has_others |= access->thread != own;
+	return has_others;
+}
+
+/* Whether it is worth a point even if nothing has been seen to race with it. */
+static bool may_race(const struct finder *finder, const struct access *access)
+{
+	if (access->role == ROLE_SYNC)
+		return !ordering_guard(&finder->ordering, access)->releases;
+	return finder->is_multiplexed && !access->in_runtime && !access->on_stack &&
+	       access_writes(access);
 }
 
 static void find_shared(struct finder *finder, const struct accesses *accesses)
@@ -101,6 +131,9 @@ static enum tier tier_of(const struct finder *finder, const struct access *acces
 
 	if (access->role == ROLE_INNER && access->touch != TOUCH_SYSCALL)
 		return TIER_INNER;
+	if (access->role == ROLE_SANITIZER)
+		return other->role == ROLE_SANITIZER && access_writes(access) ? TIER_GUARDED :
+										 TIER_CALL;
 	if (guard->releases || guard->locks & ordering_guard(&finder->ordering, other)->locks)
 		return TIER_GUARDED;
 	if (access->touch == TOUCH_SYSCALL || other->role == ROLE_INNER ||
@@ -115,7 +148,7 @@ static void add_point(struct points *points, size_t first, const struct access *
 {
 	point.thread = access->thread;
 	point.slice = access->slice;
-	point.count += access->count;
+	point.count += access->count - access->depth;
 	point.site = access->site;
 	point.pair = mix(access->site, point.pair);
 	for (size_t i = first; i < points->count; i++) {
@@ -129,12 +162,25 @@ static void add_point(struct points *points, size_t first, const struct access *
 		list_add(points, point);
 }
 
+static void add_site(struct finder *finder, const struct access *access,
+		     const struct access *other)
+{
+	if (finder->sites && access->role != ROLE_SANITIZER &&
+	    tier_of(finder, access, other) <= TIER_CALL)
+		*table_at(finder->sites, access->site) = true;
+}
+
 static void find_races(struct finder *finder, const struct access *access, bool wanted)
 {
 	const struct access *start = finder->ordering.run->accesses.at;
 	struct points *points = finder->points;
 	size_t first = points->count;
 
+	/* All that a sanitizer does in one call has its points before that call. */
+	while (access->role == ROLE_SANITIZER && first &&
+	       points->at[first - 1].thread == access->thread &&
+	       points->at[first - 1].count == access->count - access->depth)
+		first--;
 	for_each_granule(granule, access) {
 		struct later *later = later_of(finder, access, granule);
 
@@ -146,6 +192,8 @@ static void find_races(struct finder *finder, const struct access *access, bool 
 				continue;
 			finder->races[access - start] = true;
 			finder->races[other - start] = true;
+			add_site(finder, access, other);
+			add_site(finder, other, access);
 			if (wanted)
 				add_point(points, first, access, (struct point){
 					.rival = other->thread,
@@ -158,10 +206,11 @@ static void find_races(struct finder *finder, const struct access *access, bool 
 	}
 
 	/* What it races with may not have been traced, or not run at all. */
-	if (wanted && first == points->count && access->role == ROLE_SYNC &&
-	    !ordering_guard(&finder->ordering, access)->releases)
-		add_point(points, first, access,
-			  (struct point){ .rival = ANY_RIVAL(0), .tier = TIER_CALL });
+	if (wanted && first == points->count && may_race(finder, access))
+		add_point(points, first, access, (struct point){
+			.rival = ANY_RIVAL(0),
+			.tier = access->in_runtime ? TIER_CALL : TIER_RACE,
+		});
 	else if (first < points->count && access->role == ROLE_PLAIN &&
 		 points->at[first].tier == TIER_RACE)
 		add_point(points, points->count, access, (struct point){
@@ -221,7 +270,7 @@ static void add_landmarks(const struct finder *finder, const struct accesses *ac
 	const struct access *plain = NULL;
 
 	list_for_each(access, accesses) {
-		if (access->role != ROLE_INNER && finder->races[access - accesses->at]) {
+		if (access->role < ROLE_INNER && finder->races[access - accesses->at]) {
 			spans_add_around(landmarks, access->thread, access->count, LANDMARK_REACH);
 			if (plain && plain->thread == access->thread &&
 			    access->count - plain->count < LONGEST_CALL)
@@ -234,30 +283,54 @@ static void add_landmarks(const struct finder *finder, const struct accesses *ac
 	spans_merge(landmarks);
 }
 
-void points_find(const struct run *run, size_t skipped, uint64_t seed, struct points *points,
-		 struct spans *landmarks)
+static bool can_preempt(const struct run *run, const struct access *access)
+{
+	return access->contested && access->slice < run->slices.count &&
+	       access->count - access->depth >= run->slices.at[access->slice].from;
+}
+
+static void find_all(struct finder *finder, const struct run *run, size_t skipped)
 {
 	const struct accesses *accesses = &run->accesses;
-	struct finder finder = {
-		.races = allocated(calloc(accesses->count + 1, sizeof(bool))),
-		.points = points,
-	};
 
-	ordering_find(&finder.ordering, run);
-	find_shared(&finder, accesses);
+	finder->races = allocated(calloc(accesses->count + 1, sizeof(bool)));
+	finder->is_multiplexed = is_multiplexed(accesses);
+	ordering_find(&finder->ordering, run);
+	find_shared(finder, accesses);
 	for (size_t i = accesses->count; i--;) {
 		const struct access *access = &accesses->at[i];
 
-		if (!is_internal(&finder, access))
-			find_races(&finder, access, access->contested && access->slice >= skipped &&
-						    access->slice < run->slices.count);
+		if (!is_internal(finder, access))
+			find_races(finder, access,
+				   access->slice >= skipped && can_preempt(run, access));
 	}
-	rank(points, seed);
-	add_landmarks(&finder, accesses, landmarks);
+}
 
-	ordering_free(&finder.ordering);
-	table_free(&finder.granules);
-	table_free(&finder.index);
-	list_free(&finder.laters);
-	free(finder.races);
+static void finder_free(struct finder *finder)
+{
+	ordering_free(&finder->ordering);
+	table_free(&finder->granules);
+	table_free(&finder->index);
+	list_free(&finder->laters);
+	free(finder->races);
+}
+
+void points_find(const struct run *run, size_t skipped, uint64_t seed, struct points *points,
+		 struct spans *landmarks)
+{
+	struct finder finder = { .points = points };
+
+	find_all(&finder, run, skipped);
+	rank(points, seed);
+	add_landmarks(&finder, &run->accesses, landmarks);
+	finder_free(&finder);
+}
+
+void points_find_sites(const struct run *run, struct table *sites)
+{
+	struct points none = { 0 };
+	struct finder finder = { .points = &none, .sites = sites };
+
+	find_all(&finder, run, SIZE_MAX);
+	finder_free(&finder);
 }

@@ -4,6 +4,7 @@
 #define EXPLORE_POINTS_H
 
 #include "run.h"
+#include "table.h"
 
 /* How much less likely each kind is to matter than the first. */
 enum tier {
@@ -35,5 +36,8 @@ struct points {
  */
 void points_find(const struct run *run, size_t skipped, uint64_t seed, struct points *points,
 		 struct spans *landmarks);
+
+/* Add the site of each access that is on either side of a likely race, or takes a lock. */
+void points_find_sites(const struct run *run, struct table *sites);
 
 #endif /* EXPLORE_POINTS_H */

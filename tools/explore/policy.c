@@ -10,6 +10,7 @@
 #include "spin.h"
 #include "table.h"
 #include "util.h"
+#include "walk.h"
 
 /* Ticks into a slice at which we look whether it spins. Each later look is that much further. */
 #define FIRST_LOOK	16384
@@ -30,6 +31,7 @@ struct policy {
 	struct run *run;
 	struct runq runq;
 	struct code *code;
+	struct walk *walk;	/* or NULL */
 
 	size_t next_slice;	/* of the plan */
 	uint64_t *holds;	/* for each of its slices, the next preemption of that thread */
@@ -73,8 +75,23 @@ static uint64_t patience_of(const struct task *task)
 	return PATIENCE << MIN(task->overruns, MOST_DOUBLINGS);
 }
 
+static uint16_t frame_of(const struct detpmu_regs *regs)
+{
+	return regs->r[register_stack_pointer] % FRAME_MODULUS;
+}
+
+static uint64_t anchor_of(const struct policy *policy)
+{
+	const struct detpmu_regs *regs;
+
+	if (current(policy)->standing == DETPMU_GONE)
+		return 0;
+	regs = &detpmu_thread_state(current(policy)->handle)->regs;
+	return mix(current(policy)->count ? regs->pc : policy->thread, frame_of(regs));
+}
+
 /* End one stretch at @count, and begin the next. */
-static void turn_stretch(struct policy *policy, uint64_t count)
+static void turn_stretch(struct policy *policy, uint64_t count, uint64_t anchor)
 {
 	struct stretch *stretch = &policy->stretch;
 
@@ -85,10 +102,13 @@ static void turn_stretch(struct policy *policy, uint64_t count)
 		list_add(&policy->run->stretches, *stretch);
 	*stretch = (struct stretch){
 		.span = { .thread = policy->thread, .from = count },
+		.anchor = anchor,
 		.slice = policy->run->slices.count - 1,
 		.rivals = rivals_of(policy),
 		.threaded = task_of(policy)->threaded,
 	};
+	if (policy->walk && anchor)
+		walk_anchor(policy->walk, stretch);
 }
 
 /* Make the visits that are due. Returns the count of the next. */
@@ -118,11 +138,11 @@ static uint64_t set_tracing(struct policy *policy, uint64_t count)
 	if (policy->tracing)
 		policy->traced += count - policy->aimed_at;
 	policy->tracing = false;
-	if (watch->most && policy->traced >= watch->most)
+	if ((watch->most && policy->traced >= watch->most) || policy->run->effects.unknown)
 		return DETPMU_FOREVER;
 
-	if (task_of(policy)->threaded || watch->apart)
-		end += watch->head;
+	if (task_of(policy)->threaded || (watch->apart && policy->run->forked))
+		end = policy->walk ? walk_reach(policy->walk, policy->thread) : end + watch->head;
 	if (window && window->from <= MAX(count, end))
 		end = MAX(end, window->to);
 	if (end <= count)
@@ -171,6 +191,13 @@ static uint64_t preemption(const struct policy *policy, uint64_t count)
 	return MIN(policy->until, patience);
 }
 
+/* Whether the walk says where this slice ends. */
+static bool is_walking(const struct policy *policy)
+{
+	return policy->walk && rivals_of(policy) && !slice_is_preempted(slice_of(policy)) &&
+	       policy->next_slice == policy->plan->slices.count;
+}
+
 static void leave_course(struct policy *policy)
 {
 	policy->course = NULL;
@@ -210,6 +237,10 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 	if (until <= count)
 		policy->until = count;
 
+	if (is_walking(policy)) {
+		turn->until = walk_next_stop(policy->walk, policy->thread, count);
+		until = MIN(until, turn->until);
+	}
 	turn->until = pay_visits(policy, count);
 	until = MIN(until, turn->until);
 	turn->until = set_tracing(policy, count);
@@ -280,6 +311,13 @@ static uint64_t first_look(const struct policy *policy)
 	       (uint64_t)FIRST_LOOK << MIN(runq->stalls - rounds, MOST_DOUBLINGS) : 0;
 }
 
+static uint32_t pick(struct policy *policy, uint32_t last)
+{
+	uint32_t drawn = policy->walk ? walk_pick(policy->walk) : 0;
+
+	return drawn ?: runq_pick(&policy->runq, last);
+}
+
 static void begin_slice(struct policy *policy, uint32_t fallback)
 {
 	struct slices *slices = &policy->run->slices;
@@ -290,8 +328,7 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 	if (slices->count == policy->watch->fresh_slice)
 		policy->traced = 0;
 	policy->planned = slice.thread;
-	policy->thread = policy->course ? fallback :
-			 slice.thread ?: runq_pick(&policy->runq, last) ?: fallback;
+	policy->thread = policy->course ? fallback : slice.thread ?: pick(policy, last) ?: fallback;
 	info = current(policy);
 	if (!policy->planned)
 		policy->until = next_change(policy, info->count);
@@ -300,6 +337,7 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 		.until = slice.until,
 		.from = info->count,
 		.to = info->count,
+		.rivals = runq_rivals(&policy->runq, policy->thread),
 		.early = policy->course ? policy->wakes_early : info->standing == DETPMU_WAITING,
 	});
 	runq_begin_slice(&policy->runq, policy->thread);
@@ -313,13 +351,16 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 static void choose(void *data, struct detpmu_sched *sched, struct detpmu_turn *turn)
 {
 	struct policy *policy = data;
+	uint64_t anchor = 0;
 
 	policy->runq.sched = sched;
 	runq_update(&policy->runq, 0);
-	if (!policy->thread || (!policy->course && !runq_can_run(&policy->runq, policy->thread)))
+	if (!policy->thread || (!policy->course && !runq_can_run(&policy->runq, policy->thread))) {
 		begin_slice(policy, turn->thread);
+		anchor = task_of(policy)->preempted ? 0 : anchor_of(policy);
+	}
 	turn->thread = policy->thread;
-	turn_stretch(policy, current(policy)->count);
+	turn_stretch(policy, current(policy)->count, anchor);
 	aim(policy, turn);
 }
 
@@ -357,6 +398,50 @@ static bool gives_way(struct policy *policy, uint32_t incident, const struct det
 	return true;
 }
 
+static struct effect effect_at(const struct policy *policy, uint64_t count)
+{
+	return (struct effect){
+		.count = count,
+		.slice = policy->stretch.slice,
+		.rivals = runq_rivals(&policy->runq, policy->thread),
+		.thread = policy->thread,
+	};
+}
+
+static void note_company(struct policy *policy)
+{
+	struct effect call = effect_at(policy, current(policy)->count - 1);
+	struct run *run = policy->run;
+	size_t known = run->lives.count;
+
+	runq_update(&policy->runq, policy->thread);
+	for (size_t i = known; policy->watch->effects && i < run->lives.count; i++)
+		effects_of_clone(&run->effects, call, run->lives.at[i].descriptor);
+}
+
+/* Tell the walk what the thread is about to do. */
+static void show_next(struct policy *policy, const struct detpmu_state *state)
+{
+	struct access next = {
+		.count = current(policy)->count,
+		.thread = policy->thread,
+		.space = current(policy)->space,
+		.frame = frame_of(&state->regs),
+	};
+	struct operand operand;
+	enum owner owner;
+
+	code_enter(policy->code, current(policy));
+	owner = code_at(policy->code, state->regs.pc, &operand);
+	next.site = trace_site(&task_of(policy)->trail, state->regs.pc, owner);
+	next.address = operand_address(&operand, &state->regs);
+	next.size = operand.size;
+	next.touch = operand.touch;
+	next.shared = policy->run->forked && operand.size &&
+		      code_is_shared(policy->code, &next.address);
+	walk_stand(policy->walk, &next, state->position.clock == DETPMU_CLOCK_BRANCHES);
+}
+
 static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
 		   struct detpmu_turn *turn)
 {
@@ -372,14 +457,18 @@ static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
 	    (incident == DETPMU_FAULTING || (incident == DETPMU_CALLING && is_fatal_call(state))))
 		watch->trouble(watch->data, policy->thread, info);
 	if (incident == DETPMU_COMPANY)
-		runq_update(&policy->runq, policy->thread);
+		note_company(policy);
 	if (incident != DETPMU_REACHED)
-		turn_stretch(policy, info->count);
+		turn_stretch(policy, info->count, anchor_of(policy));
+	else if (policy->walk)
+		show_next(policy, state);
 
 	/* A preemption that had nobody to give way to is void. */
 	if (incident == DETPMU_COMPANY && !policy->planned && policy->until < info->count)
 		policy->until = next_change(policy, info->count);
-	if (gives_way(policy, incident, state))
+	if (gives_way(policy, incident, state) ||
+	    (incident == DETPMU_REACHED && is_walking(policy) &&
+	     info->count > slice_of(policy)->from && walk_preempts(policy->walk, policy->thread)))
 		policy->until = info->count;
 	aim(policy, turn);
 }
@@ -398,7 +487,10 @@ static void end_slice(struct policy *policy, const struct detpmu_switch *change)
 		policy->run->lives.at[policy->thread].last_slice = policy->run->slices.count - 1;
 	task->overruns += slice->to - slice->from >= patience_of(task);
 	task->idle |= idle;
+	policy->run->idled |= idle;
 	task->spun = policy->spins;
+	task->preempted = preempted;
+	runq->preemptions += preempted;
 	runq->idle_slices = idle ? runq->idle_slices + 1 : 0;
 	if (policy->spins && !policy->spin.wrote &&
 	    policy->look == slice->from + first_look(policy) &&
@@ -454,7 +546,7 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 	slice = slice_of(policy);
 	slice->to = change->count;
 	slice->pc = change->pc;
-	turn_stretch(policy, change->count);
+	turn_stretch(policy, change->count, 0);
 	if (policy->tracing)
 		policy->traced += change->count - policy->aimed_at;
 	policy->tracing = false;
@@ -481,33 +573,56 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 	end_slice(policy, change);
 }
 
+static void add_access(struct policy *policy, const struct detpmu_step *logged,
+		       const struct operand *operand, enum owner owner)
+{
+	uint64_t height = operand_address(operand, &logged->regs) -
+			  logged->regs.r[register_stack_pointer];
+	struct access access = {
+		.thread = policy->thread,
+		.space = current(policy)->space,
+		.slice = policy->stretch.slice,
+		.frame = frame_of(&logged->regs),
+		.contested = policy->stretch.rivals,
+		.on_stack = height + BELOW_STACK < BELOW_STACK + ABOVE_STACK,
+	};
+	struct accesses *accesses = &policy->run->accesses;
+	size_t before = accesses->count;
+
+	trace_step(accesses, &task_of(policy)->trail, access, logged, operand, owner);
+	if (accesses->count > before && policy->run->forked && !access.on_stack &&
+	    operand->touch != TOUCH_SYSCALL)
+		list_last(accesses)->shared = code_is_shared(policy->code,
+							     &list_last(accesses)->address);
+}
+
+static void add_effects(struct policy *policy, const struct detpmu_step *logged,
+			const struct operand *operand)
+{
+	struct effects *effects = &policy->run->effects;
+
+	/* On the branch clock, most instructions have no position before them. */
+	effects->unknown |= logged->position.clock != DETPMU_CLOCK_INSTRUCTIONS;
+	effects_of_step(effects, effect_at(policy, logged->position.count), &logged->regs, operand);
+}
+
 static void step(void *data, struct detpmu_sched *sched, uint32_t thread,
 		 const struct detpmu_step *logged)
 {
-	const struct detpmu_thread_info *info = detpmu_sched_thread(sched, thread);
 	struct policy *policy = data;
 	struct operand operand;
 	enum owner owner;
 
+	(void)sched;
 	if (thread != policy->thread || logged->flags & DETPMU_SAMPLE_MOVED)
 		return;
 	owner = code_at(policy->code, logged->regs.pc, &operand);
 	if (policy->looking)
 		spin_step(&policy->spin, &logged->regs, &operand);
-	if (policy->tracing) {
-		uint64_t height = operand_address(&operand, &logged->regs) -
-				  logged->regs.r[register_stack_pointer];
-		struct access access = {
-			.thread = thread,
-			.space = info->space,
-			.slice = policy->stretch.slice,
-			.contested = policy->stretch.rivals,
-			.on_stack = height + BELOW_STACK < BELOW_STACK + ABOVE_STACK,
-		};
-
-		trace_step(&policy->run->accesses, &task_of(policy)->trail, access, logged,
-			   &operand, owner);
-	}
+	if (policy->tracing && policy->watch->effects)
+		add_effects(policy, logged, &operand);
+	else if (policy->tracing)
+		add_access(policy, logged, &operand, owner);
 }
 
 const struct detpmu_policy plan_policy = {
@@ -550,6 +665,8 @@ struct policy *policy_open(const struct plan *plan, const struct course *course,
 		.code = code_open(),
 		.holds = find_holds(&plan->slices),
 	};
+	if (plan->walk)
+		policy->walk = walk_open(plan->walk, &policy->runq);
 	return policy;
 }
 
@@ -561,6 +678,7 @@ bool policy_follows(const struct policy *policy)
 void policy_close(struct policy *policy)
 {
 	runq_free(&policy->runq);
+	walk_close(policy->walk);
 	code_close(policy->code);
 	free(policy->holds);
 	free(policy);

@@ -33,6 +33,7 @@ void profile_take(struct subject *subject, struct profile *profile, uint64_t see
 void profile_branch(const struct profile *profile, const struct point *point, struct plan *plan)
 {
 	*plan = (struct plan){ .params = profile->run.params };
+	plan->params.expire = true;
 	plan_branch(plan, &profile->run.slices, point->slice, point->count, point->rival);
 }
 

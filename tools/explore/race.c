@@ -14,6 +14,8 @@
 /* The program's own accesses say most, and those within the run-time support least. */
 static unsigned int class_of(const struct access *access)
 {
+	if (access->role == ROLE_SANITIZER)
+		return 8;
 	if (access->role == ROLE_INNER)
 		return access->touch == TOUCH_SYSCALL ? 2 : 8;
 	return access->role == ROLE_SYNC || access->touch == TOUCH_SYSCALL;
@@ -185,9 +187,9 @@ static void find_reversals(struct reversal *reversal, const struct names *here)
 	struct table last = { 0 };
 
 	list_for_each(access, accesses) {
-		uint64_t word = mix(access_space(access), access->address / 4);
+		uint64_t word = access_word(access);
 
-		if (access->role == ROLE_INNER && access->touch != TOUCH_SYSCALL)
+		if (access->role >= ROLE_INNER && access->touch != TOUCH_SYSCALL)
 			continue;
 		for (int written = 0; written < 2; written++) {
 			uint64_t place = table_get(&last, word + written);

@@ -16,6 +16,7 @@ struct params chance_params(uint64_t *seed)
 	params.eager = detpmu_draw(seed, 2);
 	params.linger = detpmu_draw(seed, 4);
 	params.early = detpmu_draw(seed, 2);
+	params.expire = params.early;
 	return params;
 }
 

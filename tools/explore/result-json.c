@@ -81,6 +81,7 @@ static void put_finding(const struct result *result)
 		[VERDICT_DEADLOCK] = "deadlock",
 		[VERDICT_BUDGET] = "budget",
 		[VERDICT_OUTPUT] = "output",
+		[VERDICT_SANITIZER] = "sanitizer",
 	};
 	const struct run *run = &result->failure.run;
 
@@ -111,6 +112,8 @@ static void put_coverage(const struct result *result)
 	json_bool("traced_whole", coverage.whole);
 	json_unsigned("race_preemptions", coverage.races);
 	json_unsigned("position_preemptions", coverage.positions);
+	json_signed("covered_preemptions", (int)coverage.covered - 1);
+	json_bool("exhaustive", coverage.exhaustive);
 	json_object("passed");
 	for (enum strategy strategy = 0; strategy < NR_STRATEGIES; strategy++)
 		json_unsigned(strategy_name(strategy), result->tally.passed[strategy]);

@@ -52,6 +52,9 @@ void result_print_verdict(const struct symptom *symptom)
 		number(symptom->switches);
 		report_text(" switches (see --budget)");
 		break;
+	case VERDICT_SANITIZER:
+		report_text("exits with status 0, but a sanitizer has reported an error");
+		break;
 	default:
 		report_text("writes other output than in the first run");
 	}
@@ -261,12 +264,26 @@ static void print_sweep(uint64_t passed, uint64_t all, const char *where)
 	report_printf(" %s %s\n", where, passed < all ? "tried" : "pass");
 }
 
+static void print_bound(const struct coverage *coverage)
+{
+	if (coverage->exhaustive) {
+		report_text("  all schedules are covered, with any number of preemptions\n");
+	} else if (coverage->covered > 1) {
+		report_text("  all schedules with up to ");
+		counted(coverage->covered - 1, "preemption");
+		report_text(" are covered\n");
+	} else if (coverage->covered) {
+		report_text("  all schedules with no preemption are covered\n");
+	}
+}
+
 static void print_coverage(const struct result *result)
 {
 	const uint64_t *passed = result->tally.passed;
+	const struct search *search = result->search;
 	struct coverage coverage = result_coverage(result);
 	uint64_t random = passed[STRATEGY_PCT] + passed[STRATEGY_CONVOY] + passed[STRATEGY_WALK] +
-			  passed[STRATEGY_QUANTA];
+			  passed[STRATEGY_QUANTA] + passed[STRATEGY_UNIFORM];
 
 	report_text(result->nr_reasons ? "Inconclusive after " : "No failure in ");
 	counted(result->runs, "run");
@@ -274,7 +291,7 @@ static void print_coverage(const struct result *result)
 		report_text(" of this shard");
 	report_printf(" (%.1f s%s; ", (double)result->search_ns / 1e9,
 		      quit_signal() ? ", interrupted" : "");
-	session_name_text(result->search->subject->session);
+	session_name_text(search->subject->session);
 	report_text(").\n");
 	if (result->nr_reasons)
 		return;
@@ -288,6 +305,10 @@ static void print_coverage(const struct result *result)
 		report_text("  no two threads can ever run at once, so there is no other schedule\n");
 		return;
 	}
+	print_bound(&coverage);
+	if (search->timeouts.count)
+		print_sweep(passed[STRATEGY_TIMEOUTS], search->timeouts.count,
+			    "where a timeout can take effect");
 	if (coverage.races)
 		print_sweep(coverage.races_passed, coverage.races, coverage.whole ?
 			   "at races and locks" :
@@ -295,12 +316,12 @@ static void print_coverage(const struct result *result)
 	if (coverage.positions)
 		print_sweep(coverage.positions_passed, coverage.positions,
 			   "at every position of the first run");
-	if (result->like && !result->search->prepared)
+	if (result->like && !search->prepared)
 		return;
 	report_text("  ");
 	counted(random, "random schedule");
 	report_text(" and ");
-	number(passed[STRATEGY_GUIDED]);
+	number(passed[STRATEGY_GUIDED] + passed[STRATEGY_READS_FROM]);
 	report_text(" guided ones pass\n");
 }
 

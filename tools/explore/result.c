@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
+#include <sys/param.h>
 
 #include "result.h"
 
@@ -16,6 +17,11 @@ struct coverage result_coverage(const struct result *result)
 
 	for (size_t i = 0; i < NR_BASES; i++)
 		coverage.whole &= search->bases[i].whole;
+	if (result->nr_reasons)
+		return coverage;
+	coverage.exhaustive = search->bounded.exhaustive ||
+			      (result->sequential && search->bases[0].run.verdict == VERDICT_PASS);
+	coverage.covered = MAX(search->bounded.covered, coverage.exhaustive);
 	return coverage;
 }
 

@@ -51,6 +51,8 @@ struct coverage {
 	uint64_t races, races_passed;
 	uint64_t positions, positions_passed;
 	bool whole;		/* the bases were traced without a gap */
+	unsigned int covered;	/* all schedules with fewer preemptions than this have passed */
+	bool exhaustive;	/* and there are no others */
 };
 
 PRINTF(2, 3) void result_add_reason(struct result *result, const char *format, ...);

@@ -3,6 +3,7 @@
 #ifndef EXPLORE_RUN_H
 #define EXPLORE_RUN_H
 
+#include "effects.h"
 #include "plan.h"
 #include "trace.h"
 
@@ -13,6 +14,7 @@ struct watch {
 	uint64_t most;		/* if not zero, trace no more ticks than this */
 	size_t fresh_slice;	/* and from this slice on, as many again */
 	bool apart;		/* with @head: also in processes that have no threads */
+	bool effects;		/* list those of what is traced, in place of its accesses */
 
 	struct spans visits;	/* positions; sorted */
 	void (*visit)(void *data, const struct span *at, const struct detpmu_thread_info *thread);
@@ -26,6 +28,7 @@ struct watch {
 /* Part of a slice, with no system call inside it that the scheduler knows of. */
 struct stretch {
 	struct span span;
+	uint64_t anchor;	/* names the code that it begins in; zero after a preemption */
 	uint32_t slice;
 	uint32_t rivals;	/* how many others could have run */
 	bool threaded;		/* its process has had threads */
@@ -46,6 +49,7 @@ enum verdict {
 	VERDICT_DEADLOCK,
 	VERDICT_BUDGET,
 	VERDICT_OUTPUT,
+	VERDICT_SANITIZER,	/* one has reported, and let the program exit with 0 */
 };
 
 struct run {
@@ -57,11 +61,13 @@ struct run {
 	uint64_t output;	/* a hash of stdout, if it passed */
 	uint64_t visits;	/* that it has come to */
 	uint64_t visits_before;	/* that earlier attempts have paid */
-	bool threaded;
+	bool threaded, forked;
 	bool contested;		/* at some time, two threads could run or were asleep */
+	bool idled;		/* a thread has yielded or spun */
 	struct params params;
 	struct slices slices;	/* as a plan's, they give this run again */
 	struct accesses accesses;
+	struct effects effects;
 	struct {
 		struct stretch *at;
 		size_t count;
@@ -95,6 +101,7 @@ static inline void run_free(struct run *run)
 {
 	list_free(&run->slices);
 	list_free(&run->accesses);
+	list_free(&run->effects);
 	list_free(&run->stretches);
 	list_free(&run->lives);
 }

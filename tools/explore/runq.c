@@ -47,6 +47,7 @@ static void add_thread(struct runq *runq, uint32_t creator)
 		runq->tasks.at[creator].threaded |= task.threaded;
 	}
 	runq->run->threaded |= task.threaded;
+	runq->run->forked |= creator && !task.threaded;
 	list_add(&runq->tasks, task);
 	list_add(&runq->run->lives, life);
 }
@@ -137,7 +138,18 @@ uint32_t runq_rival(const struct runq *runq, uint32_t thread, uint32_t n)
 	return thread;
 }
 
-static bool is_awake(const struct runq *runq, uint32_t thread)
+uint32_t runq_rivals(const struct runq *runq, uint32_t thread)
+{
+	uint32_t rivals = 0;
+
+	list_for_each(able, &runq->able) {
+		if (*able != thread && *able < 32)
+			rivals |= 1U << *able;
+	}
+	return rivals;
+}
+
+bool runq_is_awake(const struct runq *runq, uint32_t thread)
 {
 	return info_of(runq, thread)->standing == DETPMU_RUNNABLE;
 }
@@ -145,7 +157,7 @@ static bool is_awake(const struct runq *runq, uint32_t thread)
 bool runq_outranked(const struct runq *runq, uint32_t thread)
 {
 	list_for_each(able, &runq->able) {
-		if (is_awake(runq, *able) &&
+		if (runq_is_awake(runq, *able) &&
 		    runq->tasks.at[*able].rank > runq->tasks.at[thread].rank)
 			return true;
 	}
@@ -167,11 +179,28 @@ static bool needs_sleeper(const struct runq *runq)
 	list_for_each(able, &runq->able) {
 		const struct task *task = &runq->tasks.at[*able];
 
-		if (is_awake(runq, *able) && !task->idle)
+		if (runq_is_awake(runq, *able) && !task->idle)
 			return false;
-		lingers |= is_awake(runq, *able) && task->lingered;
+		lingers |= runq_is_awake(runq, *able) && task->lingered;
 	}
 	return lingers || runq->stalls || runq->idle_slices >= IDLE_SLICES;
+}
+
+/* The sleeper that is due first, of those that have not been woken since the last preemption. */
+static uint32_t next_to_expire(const struct runq *runq)
+{
+	uint64_t first = DETPMU_FOREVER;
+	uint32_t best = 0;
+
+	list_for_each(able, &runq->able) {
+		if (!runq_is_awake(runq, *able) &&
+		    runq->tasks.at[*able].expired != runq->preemptions &&
+		    info_of(runq, *able)->deadline_ns < first) {
+			first = info_of(runq, *able)->deadline_ns;
+			best = *able;
+		}
+	}
+	return best;
 }
 
 uint32_t runq_pick(const struct runq *runq, uint32_t last)
@@ -187,9 +216,9 @@ uint32_t runq_pick(const struct runq *runq, uint32_t last)
 
 		if (is_starved(runq, task))
 			return *able;
-		if (!is_awake(runq, *able) && wake)
+		if (!runq_is_awake(runq, *able) && wake)
 			rank = INT64_MAX - (int64_t)(info_of(runq, *able)->deadline_ns / 2);
-		else if (!is_awake(runq, *able) && !runq->params->early)
+		else if (!runq_is_awake(runq, *able) && !runq->params->early)
 			continue;
 		else if (runq->params->order == ORDER_SHUFFLED && *able != last && !task->idle)
 			rank = (int64_t)(mix(seed, *able) >> 2);
@@ -200,15 +229,19 @@ uint32_t runq_pick(const struct runq *runq, uint32_t last)
 			best = *able;
 		}
 	}
+	if (runq->params->expire && runq->tasks.at[best].preempted)
+		return next_to_expire(runq) ?: best;
 	return best;
 }
 
 void runq_begin_slice(struct runq *runq, uint32_t thread)
 {
 	list_for_each(able, &runq->able)
-		runq->tasks.at[*able].passed_over += is_awake(runq, *able);
+		runq->tasks.at[*able].passed_over += runq_is_awake(runq, *able);
 	runq->tasks.at[thread].passed_over = 0;
 	runq->tasks.at[thread].idle = false;
+	if (!runq_is_awake(runq, thread))
+		runq->tasks.at[thread].expired = runq->preemptions;
 }
 
 void runq_send_back(struct runq *runq, uint32_t thread)

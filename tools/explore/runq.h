@@ -10,6 +10,8 @@ struct task {
 	uint32_t passed_over;	/* slices for which it has been kept waiting */
 	uint32_t overruns;	/* slices that outlasted our patience */
 	bool idle;		/* its last slice ended in a yield or a spin, or it lingers */
+	uint32_t expired;	/* the number of the last preemption in which it was woken */
+	bool preempted;		/* in its last slice */
 	bool spun;
 	bool lingered;
 	bool threaded;
@@ -33,6 +35,7 @@ struct runq {
 	} alive, able;		/* @able are those that can run, but for the one in its turn */
 	bool sleepers;		/* some thread has a timeout */
 	int64_t last_rank;
+	uint32_t preemptions;
 	uint32_t idle_slices;	/* in a row */
 	uint32_t stalls;	/* slices in a row that spun from their start, and wrote nothing */
 };
@@ -42,8 +45,11 @@ void runq_update(struct runq *runq, uint32_t creator);
 void runq_free(struct runq *runq);
 
 bool runq_can_run(const struct runq *runq, uint32_t thread);
+bool runq_is_awake(const struct runq *runq, uint32_t thread);
 /* The @n'th that can run, counting round and leaving out @thread if there is another. */
 uint32_t runq_rival(const struct runq *runq, uint32_t thread, uint32_t n);
+/* Those but @thread that can run, as bits, as far as their numbers fit. */
+uint32_t runq_rivals(const struct runq *runq, uint32_t thread);
 /* One that can run comes before @thread. */
 bool runq_outranked(const struct runq *runq, uint32_t thread);
 /* Who runs after @last, by the params. */

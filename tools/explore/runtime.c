@@ -18,15 +18,49 @@
 /* The start-up code asks for this first, so the linker puts the rest of the library after it. */
 #define FIRST_FUNCTION	"__libc_start_main"
 
+struct function {
+	uint64_t start, end;
+	enum owner owner;
+};
+
+struct runtime {
+	uint64_t base;		/* what has been added to the addresses that it was linked at */
+	uint64_t library;	/* where a static C library begins, or zero */
+	DECLARE_LIST(struct function, functions);	/* the other support, in order */
+};
+
 enum owner runtime_owner(const char *path)
 {
 	const char *name = basename(path);
 
 	if (!fnmatch("ld?(64)[.-]*so*", name, FNM_EXTMATCH) && !strstr(name, "musl"))
 		return OWNER_LOADER;
-	if (!fnmatch("@(lib@(c|m|pthread|rt|stdc++|c++|c++abi|gcc_s|gomp|*san)[.-]*|ld-musl*)",
+	if (!fnmatch("lib?(clang_rt.)@(a|hwa|l|m|t|ub)san[._-]*", name, FNM_EXTMATCH))
+		return OWNER_SANITIZER;
+	if (!fnmatch("@(lib@(c|m|pthread|rt|stdc++|c++|c++abi|gcc_s|gomp)[.-]*|ld-musl*)",
 		     name, FNM_EXTMATCH) || !strcmp(name, "[vdso]"))
 		return OWNER_RUNTIME;
+	return OWNER_PROGRAM;
+}
+
+static bool begins_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+enum owner runtime_owner_of_function(const char *name)
+{
+	static const char *const sanitizers[] = {
+		"sanitizer", "intercept", "asan", "hwasan", "lsan", "msan", "tsan", "ubsan",
+	};
+	const char *word = strstr(name, "__");
+
+	if (begins_with(name, "runtime.") || begins_with(name, "runtime/internal/"))
+		return OWNER_RUNTIME;
+	for (size_t i = 0; word && i < ARRAY_SIZE(sanitizers); i++) {
+		if (begins_with(word + strspn(word, "_"), sanitizers[i]))
+			return OWNER_SANITIZER;
+	}
 	return OWNER_PROGRAM;
 }
 
@@ -35,14 +69,27 @@ static bool fits(size_t size, uint64_t offset, uint64_t length)
 	return offset <= size && length <= size - offset;
 }
 
-/* The address that FIRST_FUNCTION was linked at, or zero. */
-static uint64_t find_first_function(const char *file, size_t size)
+static void add_symbol(struct runtime *runtime, const elf_symbol_t *symbol, const char *name)
+{
+	enum owner owner;
+
+	if (!symbol->st_shndx || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+		return;
+	owner = runtime_owner_of_function(name);
+	if (!strcmp(name, FIRST_FUNCTION))
+		runtime->library = symbol->st_value;
+	else if (owner != OWNER_PROGRAM && symbol->st_size)
+		list_add(&runtime->functions,
+			 { symbol->st_value, symbol->st_value + symbol->st_size, owner });
+}
+
+static void read_symbols(struct runtime *runtime, const char *file, size_t size)
 {
 	const elf_header_t *header = (const void *)file;
 	const elf_section_t *sections = (const void *)(file + header->e_shoff);
 
 	if (!fits(size, header->e_shoff, header->e_shnum * sizeof(*sections)))
-		return 0;
+		return;
 	for (const elf_section_t *table = sections; table < sections + header->e_shnum; table++) {
 		const elf_symbol_t *symbol = (const void *)(file + table->sh_offset);
 
@@ -52,17 +99,22 @@ static uint64_t find_first_function(const char *file, size_t size)
 		for (size_t left = table->sh_size / sizeof(*symbol); left; left--, symbol++) {
 			uint64_t name = sections[table->sh_link].sh_offset + symbol->st_name;
 
-			if (symbol->st_shndx && fits(size, name, sizeof(FIRST_FUNCTION)) &&
-			    !memcmp(file + name, FIRST_FUNCTION, sizeof(FIRST_FUNCTION)))
-				return symbol->st_value;
+			if (name < size && memchr(file + name, '\0', size - name))
+				add_symbol(runtime, symbol, file + name);
 		}
 	}
-	return 0;
 }
 
-static uint64_t look_up(const struct mapping *mapping, pid_t tid)
+static int compare_functions(const void *left, const void *right)
 {
-	uint64_t address = 0;
+	const struct function *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+static struct runtime *look_up(const struct mapping *mapping, pid_t tid)
+{
+	struct runtime *runtime = allocated(calloc(1, sizeof(*runtime)));
 	struct stat status;
 	char path[32], *file;
 	int fd;
@@ -70,33 +122,56 @@ static uint64_t look_up(const struct mapping *mapping, pid_t tid)
 	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		return UINT64_MAX;
+		return runtime;
 	if (!fstat(fd, &status) && status.st_size >= (off_t)sizeof(elf_header_t)) {
 		file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 		if (file != MAP_FAILED) {
-			address = find_first_function(file, status.st_size);
-			if (address && ((const elf_header_t *)file)->e_type == ET_DYN)
-				address += mapping->base;
+			read_symbols(runtime, file, status.st_size);
+			if (((const elf_header_t *)file)->e_type == ET_DYN)
+				runtime->base = mapping->base;
 			munmap(file, status.st_size);
 		}
 	}
 	close(fd);
-	return address ?: UINT64_MAX;
+	list_sort(&runtime->functions, compare_functions);
+	return runtime;
 }
 
-uint64_t runtime_start(const struct maps *maps, pid_t tid)
+const struct runtime *runtime_of(const struct maps *maps, pid_t tid)
 {
-	static struct table known;
+	static DECLARE_LIST(struct runtime *, known);
+	static struct table index;
 
 	list_for_each(mapping, maps) {
-		uint64_t *start;
+		uint64_t *number;
 
 		if (mapping->file != maps->program)
 			continue;
-		start = table_at(&known, mix((uintptr_t)mapping->file, mapping->base));
-		if (!*start)
-			*start = look_up(mapping, tid);
-		return *start;
+		number = table_at(&index, mix((uintptr_t)mapping->file, mapping->base));
+		if (!*number) {
+			list_add(&known, look_up(mapping, tid));
+			*number = known.count;
+		}
+		return known.at[*number - 1];
 	}
-	return UINT64_MAX;
+	return NULL;
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const struct function *function = item;
+	const uint64_t *address = key;
+
+	return *address < function->start ? -1 : *address >= function->end;
+}
+
+enum owner runtime_owner_at(const struct runtime *runtime, uint64_t pc)
+{
+	uint64_t address = pc - runtime->base;
+	const struct function *function = list_search(&runtime->functions, &address,
+						      compare_address);
+
+	if (function)
+		return function->owner;
+	return runtime->library && address >= runtime->library ? OWNER_RUNTIME : OWNER_PROGRAM;
 }

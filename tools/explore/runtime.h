@@ -6,9 +6,15 @@
 #include "code.h"
 #include "debuginfo.h"
 
-enum owner runtime_owner(const char *path);
+/* The support that is linked into one program. */
+struct runtime;
 
-/* In the program that @tid runs: where a static C library begins, or UINT64_MAX. */
-uint64_t runtime_start(const struct maps *maps, pid_t tid);
+enum owner runtime_owner(const char *path);
+/* @name may be mangled. */
+enum owner runtime_owner_of_function(const char *name);
+
+/* For the program that @tid runs. It is never freed, and may be NULL. */
+const struct runtime *runtime_of(const struct maps *maps, pid_t tid);
+enum owner runtime_owner_at(const struct runtime *runtime, uint64_t pc);
 
 #endif /* EXPLORE_RUNTIME_H */

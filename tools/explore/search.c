@@ -1,16 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/param.h>
 
+#include "greybox.h"
 #include "guided.h"
 #include "random.h"
 #include "search.h"
 #include "survey.h"
 #include "table.h"
+#include "timeouts.h"
 
-/* A round is so many batches of one run, and then one batch of guided runs. */
-#define SINGLES		80
-#define FIRST_GUIDED	80
-#define GUIDED		200
+struct part {
+	enum batch_kind kind;
+	uint64_t runs;
+};
+
+/* The parts of the first round, and of each later one. Each ends in one with no runs. */
+static const struct part first_round[] = {
+	{ BATCH_SINGLE, 32 }, { BATCH_GUIDED, 32 }, { BATCH_SINGLE, 48 }, { BATCH_BOUNDED, 16 },
+	{ BATCH_GUIDED, 80 }, { BATCH_BOUNDED, 48 }, { 0 }
+};
+
+static const struct part later_round[] = {
+	{ BATCH_SINGLE, 48 }, { BATCH_BOUNDED, 64 }, { BATCH_GUIDED, 144 }, { 0 }
+};
+
+/* Of the runs of a guided batch, one in so many is a branch, and the others are walks. */
+#define BRANCH_PERIOD	5
 
 /* A prime, so that stepping by it comes to each position once. */
 #define POSITION_STRIDE	2654435761U
@@ -21,11 +36,15 @@ const char *strategy_name(enum strategy strategy)
 		[STRATEGY_BASE] = "base",
 		[STRATEGY_RACES] = "races",
 		[STRATEGY_POSITIONS] = "positions",
+		[STRATEGY_TIMEOUTS] = "timeouts",
 		[STRATEGY_PCT] = "pct",
 		[STRATEGY_CONVOY] = "convoy",
 		[STRATEGY_WALK] = "walk",
 		[STRATEGY_QUANTA] = "quanta",
 		[STRATEGY_GUIDED] = "guided",
+		[STRATEGY_UNIFORM] = "uniform",
+		[STRATEGY_READS_FROM] = "reads-from",
+		[STRATEGY_BOUNDED] = "bounded",
 		[STRATEGY_LIKE] = "similar",
 	};
 
@@ -103,6 +122,7 @@ void search_prepare(struct search *search)
 			search->positions += ticks * stretch->rivals;
 		}
 	}
+	timeouts_find(search);
 }
 
 void search_free(struct search *search)
@@ -111,25 +131,63 @@ void search_free(struct search *search)
 		profile_free(&search->bases[i]);
 	list_free(&search->races);
 	list_free(&search->by_site);
+	list_free(&search->timeouts);
+	bounded_free(&search->bounded);
+}
+
+static uint64_t batches_in(const struct part *part)
+{
+	return part->kind == BATCH_SINGLE ? part->runs : 1;
+}
+
+static uint64_t batches_in_later_round(void)
+{
+	uint64_t count = 0;
+
+	for (const struct part *part = later_round; part->runs; part++)
+		count += batches_in(part);
+	return MAX(count, 1);
+}
+
+/* Go past @times of @part. @before has how many batches of each kind have been. */
+static void pass_part(const struct part *part, uint64_t times, struct batch *batch,
+		      uint64_t before[NR_BATCH_KINDS])
+{
+	batch->first += times * part->runs;
+	before[part->kind] += times * batches_in(part);
 }
 
 struct batch search_batch(uint64_t number)
 {
-	uint64_t round = number / (SINGLES + 1), place = number % (SINGLES + 1);
-	uint64_t first = round * SINGLES + (round ? FIRST_GUIDED + (round - 1) * GUIDED : 0);
+	uint64_t before[NR_BATCH_KINDS] = { 0 };
+	struct batch batch = { .number = number };
+	const struct part *part;
 
-	return (struct batch){
-		.number = number,
-		.first = first + place,
-		.runs = place < SINGLES ? 1 : round ? GUIDED : FIRST_GUIDED,
-	};
+	for (part = first_round; part->runs && number >= batches_in(part); part++) {
+		number -= batches_in(part);
+		pass_part(part, 1, &batch, before);
+	}
+	if (!part->runs) {
+		uint64_t round = batches_in_later_round();
+
+		for (part = later_round; part->runs; part++)
+			pass_part(part, number / round, &batch, before);
+		number %= round;
+		for (part = later_round; number >= batches_in(part); part++) {
+			number -= batches_in(part);
+			pass_part(part, 1, &batch, before);
+		}
+	}
+	batch.kind = part->kind;
+	batch.ordinal = before[part->kind] + number;
+	batch.first += number;
+	batch.runs = part->runs / batches_in(part);
+	return batch;
 }
 
 uint64_t search_shard_of(const struct batch *batch, uint64_t shards)
 {
-	uint64_t round = batch->number / (SINGLES + 1);
-
-	return (batch->number % (SINGLES + 1) < SINGLES ? batch->number - round : round) % shards;
+	return batch->kind == BATCH_BOUNDED ? 0 : batch->ordinal % shards;
 }
 
 /* Preempt the first base at the @n'th of its positions, in an order that spreads them out. */
@@ -170,21 +228,85 @@ static enum strategy plan_single(const struct search *search, uint64_t n, struct
 	return random_plan(search, mix(search->seed, n), plan);
 }
 
-void search_run_batch(const struct search *search, const struct batch *batch, search_sink_t sink,
+/* The timeouts take two in three of all runs, for as long as they last. Returns which, or -1. */
+static ssize_t timeout_at(const struct search *search, uint64_t index)
+{
+	uint64_t n = index - NR_BASES;
+
+	return index >= NR_BASES && n % 3 && n - n / 3 - 1 < search->timeouts.count ?
+	       (ssize_t)(n - n / 3 - 1) : -1;
+}
+
+/* How many single runs come before @batch, but for the bases and the timeouts. */
+static uint64_t singles_before(const struct search *search, const struct batch *batch)
+{
+	uint64_t end = MIN(batch->first, NR_BASES + 2 * search->timeouts.count);
+	uint64_t count = batch->ordinal - NR_BASES;
+
+	for (struct batch other = search_batch(NR_BASES); other.first < end;
+	     other = search_batch(other.number + 1))
+		count -= other.kind == BATCH_SINGLE && timeout_at(search, other.first) >= 0;
+	return count;
+}
+
+static enum strategy run_single(const struct search *search, const struct batch *batch,
+				ssize_t timeout, struct run *run)
+{
+	enum strategy strategy = STRATEGY_TIMEOUTS;
+	struct plan plan = { 0 };
+
+	if (timeout >= 0)
+		timeouts_plan(search, timeout, &plan);
+	else
+		strategy = plan_single(search, singles_before(search, batch), &plan);
+	subject_run(search->subject, &plan, NULL, run);
+	plan_free(&plan);
+	return strategy;
+}
+
+/* What one batch has learnt. Each part is made when it is first needed. */
+struct lessons {
+	struct guided *guided;
+	struct greybox *greybox;
+	uint64_t runs;
+};
+
+static enum strategy run_guided(const struct search *search, const struct batch *batch,
+				struct lessons *lessons, struct run *run)
+{
+	uint64_t seed = mix(~search->seed, batch->number);
+
+	if (++lessons->runs % BRANCH_PERIOD == 0) {
+		if (!lessons->guided)
+			lessons->guided = guided_open(search, ~seed, batch->ordinal > 1);
+		if (guided_run(lessons->guided, run))
+			return STRATEGY_GUIDED;
+	}
+	if (!lessons->greybox)
+		lessons->greybox = greybox_open(search, seed);
+	return greybox_run(lessons->greybox, run);
+}
+
+void search_run_batch(struct search *search, const struct batch *batch, search_sink_t sink,
 		      void *data)
 {
-	uint64_t round = batch->number / (SINGLES + 1);
-	struct plan plan = { 0 };
-	enum strategy strategy;
-	struct run run;
+	struct lessons lessons = { 0 };
+	bool more = true;
 
-	if (batch->number % (SINGLES + 1) == SINGLES) {
-		guided_search(search, batch, round, sink, data);
-		return;
+	for (uint64_t index = batch->first; more && index < batch->first + batch->runs; index++) {
+		enum strategy strategy = STRATEGY_BOUNDED;
+		ssize_t timeout = timeout_at(search, index);
+		struct run run;
+
+		if (timeout >= 0 || batch->kind == BATCH_SINGLE)
+			strategy = run_single(search, batch, timeout, &run);
+		else if (batch->kind == BATCH_BOUNDED && !search->bounded.over)
+			bounded_run(&search->bounded, search->subject, &search->bases[0].run, &run);
+		else
+			strategy = run_guided(search, batch, &lessons, &run);
+		more = sink(data, index, strategy, &run);
+		run_free(&run);
 	}
-	strategy = plan_single(search, batch->number - round - NR_BASES, &plan);
-	subject_run(search->subject, &plan, NULL, &run);
-	sink(data, batch->first, strategy, &run);
-	run_free(&run);
-	plan_free(&plan);
+	guided_close(lessons.guided);
+	greybox_close(lessons.greybox);
 }

@@ -131,6 +131,9 @@ static void judge(const struct subject *subject, uint32_t outcome, int status, s
 	} else if (WEXITSTATUS(status)) {
 		run->verdict = VERDICT_STATUS;
 		run->code = WEXITSTATUS(status);
+	} else if (file_has(subject->outputs[1], symptom_has_report) ||
+		   file_has(subject->outputs[0], symptom_has_report)) {
+		run->verdict = VERDICT_SANITIZER;
 	} else {
 		run->output = file_hash(subject->outputs[0]);
 		run->verdict = subject->compares && run->output != subject->expected ?

@@ -19,6 +19,9 @@ struct symptom {
 /* The expression of the last assertion that the C library reports in @text, or nothing. */
 void symptom_find_assertion(const char *text, size_t length, char assertion[ASSERTION_SIZE]);
 
+/* Whether @text has the report of a sanitizer, or of Go's race detector. */
+bool symptom_has_report(const char *text, size_t length);
+
 /* Whether @b is the failure @a, as far as that is known. */
 bool symptoms_agree(const struct symptom *a, const struct symptom *b);
 

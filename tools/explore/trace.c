@@ -30,9 +30,14 @@ static bool is_quiet_call(long number)
 static void adopt_call(struct accesses *accesses, const struct trail *trail, uint32_t thread)
 {
 	for (size_t i = trail->entered; i < accesses->count; i++) {
-		if (accesses->at[i].thread == thread)
+		if (accesses->at[i].thread == thread && accesses->at[i].role == ROLE_INNER)
 			accesses->at[i].role = ROLE_PLAIN;
 	}
+}
+
+uint64_t trace_site(const struct trail *trail, uint64_t pc, enum owner owner)
+{
+	return mix(owner == OWNER_SANITIZER ? 0 : pc, owner == OWNER_PROGRAM ? 0 : trail->caller);
 }
 
 void trace_step(struct accesses *accesses, struct trail *trail, struct access access,
@@ -43,6 +48,7 @@ void trace_step(struct accesses *accesses, struct trail *trail, struct access ac
 			adopt_call(accesses, trail, access.thread);
 		trail->unsynchronised = false;
 		trail->caller = 0;
+		trail->left_at = step->position.count;
 		if (operand->touch == TOUCH_CALL)
 			trail->last_call = step->regs.pc;
 	} else if (trail->in_program) {
@@ -58,7 +64,13 @@ void trace_step(struct accesses *accesses, struct trail *trail, struct access ac
 	access.role = owner == OWNER_PROGRAM ? ROLE_PLAIN : ROLE_INNER;
 	access.address = operand_address(operand, &step->regs);
 	access.size = operand->size;
-	if (operand->touch == TOUCH_SYSCALL) {
+	if (owner == OWNER_SANITIZER) {
+		if (!trail->caller || access.on_stack || operand->touch == TOUCH_SYSCALL ||
+		    step->position.count - trail->left_at > UINT16_MAX)
+			return;
+		access.role = ROLE_SANITIZER;
+		access.depth = step->position.count - trail->left_at;
+	} else if (operand->touch == TOUCH_SYSCALL) {
 		if (is_quiet_call(decode_call_number(&step->regs)))
 			return;
 		access.address = KERNEL_ADDRESS;
@@ -70,7 +82,7 @@ void trace_step(struct accesses *accesses, struct trail *trail, struct access ac
 	access.touch = operand->touch;
 	access.count = step->position.count;
 	access.pc = step->regs.pc;
-	access.site = mix(access.pc, trail->caller);
+	access.site = trace_site(trail, access.pc, owner);
 	access.caller = trail->caller;
 	access.in_runtime = owner != OWNER_PROGRAM;
 	access.enters = trail->entering;

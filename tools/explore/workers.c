@@ -28,6 +28,8 @@ struct slot {
 /* In memory that all share. A long is what every machine can update atomically. */
 struct job_queue {
 	_Atomic unsigned long next_batch;
+	/* The bounded ones are taken apart: by the first job, until that search is over. */
+	_Atomic unsigned long next_bounded, bounded_over;
 	_Atomic unsigned long end;	/* no run from this one on is wanted */
 	_Atomic unsigned long runs;
 	struct slot slots[];
@@ -100,19 +102,28 @@ static bool take_run(void *data, uint64_t index, enum strategy strategy, struct 
 	return index + 1 < worker->queue->end && !quit_wanted();
 }
 
-static void work(const struct search *search, const struct shard *shard, struct job_queue *queue,
+static void work(struct search *search, const struct shard *shard, struct job_queue *queue,
 		 struct slot *slot)
 {
 	struct worker worker = { .subject = search->subject, .queue = queue, .slot = slot };
 
 	while (!quit_wanted()) {
-		struct batch batch = search_batch(queue->next_batch++);
+		bool may_bound, bounds;
+		struct batch batch;
 
-		if (batch.first >= queue->end)
+		search->bounded.over |= queue->bounded_over;
+		may_bound = slot == queue->slots || search->bounded.over;
+		bounds = may_bound && queue->next_bounded < queue->next_batch;
+		batch = search_batch(bounds ? queue->next_bounded++ : queue->next_batch++);
+		if (batch.first >= queue->end && (bounds || !may_bound))
 			break;
+		if ((batch.kind == BATCH_BOUNDED) != bounds || batch.first >= queue->end ||
+		    !shard_has(shard, &batch))
+			continue;
 		worker.batch = batch.number;
-		if (shard_has(shard, &batch))
-			search_run_batch(search, &batch, take_run, &worker);
+		search_run_batch(search, &batch, take_run, &worker);
+		if (search->bounded.over)
+			queue->bounded_over = true;
 	}
 }
 
@@ -187,6 +198,7 @@ bool workers_search(struct search *search, const struct shard *shard, uint64_t f
 		die("out of memory");
 	end = queue->slots + shard->jobs;
 	queue->next_batch = first;
+	queue->next_bounded = first;
 	queue->end = MIN(shard->runs, ULONG_MAX / 2);
 	queue->runs = tally->runs;
 	for (struct slot *slot = queue->slots; slot < end; slot++) {

@@ -16,7 +16,8 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t base;		/* where the file's first byte would be */
 	const char *file;	/* or "[vdso]" and the like; one pointer per name, never freed */
-	bool readable, writable, executable;
+	uint64_t inode, offset;	/* of the file, and of @start in that */
+	bool readable, writable, executable, shared;
 };
 
 struct maps {
@@ -27,7 +28,9 @@ struct maps {
 
 /* Read them again. If the process has gone or execed, the last ones stand. */
 void maps_read(struct maps *maps, pid_t pid);
-/* The executable mapping that holds @address, or NULL. */
+/* The mapping that holds @address, or NULL. */
+const struct mapping *maps_find_any(const struct maps *maps, uint64_t address);
+/* The same, if it is executable. */
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 void maps_free(struct maps *maps);
 

@@ -21,12 +21,28 @@ enum touch {
 	TOUCH_CALL,
 };
 
+/* What an instruction does besides, as far as another thread can tell. */
+enum besides {
+	BESIDES_NOTHING,
+	BESIDES_UNKNOWN,	/* or it reads a clock or a random number */
+	/* The others are x86's. */
+	BESIDES_PUSH,
+	BESIDES_POP,
+	BESIDES_LEAVE,
+	BESIDES_CALL_THROUGH,	/* a push, and a read of the operand's address */
+	BESIDES_FILL,		/* in place of the operand, as the next two */
+	BESIDES_COPY,
+	BESIDES_STATE,		/* of the vector registers */
+};
+
 /* Its address is the sum of @offset and of the registers, with @index times @scale. */
 struct operand {
 	uint8_t touch;		/* enum touch */
 	uint8_t size;
 	uint8_t segment, base, index, scale;
 	bool writes_more;	/* x86: it may write elsewhere than here and at the stack's top */
+	uint8_t besides;	/* enum besides */
+	uint8_t element;	/* x86: the bytes for each count of a repeated instruction */
 	uint64_t offset;
 };
 
@@ -35,8 +51,21 @@ struct operand {
 
 struct operand decode(const uint8_t code[CODE_BYTES], uint64_t pc);
 
+struct extent {
+	uint64_t address, size;
+	bool writes;
+};
+
+#define DECODE_EXTENTS		2
+#define DECODE_ARGUMENTS	4
+
+/* Cover all the memory that it touches. Returns how many extents that takes, or -1 if unknown. */
+int decode_extents(const struct operand *operand, const struct detpmu_regs *regs,
+		   struct extent extents[DECODE_EXTENTS]);
+
 /* Before a system call. */
 long decode_call_number(const struct detpmu_regs *regs);
+void decode_call_arguments(const struct detpmu_regs *regs, uint64_t arguments[DECODE_ARGUMENTS]);
 
 /* On entering a function: where it was called. @last_call is the last TOUCH_CALL's address. */
 uint64_t decode_caller(const struct detpmu_regs *regs, uint64_t last_call);
