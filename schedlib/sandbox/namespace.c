@@ -168,7 +168,11 @@ static _Noreturn void serve(pid_t program, int requests)
 	sigemptyset(&ended);
 	sigaddset(&ended, SIGCHLD);
 	fds[1].fd = signalfd(-1, &ended, SFD_CLOEXEC);
-	while (fds[1].fd >= 0 && poll(fds, 2, -1) > 0) {
+	if (fds[1].fd < 0) {
+		close(requests);
+		reap(program, -1);
+	}
+	while (poll(fds, 2, -1) > 0) {
 		if (fds[1].revents && read(fds[1].fd, &info, sizeof(info)) < 0)
 			break;
 		while ((pid = waitpid(-1, &found, __WALL | WNOHANG)) > 0)

@@ -10,6 +10,7 @@ runs=3
 [ "${DETPMU_SOAK-}" != 1 ] || runs=12
 
 before_each_test() {
+	[ -e /proc/sys/kernel/ns_last_pid ] || skip "needs CONFIG_CHECKPOINT_RESTORE"
 	echo "the real file's contents" >real
 	chmod 666 real
 }
