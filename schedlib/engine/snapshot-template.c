@@ -280,9 +280,14 @@ bool template_start(struct template *template, struct detpmu_sched *sched, int r
 
 void template_free(struct template *template)
 {
+	static const struct detpmu_state unknown;
+
 	if (template->sched) {
-		list_for_each(thread, &template->sched->threads)
+		list_for_each(thread, &template->sched->threads) {
+			/* A forked child of ours lacks the page. */
+			(*thread)->state = &unknown;
 			sched_release(*thread);
+		}
 		sched_free(template->sched);
 	}
 	saved_store_close(template->store);

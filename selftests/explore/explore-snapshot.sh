@@ -73,6 +73,7 @@ runs_spoil_the_world() {
 same_finding() {
 	local with
 	explore 1 --jobs 2 -o schedule -- lost-update
+	lacks "$err" "a job"
 	with=${out%%,\"search_ns\"*}
 	is "$summary" snapshot_obstacle=null
 	field "$summary" snapshot_ticks
