@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := detpmu.o
 
-dev-y := main.o session.o control.o inspect.o self.o backend.o
+dev-y := main.o session.o control.o queue-file.o inspect.o self.o backend.o
 hooks-y := hooks.o
 thread-y := thread.o switch.o approach.o hint.o interrupt.o park.o token.o call.o signal.o \
-	    activity.o sample.o
-count-y := clock.o group.o values.o ring.o
+	    activity.o sample.o command.o queue.o
+count-y := clock.o group.o values.o ring.o buffer.o
 compat-y := tracepoints.o
 
 pmu-y := none.o shared.o

@@ -44,6 +44,9 @@ struct detpmu_thread {
 	uint32_t clock;
 	const struct detpmu_state *state;
 
+	uint64_t queue;		/* the serial number of the one that it has registered with */
+	uint32_t queue_id;
+
 	/* For attaching. */
 	const struct detpmu_session *session;
 	uint32_t id;

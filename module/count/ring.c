@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring of samples or steps that a session shares with its reader. */
-#include <linux/cred.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/poll.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "count.h"
 
@@ -15,40 +12,15 @@
 struct detpmu_ring_buffer {
 	/* Constant. */
 	struct detpmu_sampling config;
-	kuid_t owner;			/* the user who is charged for it */
+	struct detpmu_buffer *buffer;
 	u32 stride;			/* the size of an entry */
 	struct detpmu_ring *shared;	/* the reader can write it all, so only @tail is read */
 	wait_queue_head_t *readers;	/* woken at the watermark */
-
-	struct list_head node;		/* under rings_mutex */
 
 	raw_spinlock_t lock;		/* guards the rest; raw, since a hard timer takes it */
 	u32 head;			/* entries written */
 	u64 lost;			/* and those that were not */
 };
-
-/* Not in user->locked_vm, where an allowance of ours would use up that of perf and io_uring. */
-static LIST_HEAD(rings);
-static DEFINE_MUTEX(rings_mutex);
-
-static int charge(struct detpmu_ring_buffer *ring)
-{
-	u64 used = ring->config.ring_size;
-	struct detpmu_ring_buffer *other;
-	int err = 0;
-
-	ring->owner = current_uid();
-	mutex_lock(&rings_mutex);
-	list_for_each_entry(other, &rings, node)
-		used += uid_eq(other->owner, ring->owner) ? other->config.ring_size : 0;
-	if (used > DETPMU_RING_BYTES_PER_USER &&
-	    used - DETPMU_RING_BYTES_PER_USER > rlimit(RLIMIT_MEMLOCK) && !capable(CAP_IPC_LOCK))
-		err = -EDQUOT;
-	else
-		list_add(&ring->node, &rings);
-	mutex_unlock(&rings_mutex);
-	return err;
-}
 
 static int check_config(const struct detpmu_sampling *config)
 {
@@ -74,26 +46,24 @@ struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,
 {
 	u32 stride = config->flags ? sizeof(struct detpmu_step) : sizeof(struct detpmu_sample);
 	struct detpmu_ring_buffer *ring;
+	struct detpmu_buffer *buffer;
 	int err = check_config(config);
 
 	if (err)
 		return ERR_PTR(err);
 	config->ring_size = PAGE_ALIGN(FIRST_PLACE + config->capacity * stride);
 
+	buffer = detpmu_buffer_alloc(config->ring_size);
+	if (IS_ERR(buffer))
+		return ERR_CAST(buffer);
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
-	if (!ring)
+	if (!ring) {
+		detpmu_buffer_free(buffer);
 		return ERR_PTR(-ENOMEM);
+	}
 	ring->config = *config;
-	err = charge(ring);
-	if (err) {
-		kfree(ring);
-		return ERR_PTR(err);
-	}
-	ring->shared = __vmalloc(config->ring_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
-	if (!ring->shared) {
-		detpmu_ring_free(ring);
-		return ERR_PTR(-ENOMEM);
-	}
+	ring->buffer = buffer;
+	ring->shared = detpmu_buffer_start(buffer);
 	ring->stride = stride;
 	ring->readers = readers;
 	raw_spin_lock_init(&ring->lock);
@@ -107,26 +77,13 @@ void detpmu_ring_free(struct detpmu_ring_buffer *ring)
 {
 	if (!ring)
 		return;
-	mutex_lock(&rings_mutex);
-	list_del(&ring->node);
-	mutex_unlock(&rings_mutex);
-	vfree(ring->shared);
+	detpmu_buffer_free(ring->buffer);
 	kfree(ring);
 }
 
 int detpmu_ring_map(struct detpmu_ring_buffer *ring, struct vm_area_struct *vma)
 {
-	unsigned long offset;
-	int err = 0;
-
-	if (vma->vm_pgoff || vma->vm_end - vma->vm_start != ring->config.ring_size ||
-	    !(vma->vm_flags & VM_SHARED))
-		return -EINVAL;
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	for (offset = 0; offset < ring->config.ring_size && !err; offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page((void *)ring->shared + offset));
-	return err;
+	return detpmu_buffer_map(ring->buffer, vma);
 }
 
 static u32 unread(const struct detpmu_ring_buffer *ring)

@@ -8,34 +8,8 @@
 
 #include "dev.h"
 
-#define TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
 #define COMMAND_FLAGS	(DETPMU_RUN_NOWAIT | DETPMU_RUN_SKIP | DETPMU_RUN_RETRY)
 #define DEBUG_FLAGS	(DETPMU_RUN_STEP | DETPMU_RUN_USER)
-
-int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
-			const struct detpmu_position *position, u64 margin)
-{
-	u32 known = TARGET_FLAGS | (detpmu_is_self(t) ? 0 : DETPMU_RUN_TRACE);
-
-	if ((flags & ~known) || position->clock != t->config.plan.clock ||
-	    position->reserved || (position->since && !t->clock.on_branches) ||
-	    (margin && !(flags & DETPMU_RUN_MARGIN)))
-		return -EINVAL;
-	if ((position->count > DETPMU_MAX_COUNT && position->count != DETPMU_FOREVER) ||
-	    position->since > DETPMU_MAX_COUNT)
-		return -ERANGE;
-	if ((flags & DETPMU_RUN_TRACE) && !(t->config.sampling.flags & DETPMU_SAMPLING_STEPS))
-		return -ENXIO;
-
-	*target = (struct detpmu_target){ { position->count, position->since }, .flags = flags };
-	if (flags & DETPMU_RUN_INEXACT)
-		target->margin = 0;
-	else if (flags & DETPMU_RUN_MARGIN)
-		target->margin = margin;
-	else
-		target->margin = atomic_read(&t->session->margin.ticks);
-	return 0;
-}
 
 /* A thread that was let go has left the stop that was collected. */
 static bool is_under_way(const struct detpmu_thread *t)
@@ -137,42 +111,6 @@ static int control_wait(struct detpmu_thread *t, ktime_t timeout)
 	return ret;
 }
 
-/* Whether @command suits the stop at which the thread stands. Completes it. */
-static int place_command(const struct detpmu_thread *t, struct detpmu_command *command)
-{
-	const struct detpmu_state *stop = &t->ctl.report;
-	struct detpmu_point here = { stop->position.count, stop->position.since };
-	bool parked = stop->flags & DETPMU_STATE_PARKED;
-
-	lockdep_assert_held(&t->ctl.lock);
-	if (t->ctl.phase == DETPMU_FINISHED || t->ctl.detached)
-		return -ESRCH;
-	if (t->ctl.phase != DETPMU_COLLECTED)
-		return -EBUSY;
-	if (command->detour) {
-		if (!parked || t->ctl.at_restart)
-			return -EBUSY;
-		if (!t->ctl.at_call && !command->call.address)
-			return -EINVAL;
-		command->call.address = command->call.address ?: stop->regs.pc;
-		return stop->flags & DETPMU_STATE_FOREIGN ? -EOPNOTSUPP : 0;
-	}
-	if (command->skip && !(parked && (t->ctl.at_call || t->ctl.at_fault)))
-		return -EINVAL;
-	if (command->retry && (command->skip || !parked || !t->ctl.at_fault))
-		return -EINVAL;
-	if (command->target.flags & DETPMU_RUN_STEP) {
-		if (here.since == DETPMU_SINCE_UNKNOWN)
-			here.since = DETPMU_SINCE_STEPPED;
-		command->target.at.count = here.count + !t->clock.on_branches;
-		command->target.at.since = here.since + t->clock.on_branches;
-		return 0;
-	}
-	/* A thread that is not parked has a system call to finish. */
-	return detpmu_place(&command->target.at, command->target.flags & DETPMU_RUN_RELATIVE, here,
-			    !parked || t->ctl.at_call || command->skip);
-}
-
 static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool waits)
 {
 	int err;
@@ -180,7 +118,7 @@ static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool 
 	if (mutex_lock_killable(&t->ctl.mutex))
 		return -EINTR;
 	spin_lock(&t->ctl.lock);
-	err = place_command(t, command);
+	err = detpmu_check_stopped(t) ?: detpmu_place_command(t, command);
 	if (!err) {
 		t->ctl.command = *command;
 		WRITE_ONCE(t->ctl.phase, DETPMU_RUNNING);
@@ -188,19 +126,9 @@ static int resume(struct detpmu_thread *t, struct detpmu_command *command, bool 
 	spin_unlock(&t->ctl.lock);
 	mutex_unlock(&t->ctl.mutex);
 
-	if (!err && waits)
-		__wake_up_sync_key(&t->ctl.resumed, TASK_NORMAL, NULL);
-	else if (!err)
-		wake_up(&t->ctl.resumed);
+	if (!err)
+		detpmu_wake_parked(t, waits);
 	return err;
-}
-
-/* A hit is placed by the counter alone, and only an instruction counter can do that. */
-static bool takes_hint(const struct detpmu_thread *t, const struct detpmu_run *run)
-{
-	return t->clock.pmu->counts && !t->clock.on_branches &&
-	       !(run->flags & (DETPMU_RUN_INEXACT | DETPMU_RUN_TRACE)) &&
-	       run->target.count != DETPMU_FOREVER && detpmu_arch_is_user_pc(run->pc);
 }
 
 static bool is_valid_watch(const struct detpmu_watch *watch)
@@ -222,7 +150,8 @@ static int parse_debugging(const struct detpmu_thread *t, struct detpmu_command 
 	if (likely(!(run->flags & DEBUG_FLAGS)))
 		return watches ? -EINVAL : 0;
 	if ((run->flags & DETPMU_RUN_STEP) &&
-	    (run->target.count || run->target.since || run->pc || (run->flags & TARGET_FLAGS)))
+	    (run->target.count || run->target.since || run->pc ||
+	     (run->flags & DETPMU_TARGET_FLAGS)))
 		return -EINVAL;
 	if ((run->flags & DETPMU_RUN_USER) && !(t->config.exits & DETPMU_EXITS_SIGNALS))
 		return -EINVAL;
@@ -251,7 +180,7 @@ static int control_run(struct detpmu_thread *t, const void __user *argp)
 	if (err)
 		return err;
 	waits = !(run.flags & DETPMU_RUN_NOWAIT);
-	command.target.pc = takes_hint(t, &run) ? run.pc : 0;
+	detpmu_parse_hint(t, &command.target, run.pc);
 	command.skip = run.flags & DETPMU_RUN_SKIP;
 	command.retry = run.flags & DETPMU_RUN_RETRY;
 	command.result = run.result;
@@ -346,9 +275,10 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		struct detpmu_file file;
 		struct detpmu_set_regs regs;
 		struct detpmu_memory memory;
+		struct detpmu_register registration;
 	} u;
 
-	if (cmd < DETPMU_RUN || cmd > DETPMU_GET_VECTORS)
+	if (cmd < DETPMU_RUN || cmd > DETPMU_REGISTER)
 		return -ENOTTY;
 	if (for_self != detpmu_is_self(t))
 		return -EOPNOTSUPP;
@@ -371,6 +301,9 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return control_copy_file(t, argp);
 	case DETPMU_GET_VECTORS:
 		return control_get_vectors(t, argp);
+	case DETPMU_REGISTER:
+		return COPY_IN(&u.registration, argp) ?:
+		       detpmu_register_in(t, u.registration.queue);
 	case DETPMU_SET_REGS:
 		return COPY_IN(&u.regs, argp) ?: detpmu_inspect_set_regs(t, &u.regs);
 	case DETPMU_READ_MEMORY:
@@ -416,6 +349,7 @@ static int control_release(struct inode *inode, struct file *file)
 	struct detpmu_thread *t = file->private_data;
 
 	xa_cmpxchg(&t->session->unattached, t->id, t, NULL, 0);
+	detpmu_queue_unregister(t);
 	detpmu_thread_close(t);
 	return 0;
 }

@@ -26,8 +26,10 @@ extern const struct file_operations detpmu_session_fops;
 
 /* control.c */
 struct file *detpmu_control_open(struct detpmu_thread *t);
-int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
-			const struct detpmu_position *position, u64 margin);
+
+/* queue-file.c */
+int detpmu_queue_create(void __user *argp);
+int detpmu_register_in(struct detpmu_thread *t, int fd);
 
 /* inspect.c */
 int detpmu_inspect_set_regs(struct detpmu_thread *t, const struct detpmu_set_regs *request);

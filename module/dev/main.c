@@ -26,6 +26,8 @@ static_assert(sizeof(struct detpmu_group) == 272);
 static_assert(sizeof(struct detpmu_readers) == 648);
 static_assert(sizeof(struct detpmu_sample) == 192);
 static_assert(offsetof(struct detpmu_ring, tail) == 128);
+static_assert(sizeof(struct detpmu_planned_turn) == 48);
+static_assert(offsetof(struct detpmu_queue_ring, planned) == 128);
 
 /* Read a structure that starts with its size, and has grown from @first_size to @size. */
 int detpmu_copy_in(void *to, size_t first_size, size_t size, const void __user *from)

@@ -328,6 +328,8 @@ static long session_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return COPY_IN(&u.exits, argp) ?: session_set_exits(session, &u.exits);
 	case DETPMU_SETTLE:
 		return arg ? -EINVAL : session_settle(session);
+	case DETPMU_CREATE_QUEUE:
+		return detpmu_queue_create(argp);
 	default:
 		return -ENOTTY;
 	}

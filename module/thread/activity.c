@@ -82,6 +82,7 @@ static void announce_block(struct irq_work *work)
 
 	if (!become_idle(t, true))
 		return;
+	detpmu_queue_stopped(t);
 	if (test_bit(DETPMU_BLOCK_UNCOLLECTED, &t->activity.state))
 		wake_up_poll(&t->ctl.stopped, DETPMU_POLL_NEWS);
 	dec_active(t->session);
@@ -164,7 +165,7 @@ u32 detpmu_activity_report(struct detpmu_thread *t)
 
 static bool can_stop(const struct detpmu_thread *t)
 {
-	return !detpmu_is_self(t) && !t->park.awaits_exec;
+	return !detpmu_is_self(t) && !t->park.awaits_exec && !t->park.hands_over;
 }
 
 /* The caller, or an interrupt, is waking @task. */

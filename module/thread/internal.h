@@ -61,8 +61,13 @@ void detpmu_overflow_init(void);
 void detpmu_describe(const struct detpmu_thread *t, struct detpmu_state *state, u32 reason);
 void detpmu_describe_stop(struct detpmu_thread *t, struct detpmu_state *state, u32 reason);
 void detpmu_set_pending(struct detpmu_thread *t, u32 reason);
+void detpmu_set_stopped(struct detpmu_thread *t, enum detpmu_phase phase);
 bool detpmu_publish(struct detpmu_thread *t, struct detpmu_thread *child);
 void detpmu_park_soon(struct detpmu_thread *t);
+
+/* queue.c */
+bool detpmu_queue_advance(struct detpmu_thread *t);
+void detpmu_queue_stopped(struct detpmu_thread *t);
 
 /* sample.c */
 void detpmu_sampler_init(struct detpmu_thread *t);

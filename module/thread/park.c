@@ -67,6 +67,25 @@ static void describe_park(struct detpmu_thread *t, u32 reason)
 	t->park.pending.reason = DETPMU_EXIT_NONE;
 }
 
+/* The calling thread stands at the stop in its report. */
+void detpmu_set_stopped(struct detpmu_thread *t, enum detpmu_phase phase)
+{
+	lockdep_assert_held(&t->ctl.lock);
+	t->ctl.at_call = t->call.phase == DETPMU_CALL_CAUGHT;
+	t->ctl.at_fault = t->fault.raised;
+	t->ctl.at_restart = t->call.restarting;
+	WRITE_ONCE(t->ctl.phase, phase);
+}
+
+/* @t has a command. If the caller is about to sleep, @t may as well have this CPU. */
+void detpmu_wake_parked(struct detpmu_thread *t, bool sleeps)
+{
+	if (sleeps)
+		__wake_up_sync_key(&t->ctl.resumed, TASK_NORMAL, NULL);
+	else
+		wake_up(&t->ctl.resumed);
+}
+
 /* Returns false if the descriptor is closed, so that nobody will take @child. */
 bool detpmu_publish(struct detpmu_thread *t, struct detpmu_thread *child)
 {
@@ -76,13 +95,11 @@ bool detpmu_publish(struct detpmu_thread *t, struct detpmu_thread *child)
 	t->park.awaits_run = true;
 	t->ctl.report.flags |= detpmu_activity_report(t);
 	spin_lock(&t->ctl.lock);
-	t->ctl.at_call = t->call.phase == DETPMU_CALL_CAUGHT;
-	t->ctl.at_fault = t->fault.raised;
-	t->ctl.at_restart = t->call.restarting;
 	open = !t->ctl.closed;
 	if (open)
 		t->ctl.child = child;
-	WRITE_ONCE(t->ctl.phase, DETPMU_STOPPED);
+	detpmu_set_stopped(t, DETPMU_STOPPED);
+	detpmu_queue_stopped(t);
 	spin_unlock(&t->ctl.lock);
 
 	/* A parked thread is about to sleep, so the controller may as well have this CPU. */
@@ -313,7 +330,7 @@ static bool stop_and_go(struct detpmu_thread *t, struct detpmu_token *token)
 			prepare_counters(t);
 		else if (detpmu_is_self(t))
 			notify_self(t);
-		else
+		else if (!detpmu_queue_advance(t))
 			detpmu_publish(t, NULL);
 	}
 	return false;

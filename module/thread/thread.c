@@ -45,6 +45,8 @@ static void thread_free(struct kref *ref)
 
 	might_sleep();
 	detpmu_token_return(&session->tokens, t->park.token);
+	if (t->ctl.queue)
+		detpmu_queue_put(t->ctl.queue);
 	free_page((unsigned long)t->page);
 	put_pid(t->ctl.tid);
 	put_pid(t->ctl.pid);
@@ -80,6 +82,7 @@ static void finish(struct detpmu_thread *t, u32 reason, s32 code)
 		end->doubts = t->clock.previous_doubts;
 	}
 	trace_detpmu_stop(t, end);
+	detpmu_queue_stopped(t);
 	spin_unlock(&t->ctl.lock);
 	wake_up_poll(&t->ctl.stopped, DETPMU_POLL_NEWS);
 	detpmu_activity_end(t);

@@ -123,6 +123,14 @@ const struct event *sched_next_event(struct detpmu_sched *sched)
 	return events && events->switches == sched->summary.switches ? &events->next : NULL;
 }
 
+uint64_t sched_switches_before_event(struct detpmu_sched *sched)
+{
+	const struct events *events =
+		sched_has_inputs(sched) ? first_left(sched, sched->summary.switches) : NULL;
+
+	return events ? events->switches : DETPMU_FOREVER;
+}
+
 const struct event *sched_event_at(struct detpmu_sched *sched, const struct thread *thread,
 				   uint32_t kind)
 {

@@ -280,7 +280,7 @@ void sched_note_buffers(struct thread *thread, const struct buffers *buffers, ui
 	}
 }
 
-static bool keeps_switches(const struct detpmu_sched *sched)
+bool sched_keeps_switches(const struct detpmu_sched *sched)
 {
 	return sched->config.journal && (sched->config.journal->flags & DETPMU_JOURNAL_SWITCHES);
 }
@@ -289,7 +289,7 @@ bool sched_recall_switch(struct detpmu_sched *sched)
 {
 	const struct record *record;
 
-	if (!keeps_switches(sched) || !sched_is_repeating(sched))
+	if (!sched_keeps_switches(sched) || !sched_is_repeating(sched))
 		return false;
 	record = take(sched, RECORD_SWITCH);
 	if (!record) {
@@ -308,7 +308,7 @@ void sched_note_switch(struct detpmu_sched *sched)
 	size_t length = change->note ? strlen(change->note) + 1 : 0;
 	char *bytes;
 
-	if (!keeps_switches(sched))
+	if (!sched_keeps_switches(sched))
 		return;
 	bytes = append(sched, RECORD_SWITCH, 0, sizeof(*change) + length);
 	if (bytes)

@@ -50,7 +50,8 @@ bool sched_has_ended(const struct detpmu_sched *sched)
 
 bool sched_is_over(struct detpmu_sched *sched)
 {
-	if (sched->halting)
+	/* The schedule is to have every turn that has run. */
+	if (sched->halting && !sched->ahead)
 		sched_end(sched, DETPMU_HALTED, "the run was halted");
 	return sched->outcome;
 }

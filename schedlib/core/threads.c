@@ -227,6 +227,27 @@ void sched_dequeue(struct thread *thread)
 	thread->info.standing = DETPMU_IN_TURN;
 }
 
+void sched_undo_enqueue(struct thread *thread)
+{
+	thread->sched->queue.count--;
+	thread->info.standing = DETPMU_IN_TURN;
+}
+
+void sched_undo_dequeue(struct thread *thread, uint32_t slot)
+{
+	__auto_type queue = &thread->sched->queue;
+
+	queue->head = slot_at(thread->sched, queue->capacity - 1);
+	queue->count++;
+	if (slot != queue->head) {
+		queue->slots[queue->head] = queue->slots[slot];
+		queue->slots[queue->head]->slot = queue->head;
+	}
+	queue->slots[slot] = thread;
+	thread->slot = slot;
+	thread->info.standing = DETPMU_RUNNABLE;
+}
+
 uint32_t detpmu_sched_nr_runnable(const struct detpmu_sched *sched)
 {
 	return sched->queue.count;

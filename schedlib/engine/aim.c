@@ -74,7 +74,7 @@ static uint64_t longest_run(const struct thread *thread)
 	return MAX_RUN_TICKS / sched_ticks_to_ns(thread->sched, 1);
 }
 
-static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
+void sched_aim(struct turn_ctx *ctx, struct detpmu_run *run)
 {
 	const struct thread *thread = ctx->thread;
 	const struct detpmu_sched *sched = thread->sched;
@@ -84,6 +84,8 @@ static void aim(struct turn_ctx *ctx, struct detpmu_run *run)
 	uint64_t target = MIN(MIN(end, sched_halt_count(thread)), MIN(ctx->pause_at, until));
 	bool replays = sched->replaying && expected->reason == DETPMU_PREEMPTED && end < until;
 
+	run->size = sizeof(*run);
+	run->target.clock = sched->setting.clock;
 	if (sched->replaying && ctx->turn->until > thread->info.count)
 		target = MIN(target, ctx->turn->until);
 	if (ctx->turn->flags & DETPMU_TURN_TRACE) {
@@ -153,19 +155,18 @@ static uint64_t patience(struct turn_ctx *ctx)
 int sched_resume(struct turn_ctx *ctx)
 {
 	struct thread *thread = ctx->thread;
-	struct detpmu_run run = {
-		.size = sizeof(run),
-		.target.clock = thread->sched->setting.clock,
-		.timeout_ns = patience(ctx),
-	};
+	struct detpmu_sched *sched = thread->sched;
+	struct detpmu_run run = { .timeout_ns = patience(ctx) };
 	int reason;
 
-	ctx->wants_end |= thread->sched->signals_to_pass;
+	ctx->wants_end |= sched->signals_to_pass && !sched->ahead;
 	ctx->pause_at = sched_raise_due(thread);
 	if (sched_generated_run(thread))
 		ctx->pause_at = MIN(ctx->pause_at, thread->info.count + 1);
-	aim(ctx, &run);
+	sched_aim(ctx, &run);
 	add_wishes(ctx, &run);
+	if (!sched->ahead)
+		sched_plan(ctx, &run);
 	if (thread->retries)
 		run.flags |= DETPMU_RUN_RETRY;
 	if (thread->skips) {
@@ -175,10 +176,10 @@ int sched_resume(struct turn_ctx *ctx)
 	thread->skips = false;
 	thread->retries = false;
 	thread->in_call = false;
-	reason = detpmu_thread_run(thread->info.handle, &run);
+	reason = sched->ahead ? sched_catch_up(thread, &run) :
+				detpmu_thread_run(thread->info.handle, &run);
 	/* The wait that would follow a signal has no timeout. */
-	if (reason == -EINTR && (run.timeout_ns || thread->sched->signals_to_pass) &&
-	    !sched_is_over(thread->sched))
+	if (reason == -EINTR && (run.timeout_ns || sched->signals_to_pass) && !sched_is_over(sched))
 		reason = -ETIME;
 	return sched_await(thread, reason);
 }

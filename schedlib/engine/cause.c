@@ -42,7 +42,7 @@ void sched_name_cause(struct detpmu_sched *sched)
 
 	if (*sched->cause)
 		sched_add_advice(sched, sched->cause);
-	else if (sched->outcome == DETPMU_DIVERGED && sched->config.astray)
+	else if (sched->outcome == DETPMU_DIVERGED && sched->config.astray && !sched->ahead)
 		sched->config.astray(sched->config.data, sched, sched->expected.thread);
 	if (has_filler(&sched->setting))
 		sched_add_advice(sched, "the inputs are missing, so each withheld variable had only filler");

@@ -59,6 +59,8 @@ void sched_watch_descendants(struct detpmu_sched *sched);
 /* aim.c: the first two return as sched_await(). */
 int sched_resume(struct turn_ctx *ctx);
 int sched_interrupt(struct turn_ctx *ctx);
+/* Fill in the next run of the turn, and note its target in @ctx. */
+void sched_aim(struct turn_ctx *ctx, struct detpmu_run *run);
 /* The count at which the turn is to end as things stand, or DETPMU_FOREVER. */
 uint64_t sched_turn_end(const struct turn_ctx *ctx);
 uint64_t sched_halt_count(const struct thread *thread);
@@ -82,6 +84,13 @@ bool sched_snapshot_on_call(struct turn_ctx *ctx, const struct call *call);
 /* At the close, with the threads killed. */
 void sched_snapshot_end(struct detpmu_sched *sched);
 
+/* plan.c */
+/* Have the module make @run and the turns after it, if they are known. Sets sched->ahead. */
+void sched_plan(const struct turn_ctx *ctx, const struct detpmu_run *run);
+/* While that is not zero: in place of detpmu_thread_run(), which has been done. */
+int sched_catch_up(struct thread *thread, const struct detpmu_run *run);
+void sched_planner_close(struct planner *planner);
+
 /* start.c */
 void sched_start(struct detpmu_sched *sched);
 
@@ -103,6 +112,8 @@ int sched_pin_process(const struct detpmu_setting *setting, struct detpmu_sandbo
 		      void (*warn)(const char *text), int requests);
 
 /* idle.c */
+/* Until this virtual time, nothing happens between two turns. */
+uint64_t sched_quiet_until(const struct detpmu_sched *sched);
 bool sched_fire_next(struct detpmu_sched *sched, uint64_t limit);
 bool sched_skip_ahead(struct detpmu_sched *sched, uint64_t *quiet_since);
 void sched_pass_time_to(struct detpmu_sched *sched, uint64_t time_ns);

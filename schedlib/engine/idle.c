@@ -17,6 +17,12 @@ uint64_t sched_next_poll(const struct detpmu_sched *sched)
 	return sched->outside_waits ? sched->polled_at + PATIENCE_NS : DETPMU_FOREVER;
 }
 
+uint64_t sched_quiet_until(const struct detpmu_sched *sched)
+{
+	return MIN(sched_next_deadline(sched),
+		   sched->replaying ? DETPMU_FOREVER : sched->polled_at + PATIENCE_NS);
+}
+
 static void warn_of_arrival(struct thread *thread)
 {
 	const char *name = thread->info.call ?: "a wait";

@@ -69,7 +69,7 @@ bool sched_pass_signals(struct detpmu_sched *sched)
 	eventfd_t count;
 	uint32_t wanted;
 
-	if (!sched->signals_to_pass)
+	if (!sched->signals_to_pass || sched->ahead)
 		return false;
 	eventfd_read(sched->halt_fd, &count);
 	wanted = atomic_exchange(&sched->signals_to_pass, 0);

@@ -58,6 +58,25 @@ static void choose_round_robin(void *data, struct detpmu_sched *sched, struct de
 		revise_round_robin(data, sched, DETPMU_COMPANY, turn);
 }
 
+/* The cursor is how far the seed has advanced. */
+bool detpmu_plan_random(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			struct detpmu_turn *turn)
+{
+	const struct detpmu_slices *slices = data;
+	struct detpmu_slices ahead = { slices->quantum, slices->seed + *cursor };
+
+	choose_random(&ahead, sched, turn);
+	*cursor = ahead.seed - slices->seed;
+	return true;
+}
+
+bool detpmu_plan_round_robin(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			     struct detpmu_turn *turn)
+{
+	choose_round_robin(data, sched, turn);
+	return true;
+}
+
 static uint64_t real_slice(const struct detpmu_sched *sched)
 {
 	uint64_t preemptions = detpmu_sched_summary(sched)->by_reason[DETPMU_PREEMPTED];

@@ -16,7 +16,7 @@ static bool is_valid(const struct detpmu_sched_config *config)
 {
 	const struct detpmu_setting *setting = config->setting;
 	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS |
-			       DETPMU_SCHED_WATCH;
+			       DETPMU_SCHED_WATCH | DETPMU_SCHED_PLAN;
 
 	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
 	    (config->flags & ~flags) || !config->session)
@@ -222,6 +222,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 
 void sched_free(struct detpmu_sched *sched)
 {
+	sched_planner_close(sched->planner);
 	sched_files_close(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);

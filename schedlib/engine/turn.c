@@ -286,4 +286,7 @@ void sched_take_turn(struct thread *thread, struct detpmu_turn *turn)
 			on_stop(&ctx, sched_resume(&ctx));
 	}
 	sched->current = NULL;
+	/* It may have been shown a planned stop. */
+	if (thread->info.handle)
+		thread->state = detpmu_thread_state(thread->info.handle);
 }

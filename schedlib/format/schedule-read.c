@@ -5,14 +5,17 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "format.h"
 #include "list.h"
 #include "scanner.h"
 #include "schedule-words.h"
 
 #define UNSTATED_CPUS	4	/* a part of the format, whatever the CLI's default becomes */
 #define MAX_SIGNAL	126
+#define MAX_PEEKED	128
 #define HAS_NOTE	(1U << 31)
 
 /* Ends with NULL. */
@@ -21,8 +24,19 @@ struct strings {
 	size_t count;
 };
 
+struct peeked {
+	struct detpmu_switch change;
+	uint64_t line;
+};
+
 struct detpmu_schedule {
 	struct scanner in;
+	bool is_file;		/* so reading never waits for a writer */
+	/* A ring of the switches that have been read, and are yet to be given. */
+	struct peeked *peeked;
+	uint32_t first_peeked, nr_peeked;
+	uint64_t line;		/* of the last switch that was given, if others have been read since */
+
 	int failure;		/* every call gives it from then on */
 	bool over;		/* the last switch has been given */
 	bool held;		/* the line is the first after the header, and is yet to be taken */
@@ -474,11 +488,13 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 {
 	static char *const no_variables[] = { NULL };
 	struct detpmu_schedule *s = calloc(1, sizeof(*s));
+	struct stat status;
 
 	*schedule = s;
 	if (!s)
 		return -ENOMEM;
 	s->in.fd = fd;
+	s->is_file = !fstat(fd, &status) && S_ISREG(status.st_mode);
 	s->setting.size = sizeof(s->setting);
 	s->setting.cpus = UNSTATED_CPUS;
 
@@ -500,7 +516,7 @@ const struct detpmu_setting *detpmu_schedule_setting(const struct detpmu_schedul
 	return &schedule->setting;
 }
 
-int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change)
+static int read_switch(struct detpmu_schedule *schedule, struct detpmu_switch *change)
 {
 	int ret;
 
@@ -512,6 +528,45 @@ int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch 
 	return ret;
 }
 
+static struct peeked *peeked_at(const struct detpmu_schedule *s, uint32_t index)
+{
+	return &s->peeked[(s->first_peeked + index) % MAX_PEEKED];
+}
+
+bool sched_peek_switch(struct detpmu_schedule *s, uint32_t index, struct detpmu_switch *change)
+{
+	if (!s->is_file || index >= MAX_PEEKED)
+		return false;
+	s->peeked = s->peeked ?: malloc(MAX_PEEKED * sizeof(*s->peeked));
+	if (!s->peeked)
+		return false;
+	s->line = detpmu_schedule_line(s);
+	while (s->nr_peeked <= index) {
+		struct peeked *next = peeked_at(s, s->nr_peeked);
+
+		/* A note is a part of its line. An end or an error stays, to be given in turn. */
+		if ((s->nr_peeked && peeked_at(s, s->nr_peeked - 1)->change.note) ||
+		    read_switch(s, &next->change) <= 0)
+			return false;
+		next->line = s->in.line;
+		s->nr_peeked++;
+	}
+	*change = peeked_at(s, index)->change;
+	return true;
+}
+
+int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change)
+{
+	schedule->line = 0;
+	if (!schedule->nr_peeked)
+		return read_switch(schedule, change);
+	*change = peeked_at(schedule, 0)->change;
+	schedule->line = peeked_at(schedule, 0)->line;
+	schedule->first_peeked++;
+	schedule->nr_peeked--;
+	return 1;
+}
+
 uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *status)
 {
 	if (status)
@@ -521,7 +576,7 @@ uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *sta
 
 uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule)
 {
-	return schedule->in.line;
+	return schedule->line ?: schedule->in.line;
 }
 
 const char *detpmu_schedule_error(const struct detpmu_schedule *schedule)
@@ -547,6 +602,7 @@ void detpmu_schedule_close(struct detpmu_schedule *schedule)
 	free(schedule->inputs);
 	free(schedule->build_id);
 	free(schedule->cpu);
+	free(schedule->peeked);
 	free(schedule->in.buffer);
 	free(schedule);
 }

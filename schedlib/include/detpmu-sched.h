@@ -62,6 +62,17 @@ struct detpmu_policy {
 		     const struct detpmu_step *step);
 };
 
+/*
+ * What a policy adds to have its turns planned. It is shown the run as that will stand if every
+ * turn before ends at its @until, and fills in @turn as choose() then will, changing nothing but
+ * *@cursor, which is zero for the first. Returning true also promises that revise() will let the
+ * turn before end there. Only counts, standings, the runnable threads and the summary are ahead.
+ *
+ * Where it has been called, the other hooks may find that threads have run on since.
+ */
+typedef bool detpmu_plan_t(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			   struct detpmu_turn *turn);
+
 /* The @data of the built-in policies. Under each, a thread that is alone runs on. */
 struct detpmu_slices {
 	uint64_t quantum;	/* in ticks */
@@ -74,6 +85,9 @@ extern const struct detpmu_policy detpmu_policy_random;
 extern const struct detpmu_policy detpmu_policy_round_robin;
 /* Likewise, for about quantum ticks, or if that is zero for some real milliseconds. */
 extern const struct detpmu_policy detpmu_policy_timed;
+
+/* For config.plan, beside the policies of those names. */
+detpmu_plan_t detpmu_plan_random, detpmu_plan_round_robin;
 
 /* A number below @limit, or any if that is zero. The sequence is the same on every machine. */
 uint64_t detpmu_draw(uint64_t *seed, uint64_t limit);
@@ -153,6 +167,8 @@ void detpmu_snapshot_close(struct detpmu_snapshot *snapshot);
  * schedule's; turn->until is only a place for revise() to be called.
  */
 #define DETPMU_SCHED_WATCH		(1U << 3)
+/* Plan the turns of a replay. One that diverges may have run on from there. */
+#define DETPMU_SCHED_PLAN		(1U << 4)
 
 struct detpmu_sched_config {
 	uint32_t size;				/* of this structure */
@@ -180,6 +196,7 @@ struct detpmu_sched_config {
 	/* Optional. A replay leaves its recording where @thread stands. It may yet end well. */
 	void (*astray)(void *data, struct detpmu_sched *sched, uint32_t thread);
 	struct detpmu_snapshot *snapshot;	/* optional; see DETPMU_AGAIN */
+	detpmu_plan_t *plan;			/* optional, with @policy */
 };
 
 /* How a run stands. */
@@ -247,6 +264,7 @@ struct detpmu_summary {
 	uint64_t calls;		/* that the library handled */
 	uint64_t virtual_ns;
 	uint64_t idle_ns;	/* real time in which it waited for the outside */
+	uint64_t planned;	/* switches that the module made by itself */
 };
 
 /* Kept up to date, and good until the close. */

@@ -125,6 +125,15 @@ void sched_pin_turn(struct thread *thread)
 			sched_countdown_watch(sched_of(thread), &timer->countdown);
 }
 
+bool sched_has_cpu_timers(const struct process *process)
+{
+	const struct signal_timer *timer = first_timer(process);
+
+	while (timer && !timer->countdown.clock.process)
+		timer = timer->next;
+	return timer;
+}
+
 /* The signal for a process's CPU time is for the thread that has used it, unless it blocks that. */
 static uint32_t pick_thread(const struct signal_timer *timer)
 {

@@ -5,8 +5,9 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
-$(addprefix $(O)/selftests/cli/,hand-over mangle round-trip walk): $(LIBSCHED) $(LIBDETPMU)
-$(addprefix $(O)/selftests/cli/,hand-over mangle respin round-trip walk): LDLIBS += $(SCHED_LIBS)
+SCHED_USERS := hand-over mangle planning round-trip walk
+$(addprefix $(O)/selftests/cli/,$(SCHED_USERS)): $(LIBSCHED) $(LIBDETPMU)
+$(addprefix $(O)/selftests/cli/,$(SCHED_USERS) respin): LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g
 $(O)/selftests/cli/debuggee.o: OBJECT_FLAGS := -g -O0
 

@@ -53,6 +53,17 @@ every_until_the_end() {
 	is "$record3" count=$((3 * third)) reason=reached
 }
 
+# Stops are planned where no reader sees the report and the program's output together.
+planned_stops() {
+	local costs='s/"\(skid\|steps\|margin\|traps\|interrupts\|switches\)":[0-9]*,//g'
+	size 7 1007
+	detpmu stop --every "$value" --count 150 --json -- loop $((value * 30)) 2>one-by-one
+	run 0 detpmu stop --every "$value" --count 150 --json -o report -- loop $((value * 30))
+	same "$(grep -c '"exact":true' report)" 150
+	same "$(sed "$costs" report | cksum)" "$(grep '^{' one-by-one | sed "$costs" | cksum)"
+	grep -q '"switches":0' report || fail "each stop has cost a switch"
+}
+
 past_the_end() {
 	length loop main 5
 	local end="$value"
@@ -172,4 +183,4 @@ moved_is_no_error() {
 run_tests listed_positions as_text_on_stderr every_until_the_end past_the_end \
 	every_thread_and_every_exec overshoot_and_its_fix overshoot_into_the_exit \
 	inexact_gives_the_skid inexact_accounts_for_every_target on_the_branch_clock \
-	moved_is_no_error
+	moved_is_no_error planned_stops

@@ -142,10 +142,50 @@ random_programs() {
 	done
 }
 
+# plans_alike SEED PROGRAM...
+plans_alike() {
+	local seed="$1" before
+	shift
+	run 0 planning unplanned "$seed" "$quantum" one-by-one "$@"
+	is "$err" planned=0
+	before=$out
+	run 0 planning planned "$seed" "$quantum" planned "$@"
+	same_files one-by-one planned
+	same "$out" "$before"
+}
+
+planned_turns() {
+	local before
+	slices 1500
+	plans_alike 1 racer counter 3 8000
+	at_least planned 30
+	before=$out
+	replays planned "$before"
+	at_least planned 30
+	run 1 planning lying 1 "$quantum" schedule racer counter 3 8000
+	has "$err" "did not keep to its plan"
+}
+
+# A divergence is found at its own line, however far the plan has got.
+planned_random_programs() {
+	local seed line
+	for seed in 0 1 2 3; do
+		slices $((300 << seed))
+		plans_alike $seed tangle "${seed}0" "${seed}1"
+	done
+	seeded 1 schedule racer counter 3 20000
+	at_least planned 30
+	line=$(grep -n ' preempted ' schedule | sed -n '30s/:.*//p')
+	sed -i "${line}s/digest=[0-9a-f]*/digest=1/" schedule
+	run 125 detpmu replay schedule
+	has "$err" "(line $line): the thread's registers"
+}
+
 if [ $# = 0 ] || [ "${DETPMU_SOAK-}" = 1 ]; then
 	run_tests one_seed_gives_one_total seeds_give_different_totals timed_recordings \
 		atomic_additions_in_short_turns bare_spin yielding_spin spin_on_the_clock \
-		overshoot_and_its_fix many_threads random_programs
+		overshoot_and_its_fix many_threads random_programs planned_turns \
+		planned_random_programs
 else
-	run_tests timed_recordings random_programs
+	run_tests timed_recordings random_programs planned_turns
 fi

@@ -32,8 +32,9 @@
 #define THREADS		4
 #define FIRST_SESSION	100
 #define FIRST_THREAD	110
+#define QUEUE		120
 
-#define NUMBERS		(_IOC_NR(DETPMU_GET_VECTORS) + 1)
+#define NUMBERS		(_IOC_NR(DETPMU_END_PLAN) + 1)
 #define REASONS		(DETPMU_EXIT_WATCH + 1)
 
 BACKEND_FIXTURE(racing);
@@ -64,6 +65,7 @@ static struct score {
 	unsigned int made;
 	unsigned int accepted[NUMBERS];
 	unsigned int stops[REASONS];
+	unsigned int planned;		/* plans that got beyond their first turn */
 	unsigned int odd_number;	/* a request that gave an undocumented result */
 	int odd_result;
 } *score;
@@ -79,7 +81,7 @@ static bool is_documented(int result)
 	static const int errors[] = {
 		EPERM, ENOENT, ESRCH, EINTR, EIO, ENXIO, E2BIG, EBADF, ENOMEM, EFAULT, EBUSY,
 		EEXIST, ENODEV, EINVAL, EMFILE, ENOTTY, ENOSPC, ERANGE, ETIME, EOPNOTSUPP,
-		EALREADY, EDQUOT,
+		EALREADY, EDQUOT, ENODATA, EOVERFLOW,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
@@ -235,6 +237,41 @@ static void scribble_on_ring(int session)
 	munmap(ring, size);
 }
 
+static void open_queue(int session)
+{
+	union request request;
+
+	install(ask(session, DETPMU_CREATE_QUEUE, &request), QUEUE);
+}
+
+/* Other racers write the same ring meanwhile, so no place in it is taken from there. */
+static void plan(int thread)
+{
+	size_t size = getpagesize();
+	struct detpmu_queue_ring *ring =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, QUEUE, 0);
+	union request request;
+	uint32_t first;
+
+	if (ring == MAP_FAILED)
+		return;
+	for (int place = 0; place < 4; place++) {
+		int who = one_in(2) ? thread : any_thread();
+
+		request_make_turn((struct detpmu_planned_turn *)((char *)ring + 256) + place,
+				  ask(FIRST_THREAD + who, DETPMU_REGISTER, &request), &known);
+	}
+	first = ring->started;
+	ring->planned = one_in(10) ? random_magnitude(UINT32_MAX) : first + ring->capacity;
+	if (!ask(QUEUE, DETPMU_RUN_QUEUE, &request) && ring->started - first - 2 < 3)
+		__atomic_add_fetch(&score->planned, 1, __ATOMIC_RELAXED);
+	if (one_in(10))
+		((uint32_t *)ring)[random_between(3, 6)] = random_magnitude(UINT32_MAX);
+	if (one_in(2))
+		ask(QUEUE, DETPMU_END_PLAN, &request);
+	munmap(ring, size);
+}
+
 static void disturb(int session, int thread)
 {
 	static const int signals[] = {
@@ -258,7 +295,10 @@ static void disturb(int session, int thread)
 		control(thread, one_in(2) ? DETPMU_DETACH : ANY_OF(self_requests));
 		break;
 	case 3:
-		open_session(session);
+		if (one_in(2))
+			open_session(session);
+		else
+			open_queue(session);
 		break;
 	case 4:
 		ask(one_in(2) ? session : FIRST_THREAD + thread,
@@ -303,6 +343,8 @@ static void move(void)
 			result = control(thread, DETPMU_CALL);
 		} else if (one_in(12)) {
 			disturb(session, thread);
+		} else if (one_in(6)) {
+			plan(thread);
 		} else if (one_in(12)) {
 			ask(session, ANY_OF(session_requests), &request);
 		} else {
@@ -354,6 +396,7 @@ static _Noreturn void be_arena(uint32_t seed)
 	known = common;
 	for (int i = 0; i < SESSIONS; i++)
 		open_session(FIRST_SESSION + i);
+	open_queue(FIRST_SESSION);
 	for (int i = 0; i < RACERS; i++) {
 		seeds[i] = random_between(0, UINT32_MAX);
 		if (pthread_create(&racers[i], NULL, race, &seeds[i]))
@@ -421,6 +464,7 @@ static void prepare(TEST_ARGS, const struct context *context)
 	common.buffer = mmap(NULL, 2 * (size_t)REQUEST_BUFFER, PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	ASSERT_EQ(0, mprotect(common.buffer, REQUEST_BUFFER, PROT_READ | PROT_WRITE));
+	common.queue = QUEUE;
 	common.backend = context->backend;
 	common.profile.size = sizeof(common.profile);
 	ASSERT_EQ(0, detpmu_session_profile(context->session, &common.profile));
@@ -458,7 +502,7 @@ BACKEND_TEST(racing, random_requests)
 		}
 	}
 	unlink(NODE);
-	TH_LOG("%u requests", score->made);
+	TH_LOG("%u requests; %u plans got beyond their first turn", score->made, score->planned);
 	log_counts(_metadata, "accepted, by number", score->accepted, NUMBERS);
 	log_counts(_metadata, "stops, by reason", score->stops, REASONS);
 

@@ -235,6 +235,20 @@ AT(ring, stride, 12);
 AT(ring, lost, 16);
 AT(ring, tail, 128);
 
+SIZE(queue_config, 16);
+SIZE(register, 8);
+SIZE(run_queue, 16);
+AT(run_queue, timeout_ns, 8);
+
+SIZE(planned_turn, 48);
+AT(planned_turn, target, 8);
+AT(planned_turn, margin, 32);
+AT(planned_turn, pc, 40);
+
+SIZE(queue_ring, 136);
+AT(queue_ring, stop_stride, 24);
+AT(queue_ring, planned, 128);
+
 NUMBER(GET_INFO, 0x00);
 NUMBER(GET_CPU, 0x01);
 NUMBER(SETUP, 0x02);
@@ -246,6 +260,7 @@ NUMBER(SET_GROUP, 0x07);
 NUMBER(SET_SAMPLING, 0x08);
 NUMBER(SET_EXITS, 0x09);
 NUMBER(SETTLE, 0x0a);
+NUMBER(CREATE_QUEUE, 0x0b);
 NUMBER(RUN, 0x20);
 NUMBER(WAIT, 0x21);
 NUMBER(INTERRUPT, 0x22);
@@ -261,3 +276,6 @@ NUMBER(GET_FILE, 0x2b);
 NUMBER(DETACH, 0x2c);
 NUMBER(COPY_FILE, 0x2d);
 NUMBER(GET_VECTORS, 0x2e);
+NUMBER(REGISTER, 0x2f);
+NUMBER(RUN_QUEUE, 0x40);
+NUMBER(END_PLAN, 0x41);

@@ -226,6 +226,18 @@ static uint32_t fill(union request *request, unsigned long number, const struct 
 		return sizeof(request->file);
 	case DETPMU_GET_VECTORS:
 		return sizeof(request->vectors);
+	case DETPMU_CREATE_QUEUE:
+		request->queue.capacity = 1U << random_between(0, 2);
+		return sizeof(request->queue);
+	case DETPMU_REGISTER:
+		request->registration.queue = known->queue;
+		return sizeof(request->registration);
+	case DETPMU_RUN_QUEUE:
+		if (one_in(3))
+			request->run_queue.flags = DETPMU_RUN_NOWAIT;
+		else if (one_in(3))
+			request->run_queue.timeout_ns = random_magnitude(5000000);
+		return sizeof(request->run_queue);
 	default:
 		return 0;
 	}
@@ -242,6 +254,20 @@ unsigned long request_make(union request *request, unsigned long number,
 	if (size)
 		return (uintptr_t)request;
 	return number == DETPMU_PAUSE && one_in(2);
+}
+
+void request_make_turn(struct detpmu_planned_turn *turn, uint32_t thread,
+		       const struct surroundings *known)
+{
+	uint32_t wrong = awkward_number();
+
+	*turn = (struct detpmu_planned_turn){ .thread = thread };
+	turn->flags = make_target(&turn->target, &turn->margin, &known->state);
+	if (one_in(6))
+		turn->pc = known->state.regs.pc;
+	if (one_in(10))
+		memcpy((char *)turn + (random_between(0, sizeof(*turn) - 1) & -sizeof(wrong)),
+		       &wrong, sizeof(wrong));
 }
 
 unsigned long request_spoil(union request *request, unsigned long number, unsigned long argument)

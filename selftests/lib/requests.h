@@ -13,6 +13,7 @@
 struct surroundings {
 	uint32_t backend;		/* the one to ask for, most of the time */
 	uint32_t id;			/* of a vacant thread */
+	int queue;			/* a descriptor */
 	struct detpmu_profile profile;	/* a calibrated one */
 	struct detpmu_state state;
 	uint64_t call_site;		/* of a system call instruction in the thread */
@@ -38,6 +39,9 @@ union request {
 	struct detpmu_call call;
 	struct detpmu_file file;
 	struct detpmu_vectors vectors;
+	struct detpmu_queue_config queue;
+	struct detpmu_register registration;
+	struct detpmu_run_queue run_queue;
 };
 
 static inline bool one_in(unsigned int chances)
@@ -50,6 +54,10 @@ static inline bool one_in(unsigned int chances)
 /* Fill in @request, and return the ioctl's argument. */
 unsigned long request_make(union request *request, unsigned long number,
 			   const struct surroundings *known);
+
+/* A turn for the thread of that number in a queue, with one word wrong now and then. */
+void request_make_turn(struct detpmu_planned_turn *turn, uint32_t thread,
+		       const struct surroundings *known);
 
 /* Make one word of it wrong, or the argument itself. Returns the argument. */
 unsigned long request_spoil(union request *request, unsigned long number, unsigned long argument);

@@ -35,7 +35,7 @@ EXACTNESS = ("counts", "stops", "traces", "sequences", "invisible", "control", "
              "hotplug")
 KSELFTESTS = ("backends", *EXACTNESS, "errors", "vocabulary", "groups", "selfread", "sampling",
               "branches", "steps", "calls", "blocking", "undoing", "faults", "access", "hints",
-              "suspend", "leftovers", "tracepoints", "silicon", "shortcuts", "debugger")
+              "suspend", "leftovers", "tracepoints", "silicon", "shortcuts", "debugger", "plans")
 # Those that have tests for the step back end.
 STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers", "tracepoints"))
 # The CLI's tests whose outcome depends on the architecture.
@@ -251,7 +251,8 @@ SLOW = {
     "sched-guarded.sh": "sleeps transfers changes lookups sockets ipc",
     "sched-job.sh": "sleeping reading polling a_long_stop",
     "sched-posix.sh": "polling locks_and_timeouts stdin_from_a_file stdin_beside_a_spin",
-    "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals",
+    "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals "
+                     "planned_random_programs",
 }
 # Those that intel has run, and in which the machine has the least part.
 REPEATED = {

@@ -80,6 +80,7 @@ static int replay_main(int argc, char **argv)
 	exec.program = program;
 	replaying_configure(&exec, &file, session);
 	exec.config.policy = &detpmu_policy_round_robin;
+	exec.config.plan = detpmu_plan_round_robin;
 	exec.config.data = &slices;
 	make_attempts(&exec, &file);
 

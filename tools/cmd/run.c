@@ -137,6 +137,9 @@ static int schedule(struct run *run)
 	exec.config.record = recording.writer;
 	exec.config.record_inputs = recording.inputs_writer;
 	exec.config.policy = run->policy;
+	if (run->policy != &detpmu_policy_timed)
+		exec.config.plan = run->policy == &detpmu_policy_random ? detpmu_plan_random :
+									  detpmu_plan_round_robin;
 	exec.config.data = &run->slices;
 
 	execution_open(&exec);

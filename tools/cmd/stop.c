@@ -41,6 +41,13 @@ static void aim(void *data, struct tree_thread *thread)
 	thread->target = targets_get(&stop->targets, thread->cursor);
 }
 
+static uint64_t foresee(void *data, const struct tree_thread *thread, uint32_t later)
+{
+	const struct stop *stop = data;
+
+	return targets_get(&stop->targets, thread->cursor + later);
+}
+
 static enum outcome outcome_of(const struct stop *stop, const struct detpmu_state *state)
 {
 	if (state->reason == DETPMU_EXIT_OVERSHOOT)
@@ -187,6 +194,7 @@ static int stop_main(int argc, char **argv)
 		.arrive = arrive,
 		.miss = miss,
 		.end = end,
+		.batch = report_batch,
 	};
 	int status;
 
@@ -196,6 +204,9 @@ static int stop_main(int argc, char **argv)
 	stop.session = session_open(stop.options.backend, stop.clock, NULL, NULL);
 	tree.session = stop.session;
 	report_open_private(stop.options.output);
+	/* A record that comes late would be out of order with what the program prints. */
+	if (!stop.inexact && !stop.debugs && !report_meets_output())
+		tree.foresee = foresee;
 	session_announce_fallback(tree.session);
 	if (stop.inexact && detpmu_session_backend(tree.session) == DETPMU_BACKEND_STEP)
 		message("the step back end takes no interrupts, so --inexact measures no skid");

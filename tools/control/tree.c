@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,11 +13,20 @@
 #include "debug.h"
 #include "util.h"
 
+#define QUEUE_CAPACITY	128
+/* A queue costs about as much as so many planned stops save. */
+#define WORTH_A_QUEUE	8
+#define MAX_QUEUES	64
+/* No planned stop waits longer than this to be seen. */
+#define LOOK_MS		100
+
 struct loop {
 	struct tree *tree;
 	struct program program;
 	int epoll;
 	size_t live;
+	size_t queues;
+	int64_t look_ms;	/* when the queues are next looked at */
 	int64_t deadline_ms;	/* for what an interrupted program left behind, or zero */
 	bool killing;		/* the deadline has passed */
 
@@ -61,6 +71,8 @@ static struct tree_thread *follow(struct loop *loop, struct detpmu_thread *handl
 static void forget(struct loop *loop, struct tree_thread *thread)
 {
 	epoll_ctl(loop->epoll, EPOLL_CTL_DEL, detpmu_thread_fd(thread->handle), NULL);
+	loop->queues -= !!thread->queue;
+	detpmu_queue_close(thread->queue);
 	detpmu_thread_close(thread->handle);
 	LIST_REMOVE(thread, link);
 	loop->live--;
@@ -71,6 +83,29 @@ static void kill_process(const struct tree_thread *thread)
 {
 	if (thread->state->pid > 0)
 		kill(thread->state->pid, SIGKILL);
+}
+
+/* Returns true if @run has begun, as the first of a plan. */
+static bool plan(struct loop *loop, struct tree_thread *thread, struct detpmu_run run)
+{
+	const struct tree *tree = loop->tree;
+	uint32_t turns = 0;
+
+	if (!tree->foresee || thread->state->reason != DETPMU_EXIT_REACHED ||
+	    thread->state->doubts || ++thread->stops < WORTH_A_QUEUE ||
+	    tree->foresee(tree->data, thread, 1) == DETPMU_FOREVER)
+		return false;
+	if (!thread->queue) {
+		if (loop->queues == MAX_QUEUES ||
+		    detpmu_queue_open(tree->session, QUEUE_CAPACITY, &thread->queue))
+			return false;
+		loop->queues++;
+	}
+	run.flags &= ~DETPMU_RUN_NOWAIT;
+	while (run.target.count != DETPMU_FOREVER &&
+	       !detpmu_queue_add(thread->queue, thread->handle, &run))
+		run.target.count = tree->foresee(tree->data, thread, ++turns);
+	return !detpmu_queue_run(thread->queue, DETPMU_RUN_NOWAIT, 0);
 }
 
 static void resume(struct loop *loop, struct tree_thread *thread)
@@ -93,6 +128,8 @@ static void resume(struct loop *loop, struct tree_thread *thread)
 	}
 	if (loop->killing)
 		kill_process(thread);
+	if (plan(loop, thread, run))
+		return;
 
 	/* A thread that was killed while it stood has its last stop waiting for us. */
 	error = detpmu_thread_run(thread->handle, &run);
@@ -155,6 +192,23 @@ static void end(struct tree *tree, struct tree_thread *thread,
 	tree->end(tree->data, thread, position->count);
 }
 
+static void arrive(struct tree *tree, struct tree_thread *thread)
+{
+	tree->arrive(tree->data, thread);
+	thread->cost = (struct detpmu_cost){ 0 };
+}
+
+static void take_planned_stops(struct tree *tree, struct tree_thread *thread)
+{
+	tree->batch(true);
+	while ((thread->state = detpmu_queue_next(thread->queue, NULL))) {
+		add_cost(&thread->cost, &thread->state->cost);
+		arrive(tree, thread);
+	}
+	thread->state = detpmu_thread_state(thread->handle);
+	tree->batch(false);
+}
+
 static void serve(struct loop *loop, struct tree_thread *thread)
 {
 	const struct detpmu_state *state = thread->state;
@@ -178,8 +232,7 @@ static void serve(struct loop *loop, struct tree_thread *thread)
 		break;
 	case DETPMU_EXIT_REACHED:
 	case DETPMU_EXIT_OVERSHOOT:
-		tree->arrive(tree->data, thread);
-		thread->cost = (struct detpmu_cost){ 0 };
+		arrive(tree, thread);
 		if (tree->for_gdb)
 			return;
 		break;
@@ -213,6 +266,8 @@ static void collect(struct loop *loop, struct tree_thread *thread)
 
 	if (reason == -EMFILE)
 		cannot_follow(loop, EMFILE);
+	if (reason >= 0 && thread->queue && detpmu_queue_end(thread->queue) > 1)
+		take_planned_stops(loop->tree, thread);
 	if (reason >= 0)
 		serve(loop, thread);
 	else if (reason != -EINTR)
@@ -243,6 +298,24 @@ static int limit_stragglers(struct loop *loop)
 	LIST_FOREACH(thread, &loop->threads, link)
 		kill_process(thread);
 	return -1;
+}
+
+/* A plan can take long, or its thread sleep. Returns the timeout for the next wait. */
+static int look_at_queues(struct loop *loop)
+{
+	struct tree_thread *thread;
+	int64_t now_ms;
+
+	if (!loop->queues)
+		return -1;
+	now_ms = (int64_t)(now_ns() / 1000000);
+	if (now_ms >= loop->look_ms) {
+		LIST_FOREACH(thread, &loop->threads, link)
+			if (thread->queue)
+				take_planned_stops(loop->tree, thread);
+		loop->look_ms = now_ms + LOOK_MS;
+	}
+	return (int)(loop->look_ms - now_ms);
 }
 
 /* Let go of a thread, but with a signal that stops it before its next instruction. */
@@ -297,8 +370,10 @@ int tree_run(struct tree *tree)
 
 	while ((loop.live || !loop.program.ended) && !tree->for_gdb) {
 		struct epoll_event events[64];
+		/* As unsigned, none is the longest. */
+		unsigned int looks = look_at_queues(&loop), kills = limit_stragglers(&loop);
 		int ready = epoll_wait(loop.epoll, events, ARRAY_SIZE(events),
-				       limit_stragglers(&loop));
+				       (int)MIN(looks, kills));
 
 		if (ready < 0 && errno != EINTR)
 			die("cannot wait for the program: %s", strerror(errno));

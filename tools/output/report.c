@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "output.h"
@@ -90,6 +91,20 @@ void report_batch(bool on)
 {
 	batching = on;
 	report_flush();
+}
+
+bool report_meets_output(void)
+{
+	struct stat ours, theirs;
+
+	if (fstat(fd, &ours) || S_ISCHR(ours.st_mode))
+		return isatty(fd);
+	for (int other = STDOUT_FILENO; other <= STDERR_FILENO; other++) {
+		if (!fstat(other, &theirs) && theirs.st_dev == ours.st_dev &&
+		    theirs.st_ino == ours.st_ino)
+			return true;
+	}
+	return false;
 }
 
 void report_char(char c)

@@ -127,6 +127,7 @@ static void summary_json(const struct execution *exec, int status)
 	json_object_end();
 	json_unsigned("count", summary->ticks);
 	threads_json(exec->sched);
+	json_unsigned("planned", summary->planned);
 	json_unsigned("traps", summary->traps);
 	json_unsigned("calls", summary->calls);
 	json_unsigned("wall_ns", exec->wall_ns);

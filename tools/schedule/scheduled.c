@@ -58,7 +58,7 @@ void scheduled_config(const struct options *options, struct detpmu_session *sess
 {
 	*config = (struct detpmu_sched_config){
 		.size = sizeof(*config),
-		.flags = options->has_margin ? DETPMU_SCHED_MARGIN : 0,
+		.flags = DETPMU_SCHED_PLAN | (options->has_margin ? DETPMU_SCHED_MARGIN : 0),
 		.session = session,
 		.margin = options->margin,
 		.warn = warn,

@@ -686,8 +686,8 @@ struct detpmu_cost {
  * @digest: of the numbers and results of all the calls that the thread has completed
  *
  * The kernel is the only writer, and writes only inside DETPMU_RUN, DETPMU_WAIT,
- * DETPMU_CALL and DETPMU_SET_REGS, or in a self-armed thread just before its signal.
- * So the thread that made the call or takes the signal needs no barrier.
+ * DETPMU_CALL and DETPMU_SET_REGS, during a plan, or in a self-armed thread just before its
+ * signal. So the thread that made the call or takes the signal needs no barrier.
  */
 struct detpmu_state {
 	__u32 reason;
@@ -874,6 +874,88 @@ struct detpmu_ring {
 	__u32 padding;
 };
 
+#define DETPMU_MAX_QUEUE_CAPACITY	4096
+
+/**
+ * struct detpmu_queue_config - make a queue of planned turns
+ * @size: of this structure
+ * @flags: zero
+ * @capacity: in turns; a power of two
+ * @ring_size: out: bytes to map from the queue's descriptor, read and write
+ */
+struct detpmu_queue_config {
+	__u32 size;
+	__u32 flags;
+	__u32 capacity;
+	__u32 ring_size;
+};
+
+/**
+ * struct detpmu_register - let a queue's turns name this thread, until its descriptor closes
+ * @size: of this structure
+ * @queue: the queue's descriptor
+ */
+struct detpmu_register {
+	__u32 size;
+	__s32 queue;
+};
+
+/**
+ * struct detpmu_planned_turn - a run that the module starts by itself
+ * @thread: as DETPMU_REGISTER gave it
+ * @flags: DETPMU_RUN_MARGIN, DETPMU_RUN_INEXACT and DETPMU_RUN_RELATIVE
+ * @target: as in struct detpmu_run, but it must be past where the thread stands
+ * @margin: as there
+ * @pc: as there. If it is not zero, a stop at any other address ends the plan.
+ */
+struct detpmu_planned_turn {
+	__u32 thread;
+	__u32 flags;
+	struct detpmu_position target;
+	__aligned_u64 margin;
+	__aligned_u64 pc;
+};
+
+/**
+ * struct detpmu_queue_ring - the start of a queue's mapping
+ * @started: turns that have begun, modulo 2^32. The kernel stores it with release order.
+ * @error: why turn @started could not begin, as an errno value; or zero
+ * @capacity: turn n and its stop are each in place n % @capacity
+ * @turn_offset: of place 0 of the turns, from the start of the mapping
+ * @turn_stride: from one struct detpmu_planned_turn to the next
+ * @stop_offset: likewise, of the stops
+ * @stop_stride: from one struct detpmu_state to the next
+ * @reserved: zero
+ * @planned: turns that have been written. The controller alone stores it, with release order.
+ * @padding: zero
+ *
+ * Each turn of a plan but the last that has begun has its stop here.
+ */
+struct detpmu_queue_ring {
+	__u32 started;
+	__u32 error;
+	__u32 capacity;
+	__u32 turn_offset;
+	__u32 turn_stride;
+	__u32 stop_offset;
+	__u32 stop_stride;
+	__u32 reserved[25];
+	__u32 planned;
+	__u32 padding;
+};
+
+/**
+ * struct detpmu_run_queue - begin a plan, with the queue's next turn
+ * @size: of this structure
+ * @flags: DETPMU_RUN_NOWAIT, or zero to return only when the plan has ended
+ * @timeout_ns: if not zero, end the plan after this long, and fail with ETIME
+ */
+struct detpmu_run_queue {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 timeout_ns;
+};
+
 /* The numbers carry no size, so that they outlive a structure's growth. */
 #define DETPMU_IOCTL_TYPE		0xD7
 
@@ -889,6 +971,7 @@ struct detpmu_ring {
 #define DETPMU_SET_SAMPLING	_IO(DETPMU_IOCTL_TYPE, 0x08)	/* struct detpmu_sampling */
 #define DETPMU_SET_EXITS	_IO(DETPMU_IOCTL_TYPE, 0x09)	/* struct detpmu_exits */
 #define DETPMU_SETTLE		_IO(DETPMU_IOCTL_TYPE, 0x0a)	/* 0 */
+#define DETPMU_CREATE_QUEUE	_IO(DETPMU_IOCTL_TYPE, 0x0b)	/* struct detpmu_queue_config */
 
 /* On a thread descriptor. */
 #define DETPMU_RUN		_IO(DETPMU_IOCTL_TYPE, 0x20)	/* struct detpmu_run */
@@ -906,5 +989,10 @@ struct detpmu_ring {
 #define DETPMU_DETACH		_IO(DETPMU_IOCTL_TYPE, 0x2c)	/* 0 */
 #define DETPMU_COPY_FILE	_IO(DETPMU_IOCTL_TYPE, 0x2d)	/* struct detpmu_file */
 #define DETPMU_GET_VECTORS	_IO(DETPMU_IOCTL_TYPE, 0x2e)	/* struct detpmu_vectors */
+#define DETPMU_REGISTER		_IO(DETPMU_IOCTL_TYPE, 0x2f)	/* struct detpmu_register */
+
+/* On a queue's descriptor. */
+#define DETPMU_RUN_QUEUE	_IO(DETPMU_IOCTL_TYPE, 0x40)	/* struct detpmu_run_queue */
+#define DETPMU_END_PLAN		_IO(DETPMU_IOCTL_TYPE, 0x41)	/* 0 */
 
 #endif /* _UAPI_LINUX_DETPMU_H */

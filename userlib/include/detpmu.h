@@ -235,6 +235,54 @@ int detpmu_thread_vectors(struct detpmu_thread *thread, struct detpmu_vectors *v
 int detpmu_thread_arm(struct detpmu_thread *thread, const struct detpmu_arm *arm);
 int detpmu_thread_counts(struct detpmu_thread *thread, struct detpmu_counts *counts);
 
+/* Planned turns: runs that follow one another while their controller sleeps. */
+struct detpmu_queue;
+
+/* @capacity is the most turns in one plan: a power of two. The queue may outlive the session. */
+int detpmu_queue_open(struct detpmu_session *session, uint32_t capacity,
+		      struct detpmu_queue **queue);
+
+/* Ends any plan. Takes NULL. */
+void detpmu_queue_close(struct detpmu_queue *queue);
+
+/* Readable while no plan is under way. */
+int detpmu_queue_fd(const struct detpmu_queue *queue);
+
+/*
+ * Plan a turn of @thread. Of @run, only the target, its flags, the margin and the pc may be set.
+ *
+ * -ENOSPC: the queue is full. -EEXIST: the thread has had a turn in another queue.
+ * -EBUSY: it stands at DETPMU_EXIT_CLONED, or stops of the last plan are yet to be taken.
+ */
+int detpmu_queue_add(struct detpmu_queue *queue, struct detpmu_thread *thread,
+		     const struct detpmu_run *run);
+
+/*
+ * Give the turns in order, until one ends in another way than at its target, or none is left.
+ * Returns how many have begun, which is at least one; the rest are dropped. A signal, or
+ * @timeout_ns if that is not zero, ends the plan but not its last turn.
+ *
+ * With DETPMU_RUN_NOWAIT in @flags it returns zero at once: go on with detpmu_queue_end().
+ * If the first turn is refused, the error is as from detpmu_thread_run().
+ */
+int detpmu_queue_run(struct detpmu_queue *queue, uint32_t flags, uint64_t timeout_ns);
+
+/* Let no more turns begin, and drop those that have not. Returns how many have. */
+int detpmu_queue_end(struct detpmu_queue *queue);
+
+/*
+ * Take the stop of the oldest turn that another has followed, or return NULL. It is good until
+ * the next detpmu_queue_add(). @thread may be NULL.
+ */
+const struct detpmu_state *detpmu_queue_next(struct detpmu_queue *queue,
+					     struct detpmu_thread **thread);
+
+/*
+ * After a plan: the thread of its last turn, whose stop detpmu_thread_wait() gives. *@error is
+ * zero, or -EINTR or -ETIME if that ended the plan, or why the next turn was refused.
+ */
+struct detpmu_thread *detpmu_queue_last(const struct detpmu_queue *queue, int *error);
+
 struct detpmu_launch {
 	uint32_t size;		/* of this structure */
 	uint32_t flags;		/* DETPMU_THREAD_KILL_ON_CLOSE, or zero */

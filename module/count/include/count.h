@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * From a PMU's counters to positions and values. Nothing here knows of threads, and all but the
- * ring also compiles in user space, for unit tests.
+ * rings also compiles in user space, for unit tests.
  */
 #ifndef DETPMU_COUNT_H
 #define DETPMU_COUNT_H
@@ -201,8 +201,15 @@ void detpmu_values_get(const struct detpmu_clock *clock, struct detpmu_values *v
 void detpmu_values_pause(struct detpmu_clock *clock, bool paused);
 void detpmu_values_expose(struct detpmu_clock *clock);
 
-/* ring.c: the samples or steps that a session shares with its reader. */
+/* buffer.c: the memory of a ring. */
 struct vm_area_struct;
+
+struct detpmu_buffer *detpmu_buffer_alloc(u32 size);
+void detpmu_buffer_free(struct detpmu_buffer *buffer);
+void *detpmu_buffer_start(const struct detpmu_buffer *buffer);
+int detpmu_buffer_map(const struct detpmu_buffer *buffer, struct vm_area_struct *vma);
+
+/* ring.c: the samples or steps that a session shares with its reader. */
 struct wait_queue_head;
 
 struct detpmu_ring_buffer *detpmu_ring_alloc(struct detpmu_sampling *config,

@@ -51,6 +51,8 @@ struct detpmu_session {
 	wait_queue_head_t all_idle;		/* for waiting until that is zero */
 };
 
+#define DETPMU_TARGET_FLAGS	(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)
+
 /* Where a thread is to stop. */
 struct detpmu_target {
 	struct detpmu_point at;		/* its count may be DETPMU_FOREVER */
@@ -139,6 +141,7 @@ struct detpmu_park {
 	int error;			/* why the thread must be let go */
 	bool awaits_exec;		/* it is left alone until then */
 	bool awaits_run;		/* a stop was reported, and no run followed */
+	bool hands_over;		/* it is waking the thread of the next planned turn */
 	bool again;			/* other task work is queued behind the token */
 	u32 signal;			/* what a self-armed thread gets in place of a stop */
 	u64 interval;			/* and how often */
@@ -209,6 +212,8 @@ struct detpmu_control {
 	struct detpmu_state report;
 	struct detpmu_command command;
 	struct detpmu_thread *child;	/* of an uncollected CLONED stop */
+	struct detpmu_queue *queue;	/* set once, under @mutex alone; read with no lock */
+	u32 queue_id;			/* its number there, likewise */
 	bool regs_changed;
 	bool at_call;			/* the stop is before a caught call */
 	bool at_fault;			/* or at a fault that can be dropped */
@@ -248,6 +253,26 @@ struct detpmu_thread {
 #define DETPMU_POLL_STOP	(EPOLLIN | EPOLLRDNORM)
 #define DETPMU_POLL_NEWS	(DETPMU_POLL_STOP | EPOLLPRI)
 
+/* queue.c: planned turns, and the threads that they may name. */
+struct detpmu_queue {
+	struct kref ref;		/* the file, and each thread that has registered */
+
+	/* Constant. The controller can write all of the ring, at any time. */
+	u32 capacity;
+	struct detpmu_buffer *buffer;
+	struct detpmu_queue_ring *ring;
+	struct detpmu_planned_turn *turns;
+	struct detpmu_state *stops;
+	wait_queue_head_t ended;	/* for waiting until @running is NULL */
+
+	spinlock_t lock;		/* guards the rest; never taken in an interrupt */
+	struct xarray threads;		/* each has an open descriptor. Added to with no lock */
+	u32 next_id;			/* under the xarray's own lock */
+	u32 started;			/* turns, in all plans */
+	u64 pc;				/* where the last is to end, or zero */
+	struct detpmu_thread *running;	/* in that, or NULL; can be cleared with no lock */
+};
+
 /* The controlled thread that is running on this CPU, if any. */
 DECLARE_PER_CPU(struct detpmu_thread *, detpmu_running);
 /* Unloading waits for it. */
@@ -270,6 +295,18 @@ void detpmu_thread_release(struct detpmu_thread *t);
 void detpmu_thread_close(struct detpmu_thread *t);
 void detpmu_set_target(struct detpmu_thread *t, const struct detpmu_target *target);
 void detpmu_call_cancel(struct detpmu_thread *t);
+int detpmu_parse_target(struct detpmu_thread *t, struct detpmu_target *target, u32 flags,
+			const struct detpmu_position *position, u64 margin);
+void detpmu_parse_hint(const struct detpmu_thread *t, struct detpmu_target *target, u64 pc);
+int detpmu_check_stopped(const struct detpmu_thread *t);
+int detpmu_place_command(const struct detpmu_thread *t, struct detpmu_command *command);
+void detpmu_wake_parked(struct detpmu_thread *t, bool sleeps);
+struct detpmu_queue *detpmu_queue_alloc(struct detpmu_queue_config *config);
+void detpmu_queue_put(struct detpmu_queue *queue);
+int detpmu_queue_register(struct detpmu_queue *queue, struct detpmu_thread *t);
+void detpmu_queue_unregister(struct detpmu_thread *t);
+int detpmu_queue_begin(struct detpmu_queue *queue, bool waits);
+void detpmu_queue_end(struct detpmu_queue *queue);
 void detpmu_overflow(struct pt_regs *regs);
 void detpmu_overflow_sync(void);
 

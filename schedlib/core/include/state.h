@@ -79,6 +79,8 @@ struct detpmu_sched {
 	uint32_t halt_thread;
 	uint64_t halt_count;
 	sched_debugger_t *debugger;
+	struct planner *planner;	/* the engine's */
+	uint32_t ahead;			/* planned turns that have begun, and that it has yet to take */
 
 	DECLARE_LIST(struct thread *, threads);	/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
@@ -185,6 +187,9 @@ void sched_release(struct thread *thread);
 void sched_advance(struct thread *thread, uint64_t count);
 void sched_enqueue(struct thread *thread);
 void sched_dequeue(struct thread *thread);
+/* Take back the last of each. @slot is the one that the thread had. */
+void sched_undo_enqueue(struct thread *thread);
+void sched_undo_dequeue(struct thread *thread, uint32_t slot);
 
 /* waiting.c */
 void sched_block(struct thread *thread, const char *name);
@@ -232,6 +237,8 @@ void sched_decode_call(struct thread *thread, struct call *call, const struct ou
 		       const char *bytes, size_t size);
 
 /* events.c */
+/* In a replay: how many switches come before the next, or DETPMU_FOREVER if there is none. */
+uint64_t sched_switches_before_event(struct detpmu_sched *sched);
 void sched_events_close(struct detpmu_sched *sched);
 
 /* moved-events.c: as a caught call is about to be handled. */
@@ -273,6 +280,8 @@ bool sched_kill_due(struct detpmu_sched *sched);
 void sched_journal_begin(struct detpmu_sched *sched);
 /* Whether an earlier attempt has got further than this one. */
 bool sched_is_repeating(const struct detpmu_sched *sched);
+/* Whether the switches are kept here, and not only read from the schedule. */
+bool sched_keeps_switches(const struct detpmu_sched *sched);
 /* These are for sched->expected. */
 bool sched_recall_switch(struct detpmu_sched *sched);
 void sched_note_switch(struct detpmu_sched *sched);

@@ -17,6 +17,13 @@
 /* @setting at its full size, and with its version stated. */
 struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
 
+/*
+ * The switch that comes @index after the next, if it can be had at once. The note of the last
+ * switch that was given is then no longer good.
+ */
+bool sched_peek_switch(struct detpmu_schedule *schedule, uint32_t index,
+		       struct detpmu_switch *change);
+
 int sched_writer_fd(const struct detpmu_writer *writer);
 
 struct inputs_cursor;

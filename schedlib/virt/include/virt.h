@@ -29,6 +29,7 @@ void sched_pin_exec(struct thread *thread, struct image *image);
 
 /* @thread is about to have a turn: start the timers that count its CPU time. */
 void sched_pin_turn(struct thread *thread);
+bool sched_has_cpu_timers(const struct process *process);
 
 /* The last thread of @process has gone. */
 void sched_pinned_forget(struct process *process);

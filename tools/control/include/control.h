@@ -190,6 +190,8 @@ struct tree_thread {
 
 	/* For tree.c. */
 	struct detpmu_thread *handle;
+	struct detpmu_queue *queue;	/* for its planned turns, if it has had enough stops */
+	uint32_t stops;
 
 	LIST_ENTRY(tree_thread) link;
 };
@@ -209,6 +211,13 @@ struct tree {
 		     uint64_t limit, uint32_t doubts);
 	/* A thread's clock has ended at @count: it exited, execed or was let go. */
 	void (*end)(void *data, struct tree_thread *thread, uint64_t count);
+	/*
+	 * Optional, and lets the thread run on before arrive(): the target that it will have after
+	 * so many more that it reaches, or DETPMU_FOREVER if it is not to go beyond the one before.
+	 */
+	uint64_t (*foresee)(void *data, const struct tree_thread *thread, uint32_t later);
+	/* Optional: a row of arrivals begins or ends that have come about already. */
+	void (*batch)(bool begins);
 	/* For a session that samples: its ring has reached the watermark. */
 	void (*drain)(void *data);
 

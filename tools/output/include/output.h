@@ -38,6 +38,8 @@ void report_flush(void);
 
 /* While @on, records are gathered and written some at a time, each still whole. */
 void report_batch(bool on);
+/* Whether a reader may see the report together with what goes to stdout or stderr. */
+bool report_meets_output(void);
 
 /*
  * json.c
