@@ -166,14 +166,17 @@ static int parse_turn(struct detpmu_thread *t, const struct detpmu_planned_turn 
 	return err;
 }
 
-/* The caller's ids would be in another namespace than the controller's. */
+/* The ids stay those of the state page, which are in the controller's namespace. */
 static void copy_stop(struct detpmu_state *to, const struct detpmu_thread *t)
 {
+	s32 tid = t->page->tid, own_tid = t->page->own_tid;
+	s32 pid = t->page->pid, own_pid = t->page->own_pid;
+
 	*to = t->ctl.report;
-	to->tid = t->page->tid;
-	to->pid = t->page->pid;
-	to->own_tid = t->page->own_tid;
-	to->own_pid = t->page->own_pid;
+	to->tid = tid;
+	to->pid = pid;
+	to->own_tid = own_tid;
+	to->own_pid = own_pid;
 }
 
 /* Give @t its turn, and write the stop of @last, if there is a turn before. */

@@ -178,6 +178,7 @@ void sched_release(struct thread *thread)
 	if (thread->info.standing == DETPMU_RUNNABLE)
 		sched_dequeue(thread);
 	sched_forget_wait(thread);
+	sched_leave_wait_queue(thread);
 	leave_process(thread);
 	free(thread->wait.saved);
 	thread->sched->alive--;

@@ -108,6 +108,24 @@ void sched_unblock(struct thread *thread)
 	sched_enqueue(thread);
 }
 
+bool sched_end_sleep(struct thread *thread)
+{
+	int reason;
+
+	detpmu_thread_cancel(thread->info.handle);
+	do
+		reason = detpmu_thread_wait(thread->info.handle);
+	while (reason == -EINTR || reason == DETPMU_EXIT_BLOCKED);
+	if (reason != DETPMU_EXIT_WOKEN)
+		sched_release(thread);
+	else if (sched_was_cut_short((long)thread->state->u.call.result) &&
+		 !(thread->state->flags & DETPMU_STATE_SIGNALLED))
+		return true;
+	else
+		sched_arrive(thread);
+	return false;
+}
+
 static int by_id(const void *a, const void *b)
 {
 	uint32_t first = (*(struct thread *const *)a)->id;
@@ -192,6 +210,7 @@ static void settle_and_kill(struct detpmu_sched *sched, enum cause cause)
 	do
 		settle(sched, cause);
 	while (sched_kill_due(sched));
+	sched_fill_wait_queues(sched);
 }
 
 void sched_settle(struct detpmu_sched *sched)
@@ -218,5 +237,6 @@ bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns)
 	if (!collect(sched, ms > INT_MAX ? -1 : (int)ms, CAUSE_UNKNOWN))
 		return false;
 	settle(sched, CAUSE_UNKNOWN);
+	sched_fill_wait_queues(sched);
 	return true;
 }

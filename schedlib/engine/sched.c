@@ -54,6 +54,7 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	}
 	made->setting = sched_whole_setting(config->setting ?:
 					    detpmu_schedule_setting(config->replay));
+	STAILQ_INIT(&made->short_queues);
 	made->child = -1;
 	made->cpu_lock = -1;
 	made->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -223,6 +224,7 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 void sched_free(struct detpmu_sched *sched)
 {
 	sched_planner_close(sched->planner);
+	sched_wait_queues_close(sched);
 	sched_files_close(sched->pinned);
 	sched_pinned_close(sched->pinned);
 	sched_network_close(sched->network);

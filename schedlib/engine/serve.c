@@ -15,6 +15,7 @@ void sched_end_blocked(struct turn_ctx *ctx, const char *name)
 {
 	sched_block(ctx->thread, name);
 	sched_end_turn(ctx, DETPMU_BLOCKED, name);
+	sched_fill_wait_queues(ctx->thread->sched);
 }
 
 static void yield(struct turn_ctx *ctx)
@@ -129,6 +130,8 @@ static void serve(struct turn_ctx *ctx, enum action action)
 	thread->skips = action == CALL_DONE || action == CALL_YIELD;
 	if (wait->endpoint && thread->skips)
 		sched_socket_progress(thread, &thread->call, true);
+	sched_leave_wait_queue(thread);
+	sched_fill_wait_queues(thread->sched);
 	sched_digest_call(thread);
 	if (action == CALL_YIELD)
 		yield(ctx);

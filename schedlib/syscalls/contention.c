@@ -29,31 +29,16 @@ static size_t count_contenders(struct detpmu_sched *sched, uint64_t object)
 	return count;
 }
 
-static void hold(struct thread *thread)
-{
-	int reason;
-
-	detpmu_thread_cancel(thread->info.handle);
-	do
-		reason = detpmu_thread_wait(thread->info.handle);
-	while (reason == -EINTR || reason == DETPMU_EXIT_BLOCKED);
-	if (reason != DETPMU_EXIT_WOKEN)
-		sched_release(thread);
-	else if (sched_was_cut_short((long)thread->state->u.call.result) &&
-		 !(thread->state->flags & DETPMU_STATE_SIGNALLED))
-		thread->wait.held = true;
-	else
-		sched_arrive(thread);
-}
-
 bool sched_hold_contenders(struct detpmu_sched *sched, uint64_t object)
 {
 	if (count_contenders(sched, object) < 2)
 		return false;
 	/* The youngest first, since one that leaves wakes those behind it. */
 	for (size_t i = sched->contenders.count; i--;) {
-		if (contends(sched->contenders.at[i], object))
-			hold(sched->contenders.at[i]);
+		struct thread *thread = sched->contenders.at[i];
+
+		if (contends(thread, object))
+			thread->wait.held = sched_end_sleep(thread);
 	}
 	return true;
 }

@@ -48,7 +48,9 @@ static enum action resume_blocking(struct thread *thread, struct call *call)
 /* @next, which is @call or its rest, would block. */
 static enum action await_peer(struct thread *thread, struct call *call, const struct call *next)
 {
+	short events = sched_transfer_of(call)->writes ? POLLOUT : POLLIN;
 	struct wait *wait = sched_wait(thread);
+	int fd = (int)call->args[0];
 
 	if (wait->signalled)
 		return finish(thread, call, next->result);
@@ -57,10 +59,12 @@ static enum action await_peer(struct thread *thread, struct call *call, const st
 	/* A socket that has a timeout is never restarted. */
 	if (next->result == -EINTR && wait->deadline == DETPMU_FOREVER)
 		sched_read_socket_timeout(thread, call->args[0], wait->writes);
-	if (wait->futile >= MAX_FUTILE && !wait->stored && !wait->replayed)
+	if (wait->futile >= MAX_FUTILE && !wait->stored && !wait->replayed) {
+		sched_leave_wait_queue(thread);
 		return sched_sleep_in(thread, next, resume_blocking);
-	return sched_sleep_on(thread, (int)call->args[0],
-			      sched_transfer_of(call)->writes ? POLLOUT : POLLIN, 0, pump);
+	}
+	return sched_wait_exclusively_on(thread, fd, events,
+					 sched_sleep_on(thread, fd, events, 0, pump));
 }
 
 /* Cut @next down to what a member's socket takes now. Returns false if that is nothing. */
@@ -89,6 +93,7 @@ static enum action await_room(struct thread *thread, struct call *call)
 		return finish(thread, call, -EAGAIN);
 	if (wait->deadline == DETPMU_FOREVER)
 		sched_read_socket_timeout(thread, call->args[0], wait->writes);
+	sched_leave_wait_queue(thread);
 	return sched_sleep_on(thread, (int)call->args[0], 0, 0, pump);
 }
 

@@ -272,12 +272,14 @@ static enum action resume(struct thread *thread, struct call *call);
 static enum action sleep_on_all(struct thread *thread, const struct call *call)
 {
 	const struct poller *poller = poller_of(call);
+	unsigned long mask = poller->mask ? call->args[poller->mask] : 0;
 	struct call endless = without_timeout(call);
+	int fd = (int)call->args[0];
 
 	if (poller->family != EPOLL)
 		return sched_sleep_in(thread, &endless, resume);
-	return sched_sleep_on(thread, (int)call->args[0], POLLIN,
-			      poller->mask ? call->args[poller->mask] : 0, resume);
+	return sched_wait_exclusively_on(thread, fd, POLLIN,
+					 sched_sleep_on(thread, fd, POLLIN, mask, resume));
 }
 
 static struct outputs answer_of(const struct call *call, long events, struct output at[NR_SETS])

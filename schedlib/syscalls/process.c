@@ -54,6 +54,19 @@ static bool has_found_child(struct thread *thread, const struct call *call)
 			   sizeof(pid)) && pid;
 }
 
+static enum action on_wait(struct thread *thread, struct call *call);
+
+static enum action await_child(struct thread *thread, const struct call *peek)
+{
+	/* No file is on such a device. */
+	struct wait_key key = { UINT64_MAX, sched_process(thread)->pid, (uint32_t)peek->args[3] };
+	enum action action = sched_sleep_in(thread, peek, on_wait);
+
+	if (peek->args[0] != P_ALL || (peek->args[3] & __WNOTHREAD))
+		return action;
+	return sched_wait_exclusively(thread, &key, action);
+}
+
 static enum action on_wait(struct thread *thread, struct call *call)
 {
 	bool yields = call->nr != SYS_waitid ||
@@ -65,7 +78,7 @@ static enum action on_wait(struct thread *thread, struct call *call)
 		call->args[2] = sched_scratch(thread, NULL, 0);
 	call->result = sched_attempt(thread, call->nr, call->args);
 	if (sched_restarts(call->result) && !sched_wait(thread)->signalled)
-		return sched_sleep_in(thread, &peek, on_wait);
+		return await_child(thread, &peek);
 	if (!has_found_child(thread, call))
 		return !call->result && yields ? CALL_YIELD : CALL_DONE;
 	sched_pin_wait(thread, call);

@@ -24,3 +24,15 @@ for backend in $BACKENDS; do
 		"$(ratio "$(cell 10 10000)" "$(cell 10 1000)" 2)"
 done
 switch-cost direct yield 1000 "$1"
+
+use_backend direct
+printf '\n%-10s %7s %16s %20s\n' 'waiting in' threads 'switches for each' 'instructions for each'
+for kind in pipe socket accept epoll condition wait; do
+	measure detpmu run --seed 1 -o schedule -- herd $kind 0
+	base=$cost
+	for threads in 10 100 1000; do
+		measure detpmu run --seed 1 -o schedule -- herd $kind $threads
+		printf '%-10s %7d %16s %20d\n' $kind $threads \
+			"$(ratio "$(grep -c '^[0-9]' schedule)" $threads 1)" $(((cost - base) / threads))
+	done
+done

@@ -5,7 +5,8 @@
 
 #include "../lib/workload.h"
 
-#define STOPS	100
+#define STOPS		100
+#define DISTANCE	100003ULL
 
 struct method {
 	const char *name;
@@ -19,6 +20,9 @@ struct method {
 extern const struct method with_detpmu;
 /* Repeats the stops of the last run with_detpmu, whose addresses are its hints. */
 extern const struct method with_hints;
+/* After its first stop, plans so many at a time. */
+extern const struct method with_plans;
+extern int stops_in_a_plan;
 extern const struct method with_perf_and_ptrace;
 
 /* "direct" or "shared", for the runs that follow. Returns the margin that calibration chooses. */

@@ -59,7 +59,7 @@ for backend in $BACKENDS; do
 	result 'record on pigz, times native' '<= 1.05' "$backend" "$(ratio "$cost" "$native" 3)"
 	compress detpmu run --backend "$backend" --seed 1 --quantum 1000000 --
 	row "detpmu run, $backend"
-	result 'run --seed on pigz, times native' '<= 1.05' "$backend" \
+	result 'run --seed on pigz, times native' '<= 1.04' "$backend" \
 		"$(ratio "$cost" "$native" 3)"
 done
 

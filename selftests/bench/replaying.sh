@@ -43,15 +43,17 @@ each_preemption() {
 	printf '%-8s %-14s %11d %13d\n' "$1" "$tool $backend" $((preemptions - few)) $each
 }
 
+# compare TARGET PROGRAM...
 compare() {
-	local theirs backend=
+	local target="$1" theirs backend=
+	shift
 	each_preemption rr 100000 "$@"
 	theirs=$each
 	for backend in $BACKENDS; do
 		use_backend "$backend"
 		# It takes more of these to stand out from the noise of starting and ending.
 		each_preemption detpmu 5000 "$@"
-		result "replayed preemption in $1, times fewer than rr" '>= 30' "$backend" \
+		result "replayed preemption in $1, times fewer than rr" ">= $target" "$backend" \
 			"$(ratio $theirs $each 0)"
 	done
 }
@@ -60,5 +62,5 @@ sysctl -q kernel.perf_event_paranoid=1
 # Several blocks, since rr does not preempt a thread while no other can run.
 seq 40000 | head -c 200000 >short
 printf '%-8s %-14s %11s %13s\n' program replay preemptions instructions
-compare racer counter 2 300000
-compare pigz -p4 -b32 -c short
+compare 200 racer counter 2 300000
+compare 120 pigz -p4 -b32 -c short

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stop-cost NAME BACKEND: what one exact stop costs with each method, in nanoseconds. In a lab
- * guest with --icount, those are instructions.
+ * stop-cost NAME BACKEND [MARGIN]: what one exact stop costs with each method, in nanoseconds. In
+ * a lab guest with --icount, those are instructions.
  *
- * stop-cost --forever BACKEND: the same stops without end, for a profiler.
+ * stop-cost --forever BACKEND: planned stops without end, for a profiler.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -17,7 +17,6 @@
 #include "../lib/machine.h"
 #include "method.h"
 
-#define DISTANCE	100003ULL
 /* The baseline steps the whole margin, so a wide one gets fewer stops. */
 #define STEPS_IN_ALL	20000
 #define FEWEST_STOPS	3
@@ -102,13 +101,14 @@ static double measure(const char *machine, const struct method *method, const ch
 
 static void compare(const char *machine, const char *workload, uint64_t margin, const char *backend)
 {
+	static const struct method *const ours[] = { &with_detpmu, &with_hints, &with_plans };
 	uint64_t own = own_time(workload, margin);
 	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin, backend, own);
 
 	printf("\n");
-	for (int hinted = 0; hinted <= 1; hinted++)
-		printf(" %6.1f\n", baseline / measure(machine, hinted ? &with_hints : &with_detpmu,
-						      workload, margin, backend, own));
+	for (size_t i = 0; i < sizeof(ours) / sizeof(ours[0]); i++)
+		printf(" %6.1f\n",
+		       baseline / measure(machine, ours[i], workload, margin, backend, own));
 }
 
 static _Noreturn void stop_forever(const char *backend)
@@ -117,23 +117,26 @@ static _Noreturn void stop_forever(const char *backend)
 	struct detpmu_regs regs;
 
 	loop_init(&loop, INT32_MAX);
-	with_detpmu.start("compiled", &loop);
+	stops_in_a_plan = 4;
+	with_plans.start("compiled", &loop);
 	printf("stopping\n");
 	fflush(stdout);
 	for (uint64_t target = loop.first + DISTANCE; ; target += DISTANCE)
-		with_detpmu.stop(target, margin, &regs);
+		with_plans.stop(target, margin, &regs);
 }
 
 int main(int argc, char **argv)
 {
 	uint64_t margin;
 
-	if (argc != 3)
-		errx(2, "usage: stop-cost NAME BACKEND, or stop-cost --forever BACKEND");
+	if (argc != 3 && argc != 4)
+		errx(2, "usage: stop-cost NAME BACKEND [MARGIN], or stop-cost --forever BACKEND");
 	if (!strcmp(argv[1], "--forever"))
 		stop_forever(argv[2]);
 	margin = use_backend(argv[2]);
+	margin = argv[3] ? strtoull(argv[3], NULL, 10) : margin;
 	stops = (int)MIN(STOPS, MAX(FEWEST_STOPS, STEPS_IN_ALL / margin));
+	stops_in_a_plan = stops;
 	loop_init(&loop, (stops + 2) * DISTANCE);
 	compare(argv[1], "loop", margin, argv[2]);
 	compare(argv[1], "compiled", margin, argv[2]);

@@ -15,7 +15,9 @@ for backend in $BACKENDS; do
 	use_backend "$backend"
 	stop-cost "$machine" "$backend" >rows
 	cat rows
-	result "stop on $machine, times fewer instructions" "$fewer" "$backend" \
+	result "planned stop on $machine, times fewer instructions" "$fewer" "$backend" \
+		"$(awk '$3 $5 == "compiledplan" { print $NF }' rows)"
+	result "stop on $machine that wakes its controller, likewise" - "$backend" \
 		"$(awk '$3 $4 == "compileddetpmu" { print $NF }' rows)"
 	result "stop on $machine, share of the traps" "$share" "$backend" \
 		"$(awk '$3 $4 == "compiledperf+ptrace" { theirs = $7 }

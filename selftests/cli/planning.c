@@ -19,11 +19,12 @@ static bool lie(void *data, struct detpmu_sched *sched, uint64_t *cursor, struct
 
 int main(int argc, char **argv)
 {
+	char *environment[] = { getenv("PATH") - strlen("PATH="), NULL };
 	struct detpmu_config wanted = { .size = sizeof(wanted), .clock = DETPMU_CLOCK_AUTO };
 	struct detpmu_setting setting = {
 		.size = sizeof(setting),
 		.argv = argv + 5,
-		.envp = argv + argc,
+		.envp = environment,
 		.cpus = 4,
 	};
 	struct detpmu_slices slices;

@@ -5,6 +5,8 @@
 # shellcheck source=selftests/cli/sched-lib.sh
 . "$DETPMU_LIBEXEC/cli/sched-lib.sh"
 
+HERDS='pipe epoll killed'
+[ "${DETPMU_SOAK-}" != 1 ] || HERDS="$HERDS full-pipe socket accept eventfd condition wait"
 SECOND_CPU=/sys/devices/system/cpu/cpu1/online
 
 # race_again TIMES: as in the schedule "first", and with $total.
@@ -142,6 +144,30 @@ random_programs() {
 	done
 }
 
+# An item costs at most 5 switches: its thread blocks, is woken to watch, loses a race and exits,
+# and the first thread waits for it. With "wait", a process does the same.
+many_waiters() {
+	local kind threads
+	amount 30 100
+	threads=$value quantum=1000000
+	for kind in $HERDS; do
+		seeded 1 schedule herd "$kind" "$threads"
+		same "$out" "$threads taken"
+		field "$err" switches
+		[ "$value" -le $((10 * threads + 20)) ] || fail "$kind takes $value switches"
+	done
+	replays schedule "$threads taken"
+}
+
+waiters_in_any_order() {
+	local kind
+	slices 300
+	for kind in $HERDS; do
+		repeats_and_replays "${DETPMU_SEED-1}" herd "$kind" 7 burst
+		same "$out" "7 taken"
+	done
+}
+
 # plans_alike SEED PROGRAM...
 plans_alike() {
 	local seed="$1" before
@@ -185,7 +211,7 @@ if [ $# = 0 ] || [ "${DETPMU_SOAK-}" = 1 ]; then
 	run_tests one_seed_gives_one_total seeds_give_different_totals timed_recordings \
 		atomic_additions_in_short_turns bare_spin yielding_spin spin_on_the_clock \
 		overshoot_and_its_fix many_threads random_programs planned_turns \
-		planned_random_programs
+		planned_random_programs many_waiters waiters_in_any_order
 else
 	run_tests timed_recordings random_programs planned_turns
 fi

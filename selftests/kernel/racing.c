@@ -256,7 +256,7 @@ static void plan(int thread)
 	if (ring == MAP_FAILED)
 		return;
 	for (int place = 0; place < 4; place++) {
-		int who = one_in(2) ? thread : any_thread();
+		int who = one_in(4) ? any_thread() : thread;
 
 		request_make_turn((struct detpmu_planned_turn *)((char *)ring + 256) + place,
 				  ask(FIRST_THREAD + who, DETPMU_REGISTER, &request), &known);
@@ -343,8 +343,9 @@ static void move(void)
 			result = control(thread, DETPMU_CALL);
 		} else if (one_in(12)) {
 			disturb(session, thread);
-		} else if (one_in(6)) {
+		} else if (one_in(result > 0 ? 3 : 20)) {
 			plan(thread);
+			result = control(thread, DETPMU_WAIT);
 		} else if (one_in(12)) {
 			ask(session, ANY_OF(session_requests), &request);
 		} else {

@@ -227,7 +227,7 @@ static uint32_t fill(union request *request, unsigned long number, const struct 
 	case DETPMU_GET_VECTORS:
 		return sizeof(request->vectors);
 	case DETPMU_CREATE_QUEUE:
-		request->queue.capacity = 1U << random_between(0, 2);
+		request->queue.capacity = one_in(4) ? random_between(1, 2) : 4;
 		return sizeof(request->queue);
 	case DETPMU_REGISTER:
 		request->registration.queue = known->queue;
@@ -263,6 +263,11 @@ void request_make_turn(struct detpmu_planned_turn *turn, uint32_t thread,
 
 	*turn = (struct detpmu_planned_turn){ .thread = thread };
 	turn->flags = make_target(&turn->target, &turn->margin, &known->state);
+	/* Most workloads do not get far without a stop of another kind. */
+	if (!one_in(3)) {
+		turn->flags |= DETPMU_RUN_RELATIVE;
+		turn->target.count = random_magnitude(10);
+	}
 	if (one_in(6))
 		turn->pc = known->state.regs.pc;
 	if (one_in(10))

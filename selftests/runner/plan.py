@@ -252,7 +252,7 @@ SLOW = {
     "sched-job.sh": "sleeping reading polling a_long_stop",
     "sched-posix.sh": "polling locks_and_timeouts stdin_from_a_file stdin_beside_a_spin",
     "sched-race.sh": "spin_on_the_clock many_threads yielding_spin seeds_give_different_totals "
-                     "planned_random_programs",
+                     "planned_random_programs waiters_in_any_order",
 }
 # Those that intel has run, and in which the machine has the least part.
 REPEATED = {
@@ -269,7 +269,7 @@ REPEATED = {
                       "refusals_have_names",
     "sched-guarded.sh": "timers machine files terminal processes",
     "sched-posix.sh": "pipes_and_sockets stdin_from_a_slow_pipe changed_program_in_a_pipeline",
-    "sched-race.sh": "one_seed_gives_one_total bare_spin timed_recordings",
+    "sched-race.sh": "one_seed_gives_one_total bare_spin timed_recordings many_waiters",
 }
 
 

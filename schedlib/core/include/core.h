@@ -319,6 +319,22 @@ sched_sleep_in(struct thread *thread, const struct call *sleep,
 enum action sched_sleep_on(struct thread *thread, int fd, short events, unsigned long mask,
 			    enum action (*resume)(struct thread *thread, struct call *call));
 
+/* What several threads may wait for, all alike. */
+struct wait_key {
+	uint64_t space, object, events;
+};
+
+/*
+ * wait-queues.c: the sleep that gave @action is for something that its call will use up. So it
+ * need not wake while others are ahead of it. Each returns @action.
+ */
+enum action sched_wait_exclusively(struct thread *thread, const struct wait_key *key,
+				   enum action action);
+enum action sched_wait_exclusively_on(struct thread *thread, int fd, short events,
+				      enum action action);
+/* Its call is over, or waits in another way. */
+void sched_leave_wait_queue(struct thread *thread);
+
 /* Have a sleep in poll(2), select(2) or their kin keep only its signal mask. */
 void sched_watch_nothing(struct call *sleep);
 

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,6 +52,10 @@ struct thread {
 	bool arrived;			/* it has woken, but by the outside's doing */
 	uint64_t blocked_at;		/* virtual time */
 	struct thread *next_arrival;
+	struct wait_queue *wait_queue;	/* of its call, if that waits exclusively */
+	bool watches;			/* it is one of the first few there */
+
+	TAILQ_ENTRY(thread) next_waiter;	/* among the rest */
 };
 
 /* What a replay gives the program in place of a descriptor that the recording gave it. */
@@ -93,6 +98,9 @@ struct detpmu_sched {
 	} queue;
 	DECLARE_LIST(struct thread *, woken);	/* during a settle */
 	struct thread *arrivals;	/* in the order of their ids */
+	void *wait_queues;		/* for tsearch() */
+
+	STAILQ_HEAD(, wait_queue) short_queues;	/* those that a thread has left */
 	uint32_t outside_waits;		/* waiting threads that the outside could wake */
 	uint32_t unscheduled;		/* threads that the module had to let go */
 	int epoll;
@@ -196,10 +204,16 @@ void sched_block(struct thread *thread, const char *name);
 void sched_await_outside_too(struct thread *thread);
 void sched_arrive(struct thread *thread);
 void sched_unblock(struct thread *thread);
+/* Cut a thread's sleep short. Returns false if it has gone or arrived instead. */
+bool sched_end_sleep(struct thread *thread);
 void sched_forget_wait(struct thread *thread);
 void sched_settle(struct detpmu_sched *sched);
 void sched_settle_after_timer(struct detpmu_sched *sched);
 bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns);
+
+/* wait-queues.c: wake those that are to watch in place of any that have left. */
+void sched_fill_wait_queues(struct detpmu_sched *sched);
+void sched_wait_queues_close(struct detpmu_sched *sched);
 
 /* terminals.c */
 long sched_call_on_terminal(struct thread *thread, long nr, const unsigned long args[6],

@@ -130,4 +130,10 @@ static inline bool sched_closes_table(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
+/* In version 1, all the threads that wait to take from one pipe, socket or epoll are woken. */
+static inline bool sched_wakes_few(const struct detpmu_setting *setting)
+{
+	return setting->version > 1;
+}
+
 #endif /* SCHED_FORMAT_H */
