@@ -40,7 +40,11 @@ size_t invent_instruction(uint8_t *code, unsigned int number, bool alone)
 	uint8_t *at = code;
 
 	(void)alone;
-	*at++ = 0x40 | random_between(0, 1) << 3 | in_memory;
+	if (!kind->constant_size && kind->opcode <= 0x8b && (kind->opcode & 1) &&
+	    !random_between(0, 3))
+		*at++ = 0x66;
+	*at = 0x40 | (at == code && random_between(0, 1)) << 3 | in_memory;
+	at++;
 	if (kind->opcode >> 8)
 		*at++ = kind->opcode >> 8;
 	*at++ = (uint8_t)kind->opcode;

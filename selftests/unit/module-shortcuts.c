@@ -274,7 +274,14 @@ static const struct family *family_of(unsigned int opcode)
 	return known[opcode];
 }
 
-enum prefixes { BARE, REX, REX_W, FS, ODD, NR_PREFIXES };
+static bool takes_halves(unsigned int opcode)
+{
+	if (opcode < 0x40)
+		return opcode % 8 == 1 || opcode % 8 == 3 || opcode % 8 == 5;
+	return opcode < ESCAPED && strchr("\x81\x83\x85\x89\x8b\xc7", (int)opcode);
+}
+
+enum prefixes { BARE, REX, REX_W, FS, HALVES, ODD, NR_PREFIXES };
 
 struct instruction {
 	u8 code[32];
@@ -339,10 +346,12 @@ static void add_prefixes(struct instruction *insn)
 		insn->code[insn->length++] = ONE_OF(odd);
 	if (insn->prefixes == FS)
 		insn->code[insn->length++] = 0x64;
+	if (insn->prefixes == HALVES)
+		insn->code[insn->length++] = 0x66;
 	if (insn->prefixes == REX || insn->prefixes == REX_W)
 		insn->rex = (insn->prefixes == REX ? 0x40 : 0x48) + below(8);
 	else if (insn->prefixes != BARE && below(2))
-		insn->rex = 0x40 + below(16);
+		insn->rex = 0x40 + below(insn->prefixes == HALVES ? 8 : 16);
 	if (insn->rex)
 		insn->code[insn->length++] = insn->rex;
 }
@@ -355,11 +364,12 @@ static bool is_prefix(unsigned int opcode)
 
 static void add_opcode(struct instruction *insn)
 {
-	bool known = below(30);
+	bool known = below(30) || insn->prefixes == HALVES;
 
 	do
 		insn->opcode = below(NR_OPCODES);
-	while (is_prefix(insn->opcode) || !family_of(insn->opcode) == known);
+	while (is_prefix(insn->opcode) || !family_of(insn->opcode) == known ||
+	       (insn->prefixes == HALVES && !takes_halves(insn->opcode)));
 	if (insn->opcode & ESCAPED)
 		insn->code[insn->length++] = 0x0f;
 	insn->code[insn->length++] = (u8)insn->opcode;
@@ -459,6 +469,8 @@ static void check_opcode_coverage(const struct family *family, unsigned int opco
 		/* With REX it may be an exchange. */
 		bool left_out = opcode == 0x90 && (prefixes == REX || prefixes == REX_W);
 
+		if (prefixes == HALVES && !takes_halves(opcode))
+			continue;
 		describe_case("the coverage of opcode %#x with prefixes %d", opcode, prefixes);
 		EQUAL(fields[0], family->with_register);
 		EQUAL(fields[1], has_modrm ? family->with_memory : !left_out);

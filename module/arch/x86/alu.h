@@ -61,14 +61,15 @@ enum alu_count { ALU_BY_ONE, ALU_BY_CL, ALU_BY_CONSTANT };
 	a;								\
 })
 
-#define BY_SIZE(byte, dword, qword)							\
+#define BY_SIZE(byte, word, dword, qword)						\
 	(size == 8 ? NATIVE(qword, "c", b) : size == 4 ? NATIVE(dword, "c", b) :	\
-	 NATIVE(byte, "c", b))
+	 size == 2 ? NATIVE(word, "c", b) : NATIVE(byte, "c", b))
 
-#define BINARY(name)	BY_SIZE(name " %b[b], %b[a]", name " %k[b], %k[a]", name " %q[b], %q[a]")
-#define UNARY(name)	BY_SIZE(name " %b[a]", name " %k[a]", name " %q[a]")
+#define BINARY(name)	BY_SIZE(name " %b[b], %b[a]", name " %w[b], %w[a]",		\
+				name " %k[b], %k[a]", name " %q[b], %q[a]")
+#define UNARY(name)	BY_SIZE(name " %b[a]", name " %w[a]", name " %k[a]", name " %q[a]")
 
-/* @size is 1, 4 or 8 bytes. Only so much of the result is valid. */
+/* @size is 1, 2, 4 or 8 bytes. Only so much of the result is valid. */
 static __always_inline unsigned long alu_compute(enum alu_operation operation, unsigned int size,
 						 unsigned long a, unsigned long b, u16 *flags)
 {
@@ -160,6 +161,7 @@ static __always_inline unsigned long alu_shift(enum alu_shift shift, enum alu_co
 
 #define TRY_LOGIC(name) ({						\
 	TRY_SIZE(name "b", "%%al", "%%cl", "%%dl", "$-1");		\
+	TRY_SIZE(name "w", "%%ax", "%%cx", "%%dx", "$0x1f1f");		\
 	TRY_SIZE(name "l", "%%eax", "%%ecx", "%%edx", "$0x1f1f");	\
 	TRY_SIZE(name "q", "%%rax", "%%rcx", "%%rdx", "$0x1f1f");	\
 })

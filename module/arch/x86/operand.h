@@ -64,6 +64,8 @@ static __always_inline long constant(const u8 *code, unsigned int size)
 
 	if (size == 1)
 		return (s8)*code;
+	if (size == 2)
+		return (s16)(code[0] | code[1] << 8);
 	memcpy(&value, code, sizeof(value));
 	return value;
 }
@@ -150,6 +152,8 @@ static __always_inline void write_gpr(void *reg, unsigned int size, unsigned lon
 {
 	if (size == 1)
 		*(u8 *)reg = value;
+	else if (size == 2)
+		*(u16 *)reg = value;
 	else
 		*(unsigned long *)reg = size == 8 ? value : (u32)value;
 }
@@ -167,6 +171,8 @@ static __always_inline bool write_memory(struct stretch *s, unsigned long addres
 		return !put_user(value, (u64 __user *)address);
 	if (size == 4)
 		return !put_user((u32)value, (u32 __user *)address);
+	if (size == 2)
+		return !put_user((u16)value, (u16 __user *)address);
 	return !put_user((u8)value, (u8 __user *)address);
 }
 

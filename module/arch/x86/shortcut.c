@@ -39,10 +39,17 @@ static unsigned long name##_bytes(struct stretch *s, const u8 *code, unsigned in
 	return name(s, code, rex, 1);							\
 }
 
+/* After the prefix 66. */
+#define FOR_HALVES(name)								\
+static unsigned long name##_halves(struct stretch *s, const u8 *code, unsigned int rex)	\
+{											\
+	return name(s, code, rex, 2);							\
+}
+
 /* A constant has 32 bits at most. */
 static __always_inline unsigned int constant_size(unsigned int size)
 {
-	return size == 1 ? 1 : 4;
+	return size == 8 ? 4 : size;
 }
 
 /* Moves. */
@@ -57,17 +64,19 @@ static __always_inline unsigned long store(struct stretch *s, const u8 *code, un
 	return address_of(s, op.end);
 }
 FOR_ALL_SIZES(store)
+FOR_HALVES(store)
 
 static __always_inline unsigned long store_constant(struct stretch *s, const u8 *code,
 						    unsigned int rex, unsigned int size)
 {
 	struct operands op = decode_operands(s, code, rex, size, constant_size(size));
 
-	if (op.field || !write_rm(s, &op, size, constant(op.end, size)))
+	if (op.field || !write_rm(s, &op, size, constant(op.end, constant_size(size))))
 		return REFUSED;
 	return address_of(s, op.end + constant_size(size));
 }
 FOR_ALL_SIZES(store_constant)
+FOR_HALVES(store_constant)
 
 static __always_inline unsigned long load(struct stretch *s, const u8 *code, unsigned int rex,
 					  unsigned int size)
@@ -81,6 +90,7 @@ static __always_inline unsigned long load(struct stretch *s, const u8 *code, uns
 	return address_of(s, op.end);
 }
 FOR_ALL_SIZES(load)
+FOR_HALVES(load)
 
 static __always_inline unsigned long load_extended(struct stretch *s, const u8 *code,
 						   unsigned int rex, unsigned int from, bool sign)
@@ -220,6 +230,7 @@ static __always_inline unsigned long alu_to_rm(struct stretch *s, const u8 *code
 		      read_gpr(field_gpr(s, &op, rex, size), size));
 }
 FOR_ALL_SIZES(alu_to_rm)
+FOR_HALVES(alu_to_rm)
 
 static __always_inline unsigned long from_rm(struct stretch *s, const u8 *code, unsigned int rex,
 					     unsigned int size, enum alu_operation operation)
@@ -239,6 +250,7 @@ static __always_inline unsigned long alu_from_rm(struct stretch *s, const u8 *co
 	return from_rm(s, code, rex, size, operation_of(code[-1]));
 }
 FOR_ALL_SIZES(alu_from_rm)
+FOR_HALVES(alu_from_rm)
 
 static __always_inline unsigned long test(struct stretch *s, const u8 *code, unsigned int rex,
 					  unsigned int size)
@@ -246,6 +258,7 @@ static __always_inline unsigned long test(struct stretch *s, const u8 *code, uns
 	return from_rm(s, code, rex, size, ALU_TEST);
 }
 FOR_ALL_SIZES(test)
+FOR_HALVES(test)
 
 static __always_inline unsigned long imul(struct stretch *s, const u8 *code, unsigned int rex,
 					  unsigned int size)
@@ -284,6 +297,7 @@ static __always_inline unsigned long alu_on_ax(struct stretch *s, const u8 *code
 				  constant_size(size));
 }
 FOR_ALL_SIZES(alu_on_ax)
+FOR_HALVES(alu_on_ax)
 
 static __always_inline unsigned long alu_constant(struct stretch *s, const u8 *code,
 						  unsigned int rex, unsigned int size)
@@ -294,6 +308,7 @@ static __always_inline unsigned long alu_constant(struct stretch *s, const u8 *c
 	return modify_by_constant(s, &op, op.field, size, length);
 }
 FOR_ALL_SIZES(alu_constant)
+FOR_HALVES(alu_constant)
 
 /* Rotations, and shifts of bytes or of memory, are too rare to be worth their many forms. */
 static __always_inline unsigned long shift(struct stretch *s, const u8 *code, unsigned int rex,
@@ -464,13 +479,11 @@ static unsigned long long_nop(struct stretch *s, const u8 *code, unsigned int re
 	return op.field ? REFUSED : address_of(s, op.end);
 }
 
-/* The prefix 66 is known only where it pads a nop. */
+/* After the prefix 66, and either 2e or the first byte of the opcode. */
 static unsigned long padded_nop(struct stretch *s, const u8 *code, unsigned int rex)
 {
-	if (*code == 0x90)
-		return short_nop(s, code + 1, rex);
-	code += *code == 0x2e;
-	return code[0] == 0x0f && code[1] == 0x1f ? long_nop(s, code + 2, 0) : REFUSED;
+	code -= code[-1] == 0x0f;
+	return !rex && code[0] == 0x0f && code[1] == 0x1f ? long_nop(s, code + 2, 0) : REFUSED;
 }
 
 /* Linux does not track a program's indirect branches. */
@@ -502,6 +515,34 @@ static unsigned long escape(struct stretch *s, const u8 *code, unsigned int rex)
 	return dispatch(after_0f, s, code, rex);
 }
 
+#define ALU_HALVES(first)								\
+	[(first) + 1] = alu_to_rm_halves, [(first) + 3] = alu_from_rm_halves,		\
+	[(first) + 5] = alu_on_ax_halves
+
+static shortcut_fn *const after_66[256] = {
+	ALU_HALVES(0x00), ALU_HALVES(0x08), ALU_HALVES(0x10), ALU_HALVES(0x18),
+	ALU_HALVES(0x20), ALU_HALVES(0x28), ALU_HALVES(0x30), ALU_HALVES(0x38),
+	[0x0f] = padded_nop,
+	[0x2e] = padded_nop,
+	[0x81] = alu_constant_halves,
+	[0x83] = alu_constant_halves,
+	[0x85] = test_halves,
+	[0x89] = store_halves,
+	[0x8b] = load_halves,
+	[0x90] = short_nop,
+	[0xc7] = store_constant_halves,
+};
+
+/* A REX prefix counts only if it comes last, and with its W it overrules this one. */
+static unsigned long in_halves(struct stretch *s, const u8 *code, unsigned int rex)
+{
+	if (rex)
+		return REFUSED;
+	if ((*code & 0xf8) == 0x40)
+		rex = *code++;
+	return dispatch(after_66, s, code, rex);
+}
+
 static shortcut_fn in_fs;
 
 #define ALU_OPCODES(first)								\
@@ -516,7 +557,7 @@ static shortcut_fn *const opcodes[256] = {
 	[0x58 ... 0x5f] = pop,
 	[0x63] = movsl,
 	[0x64] = in_fs,
-	[0x66] = padded_nop,
+	[0x66] = in_halves,
 	[0x69] = imul_constant_words,
 	[0x6b] = imul_constant_words,
 	[0x70 ... 0x7f] = jcc_short,
