@@ -195,7 +195,7 @@ void sched_plan(const struct turn_ctx *ctx, const struct detpmu_run *run)
 	if (!planner)
 		return;
 
-	planner->turns[0] = (struct planned){ thread, *run, thread->info.count };
+	planner->turns[0] = (struct planned){ thread, *run, .count = thread->info.count };
 	planner->turns[0].run.timeout_ns = 0;
 	planner->count = 1;
 	foresee(planner, ctx);

@@ -21,7 +21,7 @@
 
 static unsigned long threads, items;
 static int ends[2], epoll;
-static struct sockaddr_in address = { AF_INET };
+static struct sockaddr_in address = { .sin_family = AF_INET };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t nonempty = PTHREAD_COND_INITIALIZER;
 static sem_t taken;

@@ -15,9 +15,11 @@
 #include "powerpc.h"
 
 #define FIRST_NONVOLATILE	14
-/* Instructions are fetched this many at a time, since each opening of user space is slow. */
-#define BLOCK_WORDS		8
-#define BLOCK_SIZE_MASK		(BLOCK_WORDS * INSN_SIZE - 1UL)
+/*
+ * Each closing of user space can flush the L1 cache, so it stays open from one instruction to
+ * the next. A 32-bit processor flushes nothing, and opens only one segment at a time.
+ */
+#define STAYS_OPEN		IS_ENABLED(CONFIG_PPC64)
 
 #define CR_LT			8U
 #define CR_GT			4U
@@ -113,6 +115,63 @@ static __always_inline bool rotate_doubleword(struct stretch *s, u32 word)
 	}
 }
 
+static __always_inline bool open_user(const void __user *at, unsigned int size, bool writes)
+{
+	if (!STAYS_OPEN)
+		return writes ? user_write_access_begin(at, size) : user_read_access_begin(at, size);
+	if (!access_ok(at, size))
+		return false;
+	barrier_nospec();
+	return true;
+}
+
+static __always_inline void close_user(bool writes)
+{
+	if (!STAYS_OPEN && writes)
+		user_write_access_end();
+	else if (!STAYS_OPEN)
+		user_read_access_end();
+}
+
+static __always_inline bool read_user(const void __user *at, unsigned int size,
+				      unsigned long *value)
+{
+	if (!open_user(at, size, false))
+		return false;
+	if (size == 1)
+		unsafe_get_user(*value, (const u8 __user *)at, fault);
+	else if (size == 2)
+		unsafe_get_user(*value, (const u16 __user *)at, fault);
+	else if (size == 4)
+		unsafe_get_user(*value, (const u32 __user *)at, fault);
+	else
+		unsafe_get_user(*value, (const unsigned long __user *)at, fault);
+	close_user(false);
+	return true;
+fault:
+	close_user(false);
+	return false;
+}
+
+static __always_inline bool write_user(void __user *at, unsigned int size, unsigned long value)
+{
+	if (!open_user(at, size, true))
+		return false;
+	if (size == 1)
+		unsafe_put_user(value, (u8 __user *)at, fault);
+	else if (size == 2)
+		unsafe_put_user(value, (u16 __user *)at, fault);
+	else if (size == 4)
+		unsafe_put_user(value, (u32 __user *)at, fault);
+	else
+		unsafe_put_user(value, (unsigned long __user *)at, fault);
+	close_user(true);
+	return true;
+fault:
+	close_user(true);
+	return false;
+}
+
 enum { SIGNED = BIT(0), UPDATING = BIT(1), STORING = BIT(2) };
 
 /* One access, so it is as atomic as the program's. One that is not aligned might trap. */
@@ -122,7 +181,6 @@ static __always_inline bool access(struct stretch *s, u32 word, unsigned long of
 	unsigned long address = base_of(s, word) + offset, value = s->regs->gpr[FIELD_RT(word)];
 	unsigned int spare = BITS_PER_LONG - size * BITS_PER_BYTE;
 	void __user *at = (void __user *)address;
-	int err;
 
 	if (!s->accesses || size > sizeof(long) || !IS_ALIGNED(address, size))
 		return false;
@@ -131,17 +189,7 @@ static __always_inline bool access(struct stretch *s, u32 word, unsigned long of
 	    (!FIELD_RA(word) || (!(how & STORING) && FIELD_RA(word) == FIELD_RT(word))))
 		return false;
 
-	if (how & STORING)
-		err = size == 1 ? put_user((u8)value, (u8 __user *)at) :
-		      size == 2 ? put_user((u16)value, (u16 __user *)at) :
-		      size == 4 ? put_user((u32)value, (u32 __user *)at) :
-				  put_user(value, (unsigned long __user *)at);
-	else
-		err = size == 1 ? get_user(value, (u8 __user *)at) :
-		      size == 2 ? get_user(value, (u16 __user *)at) :
-		      size == 4 ? get_user(value, (u32 __user *)at) :
-				  get_user(value, (unsigned long __user *)at);
-	if (err)
+	if (!(how & STORING ? write_user(at, size, value) : read_user(at, size, &value)))
 		return false;
 
 	if (!(how & STORING))
@@ -338,18 +386,30 @@ static __always_inline bool branch(struct pt_regs *regs, u32 word, unsigned long
 	return true;
 }
 
-static __always_inline bool fetch_block(unsigned long address, u32 block[BLOCK_WORDS])
+/* Only from the page that has just been seen to be executable. */
+static __always_inline bool fetch(unsigned long page, unsigned long nip, u32 *word)
 {
-	const u32 __user *from = (const u32 __user *)address;
+	const u32 __user *at = (const u32 __user *)(page | (nip & ~PAGE_MASK));
 
-	if (!user_read_access_begin(from, BLOCK_WORDS * INSN_SIZE))
+	if ((nip & PAGE_MASK) != page || (!STAYS_OPEN && !open_user(at, INSN_SIZE, false)))
 		return false;
-	unsafe_copy_from_user(block, from, BLOCK_WORDS * INSN_SIZE, fault);
-	user_read_access_end();
+	unsafe_get_user(*word, at, fault);
+	close_user(false);
 	return true;
 fault:
-	user_read_access_end();
+	close_user(false);
 	return false;
+}
+
+static __always_inline bool begin_stretch(unsigned long page)
+{
+	return !STAYS_OPEN || user_access_begin((void __user *)page, PAGE_SIZE);
+}
+
+static __always_inline void end_stretch(void)
+{
+	if (STAYS_OPEN)
+		user_access_end();
 }
 
 static bool is_native(const struct pt_regs *regs)
@@ -371,22 +431,16 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 {
 	/* A debugger's watchpoint must see each access. */
 	struct stretch s = { .regs = regs, .accesses = accesses && !current->ptrace };
-	unsigned long nip = regs->nip, fetched = ULONG_MAX;
-	u32 block[BLOCK_WORDS] __aligned(8), done, branches = 0, at_branch = 0, word;
+	unsigned long nip = regs->nip, page = arch->open_page;
+	u32 done = 0, branches = 0, at_branch = 0, word;
+	bool open;
 	s64 written;
 
-	if (!arch->open_page || !is_native(regs) || signal_awaits_another_thread())
+	if (!page || !is_native(regs) || signal_awaits_another_thread())
 		return false;
 
 	pagefault_disable();
-	for (done = 0; done < budget; done++) {
-		if ((nip & ~BLOCK_SIZE_MASK) != fetched) {
-			fetched = nip & ~BLOCK_SIZE_MASK;
-			/* Only on the page that has just been seen to be executable. */
-			if ((nip & PAGE_MASK) != arch->open_page || !fetch_block(fetched, block))
-				break;
-		}
-		word = block[(nip & BLOCK_SIZE_MASK) / INSN_SIZE];
+	for (open = begin_stretch(page); open && done < budget && fetch(page, nip, &word); done++) {
 		if (OPCODE(word) - OP_BC <= OP_XL - OP_BC) {
 			if (!branch(regs, word, &nip))
 				break;
@@ -395,13 +449,17 @@ bool detpmu_arch_shortcuts(struct detpmu_arch *arch, struct pt_regs *regs, u32 b
 			continue;
 		}
 		if (!operate(&s, word)) {
+			end_stretch();
 			written = analyse(regs, word);
+			open = written >= 0 && begin_stretch(page);
 			if (written < 0)
 				break;
 			s.written |= written;
 		}
 		nip += INSN_SIZE;
 	}
+	if (open)
+		end_stretch();
 	pagefault_enable();
 	if (!done)
 		return false;
