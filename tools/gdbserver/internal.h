@@ -7,7 +7,7 @@
 
 /* connection.c: packets in their frames. */
 
-void connection_open(int input, int output);
+void connection_open(int from, int to);
 /* To be polled, or -1. */
 int connection_fd(void);
 void connection_read(void);
@@ -45,7 +45,7 @@ struct replica {
 
 extern struct common *shared;
 
-void replicas_prepare(const struct replay_source *source);
+void replicas_prepare(const struct replay_source *given);
 /* Why there can be no further one, or NULL. */
 const char *replicas_obstacle(void);
 /* Give it @order. With NULL that starts a new one, which is returned. */

@@ -251,7 +251,7 @@ const char *timeline_go(const struct place *place)
 	report = replica ? &replica->mailbox->report : NULL;
 	if (report && report->event == EVENT_END)
 		trouble = "the run never gets there";
-	else if (!trouble && !report->thread)
+	else if (report && !trouble && !report->thread)
 		trouble = "that is in another process or program; start there with --gdb";
 
 	if (!trouble) {

@@ -266,7 +266,7 @@ extern const size_t target_breakpoint_size;
 extern const size_t target_watches;
 
 /* How many of @rows this processor has. */
-size_t target_rows(const struct register_row **rows);
+size_t target_rows(const struct register_row **first);
 /* Fill in those that gdb wants, and the kernel does not give. */
 void target_derive(struct registers *registers);
 bool target_can_break_at(uint64_t address);

@@ -30,7 +30,8 @@ bool rewind_must_wait(uint32_t thread)
 static bool has_stepped(const struct order *order, const struct sighting *seen)
 {
 	return order->steps && seen->at.thread == order->thread && seen->regs.pc &&
-	       (seen->at.count != step_count || memcmp(&seen->regs, &step_regs, sizeof(step_regs)));
+	       (seen->at.count != step_count ||
+		memcmp(&seen->regs, &step_regs, sizeof(step_regs)) != 0);
 }
 
 bool rewind_is_heeded(const struct order *order, const struct sighting *seen)

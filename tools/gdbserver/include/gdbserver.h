@@ -13,7 +13,7 @@ struct gdbserver_config {
 };
 
 /* Before anything is opened or run. Dies unless it can serve there. */
-void gdbserver_prepare(const char *socket);
+void gdbserver_prepare(const char *path);
 _Noreturn void gdbserver_run(const struct gdbserver_config *config);
 
 /* "THREAD:COUNT" or "THREAD:COUNT+SINCE". */

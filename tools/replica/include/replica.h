@@ -164,8 +164,8 @@ struct replay_source {
 	off_t stdin_offset;	/* negative unless that is a regular file */
 };
 
-/* In a new child, whose first order is in @mailbox. */
-_Noreturn void replica_main(const struct replay_source *source, struct common *common,
-			    struct mailbox *mailbox, int socket);
+/* In a new child, whose first order is in @own. */
+_Noreturn void replica_main(const struct replay_source *source, struct common *shared,
+			    struct mailbox *own, int socket);
 
 #endif /* TOOLS_REPLICA_H */
