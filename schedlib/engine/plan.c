@@ -44,7 +44,8 @@ struct outlook {
 
 static bool may_plan(const struct detpmu_sched *sched)
 {
-	if (sched->debugger || sched->leaving || !sched->root || sched->signals_to_pass)
+	if (sched->debugger || sched->leaving || !sched->root || sched->signals_to_pass ||
+	    sched_snapshot_is_logging(sched))
 		return false;
 	if (!sched->replaying)
 		return sched->config.plan && !sched_has_inputs(sched);
@@ -166,8 +167,9 @@ static void foresee(struct planner *planner, const struct turn_ctx *ctx)
 /* With no queue, or no room for a thread in it, the turns are taken one by one. */
 static bool enqueue_turns(struct detpmu_sched *sched, struct planner *planner)
 {
-	if (!planner->queue && (++planner->missed < WORTH_A_QUEUE ||
-				detpmu_queue_open(sched->config.session, CAPACITY, &planner->queue)))
+	if (!planner->queue && ++planner->missed < WORTH_A_QUEUE)
+		return false;
+	if (!planner->queue && detpmu_queue_open(sched->config.session, CAPACITY, &planner->queue))
 		return false;
 	for (uint32_t i = 0; i < planner->count; i++) {
 		if (detpmu_queue_add(planner->queue, planner->turns[i].thread->info.handle,

@@ -35,7 +35,7 @@ struct detpmu_schedule {
 	/* A ring of the switches that have been read, and are yet to be given. */
 	struct peeked *peeked;
 	uint32_t first_peeked, nr_peeked;
-	uint64_t line;		/* of the last switch that was given, if others have been read since */
+	uint64_t line;		/* of the last that was given, if others have been read since */
 
 	int failure;		/* every call gives it from then on */
 	bool over;		/* the last switch has been given */
@@ -537,7 +537,7 @@ bool sched_peek_switch(struct detpmu_schedule *s, uint32_t index, struct detpmu_
 {
 	if (!s->is_file || index >= MAX_PEEKED)
 		return false;
-	s->peeked = s->peeked ?: malloc(MAX_PEEKED * sizeof(*s->peeked));
+	s->peeked = s->peeked ?: calloc(MAX_PEEKED, sizeof(*s->peeked));
 	if (!s->peeked)
 		return false;
 	s->line = detpmu_schedule_line(s);

@@ -28,7 +28,11 @@ int main(int argc, char **argv)
 		.cpus = 4,
 	};
 	struct detpmu_slices slices;
-	struct detpmu_sched_config config = { sizeof(config), .setting = &setting, .data = &slices };
+	struct detpmu_sched_config config = {
+		.size = sizeof(config),
+		.setting = &setting,
+		.data = &slices,
+	};
 	struct detpmu_sched *sched;
 
 	if (argc < 6)

@@ -345,6 +345,7 @@ bool subject_complete(struct subject *subject, const struct recording *recording
 
 	configure(subject, &config);
 	config.policy = &detpmu_policy_round_robin;
+	config.plan = detpmu_plan_round_robin;
 	for (int attempt = 1; again && !quit_wanted(); attempt++) {
 		config.data = &(struct detpmu_slices){ .quantum = SCHEDULED_QUANTUM };
 		begin_attempt(subject, recording, &config);

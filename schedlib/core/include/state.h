@@ -85,7 +85,7 @@ struct detpmu_sched {
 	uint64_t halt_count;
 	sched_debugger_t *debugger;
 	struct planner *planner;	/* the engine's */
-	uint32_t ahead;			/* planned turns that have begun, and that it has yet to take */
+	uint32_t ahead;			/* planned turns that have begun, and are yet to be taken */
 
 	DECLARE_LIST(struct thread *, threads);	/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
