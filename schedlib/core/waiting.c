@@ -116,13 +116,14 @@ bool sched_end_sleep(struct thread *thread)
 	do
 		reason = detpmu_thread_wait(thread->info.handle);
 	while (reason == -EINTR || reason == DETPMU_EXIT_BLOCKED);
-	if (reason != DETPMU_EXIT_WOKEN)
+	if (reason != DETPMU_EXIT_WOKEN) {
 		sched_release(thread);
-	else if (sched_was_cut_short((long)thread->state->u.call.result) &&
-		 !(thread->state->flags & DETPMU_STATE_SIGNALLED))
+		return false;
+	}
+	if (sched_was_cut_short((long)thread->state->u.call.result) &&
+	    !(thread->state->flags & DETPMU_STATE_SIGNALLED))
 		return true;
-	else
-		sched_arrive(thread);
+	sched_arrive(thread);
 	return false;
 }
 

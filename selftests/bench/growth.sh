@@ -33,6 +33,7 @@ for kind in pipe socket accept epoll condition wait; do
 	for threads in 10 100 1000; do
 		measure detpmu run --seed 1 -o schedule -- herd $kind $threads
 		printf '%-10s %7d %16s %20d\n' $kind $threads \
-			"$(ratio "$(grep -c '^[0-9]' schedule)" $threads 1)" $(((cost - base) / threads))
+			"$(ratio "$(grep -c '^[0-9]' schedule)" $threads 1)" \
+			$(((cost - base) / threads))
 	done
 done

@@ -101,12 +101,12 @@ static double measure(const char *machine, const struct method *method, const ch
 
 static void compare(const char *machine, const char *workload, uint64_t margin, const char *backend)
 {
-	static const struct method *const ours[] = { &with_detpmu, &with_hints, &with_plans };
+	static const struct method *const ours[] = { &with_detpmu, &with_hints, &with_plans, NULL };
 	uint64_t own = own_time(workload, margin);
 	double baseline = measure(machine, &with_perf_and_ptrace, workload, margin, backend, own);
 
 	printf("\n");
-	for (size_t i = 0; i < sizeof(ours) / sizeof(ours[0]); i++)
+	for (size_t i = 0; ours[i]; i++)
 		printf(" %6.1f\n",
 		       baseline / measure(machine, ours[i], workload, margin, backend, own));
 }

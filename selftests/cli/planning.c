@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool lie(void *data, struct detpmu_sched *sched, uint64_t *cursor, struct detpmu_turn *turn)
 {
@@ -19,12 +20,11 @@ static bool lie(void *data, struct detpmu_sched *sched, uint64_t *cursor, struct
 
 int main(int argc, char **argv)
 {
-	char *environment[] = { getenv("PATH") - strlen("PATH="), NULL };
 	struct detpmu_config wanted = { .size = sizeof(wanted), .clock = DETPMU_CLOCK_AUTO };
 	struct detpmu_setting setting = {
 		.size = sizeof(setting),
 		.argv = argv + 5,
-		.envp = environment,
+		.envp = environ,
 		.cpus = 4,
 	};
 	struct detpmu_slices slices;

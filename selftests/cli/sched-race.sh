@@ -181,12 +181,12 @@ plans_alike() {
 }
 
 planned_turns() {
-	local before
 	slices 1500
 	plans_alike 1 racer counter 3 8000
 	at_least planned 30
-	before=$out
-	replays planned "$before"
+	seeded 1 schedule racer counter 3 8000
+	at_least planned 30
+	replays schedule "$out"
 	at_least planned 30
 	run 1 planning lying 1 "$quantum" schedule racer counter 3 8000
 	has "$err" "did not keep to its plan"

@@ -176,7 +176,9 @@ static void put_after_kills(void)
 
 static const struct kind {
 	const char *name;
-	void (*open)(void), (*put)(void), (*get)(void);
+	void (*open)(void);
+	void (*put)(void);
+	void (*get)(void);
 } kinds[] = {
 	{ "pipe", open_pipe, put_word, get_word },
 	{ "full-pipe", fill_pipe, get_page, put_page },
@@ -209,7 +211,8 @@ int main(int argc, char **argv)
 	if (!kind)
 		errx(2, "usage: herd KIND THREADS [burst]");
 	threads = number(argv[2]);
-	CHECK(threads <= MAX_THREADS && !sem_init(&taken, 0, 0) && !pthread_attr_init(&attributes) &&
+	CHECK(threads <= MAX_THREADS && !sem_init(&taken, 0, 0));
+	CHECK(!pthread_attr_init(&attributes) &&
 	      !pthread_attr_setstacksize(&attributes, STACK_SIZE));
 	kind->open();
 	for (unsigned long i = 0; i < threads; i++)

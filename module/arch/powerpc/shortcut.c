@@ -118,7 +118,8 @@ static __always_inline bool rotate_doubleword(struct stretch *s, u32 word)
 static __always_inline bool open_user(const void __user *at, unsigned int size, bool writes)
 {
 	if (!STAYS_OPEN)
-		return writes ? user_write_access_begin(at, size) : user_read_access_begin(at, size);
+		return writes ? user_write_access_begin(at, size) :
+				user_read_access_begin(at, size);
 	if (!access_ok(at, size))
 		return false;
 	barrier_nospec();
