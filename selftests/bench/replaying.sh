@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=dash
 # shellcheck disable=SC2317 # the replays are called by name
-# What a preemption costs in a replay, with detpmu and with rr.
+# replaying.sh race|pigz: what a preemption costs in a replay, with detpmu and with rr.
 # shellcheck source=selftests/bench/lib.sh
 . "$DETPMU_LIBEXEC/bench/lib.sh"
 
@@ -62,5 +62,7 @@ sysctl -q kernel.perf_event_paranoid=1
 # Several blocks, since rr does not preempt a thread while no other can run.
 seq 40000 | head -c 200000 >short
 printf '%-8s %-14s %11s %13s\n' program replay preemptions instructions
-compare 200 racer counter 2 300000
-compare 120 pigz -p4 -b32 -c short
+case $1 in
+race) compare 200 racer counter 2 300000 ;;
+*) compare 120 pigz -p4 -b32 -c short ;;
+esac
