@@ -81,7 +81,7 @@ static bool is_documented(int result)
 	static const int errors[] = {
 		EPERM, ENOENT, ESRCH, EINTR, EIO, ENXIO, E2BIG, EBADF, ENOMEM, EFAULT, EBUSY,
 		EEXIST, ENODEV, EINVAL, EMFILE, ENOTTY, ENOSPC, ERANGE, ETIME, EOPNOTSUPP,
-		EALREADY, EDQUOT, ENODATA, EOVERFLOW,
+		EALREADY, EDQUOT, EAGAIN, ENODATA, EOVERFLOW,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
