@@ -632,6 +632,40 @@ const struct detpmu_policy plan_policy = {
 	.step = step,
 };
 
+/* Whether the slice under way has ended as the plan said, and nothing looks into the next ones. */
+static bool runs_unwatched(const struct policy *policy)
+{
+	const struct watch *watch = policy->watch;
+
+	return !policy->course && !policy->walk && !watch->windows.count && !watch->head &&
+	       !watch->visits.count && policy->planned && slice_is_preempted(slice_of(policy)) &&
+	       current(policy)->count == policy->until;
+}
+
+/* Only slices from one preemption to the next. The cursor counts them. */
+bool policy_foresee(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+		    struct detpmu_turn *turn)
+{
+	const struct detpmu_summary *summary = detpmu_sched_summary(sched);
+	const struct policy *policy = data;
+	size_t next = policy->next_slice + *cursor;
+	const struct detpmu_thread_info *info;
+	const struct slice *slice;
+
+	if ((!*cursor && !runs_unwatched(policy)) || next >= policy->plan->slices.count)
+		return false;
+	slice = &policy->plan->slices.at[next];
+	info = detpmu_sched_thread(sched, slice->thread);
+	if (!info || !slice_is_preempted(slice) || slice->thread == summary->last_thread ||
+	    (slice->thread != policy->thread && !policy->runq.tasks.at[slice->thread].preempted))
+		return false;
+	++*cursor;
+	turn->thread = slice->thread;
+	turn->until = slice->until;
+	return info->count < slice->until && summary->switches + 1 < policy->limits->switches &&
+	       summary->ticks + (slice->until - info->count) < policy->limits->ticks;
+}
+
 static uint64_t *find_holds(const struct slices *slices)
 {
 	uint64_t *holds = allocated(calloc(slices->count + 1, sizeof(*holds)));

@@ -11,6 +11,7 @@ struct policy;
 
 /* Its data is from policy_open(). */
 extern const struct detpmu_policy plan_policy;
+detpmu_plan_t policy_foresee;
 
 /*
  * Fills in @run as it goes, and sets its verdict if it is over its budget. Unless @course is NULL,

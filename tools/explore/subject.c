@@ -299,6 +299,7 @@ static void run_plan(struct subject *subject, const struct plan *plan, const str
 	configure(subject, &config);
 	config.flags |= course ? DETPMU_SCHED_WATCH : 0;
 	config.policy = &plan_policy;
+	config.plan = policy_foresee;
 	*run = (struct run){ 0 };
 	for (int attempt = 1; again && !quit_wanted(); attempt++) {
 		uint64_t visits = MAX(run->visits, run->visits_before);
