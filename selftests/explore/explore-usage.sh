@@ -134,7 +134,7 @@ coverage() {
 
 # One thread and the first have few schedules. The branch clock cannot reach them all.
 bound() {
-	explore 0 --runs 160 --jobs 2 -- late-setup fixed
+	explore 0 --runs 256 --jobs 2 -- late-setup fixed
 	field "$summary" covered_preemptions
 	[ "$value" -ge 1 ] || fail "only $value preemptions are covered"
 	explore 0 --runs 120 --clock branches -- late-setup fixed

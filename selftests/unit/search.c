@@ -348,6 +348,7 @@ static void late_set_up(void)
 	uint32_t thread;
 
 	stage = 0;
+	model_work(200000);
 	thread = model_start(need_set_up, NULL);
 	STORE(stage, 1);
 	model_join(thread);

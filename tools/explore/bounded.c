@@ -192,10 +192,11 @@ static bool is_usable(const struct run *run, const struct plan *plan)
 	return true;
 }
 
-static bool can_be_traced(const struct run *run)
+/* Whether the program has threads in one process, and at most @ticks from the first on. */
+static bool fits_in(const struct run *run, uint64_t ticks)
 {
 	return run->threaded && !run->forked &&
-	       run->ticks - run->lives.at[DETPMU_FIRST_THREAD + 1].born < MOST_TRACED;
+	       run->ticks - run->lives.at[DETPMU_FIRST_THREAD + 1].born <= ticks;
 }
 
 static void keep(struct frontier *frontier, struct run *run, uint64_t hash, size_t first)
@@ -219,7 +220,7 @@ static void keep(struct frontier *frontier, struct run *run, uint64_t hash, size
 void bounded_run(struct bounded *bounded, struct subject *subject, const struct run *base,
 		 struct run *run)
 {
-	struct watch watch = { .head = MOST_TRACED, .most = MOST_TRACED, .effects = true };
+	struct watch watch = { .head = DETPMU_MAX_COUNT, .most = MOST_TRACED, .effects = true };
 	struct frontier *frontier = bounded->frontier;
 	struct branch branch;
 	struct plan plan;
@@ -227,7 +228,7 @@ void bounded_run(struct bounded *bounded, struct subject *subject, const struct 
 
 	if (!frontier) {
 		frontier = allocated(calloc(1, sizeof(*frontier)));
-		frontier->blind = !can_be_traced(base);
+		frontier->blind = !fits_in(base, MOST_TRACED);
 		bounded->frontier = frontier;
 		start_over(frontier);
 	}
@@ -237,7 +238,7 @@ void bounded_run(struct bounded *bounded, struct subject *subject, const struct 
 	bounded->over = !is_usable(run, &plan);
 	plan_free(&plan);
 
-	if (!frontier->blind && (run->effects.unknown || !can_be_traced(run))) {
+	if (!frontier->blind && (run->effects.unknown || !fits_in(run, run->traced))) {
 		frontier->blind = true;
 		frontier->outdated = true;
 		bounded->over |= bounded->covered;

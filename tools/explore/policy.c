@@ -128,6 +128,15 @@ static uint64_t pay_visits(struct policy *policy, uint64_t count)
 	return DETPMU_FOREVER;
 }
 
+static void end_tracing(struct policy *policy, uint64_t count)
+{
+	if (policy->tracing) {
+		policy->traced += count - policy->aimed_at;
+		policy->run->traced += count - policy->aimed_at;
+	}
+	policy->tracing = false;
+}
+
 /* Decide whether to trace from @count. Returns how long that holds. */
 static uint64_t set_tracing(struct policy *policy, uint64_t count)
 {
@@ -135,9 +144,7 @@ static uint64_t set_tracing(struct policy *policy, uint64_t count)
 	const struct span *window = spans_next(&watch->windows, policy->thread, count);
 	uint64_t end = slice_of(policy)->from;
 
-	if (policy->tracing)
-		policy->traced += count - policy->aimed_at;
-	policy->tracing = false;
+	end_tracing(policy, count);
 	if ((watch->most && policy->traced >= watch->most) || policy->run->effects.unknown)
 		return DETPMU_FOREVER;
 
@@ -547,9 +554,7 @@ static void switched(void *data, struct detpmu_sched *sched, const struct detpmu
 	slice->to = change->count;
 	slice->pc = change->pc;
 	turn_stretch(policy, change->count, 0);
-	if (policy->tracing)
-		policy->traced += change->count - policy->aimed_at;
-	policy->tracing = false;
+	end_tracing(policy, change->count);
 
 	if (change->reason == DETPMU_EXECUTED) {
 		task_of(policy)->threaded = false;
