@@ -192,11 +192,10 @@ static bool is_usable(const struct run *run, const struct plan *plan)
 	return true;
 }
 
-/* Whether the program has threads in one process, and at most @ticks from the first on. */
-static bool fits_in(const struct run *run, uint64_t ticks)
+static bool can_be_traced(const struct run *run)
 {
 	return run->threaded && !run->forked &&
-	       run->ticks - run->lives.at[DETPMU_FIRST_THREAD + 1].born <= ticks;
+	       run->ticks - run->lives.at[DETPMU_FIRST_THREAD + 1].born < MOST_TRACED;
 }
 
 static void keep(struct frontier *frontier, struct run *run, uint64_t hash, size_t first)
@@ -228,7 +227,7 @@ void bounded_run(struct bounded *bounded, struct subject *subject, const struct 
 
 	if (!frontier) {
 		frontier = allocated(calloc(1, sizeof(*frontier)));
-		frontier->blind = !fits_in(base, MOST_TRACED);
+		frontier->blind = !can_be_traced(base);
 		bounded->frontier = frontier;
 		start_over(frontier);
 	}
@@ -238,7 +237,7 @@ void bounded_run(struct bounded *bounded, struct subject *subject, const struct 
 	bounded->over = !is_usable(run, &plan);
 	plan_free(&plan);
 
-	if (!frontier->blind && (run->effects.unknown || !fits_in(run, run->traced))) {
+	if (!frontier->blind && (run->effects.unknown || !can_be_traced(run))) {
 		frontier->blind = true;
 		frontier->outdated = true;
 		bounded->over |= bounded->covered;

@@ -130,10 +130,8 @@ static uint64_t pay_visits(struct policy *policy, uint64_t count)
 
 static void end_tracing(struct policy *policy, uint64_t count)
 {
-	if (policy->tracing) {
+	if (policy->tracing)
 		policy->traced += count - policy->aimed_at;
-		policy->run->traced += count - policy->aimed_at;
-	}
 	policy->tracing = false;
 }
 
@@ -252,6 +250,8 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 	until = MIN(until, turn->until);
 	turn->until = set_tracing(policy, count);
 	until = MIN(until, turn->until);
+	if (policy->watch->effects && policy->run->threaded && !policy->tracing)
+		policy->run->effects.unknown = true;
 	turn->until = until > count && !policy->course ? look_for_spin(policy, count) : until;
 	turn->until = MIN(until, turn->until);
 	turn->flags = policy->tracing || policy->looking ? DETPMU_TURN_TRACE : 0;

@@ -58,7 +58,6 @@ struct run {
 	uint64_t mark;		/* if failures are told apart: of the assertion, or the fault */
 	uint64_t fault;		/* the address of the last instruction that raised a signal */
 	uint64_t ticks, switches, idle_ns;
-	uint64_t traced;	/* ticks */
 	uint64_t output;	/* a hash of stdout, if it passed */
 	uint64_t visits;	/* that it has come to */
 	uint64_t visits_before;	/* that earlier attempts have paid */
