@@ -95,8 +95,8 @@ summary_says_why() {
 		" and no later: the program calls madvise"
 }
 
-tests='rebuilt_as_user taken_earlier fork_would_show same_finding'
+tests='rebuilt_as_user fork_would_show same_finding'
 [ "${DETPMU_SOAK-}" != 1 ] || tests="$tests rebuilt_as_root on_the_branch_clock random_files \
-	runs_spoil_the_world summary_says_why"
+	taken_earlier runs_spoil_the_world summary_says_why"
 # shellcheck disable=SC2086 # a list
 run_tests $tests
