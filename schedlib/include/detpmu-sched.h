@@ -70,8 +70,8 @@ struct detpmu_policy {
  *
  * Where it has been called, the other hooks may find that threads have run on since.
  */
-typedef bool detpmu_plan_t(void *data, struct detpmu_sched *sched, uint64_t *cursor,
-			   struct detpmu_turn *turn);
+typedef bool (*detpmu_plan_t)(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			      struct detpmu_turn *turn);
 
 /* The @data of the built-in policies. Under each, a thread that is alone runs on. */
 struct detpmu_slices {
@@ -87,7 +87,10 @@ extern const struct detpmu_policy detpmu_policy_round_robin;
 extern const struct detpmu_policy detpmu_policy_timed;
 
 /* For config.plan, beside the policies of those names. */
-detpmu_plan_t detpmu_plan_random, detpmu_plan_round_robin;
+bool detpmu_plan_random(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			struct detpmu_turn *turn);
+bool detpmu_plan_round_robin(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+			     struct detpmu_turn *turn);
 
 /* A number below @limit, or any if that is zero. The sequence is the same on every machine. */
 uint64_t detpmu_draw(uint64_t *seed, uint64_t limit);
@@ -196,7 +199,7 @@ struct detpmu_sched_config {
 	/* Optional. A replay leaves its recording where @thread stands. It may yet end well. */
 	void (*astray)(void *data, struct detpmu_sched *sched, uint32_t thread);
 	struct detpmu_snapshot *snapshot;	/* optional; see DETPMU_AGAIN */
-	detpmu_plan_t *plan;			/* optional, with @policy */
+	detpmu_plan_t plan;			/* optional, with @policy */
 };
 
 /* How a run stands. */

@@ -11,7 +11,8 @@ struct policy;
 
 /* Its data is from policy_open(). */
 extern const struct detpmu_policy plan_policy;
-detpmu_plan_t policy_foresee;
+bool policy_foresee(void *data, struct detpmu_sched *sched, uint64_t *cursor,
+		    struct detpmu_turn *turn);
 
 /*
  * Fills in @run as it goes, and sets its verdict if it is over its budget. Unless @course is NULL,

@@ -17,6 +17,7 @@
 
 /* The start-up code asks for this first, so the linker puts the rest of the library after it. */
 #define FIRST_FUNCTION	"__libc_start_main"
+#define GO_FUNCTION	"runtime.mstart"
 
 struct function {
 	uint64_t start, end;
@@ -25,6 +26,7 @@ struct function {
 
 struct runtime {
 	uint64_t base;		/* what has been added to the addresses that it was linked at */
+	bool is_go;
 	uint64_t library;	/* where a static C library begins, or zero */
 	DECLARE_LIST(struct function, functions);	/* the other support, in order */
 };
@@ -55,7 +57,8 @@ enum owner runtime_owner_of_function(const char *name)
 	};
 	const char *word = strstr(name, "__");
 
-	if (begins_with(name, "runtime.") || begins_with(name, "runtime/internal/"))
+	if (begins_with(name, "runtime.") || begins_with(name, "runtime/internal/") ||
+	    begins_with(name, "internal/") || begins_with(name, "sync."))
 		return OWNER_RUNTIME;
 	for (size_t i = 0; word && i < ARRAY_SIZE(sanitizers); i++) {
 		if (begins_with(word + strspn(word, "_"), sanitizers[i]))
@@ -75,12 +78,20 @@ static void add_symbol(struct runtime *runtime, const elf_symbol_t *symbol, cons
 
 	if (!symbol->st_shndx || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
 		return;
-	owner = runtime_owner_of_function(name);
-	if (!strcmp(name, FIRST_FUNCTION))
+	/* Go's own assembly has names with no package. */
+	owner = runtime->is_go && !strchr(name, '.') ? OWNER_RUNTIME :
+						       runtime_owner_of_function(name);
+	if (!strcmp(name, FIRST_FUNCTION) && !runtime->is_go)
 		runtime->library = symbol->st_value;
 	else if (owner != OWNER_PROGRAM && symbol->st_size)
 		list_add(&runtime->functions,
 			 { symbol->st_value, symbol->st_value + symbol->st_size, owner });
+}
+
+static bool names_go(const char *file, size_t size, const elf_section_t *names)
+{
+	return fits(size, names->sh_offset, names->sh_size) &&
+	       memmem(file + names->sh_offset, names->sh_size, GO_FUNCTION, sizeof(GO_FUNCTION));
 }
 
 static void read_symbols(struct runtime *runtime, const char *file, size_t size)
@@ -96,6 +107,7 @@ static void read_symbols(struct runtime *runtime, const char *file, size_t size)
 		if (table->sh_type != SHT_SYMTAB || table->sh_link >= header->e_shnum ||
 		    !fits(size, table->sh_offset, table->sh_size))
 			continue;
+		runtime->is_go = names_go(file, size, &sections[table->sh_link]);
 		for (size_t left = table->sh_size / sizeof(*symbol); left; left--, symbol++) {
 			uint64_t name = sections[table->sh_link].sh_offset + symbol->st_name;
 
