@@ -17,7 +17,7 @@
 
 /* The start-up code asks for this first, so the linker puts the rest of the library after it. */
 #define FIRST_FUNCTION	"__libc_start_main"
-#define GO_FUNCTION	"runtime.mstart"
+#define GO_FUNCTION	"runtime.main"
 
 struct function {
 	uint64_t start, end;
@@ -57,14 +57,23 @@ enum owner runtime_owner_of_function(const char *name)
 	};
 	const char *word = strstr(name, "__");
 
-	if (begins_with(name, "runtime.") || begins_with(name, "runtime/internal/") ||
-	    begins_with(name, "internal/") || begins_with(name, "sync."))
+	if (begins_with(name, "runtime.") || begins_with(name, "runtime/internal/"))
 		return OWNER_RUNTIME;
 	for (size_t i = 0; word && i < ARRAY_SIZE(sanitizers); i++) {
 		if (begins_with(word + strspn(word, "_"), sanitizers[i]))
 			return OWNER_SANITIZER;
 	}
 	return OWNER_PROGRAM;
+}
+
+/* Its assembly, which has no package, and the packages that nearly every program starts up. */
+static bool is_gos_own(const char *name)
+{
+	static const char packages[] =
+		"@(errors|flag|fmt|internal|io|math|os|path|reflect|runtime|strconv|sync|syscall|"
+		"testing|time|type|unicode)[./:]*";
+
+	return !strchr(name, '.') || !fnmatch(packages, name, FNM_EXTMATCH);
 }
 
 static bool fits(size_t size, uint64_t offset, uint64_t length)
@@ -78,9 +87,8 @@ static void add_symbol(struct runtime *runtime, const elf_symbol_t *symbol, cons
 
 	if (!symbol->st_shndx || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
 		return;
-	/* Go's own assembly has names with no package. */
-	owner = runtime->is_go && !strchr(name, '.') ? OWNER_RUNTIME :
-						       runtime_owner_of_function(name);
+	owner = runtime->is_go && is_gos_own(name) ? OWNER_RUNTIME :
+						     runtime_owner_of_function(name);
 	if (!strcmp(name, FIRST_FUNCTION) && !runtime->is_go)
 		runtime->library = symbol->st_value;
 	else if (owner != OWNER_PROGRAM && symbol->st_size)
