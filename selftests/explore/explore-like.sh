@@ -20,17 +20,18 @@ like() {
 
 # rebuilds PROGRAM: it has as many places as preemptions, and those are still there.
 rebuilds() {
-	local level
-	answer "$1"
+	local level places
 	explore 1 -o schedule -- "$1"
+	field "$summary" preemptions
+	places=$value
 	for level in $LEVELS; do
 		like 1 --runs $MOST_RUNS -- "$1-$level"
 		field "$summary" runs
 		echo "# $1-$level: found again in $value runs" >&3
-		is "$summary" like=same places="$fewest" places_reached="$fewest"
+		is "$summary" like=same places="$places" places_reached="$places"
 	done
 	like 0 --runs "$TWIN_RUNS" -- "$1-$level" fixed
-	is "$summary" like=none verdict=passed runs="$TWIN_RUNS" places="$fewest"
+	is "$summary" like=none verdict=passed runs="$TWIN_RUNS" places="$places"
 }
 
 # The balance is read on line 12, and two lines are added above that. These counts fit no build.
