@@ -109,13 +109,11 @@ static void text_headline(const struct stop_record *record)
 
 static void text_register(size_t column, const char *name, uint64_t value)
 {
-	static const char padding[] = "         ";
+	char label[] = "\n          ";
+	size_t length = strlen(name);
 
-	if (column % REGISTERS_PER_LINE == 0)
-		report_text("\n");
-	report_text(padding + strlen(name));
-	report_text(name);
-	report_text(" ");
+	memcpy(label + sizeof(label) - 2 - length, name, length);
+	report_text(label + (column % REGISTERS_PER_LINE != 0));
 	report_hex(value, 2 * sizeof(long));
 }
 

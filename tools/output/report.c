@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -114,34 +116,58 @@ void report_char(char c)
 		write_out();
 }
 
-/* The pieces are so short that this beats strlen() and memcpy(). */
+static void report_bytes(const char *bytes, size_t length)
+{
+	while (length >= sizeof(record) - used) {
+		size_t part = sizeof(record) - used;
+
+		memcpy(record + used, bytes, part);
+		used += part;
+		write_out();
+		bytes += part;
+		length -= part;
+	}
+	memcpy(record + used, bytes, length);
+	used += length;
+}
+
 void report_text(const char *text)
 {
-	while (*text)
-		report_char(*text++);
+	report_bytes(text, strlen(text));
 }
 
 void report_decimal(uint64_t value)
 {
-	char digits[21] = "", *first = digits + sizeof(digits) - 1;
+	char digits[20], *end = digits + sizeof(digits), *first = end;
 
 	do {
 		*--first = (char)('0' + value % 10);
 		value /= 10;
 	} while (value);
-	report_text(first);
+	report_bytes(first, end - first);
+}
+
+/* All eight digits at once, each in a byte. A report of stops is mostly these. */
+static uint64_t hex_digits(uint32_t half)
+{
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t bytes = half;
+
+	bytes = (bytes | bytes << 16) & 0x0000ffff0000ffff;
+	bytes = (bytes | bytes << 8) & 0x00ff00ff00ff00ff;
+	bytes = (bytes | bytes << 4) & 0xf * ones;
+	return htobe64(bytes + '0' * ones + ((bytes + 6 * ones) >> 4 & ones) * ('a' - '9' - 1));
 }
 
 void report_hex(uint64_t value, unsigned int min_digits)
 {
-	char digits[17] = "", *end = digits + sizeof(digits) - 1, *first = end;
+	uint64_t words[] = { 0, hex_digits(value >> 32), hex_digits(value) };
+	size_t length = MAX(16U - __builtin_clzll(value | 1) / 4, MIN(min_digits, 16));
+	char *first = (char *)words + sizeof(words) - length - 2;
 
-	do {
-		*--first = "0123456789abcdef"[value % 16];
-		value /= 16;
-	} while (value || (size_t)(end - first) < min_digits);
-	report_text("0x");
-	report_text(first);
+	first[0] = '0';
+	first[1] = 'x';
+	report_bytes(first, length + 2);
 }
 
 void report_printf(const char *format, ...)
