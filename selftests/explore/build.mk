@@ -26,10 +26,10 @@ $(EXPLORE)/rebuilt/%.c: selftests/explore/corpus/%.c
 	    -e '/^\t[^\t].*;\t\/\* race/a $(LOGGING)' $< >$@
 
 $(EXPLORE)/rebuilt/%-O0: $(EXPLORE)/rebuilt/%.c selftests/explore/corpus/corpus.h
-	$(CC) -O0 -g -pthread -iquote selftests/explore/corpus -o $@ $<
+	$(CC) -O0 -g -pthread -D_GNU_SOURCE -iquote selftests/explore/corpus -o $@ $<
 
 $(EXPLORE)/rebuilt/%-O2: $(EXPLORE)/rebuilt/%.c selftests/explore/corpus/corpus.h
-	$(CC) -O2 -g -pthread -iquote selftests/explore/corpus -o $@ $<
+	$(CC) -O2 -g -pthread -D_GNU_SOURCE -iquote selftests/explore/corpus -o $@ $<
 
 .SECONDARY: $(CORPUS:$(EXPLORE)/corpus/%=$(EXPLORE)/rebuilt/%.c)
 

@@ -69,11 +69,17 @@ enum owner runtime_owner_of_function(const char *name)
 /* Its assembly, which has no package, and the packages that nearly every program starts up. */
 static bool is_gos_own(const char *name)
 {
-	static const char packages[] =
-		"@(errors|flag|fmt|internal|io|math|os|path|reflect|runtime|strconv|sync|syscall|"
-		"testing|time|type|unicode)[./:]*";
+	static const char *const packages[] = {
+		"errors", "flag", "fmt", "internal", "io", "math", "os", "path", "reflect",
+		"runtime", "strconv", "sync", "syscall", "testing", "time", "type", "unicode",
+	};
+	size_t length = strcspn(name, "./:");
 
-	return !strchr(name, '.') || !fnmatch(packages, name, FNM_EXTMATCH);
+	for (size_t i = 0; i < ARRAY_SIZE(packages); i++) {
+		if (strlen(packages[i]) == length && begins_with(name, packages[i]))
+			return true;
+	}
+	return !name[length];
 }
 
 static bool fits(size_t size, uint64_t offset, uint64_t length)
