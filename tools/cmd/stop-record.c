@@ -112,7 +112,7 @@ static void text_register(size_t column, const char *name, uint64_t value)
 	char label[] = "\n          ";
 	size_t length = strlen(name);
 
-	memcpy(label + sizeof(label) - 2 - length, name, length);
+	*stpcpy(label + sizeof(label) - 2 - length, name) = ' ';
 	report_text(label + (column % REGISTERS_PER_LINE != 0));
 	report_hex(value, 2 * sizeof(long));
 }
