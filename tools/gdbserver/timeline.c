@@ -74,12 +74,23 @@ static void show(struct replica *replica)
 	now = replica->mailbox->report;
 }
 
+/* Make it the present if it has carried out its order. Otherwise end it, and say why. */
+static const char *show_or_end(struct replica *replica)
+{
+	const char *trouble = trouble_of(replica);
+
+	if (trouble)
+		replica_end(replica);
+	else
+		show(replica);
+	return trouble;
+}
+
 /* To a moment that is no later than the present. Where it cannot, nothing changes. */
 static const char *seek(struct moment moment, bool needs_past)
 {
 	struct order order = seek_order(place_of(moment));
 	struct replica *replica = present;
-	const char *trouble;
 
 	order.needs_past = needs_past;
 	order.is_behind = true;
@@ -87,12 +98,7 @@ static const char *seek(struct moment moment, bool needs_past)
 		order.is_behind = false;
 		replica = carry_out(&order);
 	}
-	trouble = trouble_of(replica);
-	if (trouble)
-		replica_end(replica);
-	else
-		show(replica);
-	return trouble;
+	return show_or_end(replica);
 }
 
 /* The present replica is of no more use, so this cannot be interrupted. */
@@ -269,18 +275,12 @@ const char *timeline_resolve(void)
 {
 	struct order order = seek_order(place_of(now.at));
 	struct replica *replica;
-	const char *trouble;
 
 	if (!now.at.anchor || now.is_copy)
 		return NULL;
 	checkpoints_pause();
 	replica = carry_out(&order);
-	trouble = trouble_of(replica);
-	if (trouble)
-		replica_end(replica);
-	else
-		show(replica);
-	return trouble;
+	return show_or_end(replica);
 }
 
 void timeline_ask(uint32_t thread, const char *request, struct packet *reply)
