@@ -38,10 +38,13 @@ def _add_programs(options: Options, root: Path) -> None:
     for file in options.files:
         copy = Path(shutil.copy(file, work))
         copy.chmod(0o755 if copy.stat().st_mode & 0o111 else 0o644)
-    library = root / "usr/lib/libdetpmu.a"
+    libdir = root / "usr/lib"
     for source in options.sources:
-        detpmu = ([f"-I{root}/usr/include", f"-I{linux_source.kselftest()}", str(library)]
-                  if library.exists() else [])
+        detpmu: list[str | Path] = []
+        if (libdir / "libdetpmu.a").exists():
+            zstd = options.machine.architecture.libraries().root / "usr/lib/libzstd.so.1"
+            detpmu = [f"-I{root}/usr/include", f"-I{linux_source.kselftest()}",
+                      libdir / "libdetpmu-sched.a", libdir / "libdetpmu.a", "-Wl,--as-needed", zstd]
         toolchain.compile_program(
             options.machine.architecture,
             ["-pthread", "-o", work / source.stem, source, *detpmu, "-lm"],

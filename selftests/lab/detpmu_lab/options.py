@@ -109,7 +109,7 @@ def _parser() -> Parser:
     add("--add", type=_file, action="append", default=[], metavar="FILE",
         help="copy a file into the guest's working directory")
     add("--cc", type=_source, action="append", default=[], metavar="FILE.c",
-        help="compile a program against libdetpmu, and add it")
+        help="compile a program against both libraries, and add it")
     add("--pkg", type=_package, action="append", default=[], metavar="NAME",
         help="add a Debian package and its dependencies")
     add("--out", type=Path, metavar="DIR", help="copy the guest's out/ into DIR afterwards")
