@@ -18,7 +18,8 @@ RUNPATH ?= '$$ORIGIN'/"$$(realpath --relative-to=$(call dest,$(BINDIR)) $(call d
 
 LIBRARIES := libdetpmu libdetpmu-sched
 HEADERS := $(wildcard userlib/include/*.h schedlib/include/*.h)
-MAN_PAGES := $(wildcard man/*.[1-8])
+LAB_MAN_PAGE := man/detpmu-lab.1
+MAN_PAGES := $(filter-out $(LAB_MAN_PAGE),$(wildcard man/*.[1-8]))
 man_path = $(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
 # $(call dest,PATH): one word for the shell, under DESTDIR.
@@ -105,14 +106,19 @@ uninstall-module:
 
 # In a copy, since dpkg-buildpackage writes into the tree and beside it.
 DEB_TREE := $(O)/deb/detpmu-$(VERSION)
+# Whether detpmu-lab is among them. Only Debian 12 on x86-64 can build it.
+LAB = $(shell . /etc/os-release; [ "$$VERSION_CODENAME $$(uname -m)" != 'bookworm x86_64' ]; echo $$?)
+DEB_PROFILE = $(if $(filter 0,$(LAB)),-Ppkg.detpmu.nolab)
 
 deb:
-	@command -v dpkg-buildpackage >/dev/null && dpkg-checkbuilddeps || { \
+	@command -v dpkg-buildpackage >/dev/null && dpkg-checkbuilddeps $(DEB_PROFILE) || { \
 		echo 'to build the packages, first run "sudo apt build-dep ./"' >&2; exit 1; }
 	rm -rf $(O)/deb
 	mkdir -p $(DEB_TREE)
 	cp -r CHANGELOG.md Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples \
 		man module packaging schedlib tools uapi userlib $(DEB_TREE)
-	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O dpkg-buildpackage --build=binary --no-sign
+	cp -r --parents selftests/lab $(DEB_TREE)
+	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O \
+		dpkg-buildpackage --build=binary --no-sign $(DEB_PROFILE)
 	rm -rf $(DEB_TREE)
 	@ls $(O)/deb/*.deb

@@ -125,6 +125,7 @@ module_not_loaded() {
 	run 125 detpmu stat -- echo ran
 	has "$err" "not loaded" "modprobe detpmu"
 	lacks "$err" sign
+	[ "$(uname -m)" != x86_64 ] || has "$err" "detpmu-lab -- detpmu"
 	same "$out" ""
 	run 0 detpmu info --json
 	is "$out" module=false backend=null obstacle=not-loaded

@@ -397,6 +397,7 @@ ON_REQUEST = "g4"
 # A soak's scripts on the host, from selftests/install. Each is a boot.
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
+                 "install+detpmu-lab+fresh": ("fresh-lab",),
                  "install+cross-gdb": ("cross-gdb", "g4"),
                  "install+real-machine": ("real-machine.sh",),
                  "install+other-x86": ("other-machine", "x86"),

@@ -53,22 +53,29 @@ static const struct explanation watchdog = {
 	"run \"sudo sysctl kernel.nmi_watchdog=0\"",
 };
 
+#ifdef __x86_64__
+#define OR_LAB "; with no root or no PMU, run \"detpmu-lab -- detpmu ...\""
+#else
+#define OR_LAB ""
+#endif
+
 static const struct explanation not_loaded = {
 	"not-loaded",
 	"the module is not loaded",
-	"run \"sudo modprobe detpmu\", or where it was built \"sudo insmod build/detpmu.ko\"",
+	"run \"sudo modprobe detpmu\", or where it was built \"sudo insmod build/detpmu.ko\""
+	OR_LAB,
 };
 
 static const struct explanation not_signed = {
 	"not-loaded",
 	"the module is not loaded, and this kernel loads only signed modules",
-	"sign it as install.md in the manual shows, then run \"sudo modprobe detpmu\"",
+	"sign it as install.md in the manual shows, then run \"sudo modprobe detpmu\"" OR_LAB,
 };
 
 static const struct explanation no_node = {
 	"no-device",
 	"the module is loaded, but " DETPMU_DEVICE " is missing",
-	"mount devtmpfs on /dev, or pass the device into this container",
+	"mount devtmpfs on /dev, or pass the device into this container" OR_LAB,
 };
 
 static const struct explanation no_access = {

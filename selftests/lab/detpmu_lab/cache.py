@@ -11,8 +11,13 @@ from pathlib import Path
 from .report import LabError, say
 
 
+def location() -> Path:
+    return Path(os.environ.get("DETPMU_CACHE") or os.path.expanduser("~/.cache/detpmu")).resolve()
+
+
 def root() -> Path:
-    path = Path(os.environ.get("DETPMU_CACHE") or Path.home() / ".cache/detpmu").resolve()
+    """The cache, made and fit to build in."""
+    path = location()
     if any(not (char.isalnum() or char in "/._+-@") for char in str(path)):
         raise LabError(f"make cannot build in {str(path)!r}; set DETPMU_CACHE to a path "
                        "without spaces or punctuation")

@@ -44,8 +44,7 @@ class Archive:
 
     def _sources(self, kind: str) -> str:
         sources = {self.suite: _mirror()}
-        # Of a source package only the upstream tarball is used, which no update changes.
-        if self.suite == host.SUITE and kind == "deb":
+        if self.suite == host.SUITE:
             security = f"{self.suite}-security"
             sources[security] = _host_mirror(security) or f"{_mirror()}-security"
         return "".join(f"{kind} [signed-by={_KEYRING}] {mirror} {suite} main\n"
@@ -116,13 +115,21 @@ class Archive:
             failure=f"cannot install {' '.join(packages)} into a new system; if Debian has "
                     "dropped one of them, delete the lab's cache")
 
+    def _download_source(self, package: str, into: Path, advice: str = "") -> None:
+        with self._apt("deb-src") as options:
+            run(["apt-get", *options, "-qq", "source", "--download-only", "--only-source", package],
+                into, failure=f"cannot fetch the source of {package}{advice}")
+
+    def fetch_source(self, package: str, version: str, into: Path) -> None:
+        """The files of a source package."""
+        self._download_source(f"{package}={version}", into, "; if Debian has replaced that "
+                              "version, delete the lab's cache and build again")
+
     def unpack_source(self, package: str, into: Path) -> None:
         """Extract the upstream tarball of a source package, without its top directory."""
         host.install("xz-utils", "bzip2")
         into.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache.root()) as scratch:
-            with self._apt("deb-src") as options:
-                run(["apt-get", *options, "-qq", "source", "--download-only", "--only-source",
-                     package], Path(scratch), failure=f"cannot fetch the source of {package}")
+            self._download_source(package, Path(scratch))
             tarball = min(Path(scratch).glob("*.orig.tar.*"))
             run(["tar", "-xf", tarball, "-C", into, "--strip-components=1", "--no-same-owner"])

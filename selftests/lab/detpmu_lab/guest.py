@@ -1,22 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
 """A running guest: QEMU, the kernel's console, and the port that guest/relay.c writes to."""
+import enum
+import os
 import re
 import select
 import socket
 import struct
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from .monitor import Monitor
 from .process import Command
 from .report import EXIT_TIMEOUT, LabError
 
 _HEADER = struct.Struct(">cH")
-_STDOUT, _STDERR, _STATUS, _INPUT = b"O", b"E", b"X", b"I"
-_INPUT_CHUNK = 4096
+INPUT_CHUNK = 32768
 _POLL_S = 0.5
 _LOG_LINES = 200
 
@@ -29,12 +31,21 @@ _TROUBLE = re.compile(
     r"|\[ BUG:|ODEBUG:).*)", re.MULTILINE)
 
 
+class Frame(bytes, enum.Enum):
+    """The kinds of frame. guest/relay.c says what each holds."""
+
+    STDOUT, STDERR, STATUS, TAKEN = b"O", b"E", b"X", b"A"
+    INPUT, SIGNAL, SIZE, CLOSE, RESUMED = b"I", b"S", b"W", b"C", b"R"
+
+
 class Guest:
-    def __init__(self, port: socket.socket, scratch: Path) -> None:
+    def __init__(self, port: socket.socket, monitor: Monitor, scratch: Path) -> None:
+        self.monitor = monitor
         self._port = port
         self._scratch = scratch
         self._received = b""
         self._to_send = b""
+        self._checked = time.monotonic()
 
     def _log(self, name: str) -> str:
         file = self._scratch / name
@@ -64,64 +75,83 @@ class Guest:
             raise LabError("the guest stopped before its command ended", self.log())
         self._received += data
 
-    def _frames(self) -> Iterator[tuple[bytes, bytes]]:
+    def frames(self) -> Iterator[tuple[Frame, bytes]]:
+        """Those that have come."""
         while len(self._received) >= _HEADER.size:
             kind, length = _HEADER.unpack_from(self._received)
             end = _HEADER.size + length
             if len(self._received) < end:
                 return
             payload, self._received = self._received[_HEADER.size:end], self._received[end:]
-            yield kind, payload
+            if kind == Frame.STATUS:
+                self.check_kernel()
+            yield Frame(kind), payload
 
-    def _exchange(self, stdin: IO[bytes] | None, wait: float) -> IO[bytes] | None:
-        """Wait for something to move. Return stdin until it has ended."""
-        sources = [self._port, *([stdin] if stdin and not self._to_send else [])]
-        readable, writable, _ = select.select(sources, [self._port] if self._to_send else [], [],
-                                              wait)
-        if self._port in readable:
+    def send(self, kind: Frame, payload: bytes) -> None:
+        """Queue a frame for exchange()."""
+        self._to_send += _HEADER.pack(kind, len(payload)) + payload
+
+    def exchange(self, deadline: float, others: Sequence[int] = ()) -> list[int]:
+        """Wait briefly for the port to move, or for others to be readable. Return those."""
+        now = time.monotonic()
+        if now - self._checked >= _POLL_S:
+            self._checked = now
+            self.check_kernel()
+        port = self._port.fileno()
+        readable, writable, _ = select.select([port, *others], [port] if self._to_send else [], [],
+                                              max(0, min(_POLL_S, deadline - now)))
+        if port in readable:
             self._receive()
         elif writable:
-            self._to_send = self._to_send[self._port.send(self._to_send):]
-        if stdin and stdin in readable:
-            data = stdin.read(_INPUT_CHUNK)
-            self._to_send = _HEADER.pack(_INPUT, len(data)) + data
-            return stdin if data else None
-        return stdin
+            sent = self._port.send(self._to_send, socket.MSG_DONTWAIT)
+            self._to_send = self._to_send[sent:]
+        return [fd for fd in readable if fd != port]
 
-    def step(self, name: str, timeout: float, stdout: IO[bytes], stderr: IO[bytes],
-             stdin: IO[bytes] | None = None) -> int:
-        """Serve the next command that guest/init relays, and return its status."""
-        checked = time.monotonic()
-        deadline = checked + timeout
+    def timed_out(self, name: str, timeout: float) -> LabError:
+        return LabError(f"{name} timed out after {timeout:g} s", self.log(), EXIT_TIMEOUT)
+
+    def step(self, name: str, timeout: float, stdout: IO[bytes], stderr: IO[bytes]) -> int:
+        """Serve the next command that guest/init relays with no input, and return its status."""
+        deadline = time.monotonic() + timeout
         while True:
-            for kind, payload in self._frames():
-                if kind == _STATUS:
-                    self.check_kernel()
+            for kind, payload in self.frames():
+                if kind == Frame.STATUS:
                     return payload[0]
-                stream = {_STDOUT: stdout, _STDERR: stderr}[kind]
+                stream = {Frame.STDOUT: stdout, Frame.STDERR: stderr}[kind]
                 stream.write(payload)
                 stream.flush()
-            now = time.monotonic()
-            if now - checked >= _POLL_S:
-                checked = now
-                self.check_kernel()
-            if now >= deadline:
-                raise LabError(f"{name} timed out after {timeout:g} s", self.log(), EXIT_TIMEOUT)
-            stdin = self._exchange(stdin, min(_POLL_S, deadline - now))
+            if time.monotonic() >= deadline:
+                raise self.timed_out(name, timeout)
+            self.exchange(deadline)
+
+    def send_job(self, script: bytes) -> None:
+        for start in range(0, len(script), INPUT_CHUNK):
+            self.send(Frame.INPUT, script[start:start + INPUT_CHUNK])
+        self.send(Frame.INPUT, b"")
+
+    def send_present(self) -> None:
+        """What a guest from a snapshot lacks: the date, and random numbers of its own."""
+        self.send(Frame.RESUMED, f"{time.time_ns()} {os.urandom(32).hex()}".encode())
 
 
 @contextmanager
-def boot(qemu: Command, scratch: Path) -> Iterator[Guest]:
-    ours, theirs = socket.socketpair()
+def start(qemu: Command, scratch: Path) -> Iterator[Guest]:
+    """QEMU has a session of its own, so that Ctrl-C reaches only this process."""
+    port, their_port = socket.socketpair()
+    control, their_control = socket.socketpair()
     command = ["setpriv", "--pdeathsig", "KILL", *qemu,
                "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-               "-serial", "file:console", "-chardev", f"socket,id=lab,fd={theirs.fileno()}",
-               "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=lab"]
-    with ours, theirs, open(scratch / "qemu", "wb") as log, subprocess.Popen(
-            command, cwd=scratch, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-            pass_fds=[theirs.fileno()]) as process:
+               "-serial", "file:console", "-chardev", f"socket,id=lab,fd={their_port.fileno()}",
+               "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=lab",
+               "-chardev", f"socket,id=control,fd={their_control.fileno()}",
+               "-mon", "control,mode=control"]
+    with port, their_port, control, their_control, open(scratch / "qemu", "wb") as log, \
+            subprocess.Popen(command, cwd=scratch, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                             pass_fds=[their_port.fileno(), their_control.fileno()],
+                             start_new_session=True) as process:
         try:
-            theirs.close()
-            yield Guest(ours, scratch)
+            their_port.close()
+            their_control.close()
+            yield Guest(port, Monitor(control), scratch)
         finally:
             process.kill()

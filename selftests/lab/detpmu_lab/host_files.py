@@ -2,17 +2,19 @@
 """--host: the guest runs over the host's files, and what it writes beside them comes back."""
 import itertools
 import os
+import platform
+import re
+import shlex
 import shutil
 import tarfile
 import tempfile
 from pathlib import Path
 from typing import IO
 
-from . import host
-from .report import LabError, say
+from .report import CALLERS_UMASK, LabError, say
 from .spec import Machine
 
-# guest/init mounts the tag "host". Read-only is QEMU's to enforce, not the guest's.
+# guest/over-host.c mounts the tag "host". Read-only is QEMU's to enforce, not the guest's.
 QEMU_ARGS = ("-fsdev", "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap",
              "-device", "virtio-9p-pci,fsdev=host,mount_tag=host")
 _GUESTS_OWN = ("/dev", "/proc", "/sys")
@@ -20,26 +22,50 @@ _GUESTS_OWN = ("/dev", "/proc", "/sys")
 
 def directory(machine: Machine) -> Path:
     """Where the command is to run."""
-    if machine.architecture.debian != host.architecture():
-        raise LabError(f"--host runs this host's {host.architecture()} programs, and "
+    if machine.architecture.name != platform.machine():
+        raise LabError(f"the guest is to run this host's {platform.machine()} programs, and "
                        f"{machine.name} is {machine.architecture.name}; choose a machine like "
-                       "the host with -m, or cross-compile and use --add")
+                       "the host with -m, or cross-compile and use vm --add")
     try:
         current = Path.cwd()
     except FileNotFoundError:
         raise LabError("the current directory no longer exists; change to another") from None
     for own in _GUESTS_OWN:
         if current.is_relative_to(own):
-            raise LabError(f"the guest has its own {own}; run --host from a directory outside it")
+            raise LabError(f"the guest has its own {own}; start in a directory outside it")
     return current
 
 
-def wrap(command: list[str], where: Path, exported: dict[str, str]) -> list[str]:
-    """The command, in the caller's directory and environment."""
-    variables = [f"{name}={value}" for name, value in {**os.environ, **exported}.items()]
-    # env would take a program with "=" in its name for one more variable.
-    return ["/usr/bin/env", "-i", "-C", str(where), "--", *variables,
-            "/bin/sh", "-c", 'exec "$@"', "sh", *command]
+def _callers_environment() -> dict[str, str]:
+    """Python adds to os.environ in the C locale."""
+    entries = map(os.fsdecode, Path("/proc/self/environ").read_bytes().split(b"\0"))
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
+
+
+def wrap(command: list[str], where: Path, exported: dict[str, str], layers: str) -> list[str]:
+    """The command, in the caller's directory and environment, with layers over its files."""
+    variables = [f"{name}={value}"
+                 for name, value in {**_callers_environment(), **exported}.items()]
+    return ["/lab/over-host", f"{layers}/lab/host", str(where), *variables, "--", *command]
+
+
+def named_outside(command: list[str], where: Path) -> list[Path]:
+    """What a detpmu command names outside the directory, such as the place for its finding."""
+    if not command or Path(command[0]).name != "detpmu":
+        return []
+    own = list(itertools.takewhile("--".__ne__, command))
+    words = [re.sub("^(--[a-z-]+=|-o)", "", word) for before, word in zip(own, own[1:])
+             if before != "--share" and not word.startswith("--share=")]
+    paths = {Path(os.path.realpath(where / word)) for word in words}
+    return sorted(path for path in paths if path.parent.is_dir() and not (
+        path.is_relative_to(where) or where.is_relative_to(path)
+        or any(map(path.is_relative_to, _GUESTS_OWN))))
+
+
+def patterns(where: Path, named: list[Path]) -> str:
+    """Of what comes back, from /. A schedule has files beside it whose names begin with its own."""
+    return " ".join([shlex.quote(f".{where}"),
+                     *(shlex.quote(f".{path}") + end for path in named for end in ("", ".*"))])
 
 
 def _unused(path: Path) -> Path:
@@ -68,12 +94,15 @@ def _bring_file(source: IO[bytes], member: tarfile.TarInfo, path: Path) -> None:
         file.write(data)
 
 
-def _unpack(tar: tarfile.TarFile, into: Path) -> None:
-    directories = {Path(): into}
+def _unpack(tar: tarfile.TarFile, where: Path, named: list[Path]) -> None:
+    directories = {where: where}
     for member in tar:
-        name = Path(member.name)
+        name = "/" / Path(member.name)
+        if any(name == path or name.parent == path.parent and name.name.startswith(f"{path.name}.")
+               for path in named):
+            directories.setdefault(name.parent, name.parent)
         # A character device is how overlayfs marks a file that was removed.
-        if name == Path() or member.ischr():
+        if name == where or member.ischr():
             continue
         if name.parent not in directories or name.name == ".." or not (
                 member.isdir() or member.isfile() or member.islnk()):
@@ -84,14 +113,15 @@ def _unpack(tar: tarfile.TarFile, into: Path) -> None:
             _bring_file(source, member, directories[name.parent] / name.name)
 
 
-def bring_back(archive: IO[bytes], into: Path) -> None:
-    """Add the guest's files to the directory. Nothing that is there already changes."""
+def bring_back(archive: IO[bytes], where: Path, named: list[Path]) -> None:
+    """Add the guest's files to the host's. Nothing that is there already changes."""
     if not archive.tell():
         return
     archive.seek(0)
+    os.umask(CALLERS_UMASK)
     try:
         with tarfile.open(fileobj=archive) as tar:
-            _unpack(tar, into)
+            _unpack(tar, where, named)
     except OSError as error:
         archive.seek(0)
         with tempfile.NamedTemporaryFile(prefix="detpmu-", suffix=".tar", delete=False) as kept:

@@ -1,25 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest's root: the userland, any packages, the checkout's build and the user's files."""
 import os
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
 from typing import BinaryIO
 
-from . import LAB, cache, checkout, host, host_files, libraries, linux_source, toolchain, userland
+from . import LAB, cache, checkout, host, libraries, linux_source, toolchain, userland
+from .job import OVER_HOST
 from .options import Options
 from .report import LabError
 from .spec import Architecture, Kernel
 
-_MODULE = "/usr/lib/detpmu/detpmu.ko"
-_OVER_HOST = "lab/over-host"    # if this exists, guest/init lays it over the host's files
 
-
-def _relay(architecture: Architecture) -> Path:
-    source = LAB / "guest/relay.c"
-    return cache.entry(f"relay-{architecture.name}", [source], lambda path: (
-        toolchain.compile_program(architecture, ["-o", path / "relay", source]))) / "relay"
+def _program(name: str, architecture: Architecture) -> Path:
+    source = LAB / f"guest/{name}.c"
+    return cache.entry(f"{name}-{architecture.name}", [source], lambda path: (
+        toolchain.compile_program(architecture, ["-o", path / name, source]))) / name
 
 
 def _append_archive(tree: Path, image: BinaryIO) -> None:
@@ -51,56 +48,38 @@ def _add_programs(options: Options, root: Path) -> None:
             failure=f"{source.name} does not compile")
 
 
-def _settings_script(options: Options, staged: Path, terminal: os.terminal_size | None) -> str:
-    """What guest/init reads to learn its job."""
-    exported = {"DETPMU_MACHINE": options.machine.name, "DETPMU_KERNEL": options.kernel,
-                "DETPMU_QUIRKS": " ".join(options.settings.quirks),
-                "DETPMU_LIBEXEC": checkout.LIBEXEC}
-    command = options.command or ["sh"]
-    if terminal:
-        exported["TERM"] = os.environ.get("TERM", "vt100")
-        command = ["sh", "-c", f"stty rows {terminal.lines} cols {terminal.columns}; exec sh"]
-    out = "out" if options.out else ""
-    module = _MODULE if options.load_module and (staged / _MODULE.lstrip("/")).exists() else ""
-    if options.host_directory:
-        command = host_files.wrap(command, options.host_directory, exported)
-        out = f"/lab/upper{options.host_directory}"
-        module = module and f"/{_OVER_HOST}{module}"
-    return "".join([*(f"export {name}={shlex.quote(value)}\n" for name, value in exported.items()),
-                    f"module={module}\n",
-                    f"input={'terminal' if terminal else 'none' if options.command else 'pipe'}\n",
-                    f"out={shlex.quote(out)}\n",
-                    f"set -- {shlex.join(command)}\n"])
+def add_init(root: Path, architecture: Architecture, kernel: Kernel, over_host: bool) -> None:
+    """The lab's own programs, and the modules that they need."""
+    (root / "lab/modules").mkdir(parents=True)
+    shutil.copy(LAB / "guest/init", root)
+    shutil.copy(LAB / "guest/find-leaks", root / "lab")
+    for name in "relay", *["over-host"] * over_host:
+        shutil.copy(_program(name, architecture), root / "lab")
+    for index, module in enumerate(kernel.modules + kernel.host_modules * over_host):
+        shutil.copy(module, root / f"lab/modules/{index:02}-{module.name}")
 
 
-def build(options: Options, kernel: Kernel, terminal: os.terminal_size | None,
-          scratch: Path) -> Path:
+def pack(trees: list[Path], path: Path) -> None:
     host.install("cpio")
+    with open(path, "wb") as image:
+        for tree in trees:
+            _append_archive(tree, image)
+
+
+def build(options: Options, kernel: Kernel, scratch: Path) -> Path:
     architecture = options.machine.architecture
     root = scratch / "root"
     trees = [architecture.userland(), root]
     if options.packages and architecture.debian:
         trees.insert(1, userland.packages(architecture.debian, options.packages))
 
-    (root / "lab/modules").mkdir(parents=True)
-    staged = root / _OVER_HOST if options.host_directory else root
-    staged.mkdir(exist_ok=True)
-    if options.build and checkout.has_module():
-        checkout.stage(architecture, kernel, staged)
-        if options.host_directory:
-            host.install(*libraries.shared_packages(host.architecture()))
-        else:
-            trees.insert(1, architecture.libraries().root)
+    add_init(root, architecture, kernel, bool(options.host_directory))
+    if options.build and options.host_directory:
+        checkout.stage(architecture, kernel, root / OVER_HOST)
+        host.install(*libraries.shared_packages(host.architecture()))
+    elif options.build:
+        checkout.stage(architecture, kernel, root)
+        trees.insert(1, architecture.libraries().root)
     _add_programs(options, root)
-    shutil.copy(LAB / "guest/init", root)
-    shutil.copy(LAB / "guest/find-leaks", root / "lab")
-    shutil.copy(_relay(architecture), root / "lab")
-    drivers = kernel.modules + (kernel.host_modules if options.host_directory else ())
-    for index, module in enumerate(drivers):
-        shutil.copy(module, root / f"lab/modules/{index:02}-{module.name}")
-    (root / "lab/settings").write_bytes(os.fsencode(_settings_script(options, staged, terminal)))
-
-    with open(scratch / "initramfs", "wb") as image:
-        for tree in trees:
-            _append_archive(tree, image)
+    pack(trees, scratch / "initramfs")
     return scratch / "initramfs"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The command line of vm."""
+"""The command line of vm and detpmu-lab."""
 import argparse
 import math
 import os
@@ -9,10 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host_files, kvm, machines
+from . import host_files, kvm, machines, x86
 from .report import LabError, Parser
 from .spec import Machine, Settings
 
+_OVER_HOST = "run here, over this host's files; new files in this directory come back"
 _MAX_SKID = 10_000_000
 _MAX_APPEND = 1500      # a kernel reads 2,048 bytes, and the lab has arguments of its own
 
@@ -81,11 +82,16 @@ def _describe(machine: Machine) -> str:
     return f"\n{'':16}".join([f"\n  {machine.name:12}{machine.summary}", *lines])
 
 
-def _parser() -> Parser:
-    listing = "".join(map(_describe, machines.MACHINES.values()))
+def _parser(installed: bool) -> Parser:
+    def of_vm(text: str) -> str:
+        return argparse.SUPPRESS if installed else text
+
+    listing = "".join(map(_describe, x86.MACHINES if installed else machines.MACHINES.values()))
     parser = Parser(
-        prog="vm", usage="%(prog)s [options] [-- COMMAND...]", allow_abbrev=False,
+        prog="detpmu-lab" if installed else "vm",
+        usage="%(prog)s [options] [-- COMMAND...]", allow_abbrev=False,
         description="Run COMMAND, or a shell, as root on an emulated machine with detpmu loaded.\n"
+                    + f"It will {_OVER_HOST}.\n" * installed +
                     "The exit status is COMMAND's, 124 on a timeout, 125 if the lab or the "
                     "kernel failed.",
         epilog=f"machines and their quirks (* is on by default):{listing}",
@@ -104,20 +110,20 @@ def _parser() -> Parser:
         help="switch off one that is on by default")
     add("--seed", type=_integer(0, 2**64 - 1), metavar="S",
         help="seed the skid and the quirks; default 0")
-    add("--host", action="store_true",
-        help="run here, over this host's files; new files in this directory come back")
+    add("--host", action="store_true", default=installed, help=of_vm(_OVER_HOST))
     add("--add", type=_file, action="append", default=[], metavar="FILE",
-        help="copy a file into the guest's working directory")
+        help=of_vm("copy a file into the guest's working directory"))
     add("--cc", type=_source, action="append", default=[], metavar="FILE.c",
-        help="compile a program against both libraries, and add it")
+        help=of_vm("compile a program against both libraries, and add it"))
     add("--pkg", type=_package, action="append", default=[], metavar="NAME",
-        help="add a Debian package and its dependencies")
-    add("--out", type=Path, metavar="DIR", help="copy the guest's out/ into DIR afterwards")
+        help=of_vm("add a Debian package and its dependencies"))
+    add("--out", type=Path, metavar="DIR",
+        help=of_vm("copy the guest's out/ into DIR afterwards"))
     add("--timeout", type=_seconds, default=math.inf, metavar="S",
         help="fail if COMMAND runs for more than S seconds")
     add("--append", action="append", default=[], metavar="ARGS", help="add kernel arguments")
     add("--monitor", type=Path, metavar="SOCKET", help="serve QEMU's monitor on a Unix socket")
-    add("--no-module", action="store_true", help="build the module, but do not load it")
+    add("--no-module", action="store_true", help="do not load the module")
     add("--bare", action="store_true", help="leave detpmu out altogether")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     return parser
@@ -161,16 +167,17 @@ def _check_names(files: list[Path], sources: list[Path]) -> None:
                            "rename one")
 
 
-def _host_directory(machine: Machine, given: argparse.Namespace) -> Path:
+def _host_directory(machine: Machine, given: argparse.Namespace, name: str) -> Path:
     for option in "add", "cc", "pkg", "out":
         if getattr(given, option):
-            raise LabError(f"--{option} does not go with --host, whose guest has the host's "
-                           "files and programs, and gives new files back; leave one out")
+            raise LabError(f"--{option} does not go with {name}, whose guest has the host's "
+                           "files and programs, and gives new files back; leave it out")
     return host_files.directory(machine)
 
 
-def parse(arguments: list[str]) -> Options:
-    given = _parser().parse_args(arguments)
+def parse(arguments: list[str], installed: bool = False) -> Options:
+    """Those of vm, or of detpmu-lab, for which --host goes without saying."""
+    given = _parser(installed).parse_args(arguments)
     machine = _machine(given)
     if given.pkg and not machine.architecture.debian:
         raise LabError(f"Debian has no packages for {machine.name}; use --add or --cc")
@@ -184,7 +191,8 @@ def parse(arguments: list[str]) -> Options:
         machine=machine, kernel=given.kernel, settings=_settings(machine, given),
         icount=given.icount, append=append, build=not given.bare,
         load_module=not (given.bare or given.no_module),
-        host_directory=_host_directory(machine, given) if given.host else None,
+        host_directory=(_host_directory(machine, given, "detpmu-lab" if installed else "--host")
+                        if given.host else None),
         files=given.add, sources=given.cc, packages=given.pkg, out=given.out,
         monitor=given.monitor and given.monitor.absolute(), timeout=given.timeout,
         command=given.command[1:] if given.command[:1] == ["--"] else given.command)

@@ -19,7 +19,7 @@ from .process import JOBS, environment, run
 from .report import LabError, say
 from .spec import QemuTarget
 
-_SUITE = "trixie"
+SUITE = "trixie"
 _VERSION = "10.0."
 _DEVICES = {
     "x86_64": ("I440FX", "HPET", "VIRTIO_PCI", "VIRTIO_SERIAL", "VIRTIO_9P"),
@@ -49,13 +49,13 @@ def _build_environment(tree: Path) -> dict[str, str]:
 
 def _configure(tree: Path) -> None:
     say("fetching and configuring QEMU")
-    archive = Archive(host.architecture(), _SUITE)
+    archive = Archive(host.architecture(), SUITE)
     archive.unpack(["meson", "python3-pycotap"], tree / "tools")
     source = tree / "src"
     archive.unpack_source("qemu", source)
     version = (source / "VERSION").read_text().strip()
     if not version.startswith(_VERSION):
-        raise LabError(f"Debian {_SUITE} has QEMU {version}, but the patches are for {_VERSION}x")
+        raise LabError(f"Debian {SUITE} has QEMU {version}, but the patches are for {_VERSION}x")
     # Debian's tarball leaves the EDK II images out.
     meson = source / "meson.build"
     meson.write_text(meson.read_text().replace("blobs = bzip2.found()", "blobs = false"))
@@ -148,10 +148,14 @@ def program(target: QemuTarget) -> Path:
     return cache.entry(name, [host.architecture(), *_RECIPE, *patches], build) / name
 
 
-def firmware_args() -> list[str]:
+def firmware() -> Path:
     def fetch(path: Path) -> None:
         say("fetching QEMU's firmware")
-        Archive(host.architecture(), _SUITE).unpack(["qemu-system-data", "seabios"], path)
+        Archive(host.architecture(), SUITE).unpack(["qemu-system-data", "seabios"], path)
 
-    path = cache.entry("qemu-firmware", [_SUITE], fetch)
+    return cache.entry("qemu-firmware", [SUITE], fetch)
+
+
+def firmware_args() -> list[str]:
+    path = firmware()
     return ["-L", f"{path}/usr/share/qemu", "-L", f"{path}/usr/share/seabios"]

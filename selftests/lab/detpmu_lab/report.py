@@ -2,13 +2,17 @@
 """How the lab speaks, and how it fails."""
 import argparse
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 EXIT_TIMEOUT = 124
 EXIT_FAILED = 125
+# Files made here are read by the guest's unprivileged user.
+CALLERS_UMASK = os.umask(0o022)
 
 
 class LabError(Exception):
@@ -27,10 +31,19 @@ class Parser(argparse.ArgumentParser):
         raise LabError(f"{message}; try --help")
 
 
+def write_all(fd: int, data: bytes) -> None:
+    while data:
+        try:
+            data = data[os.write(fd, data):]
+        except BlockingIOError:
+            select.select([], [fd], [])
+
+
 def say(message: str, log: str = "") -> None:
-    if log.strip():
-        print(log.rstrip(), file=sys.stderr)
-    print(f"lab: {message}", file=sys.stderr, flush=True)
+    """A reader that has gone must not keep the guest's files from coming back."""
+    lines = [log.rstrip()] if log.strip() else []
+    with suppress(OSError):
+        write_all(2, os.fsencode("\n".join([*lines, f"lab: {message}", ""])))
 
 
 def run_program(main: Callable[[], int]) -> NoReturn:
@@ -38,7 +51,10 @@ def run_program(main: Callable[[], int]) -> NoReturn:
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda caught, _frame: sys.exit(128 + caught))
-    os.umask(0o022)     # files made here are read by the guest's unprivileged user
+    # No file of the lab's may take the place of a stream that the caller has closed.
+    while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(fd, True)
+    os.close(fd)
     try:
         sys.exit(main())
     except BrokenPipeError:

@@ -39,6 +39,15 @@ def system(architecture: str, headers: str) -> Path:
     return cache.entry(f"system-{architecture}", wanted, fill) / "root.tar"
 
 
+def minimal_system(architecture: str, suite: str) -> Path:
+    """A tarball of a Debian installation with little more than apt."""
+    def fill(path: Path) -> None:
+        say(f"installing a minimal Debian {suite}")
+        Archive(architecture, suite).bootstrap(["apt"], path / "root.tar")
+
+    return cache.entry(f"system-{suite}-{architecture}", [], fill) / "root.tar"
+
+
 def base(architecture: str) -> Path:
     """Busybox and glibc."""
     return packages(architecture, ["busybox"])
