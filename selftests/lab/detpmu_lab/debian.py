@@ -42,19 +42,19 @@ class Archive:
     architecture: str
     suite: str = host.SUITE
 
-    def _sources(self, kind: str) -> str:
+    def _sources(self, kind: str, updates: bool = True) -> str:
         sources = {self.suite: _mirror()}
-        if self.suite == host.SUITE:
+        if self.suite == host.SUITE and updates:
             security = f"{self.suite}-security"
             sources[security] = _host_mirror(security) or f"{_mirror()}-security"
         return "".join(f"{kind} [signed-by={_KEYRING}] {mirror} {suite} main\n"
                        for suite, mirror in sources.items())
 
     @contextmanager
-    def _apt(self, kind: str = "deb") -> Iterator[list[str]]:
+    def _apt(self, kind: str = "deb", updates: bool = True) -> Iterator[list[str]]:
         """Hold a fresh index of binary or source packages, and give the options to use it."""
         host.install("debian-archive-keyring")
-        sources = self._sources(kind)
+        sources = self._sources(kind, updates)
         state = cache.root() / f"apt-{self.suite}-{self.architecture}-{cache.key([sources])}"
         settings = {
             "APT::Architecture": self.architecture,
@@ -115,21 +115,18 @@ class Archive:
             failure=f"cannot install {' '.join(packages)} into a new system; if Debian has "
                     "dropped one of them, delete the lab's cache")
 
-    def _download_source(self, package: str, into: Path, advice: str = "") -> None:
-        with self._apt("deb-src") as options:
+    def fetch_source(self, package: str, into: Path, updates: bool = True) -> None:
+        """The files of a source package, given as NAME or NAME=VERSION."""
+        with self._apt("deb-src", updates) as options:
             run(["apt-get", *options, "-qq", "source", "--download-only", "--only-source", package],
-                into, failure=f"cannot fetch the source of {package}{advice}")
-
-    def fetch_source(self, package: str, version: str, into: Path) -> None:
-        """The files of a source package."""
-        self._download_source(f"{package}={version}", into, "; if Debian has replaced that "
-                              "version, delete the lab's cache and build again")
+                into, failure=f"cannot fetch the source of {package}")
 
     def unpack_source(self, package: str, into: Path) -> None:
         """Extract the upstream tarball of a source package, without its top directory."""
         host.install("xz-utils", "bzip2")
         into.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache.root()) as scratch:
-            self._download_source(package, Path(scratch))
+            # No update changes that tarball.
+            self.fetch_source(package, Path(scratch), updates=False)
             tarball = min(Path(scratch).glob("*.orig.tar.*"))
             run(["tar", "-xf", tarball, "-C", into, "--strip-components=1", "--no-same-owner"])

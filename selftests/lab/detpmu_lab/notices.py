@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import CHECKOUT, LAB, host
 from .debian import Archive
-from .report import say
+from .report import LabError, say
 
 _README = """\
 detpmu-lab carries programs of others, from these source packages of Debian's:
@@ -53,6 +53,15 @@ def write(sources: list[Source], into: Path) -> None:
 
 def fetch(sources: list[Source], into: Path) -> None:
     into.mkdir(parents=True)
+    missing = []
     for source in sources:
-        say(f"fetching the source of {source.name} {source.version}")
-        Archive(host.architecture(), source.suite).fetch_source(source.name, source.version, into)
+        package = f"{source.name}={source.version}"
+        say(f"fetching the source of {package}")
+        try:
+            Archive(host.architecture(), source.suite).fetch_source(package, into)
+        except LabError as error:
+            say(str(error), error.log)
+            missing.append(package)
+    if missing:
+        raise LabError(f"{into} lacks {' '.join(missing)}; if Debian has replaced a version, take "
+                       "it from Debian's snapshots, or delete the lab's cache and build again")
