@@ -3,6 +3,8 @@
 #   make            the module, the library, the CLI and the examples
 #   make install    all but the examples (PREFIX, LIBDIR, DESTDIR); uninstall undoes it
 #   make lab        detpmu-lab, which needs no PMU and no root; install-lab installs it
+#   make man        the pages of the functions, in build/man3
+#   make python     check the Python package against the headers; pip installs it
 #   make deb        Debian packages, in build/deb
 #   make demo       boot an emulated machine and show exact stops (MACHINE=)
 #   make check      unit tests on this machine, with no guest (TEST=PROGRAM[:TEST] for one)
@@ -74,7 +76,7 @@ stack_folders = $(if $(2),\
 
 include packaging/libraries.mk
 include module/build.mk userlib/build.mk schedlib/build.mk
-include tools/build.mk examples/build.mk packaging/build.mk packaging/lab.mk
+include tools/build.mk python/build.mk examples/build.mk packaging/build.mk packaging/lab.mk
 # The tree that the packages are built from has no tests.
 -include selftests/unit/build.mk
 ifdef KSELFTEST

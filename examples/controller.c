@@ -17,7 +17,7 @@
 static int check(int result, const char *what)
 {
 	if (result < 0)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(-result));
+		errx(EXIT_FAILURE, "%s: %s", what, detpmu_strerror(result));
 	return result;
 }
 

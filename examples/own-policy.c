@@ -11,7 +11,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define MAX_SLICE	500000
@@ -19,7 +18,7 @@
 static int check(int result, const char *what)
 {
 	if (result < 0)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(-result));
+		errx(EXIT_FAILURE, "%s: %s", what, detpmu_strerror(result));
 	return result;
 }
 

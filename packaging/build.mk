@@ -22,6 +22,14 @@ LAB_MAN_PAGE := man/detpmu-lab.1
 MAN_PAGES := $(filter-out $(LAB_MAN_PAGE),$(wildcard man/*.[1-8]))
 man_path = $(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
+# The pages of the functions and types come from the headers, by a script of the kernel's.
+KERNEL_DOC ?= $(firstword $(wildcard $(KDIR)/scripts/kernel-doc $(KDIR)/tools/docs/kernel-doc \
+				     /usr/lib/linux-kbuild-*/scripts/kernel-doc))
+NO_KERNEL_DOC := the man pages of the functions need kernel-doc: install the headers of a kernel, \
+		 or set KERNEL_DOC
+generate_man = man/generate $(KERNEL_DOC) $(VERSION) $(1) $(filter-out %-read.h,$(HEADERS)) \
+	       uapi/linux/detpmu.h
+
 # $(call dest,PATH): one word for the shell, under DESTDIR.
 quote = '$(subst ','\'',$(1))'
 dest = $(call quote,$(DESTDIR)$(1))
@@ -36,8 +44,13 @@ pkg_config = { printf '%s=%s\n' prefix $(call quote,$(PREFIX)) libdir $(call quo
 	     install -D -m 644 /dev/stdin $(call dest,$(LIBDIR)/pkgconfig/$(1).pc)
 
 .PHONY: install install-user install-device install-module install-dkms uninstall \
-	uninstall-module deb
+	uninstall-module deb man
 install: install-module install-user
+
+man:
+	$(if $(KERNEL_DOC),,$(error $(NO_KERNEL_DOC)))
+	rm -rf $(O)/man3
+	$(call generate_man,$(O)/man3)
 
 install-user: userlib tools
 	install -D -m 644 -t $(call dest,$(LIBDIR)) $(LIBDETPMU) $(PUBLIC_LIBSCHED)
@@ -54,9 +67,12 @@ install-user: userlib tools
 	install -D -m 644 -t $(call dest,$(INCLUDEDIR)/linux) uapi/linux/detpmu.h
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) \
 		$(call dest,$(call man_path,$(page))) &&) :
+	$(if $(KERNEL_DOC),pages=$$(mktemp -d) && trap 'rm -rf "$$pages"' EXIT && \
+		$(call generate_man,"$$pages") && install -m 644 -t $(call dest,$(MANDIR)/man3) "$$pages"/*,\
+		@echo 'warning: $(NO_KERNEL_DOC)' >&2)
 	install -D -m 644 -t $(call dest,$(DOCDIR)) Documentation/*
 	install -D -m 644 -t $(call dest,$(DOCDIR)/examples) examples/*.c
-	install -m 755 -t $(call dest,$(DOCDIR)/examples) examples/skid-sweep
+	install -m 755 -t $(call dest,$(DOCDIR)/examples) $(EXPERIMENTS)
 	$(call live,ldconfig)
 
 install-device:
@@ -87,8 +103,9 @@ uninstall:
 			pkgconfig/detpmu.pc pkgconfig/detpmu-sched.pc,$(call dest,$(LIBDIR)/$(file))) \
 		$(foreach file,$(notdir $(HEADERS)) linux/detpmu.h,$(call dest,$(INCLUDEDIR)/$(file))) \
 		$(foreach page,$(MAN_PAGES),$(call dest,$(call man_path,$(page)))) \
+		$(foreach section,3 3type,$(call dest,$(MANDIR))/man3/detpmu_*.$(section)) \
 		$(foreach file,$(notdir $(wildcard Documentation/*)) $(wildcard examples/*.c) \
-			examples/skid-sweep,$(call dest,$(DOCDIR)/$(file)))
+			$(EXPERIMENTS),$(call dest,$(DOCDIR)/$(file)))
 	for own in $(call dest,$(DOCDIR)/examples) $(call dest,$(DOCDIR)); do \
 		[ ! -d "$$own" ] || rmdir --ignore-fail-on-non-empty "$$own"; \
 	done
@@ -116,7 +133,7 @@ deb:
 	rm -rf $(O)/deb
 	mkdir -p $(DEB_TREE)
 	cp -r CHANGELOG.md Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples \
-		man module packaging schedlib tools uapi userlib $(DEB_TREE)
+		man module packaging python schedlib tools uapi userlib $(DEB_TREE)
 	cp -r --parents selftests/lab $(DEB_TREE)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u O \
 		dpkg-buildpackage --build=binary --no-sign $(DEB_PROFILE)

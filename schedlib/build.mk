@@ -7,7 +7,8 @@ LIBSCHED := $(O)/libdetpmu-sched.a
 SHARED_LIBSCHED := $(O)/libdetpmu-sched.so.0
 
 # Handlers share one signature, and few need all of it.
-$(SCHED_OBJECTS): OBJECT_FLAGS = -fPIC -Wno-unused-parameter $(SCHED_CFLAGS)
+$(SCHED_OBJECTS): OBJECT_FLAGS = -fPIC -Wno-unused-parameter $(SCHED_CFLAGS) \
+				  -iquote userlib/private/include
 $(SCHED_OBJECTS): | $(LIBRARIES_FOUND)
 
 $(LIBSCHED): $(SCHED_OBJECTS)

@@ -72,3 +72,4 @@ $(call stage,$(PROGRAMS_DIR)/pattern,$(LIBEXEC)/programs)
 -include selftests/cli/build.mk
 -include selftests/subjects/build.mk
 -include selftests/explore/build.mk
+-include selftests/python/build.mk

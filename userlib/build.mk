@@ -4,7 +4,7 @@ SHARED_LIBDETPMU := $(O)/libdetpmu.so.0
 PROBES := $(O)/userlib/probes/$(USER_ARCH).o
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard userlib/*.c)) $(PROBES)
 
-$(LIB_OBJECTS): OBJECT_FLAGS := -fPIC -iquote userlib/probes/include
+$(LIB_OBJECTS): OBJECT_FLAGS := -fPIC $(patsubst %,-iquote userlib/%/include,probes private)
 
 $(LIBDETPMU): $(LIB_OBJECTS)
 	rm -f $@

@@ -36,7 +36,7 @@ static int parse_group(const char *list, struct detpmu_group *group)
 		int err;
 
 		if (group->count == DETPMU_MAX_EVENTS)
-			return -E2BIG;
+			return fail_because(-E2BIG, "a group can have at most 16 events");
 		err = detpmu_event_parse(list, length, &group->events[group->count++]);
 		if (err || !list[length])
 			return err;
@@ -48,7 +48,7 @@ static int open_session(const char *events, struct detpmu_session **session)
 {
 	struct detpmu_group group = { .size = sizeof(group) };
 	struct detpmu_config config = { .size = sizeof(config), .group = &group };
-	int err = events ? parse_group(events, &group) : -EINVAL;
+	int err = is_null(events) ? -EINVAL : parse_group(events, &group);
 
 	if (!err)
 		err = detpmu_session_open_config(&config, session);
@@ -95,7 +95,7 @@ static int attach(struct holdings *holdings, char *state)
 		return err;
 	if (mmap(state, page_size(), PROT_READ, MAP_SHARED | MAP_FIXED, holdings->thread->fd, 0) ==
 	    MAP_FAILED)
-		return -errno;
+		return system_result(-errno);
 	return detpmu_thread_attach(holdings->thread);
 }
 
@@ -137,7 +137,7 @@ static int fill(struct detpmu_counters *counters, const char *events, char *stat
 	int err;
 
 	if (madvise(holdings, page_size(), MADV_WIPEONFORK))
-		return -errno;
+		return system_result(-errno);
 	err = open_session(events, &holdings->session);
 	if (err)
 		return err;
@@ -194,9 +194,17 @@ void detpmu_counters_close(struct detpmu_counters *counters)
 
 struct detpmu_thread *detpmu_counters_thread(struct detpmu_counters *counters)
 {
-	const struct holdings *holdings = counters->holdings;
+	const struct holdings *holdings = is_null(counters) ? NULL : counters->holdings;
 
 	return holdings ? holdings->thread : NULL;
+}
+
+/* For counters that have no thread. */
+static int refuse(const struct detpmu_counters *counters)
+{
+	if (is_null(counters))
+		return -EINVAL;
+	return fail_because(-EPERM, "a forked child cannot use its parent's counters; open its own");
 }
 
 static int get_values(struct detpmu_counters *counters, unsigned int index,
@@ -204,10 +212,12 @@ static int get_values(struct detpmu_counters *counters, unsigned int index,
 {
 	struct detpmu_thread *thread = detpmu_counters_thread(counters);
 	int saved = errno;
-	int err = thread ? detpmu_thread_counts(thread, counts) : -EPERM;
+	int err = thread ? detpmu_thread_counts(thread, counts) : refuse(counters);
 
 	errno = saved;
-	return !err && index >= counts->values.count ? -EINVAL : err;
+	if (!err && index >= counts->values.count)
+		return misuse("the group has no event of that index; they count from zero");
+	return err;
 }
 
 uint64_t detpmu_counters_get(struct detpmu_counters *counters, unsigned int index)
@@ -230,8 +240,10 @@ int detpmu_counters_pause(struct detpmu_counters *counters, int paused)
 	struct detpmu_thread *thread = detpmu_counters_thread(counters);
 
 	if (!thread)
-		return -EPERM;
-	return ioctl(thread->fd, DETPMU_PAUSE, paused ? 1UL : 0UL) ? -errno : 0;
+		return refuse(counters);
+	if (ioctl(thread->fd, DETPMU_PAUSE, paused ? 1UL : 0UL))
+		return detpmu_explain(thread->fd, DETPMU_PAUSE, NULL, -errno);
+	return 0;
 }
 
 uint64_t detpmu_read_slowly(struct detpmu_counters *counters, unsigned int index)

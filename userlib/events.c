@@ -32,10 +32,17 @@ static int hex_digit(char c)
 	return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
 }
 
+static int unknown_event(void)
+{
+	return fail_because(-ENOENT, "no such event; \"detpmu info\" lists the names that there are, and a raw code is written as r01c4");
+}
+
 int detpmu_event_parse(const char *name, size_t length, struct detpmu_event *event)
 {
 	uint64_t code = 0;
 
+	if (is_null(name) || is_null(event))
+		return -EINVAL;
 	for (uint32_t type = 0; type < DETPMU_NR_EVENTS; type++) {
 		if (strlen(names[type]) == length && !memcmp(names[type], name, length)) {
 			*event = (struct detpmu_event){ .type = type };
@@ -44,12 +51,12 @@ int detpmu_event_parse(const char *name, size_t length, struct detpmu_event *eve
 	}
 
 	if (length < 2 || length > 1 + RAW_DIGITS || name[0] != 'r')
-		return -ENOENT;
+		return unknown_event();
 	for (size_t i = 1; i < length; i++) {
 		int digit = hex_digit(name[i]);
 
 		if (digit < 0)
-			return -ENOENT;
+			return unknown_event();
 		code = code << 4 | (uint64_t)digit;
 	}
 	*event = (struct detpmu_event){ .type = DETPMU_EVENT_RAW, .code = code };

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "detpmu.h"
+#include "errors.h"
 
 #define MAX_CORE_TYPES	32
 #define NR_CLOCKS	2
@@ -26,7 +27,10 @@ struct detpmu_session {
 	struct detpmu_ring *ring;
 	uint32_t ring_size;
 	uint32_t ring_flags;
+	uint32_t ring_capacity;
 	pid_t ring_owner;
+	pid_t lessee;		/* the process in which a run has it, or zero */
+	bool closed;		/* during that run */
 	int fallback;
 	uint32_t state_size;
 	/* Set if some core type is not calibrated: threads are then kept on @cpus. */
@@ -54,14 +58,12 @@ struct detpmu_thread {
 	pid_t creator;
 };
 
-static inline int call(int fd, unsigned long request, const void *argument)
-{
-	int ret = ioctl(fd, request, argument);
-
-	return ret < 0 ? -errno : ret;
-}
-
 #pragma GCC visibility push(hidden)
+
+/* Leave the cause of @error, and return it. The last two can only tell more than the first. */
+int detpmu_explain(int fd, unsigned long request, const void *argument, int error);
+int detpmu_explain_run(const struct detpmu_thread *thread, const struct detpmu_run *run, int error);
+int detpmu_explain_arm(const struct detpmu_thread *thread, const struct detpmu_arm *arm, int error);
 
 /* Calibrate the core type that the caller is on, and add it to the session's profile. */
 int detpmu_calibrate_core(struct detpmu_session *session, struct detpmu_calibration *result);
@@ -82,5 +84,12 @@ int detpmu_open_device(void);
 int detpmu_confine(const struct detpmu_session *session);
 
 #pragma GCC visibility pop
+
+static inline int call(int fd, unsigned long request, const void *argument)
+{
+	int ret = ioctl(fd, request, argument);
+
+	return ret < 0 ? detpmu_explain(fd, request, argument, -errno) : ret;
+}
 
 #endif /* DETPMU_INTERNAL_H */

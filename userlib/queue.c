@@ -29,10 +29,13 @@ int detpmu_queue_open(struct detpmu_session *session, uint32_t capacity,
 {
 	static unsigned long serials;
 	struct detpmu_queue_config config = { .size = sizeof(config), .capacity = capacity };
-	int fd = call(session->fd, DETPMU_CREATE_QUEUE, &config);
 	struct detpmu_queue *made;
 	void *ring = MAP_FAILED;
+	int fd;
 
+	if (is_null(session) || is_null(queue))
+		return -EINVAL;
+	fd = call(session->fd, DETPMU_CREATE_QUEUE, &config);
 	if (fd < 0)
 		return fd;
 	made = calloc(1, sizeof(*made) + capacity * sizeof(struct detpmu_thread *));
@@ -67,7 +70,7 @@ void detpmu_queue_close(struct detpmu_queue *queue)
 
 int detpmu_queue_fd(const struct detpmu_queue *queue)
 {
-	return queue->fd;
+	return is_null(queue) ? -EINVAL : queue->fd;
 }
 
 static size_t place_of(const struct detpmu_queue *queue, uint32_t turn)
@@ -100,23 +103,44 @@ static int enrol(struct detpmu_queue *queue, struct detpmu_thread *thread)
 	return 0;
 }
 
+/* Whether @run goes beyond the fields that the first release had. */
+static bool has_pc(const struct detpmu_run *run)
+{
+	return run->size > DETPMU_RUN_FIRST_SIZE;
+}
+
+static int check_turn(const struct detpmu_queue *queue, const struct detpmu_thread *thread,
+		      const struct detpmu_run *run)
+{
+	if (is_null(queue) || is_null(thread) || is_null(run))
+		return -EINVAL;
+	if (run->size < DETPMU_RUN_FIRST_SIZE)
+		return misuse("run->size is too small; give it the structure's sizeof");
+	if ((has_pc(run) && (run->timeout_ns || run->result)) ||
+	    (run->flags & ~(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)))
+		return misuse("a planned turn takes no timeout or result, and no flags but MARGIN, INEXACT and RELATIVE");
+	if (thread->at_clone)
+		return fail_because(-EBUSY, "the thread stands at DETPMU_EXIT_CLONED; run it by itself once");
+	if (!queue->under_way && has_stop(queue))
+		return fail_because(-EBUSY, "take the last plan's stops with detpmu_queue_next() first");
+	return 0;
+}
+
 int detpmu_queue_add(struct detpmu_queue *queue, struct detpmu_thread *thread,
 		     const struct detpmu_run *run)
 {
-	struct detpmu_queue_ring *ring = queue->ring;
-	size_t place = place_of(queue, ring->planned);
-	bool has_pc = run->size > DETPMU_RUN_FIRST_SIZE;
-	int err;
+	struct detpmu_queue_ring *ring;
+	size_t place;
+	int err = check_turn(queue, thread, run);
 
-	if (run->size < DETPMU_RUN_FIRST_SIZE || (has_pc && (run->timeout_ns || run->result)) ||
-	    (run->flags & ~(DETPMU_RUN_MARGIN | DETPMU_RUN_INEXACT | DETPMU_RUN_RELATIVE)))
-		return -EINVAL;
-	if (thread->at_clone || (!queue->under_way && has_stop(queue)))
-		return -EBUSY;
+	if (err)
+		return err;
+	ring = queue->ring;
+	place = place_of(queue, ring->planned);
 	if (!queue->under_way)
 		queue->unread = started(queue);
 	if (ring->planned - queue->unread == ring->capacity)
-		return -ENOSPC;
+		return fail_because(-ENOSPC, "the queue is full; run it, or open a larger one");
 	err = enrol(queue, thread);
 	if (err)
 		return err;
@@ -128,7 +152,7 @@ int detpmu_queue_add(struct detpmu_queue *queue, struct detpmu_thread *thread,
 		.flags = run->flags,
 		.target = run->target,
 		.margin = run->margin,
-		.pc = has_pc ? run->pc : 0,
+		.pc = has_pc(run) ? run->pc : 0,
 	};
 	__atomic_store_n(&ring->planned, ring->planned + 1, __ATOMIC_RELEASE);
 	return 0;
@@ -151,8 +175,10 @@ int detpmu_queue_run(struct detpmu_queue *queue, uint32_t flags, uint64_t timeou
 	struct detpmu_run_queue run = { sizeof(run), flags, timeout_ns };
 	int err;
 
+	if (is_null(queue))
+		return -EINVAL;
 	if (queue->under_way)
-		return -EALREADY;
+		return fail_because(-EALREADY, "a plan is under way; call detpmu_queue_end() first");
 	queue->first = started(queue);
 	err = call(queue->fd, DETPMU_RUN_QUEUE, &run);
 	queue->under_way = !err && (flags & DETPMU_RUN_NOWAIT);
@@ -161,6 +187,8 @@ int detpmu_queue_run(struct detpmu_queue *queue, uint32_t flags, uint64_t timeou
 
 int detpmu_queue_end(struct detpmu_queue *queue)
 {
+	if (is_null(queue))
+		return -EINVAL;
 	if (queue->under_way)
 		return call(queue->fd, DETPMU_END_PLAN, NULL) ?: conclude(queue, 0);
 	queue->ring->planned = started(queue);
@@ -170,12 +198,13 @@ int detpmu_queue_end(struct detpmu_queue *queue)
 const struct detpmu_state *detpmu_queue_next(struct detpmu_queue *queue,
 					     struct detpmu_thread **thread)
 {
-	const struct detpmu_queue_ring *ring = queue->ring;
-	size_t place = place_of(queue, queue->unread);
+	const struct detpmu_queue_ring *ring;
+	size_t place;
 
-	if (!has_stop(queue))
+	if (is_null(queue) || !has_stop(queue))
 		return NULL;
-	queue->unread++;
+	ring = queue->ring;
+	place = place_of(queue, queue->unread++);
 	if (thread)
 		*thread = queue->threads[place];
 	return (const void *)((const char *)ring + ring->stop_offset + place * ring->stop_stride);
@@ -183,6 +212,8 @@ const struct detpmu_state *detpmu_queue_next(struct detpmu_queue *queue,
 
 struct detpmu_thread *detpmu_queue_last(const struct detpmu_queue *queue, int *error)
 {
+	if (is_null(queue) || is_null(error))
+		return NULL;
 	*error = queue->error;
 	return queue->last;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "internal.h"
+#include "lease.h"
 
 int detpmu_open_device(void)
 {
@@ -15,14 +16,20 @@ int detpmu_open_device(void)
 	if (fd >= 0)
 		return fd;
 	/* A node that was made by hand outlives the module. */
-	return errno == ENODEV || errno == ENXIO ? -ENOENT : -errno;
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
+		return fail_because(-ENOENT, "the module is not loaded; run \"sudo modprobe detpmu\", or run the program on an emulated machine, with detpmu-lab");
+	if (errno == EACCES)
+		return fail_because(-EACCES, "no access to /dev/detpmu; join the group detpmu, and log in again");
+	return system_result(-errno);
 }
 
 int detpmu_get_info(struct detpmu_info *info)
 {
-	int fd = detpmu_open_device();
-	int err;
+	int fd, err;
 
+	if (is_null(info))
+		return -EINVAL;
+	fd = detpmu_open_device();
 	if (fd < 0)
 		return fd;
 	err = call(fd, DETPMU_GET_INFO, info);
@@ -149,9 +156,12 @@ int detpmu_session_open_config(const struct detpmu_config *config, struct detpmu
 	struct detpmu_session *made;
 	int err;
 
-	if (config->size < sizeof(*config) ||
-	    (config->flags & ~(DETPMU_CONFIG_UNCHECKED | DETPMU_CONFIG_NO_WORKAROUNDS)))
+	if (is_null(config) || is_null(session))
 		return -EINVAL;
+	if (config->size < sizeof(*config))
+		return misuse("config->size is too small; give it the structure's sizeof");
+	if (config->flags & ~(DETPMU_CONFIG_UNCHECKED | DETPMU_CONFIG_NO_WORKAROUNDS))
+		return misuse("config->flags has a bit that is no DETPMU_CONFIG_*");
 	made = calloc(1, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
@@ -163,6 +173,8 @@ int detpmu_session_open_config(const struct detpmu_config *config, struct detpmu
 		err = set_up_clock(made, config->backend, config);
 	if (err) {
 		free(made);
+		if (err == -EDOM)
+			detpmu_set_cause(err, "the counters failed calibration; \"detpmu check\" says how they miscount, and the step back end does without them");
 		return err;
 	}
 	*session = made;
@@ -180,6 +192,9 @@ void detpmu_session_close(struct detpmu_session *session)
 {
 	if (!session)
 		return;
+	session->closed = true;
+	if (session->lessee && session->lessee == getpid())
+		return;
 	/* A forked child has no such mapping, and may have put another there. */
 	if (session->ring && getpid() == session->ring_owner)
 		munmap(session->ring, session->ring_size);
@@ -187,28 +202,49 @@ void detpmu_session_close(struct detpmu_session *session)
 	free(session);
 }
 
+bool detpmu_lease_begin(struct detpmu_session *session)
+{
+	pid_t pid = getpid();
+
+	return __atomic_exchange_n(&session->lessee, pid, __ATOMIC_ACQ_REL) != pid;
+}
+
+void detpmu_lease_end(struct detpmu_session *session)
+{
+	__atomic_store_n(&session->lessee, 0, __ATOMIC_RELEASE);
+	if (session->closed)
+		detpmu_session_close(session);
+}
+
+uint32_t detpmu_lease_steps(const struct detpmu_session *session)
+{
+	return session->ring_flags & DETPMU_SAMPLING_STEPS ? session->ring_capacity : 0;
+}
+
 int detpmu_session_fd(const struct detpmu_session *session)
 {
-	return session->fd;
+	return is_null(session) ? -EINVAL : session->fd;
 }
 
 uint32_t detpmu_session_backend(const struct detpmu_session *session)
 {
-	return session->backend;
+	return is_null(session) ? DETPMU_BACKEND_AUTO : session->backend;
 }
 
 uint32_t detpmu_session_clock(const struct detpmu_session *session)
 {
-	return session->clock;
+	return is_null(session) ? DETPMU_CLOCK_AUTO : session->clock;
 }
 
 int detpmu_session_fallback(const struct detpmu_session *session)
 {
-	return session->fallback;
+	return is_null(session) ? -EINVAL : session->fallback;
 }
 
 int detpmu_session_profile(const struct detpmu_session *session, struct detpmu_profile *profile)
 {
+	if (is_null(session) || is_null(profile))
+		return -EINVAL;
 	return call(session->fd, DETPMU_GET_PROFILE, profile);
 }
 
@@ -226,15 +262,19 @@ int detpmu_session_widen(struct detpmu_session *session, uint32_t margin)
 const struct detpmu_calibration *
 detpmu_session_calibration(const struct detpmu_session *session, unsigned int index)
 {
+	if (is_null(session))
+		return NULL;
 	return index < session->calibrated ? &session->calibrations[index] : NULL;
 }
 
 int detpmu_session_set_exits(struct detpmu_session *session, const struct detpmu_exits *exits)
 {
+	if (is_null(session) || is_null(exits))
+		return -EINVAL;
 	return call(session->fd, DETPMU_SET_EXITS, exits);
 }
 
 int detpmu_session_settle(struct detpmu_session *session)
 {
-	return call(session->fd, DETPMU_SETTLE, NULL);
+	return is_null(session) ? -EINVAL : call(session->fd, DETPMU_SETTLE, NULL);
 }

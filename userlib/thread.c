@@ -20,7 +20,7 @@ static int wrap(int fd, uint32_t state_size, struct detpmu_thread **thread)
 	if (state == MAP_FAILED) {
 		err = errno;
 		free(made);
-		return err > 0 ? -err : -ENOMEM;
+		return system_result(err > 0 ? -err : -ENOMEM);
 	}
 	made->fd = fd;
 	made->child_fd = -1;
@@ -34,9 +34,11 @@ int detpmu_thread_create(struct detpmu_session *session, uint32_t flags,
 			 struct detpmu_thread **thread)
 {
 	struct detpmu_create create = { .size = sizeof(create), .flags = flags };
-	int fd = call(session->fd, DETPMU_CREATE_THREAD, &create);
-	int err;
+	int fd, err;
 
+	if (is_null(session) || is_null(thread))
+		return -EINVAL;
+	fd = call(session->fd, DETPMU_CREATE_THREAD, &create);
 	if (fd < 0)
 		return fd;
 	err = wrap(fd, session->state_size, thread);
@@ -61,11 +63,14 @@ static bool in_forked_child(const struct detpmu_thread *thread)
 
 int detpmu_thread_attach(struct detpmu_thread *thread)
 {
-	struct detpmu_attach attach = { .size = sizeof(attach), .id = thread->id };
+	struct detpmu_attach attach = { .size = sizeof(attach) };
 	int err;
 
+	if (is_null(thread))
+		return -EINVAL;
 	if (!thread->session)
-		return -ENOENT;
+		return fail_because(-ENOENT, "only a handle from detpmu_thread_create() can be attached to");
+	attach.id = thread->id;
 	err = detpmu_confine(thread->session);
 	if (err)
 		return err;
@@ -94,14 +99,19 @@ void detpmu_thread_close(struct detpmu_thread *thread)
 	free(thread);
 }
 
+static int ask(const struct detpmu_thread *thread, unsigned long request, const void *argument)
+{
+	return is_null(thread) ? -EINVAL : call(thread->fd, request, argument);
+}
+
 int detpmu_thread_fd(const struct detpmu_thread *thread)
 {
-	return thread->fd;
+	return is_null(thread) ? -EINVAL : thread->fd;
 }
 
 const struct detpmu_state *detpmu_thread_state(const struct detpmu_thread *thread)
 {
-	return thread->state;
+	return is_null(thread) ? NULL : thread->state;
 }
 
 /* Whether @result shows that the request set the thread going. */
@@ -130,15 +140,20 @@ static int collect(struct detpmu_thread *thread, unsigned long request, const vo
 
 int detpmu_thread_run(struct detpmu_thread *thread, const struct detpmu_run *run)
 {
+	int reason;
+
+	if (is_null(thread) || is_null(run))
+		return -EINVAL;
 	drop_child(thread);
-	return collect(thread, DETPMU_RUN, run);
+	reason = collect(thread, DETPMU_RUN, run);
+	return reason < 0 ? detpmu_explain_run(thread, run, reason) : reason;
 }
 
 int detpmu_thread_run_to(struct detpmu_thread *thread, uint64_t count)
 {
 	struct detpmu_run run = {
 		.size = sizeof(run),
-		.target = { .clock = thread->clock, .count = count },
+		.target = { .clock = thread ? thread->clock : 0, .count = count },
 	};
 
 	return detpmu_thread_run(thread, &run);
@@ -146,59 +161,68 @@ int detpmu_thread_run_to(struct detpmu_thread *thread, uint64_t count)
 
 int detpmu_thread_wait(struct detpmu_thread *thread)
 {
-	return collect(thread, DETPMU_WAIT, NULL);
+	return is_null(thread) ? -EINVAL : collect(thread, DETPMU_WAIT, NULL);
 }
 
 int detpmu_thread_interrupt(struct detpmu_thread *thread)
 {
-	return call(thread->fd, DETPMU_INTERRUPT, NULL);
+	return ask(thread, DETPMU_INTERRUPT, NULL);
 }
 
 int detpmu_thread_call(struct detpmu_thread *thread, const struct detpmu_call *request)
 {
+	if (is_null(thread) || is_null(request))
+		return -EINVAL;
 	return collect(thread, DETPMU_CALL, request);
 }
 
 int detpmu_thread_cancel(struct detpmu_thread *thread)
 {
-	return call(thread->fd, DETPMU_CANCEL, NULL);
+	return ask(thread, DETPMU_CANCEL, NULL);
 }
 
 int detpmu_thread_signal(struct detpmu_thread *thread, int signal)
 {
-	const struct detpmu_state *state = thread->state;
+	const struct detpmu_state *state = detpmu_thread_state(thread);
 
+	if (!state)
+		return -EINVAL;
 	if (!state->tid || state->reason == DETPMU_EXIT_EXITED)
-		return -ESRCH;
-	return syscall(SYS_tgkill, state->pid, state->tid, signal) ? -errno : 0;
+		return fail_because(-ESRCH, "the thread has exited, or has yet to make its first stop");
+	if (!syscall(SYS_tgkill, state->pid, state->tid, signal))
+		return 0;
+	return errno == EINVAL ? misuse("there is no signal of that number") :
+				 system_result(-errno);
 }
 
 int detpmu_thread_detach(struct detpmu_thread *thread)
 {
-	return call(thread->fd, DETPMU_DETACH, NULL);
+	return ask(thread, DETPMU_DETACH, NULL);
 }
 
 int detpmu_thread_file(struct detpmu_thread *thread, struct detpmu_file *file)
 {
-	return call(thread->fd, DETPMU_GET_FILE, file);
+	return is_null(file) ? -EINVAL : ask(thread, DETPMU_GET_FILE, file);
 }
 
 int detpmu_thread_copy_file(struct detpmu_thread *thread, struct detpmu_file *file)
 {
-	return call(thread->fd, DETPMU_COPY_FILE, file);
+	return is_null(file) ? -EINVAL : ask(thread, DETPMU_COPY_FILE, file);
 }
 
 int detpmu_thread_vectors(struct detpmu_thread *thread, struct detpmu_vectors *vectors)
 {
-	return call(thread->fd, DETPMU_GET_VECTORS, vectors);
+	return is_null(vectors) ? -EINVAL : ask(thread, DETPMU_GET_VECTORS, vectors);
 }
 
 int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **child)
 {
 	int err;
 
+	if (is_null(thread) || is_null(child))
+		return -EINVAL;
 	if (thread->child_fd < 0)
-		return -ECHILD;
+		return fail_because(-ECHILD, "there is no child to take: that can be done once, at DETPMU_EXIT_CLONED");
 	err = wrap(thread->child_fd, thread->state_size, child);
 	if (err)
 		return err;
@@ -210,6 +234,8 @@ int detpmu_thread_child(struct detpmu_thread *thread, struct detpmu_thread **chi
 
 int detpmu_thread_of_state(const struct detpmu_state *state, struct detpmu_thread **thread)
 {
+	if (is_null(state) || is_null(thread))
+		return -EINVAL;
 	*thread = malloc(sizeof(**thread));
 	if (!*thread)
 		return -ENOMEM;
@@ -219,9 +245,12 @@ int detpmu_thread_of_state(const struct detpmu_state *state, struct detpmu_threa
 
 int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_regs *regs)
 {
-	struct detpmu_set_regs request = { .size = sizeof(request), .regs = *regs };
+	struct detpmu_set_regs request = { .size = sizeof(request) };
 
-	return call(thread->fd, DETPMU_SET_REGS, &request);
+	if (is_null(regs))
+		return -EINVAL;
+	request.regs = *regs;
+	return ask(thread, DETPMU_SET_REGS, &request);
 }
 
 static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uint32_t flags,
@@ -235,7 +264,7 @@ static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uin
 		.length = length,
 	};
 
-	return call(thread->fd, request, &memory);
+	return ask(thread, request, &memory);
 }
 
 ssize_t detpmu_thread_read(struct detpmu_thread *thread, uint64_t address, void *buffer,
@@ -258,10 +287,15 @@ ssize_t detpmu_thread_patch(struct detpmu_thread *thread, uint64_t address, cons
 
 int detpmu_thread_arm(struct detpmu_thread *thread, const struct detpmu_arm *arm)
 {
-	return call(thread->fd, DETPMU_ARM, arm);
+	int err;
+
+	if (is_null(thread) || is_null(arm))
+		return -EINVAL;
+	err = call(thread->fd, DETPMU_ARM, arm);
+	return err ? detpmu_explain_arm(thread, arm, err) : 0;
 }
 
 int detpmu_thread_counts(struct detpmu_thread *thread, struct detpmu_counts *counts)
 {
-	return call(thread->fd, DETPMU_GET_COUNTS, counts);
+	return is_null(counts) ? -EINVAL : ask(thread, DETPMU_GET_COUNTS, counts);
 }

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "errors.h"
 #include "state.h"
 
 #define MAX_BYTES	(256UL << 20)
@@ -63,8 +64,10 @@ int detpmu_journal_open(uint32_t flags, struct detpmu_journal **journal)
 {
 	struct log *log;
 
-	if (flags & ~DETPMU_JOURNAL_SWITCHES)
+	if (is_null(journal))
 		return -EINVAL;
+	if (flags & ~DETPMU_JOURNAL_SWITCHES)
+		return misuse("a journal's flags have a bit that is no DETPMU_JOURNAL_*");
 	*journal = calloc(1, sizeof(**journal));
 	if (!*journal)
 		return -ENOMEM;
@@ -97,6 +100,8 @@ static bool was_written(const struct given_file *file)
 
 const char *detpmu_journal_obstacle(const struct detpmu_journal *journal)
 {
+	if (is_null(journal))
+		return "there is no journal";
 	list_for_each(file, &journal->files) {
 		if (was_written(file))
 			return "the program has written to a file that it was given open";

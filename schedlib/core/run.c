@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "errors.h"
 #include "state.h"
 
 #define MAX_WARNINGS	64
@@ -91,7 +92,28 @@ void sched_warn(struct detpmu_sched *sched, const char *format, ...)
 
 const struct detpmu_summary *detpmu_sched_summary(const struct detpmu_sched *sched)
 {
-	return &sched->summary;
+	return is_null(sched) ? NULL : &sched->summary;
+}
+
+const char *detpmu_outcome_name(uint32_t outcome)
+{
+	static const char *const names[] = {
+		[DETPMU_UNDER_WAY] = "under-way",
+		[DETPMU_ENDED] = "ended",
+		[DETPMU_DEADLOCKED] = "deadlock",
+		[DETPMU_DIVERGED] = "diverged",
+		[DETPMU_RAN_OUT] = "ran-out",
+		[DETPMU_HALTED] = "halted",
+		[DETPMU_OVERSHOT] = "overshoot",
+		[DETPMU_IN_DOUBT] = "in-doubt",
+		[DETPMU_NOT_STARTED] = "not-started",
+		[DETPMU_FAILED] = "failed",
+		[DETPMU_CONFINED] = "confined",
+		[DETPMU_STUCK] = "stuck",
+		[DETPMU_AGAIN] = "again",
+	};
+
+	return outcome < sizeof(names) / sizeof(*names) ? names[outcome] : NULL;
 }
 
 struct pinned *sched_pinned(const struct detpmu_sched *sched)

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
+#include "errors.h"
 #include "state.h"
 
 struct thread *sched_find(const struct detpmu_sched *sched, uint32_t id)
@@ -251,18 +252,20 @@ void sched_undo_dequeue(struct thread *thread, uint32_t slot)
 
 uint32_t detpmu_sched_nr_runnable(const struct detpmu_sched *sched)
 {
-	return sched->queue.count;
+	return is_null(sched) ? 0 : sched->queue.count;
 }
 
 uint32_t detpmu_sched_runnable(const struct detpmu_sched *sched, uint32_t index)
 {
+	if (is_null(sched))
+		return 0;
 	return index < sched->queue.count ? sched->queue.slots[slot_at(sched, index)]->id : 0;
 }
 
 const struct detpmu_thread_info *detpmu_sched_thread(const struct detpmu_sched *sched,
 						     uint32_t thread)
 {
-	const struct thread *found = sched_find(sched, thread);
+	const struct thread *found = is_null(sched) ? NULL : sched_find(sched, thread);
 
 	return found ? &found->info : NULL;
 }

@@ -7,8 +7,6 @@
 
 /* How far past the end of a recorded turn a replay lets a thread get before it looks. */
 #define GUARD_TICKS	1000
-/* A traced run logs no more steps than this on the instruction clock. */
-#define TRACE_TICKS	4096
 /* How often a thread is checked for a loop that has no branch to count. */
 #define STALL_NS	(250 * NS_PER_MS)
 /* No run is much longer, so a thread soon stands still once the scheduler's job is stopped. */

@@ -11,6 +11,9 @@
 #include "syscalls.h"
 #include "virt.h"
 
+/* A traced run logs no more steps than this on the instruction clock. */
+#define TRACE_TICKS	4096
+
 struct turn_ctx {
 	struct thread *thread;
 	struct detpmu_turn *turn;
@@ -34,6 +37,18 @@ void sched_switch(struct thread *thread, uint32_t reason, struct detpmu_switch *
 void sched_announce_switch(struct detpmu_sched *sched, const struct detpmu_switch *change);
 void sched_end_turn(struct turn_ctx *ctx, uint32_t reason, const char *note);
 void sched_revise(struct turn_ctx *ctx, uint32_t incident);
+
+/* misuse.c. Those that have a run end it as FAILED, and say what the policy has done wrong. */
+/* Fill in @whole, and return zero or -EINVAL. */
+int sched_take_config(const struct detpmu_sched_config *config, struct detpmu_sched_config *whole);
+void sched_refuse_choice(struct detpmu_sched *sched, uint32_t id);
+bool sched_check_flags(struct detpmu_sched *sched, const struct detpmu_turn *turn,
+		       const char *hook);
+void sched_check_revision(struct detpmu_sched *sched, const struct detpmu_turn *turn,
+			  uint32_t chosen);
+/* After a turn that began at @count. */
+void sched_check_progress(struct thread *thread, const struct detpmu_turn *turn, uint64_t count);
+bool sched_is_in_hook(struct detpmu_sched *sched, const char *function);
 
 /* serve.c */
 void sched_on_syscall(struct turn_ctx *ctx);

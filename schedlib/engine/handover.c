@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine.h"
+#include "errors.h"
 
 #define STOP_POLL_US	1000
 #define STOP_POLLS	5000
@@ -77,14 +78,18 @@ static void unpin_blocked(struct thread *thread)
 
 int detpmu_sched_hand_over(struct detpmu_sched *sched)
 {
-	struct thread **threads = sched->threads.at;
-	size_t count = sched->threads.count;
+	struct thread **threads;
+	size_t count;
 	int err = 0;
 
-	if (!sched->outcome || sched->handed_over)
+	if (is_null(sched))
 		return -EINVAL;
+	if (!sched->outcome || sched->running || sched->handed_over)
+		return misuse("a run can be handed over once, after detpmu_sched_run() has returned");
 	if (!sched->alive)
-		return -ESRCH;
+		return fail_because(-ESRCH, "the program has ended, so there is nothing to hand over");
+	threads = sched->threads.at;
+	count = sched->threads.count;
 	sched->halting = false;
 
 	for (size_t i = 0; i < count; i++) {

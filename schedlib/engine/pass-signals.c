@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "engine.h"
+#include "errors.h"
 
 /* Those with which people steer a program. */
 #define STEERING	(SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGUSR1) | \
@@ -23,6 +24,8 @@ bool detpmu_sched_signal(struct detpmu_sched *sched, int number)
 	int saved = errno;
 	bool takes;
 
+	if (is_null(sched))
+		return false;
 	if (number <= 0 || number >= 32 || sched->replaying || sched->outcome || !sched->root)
 		return false;
 	takes = is_expected(sched, number) &&

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "engine.h"
+#include "errors.h"
 
 /* How long a replay waits for input before it says so, and for anything else from outside. */
 #define INPUT_NOTICE_NS		(2 * NS_PER_SECOND)
@@ -173,8 +174,13 @@ static void wake_as_recorded(struct thread *thread)
 
 void detpmu_sched_leave_schedule(struct detpmu_sched *sched)
 {
-	if (!sched->replaying || !sched->config.policy->choose)
+	if (is_null(sched) || !sched->replaying)
 		return;
+	if (!sched->config.policy->choose) {
+		sched_end(sched, DETPMU_FAILED, "%s() needs a policy with choose() to go on under",
+			  __func__);
+		return;
+	}
 	sched->replaying = false;
 	sched->leaving = true;
 }

@@ -6,52 +6,33 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "engine.h"
-
-static bool is_valid(const struct detpmu_sched_config *config)
-{
-	const struct detpmu_setting *setting = config->setting;
-	const uint32_t flags = DETPMU_SCHED_MARGIN | DETPMU_SCHED_STDIO | DETPMU_SCHED_KEEP_KINDS |
-			       DETPMU_SCHED_WATCH | DETPMU_SCHED_PLAN;
-
-	if (config->size < offsetof(struct detpmu_sched_config, sandbox) ||
-	    (config->flags & ~flags) || !config->session)
-		return false;
-	if (config->size >= offsetof(struct detpmu_sched_config, snapshot) &&
-	    ((config->inputs && !config->inputs->next) ||
-	     (config->record_inputs && !config->record_inputs->add)))
-		return false;
-	if ((config->flags & DETPMU_SCHED_WATCH) && (!config->policy || !config->policy->choose))
-		return false;
-	if (config->replay)
-		return !setting;
-	return config->policy && config->policy->choose && setting &&
-	       setting->size >= SETTING_LEAST_SIZE && setting->argv && setting->argv[0] &&
-	       setting->envp && setting->cpus && setting->cpus <= DETPMU_MAX_CPUS;
-}
+#include "errors.h"
+#include "lease.h"
 
 int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sched **sched)
 {
 	static const struct detpmu_policy no_policy;
 	struct epoll_event halt = { .events = EPOLLIN };
+	struct detpmu_sched_config whole;
 	struct detpmu_sched *made;
 
-	if (!is_valid(config))
+	if (is_null(config) || is_null(sched) || sched_take_config(config, &whole))
 		return -EINVAL;
+	if (!detpmu_lease_begin(config->session))
+		return fail_because(-EBUSY, "the session has a run already; close that, or open another session");
 	made = calloc(1, sizeof(*made));
-	if (!made)
+	if (!made) {
+		detpmu_lease_end(config->session);
 		return -ENOMEM;
-	memcpy(&made->config, config, MIN(config->size, sizeof(*config)));
+	}
+	made->config = whole;
+	made->ring_steps = detpmu_lease_steps(config->session);
 	made->config.policy = config->policy ?: &no_policy;
 	made->replaying = config->replay;
-	if (!made->replaying) {
-		made->config.journal = NULL;
-		made->config.inputs = NULL;
-	}
 	made->setting = sched_whole_setting(config->setting ?:
 					    detpmu_schedule_setting(config->replay));
 	STAILQ_INIT(&made->short_queues);
@@ -74,7 +55,6 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn *turn)
 {
 	struct thread *thread;
-	bool was_gone;
 
 	if (sched->leaving)
 		sched_replay_left(sched);
@@ -88,13 +68,15 @@ static struct thread *ask_policy(struct detpmu_sched *sched, struct detpmu_turn 
 	turn->thread = detpmu_sched_runnable(sched, 0);
 	sched->config.policy->choose(sched->config.data, sched, turn);
 	thread = sched_find(sched, turn->thread);
-	was_gone = thread && thread->info.standing == DETPMU_GONE;
-	if (thread && sched_fast_forward(thread))
+	if (!thread || thread->info.standing == DETPMU_GONE) {
+		sched_refuse_choice(sched, turn->thread);
+		return NULL;
+	}
+	if (sched_fast_forward(thread))
 		return thread;
 	/* Otherwise a timer on the way has ended it. */
-	if (!thread || was_gone || thread->info.standing != DETPMU_GONE)
-		sched_end(sched, DETPMU_FAILED, "the policy chose thread %u, which cannot run",
-			  turn->thread);
+	if (thread->info.standing != DETPMU_GONE)
+		sched_refuse_choice(sched, turn->thread);
 	return NULL;
 }
 
@@ -145,12 +127,20 @@ static void check_ending(struct detpmu_sched *sched, const char *doing, int err)
 	}
 }
 
-uint32_t detpmu_sched_run(struct detpmu_sched *sched)
+static void take_turn(struct thread *thread, struct detpmu_turn *turn)
+{
+	uint64_t count = thread->info.count;
+
+	if (!sched_check_flags(thread->sched, turn, "choose"))
+		return;
+	sched_take_turn(thread, turn);
+	sched_check_progress(thread, turn, count);
+}
+
+static void run_to_end(struct detpmu_sched *sched)
 {
 	struct detpmu_inputs *inputs = sched->config.record_inputs;
 
-	if (sched->outcome)
-		return sched->outcome;
 	if (sched->snapshot)
 		sched_snapshot_play(sched);
 	while (!sched_is_over(sched) && sched->alive) {
@@ -160,7 +150,7 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 		sched_fire_next(sched, sched_now(sched));
 		thread = sched->replaying ? ask_schedule(sched, &turn) : ask_policy(sched, &turn);
 		if (thread && !sched_is_over(sched))
-			sched_take_turn(thread, &turn);
+			take_turn(thread, &turn);
 	}
 	if (!sched->outcome && sched->replaying)
 		sched_replay_end(sched);
@@ -177,14 +167,28 @@ uint32_t detpmu_sched_run(struct detpmu_sched *sched)
 		check_ending(sched, "write the schedule",
 			     detpmu_writer_end(sched->config.record, ending_of(sched->outcome),
 					       sched->summary.status));
+}
+
+uint32_t detpmu_sched_run(struct detpmu_sched *sched)
+{
+	if (is_null(sched))
+		return DETPMU_FAILED;
+	if (!sched_is_in_hook(sched, __func__) && !sched->outcome) {
+		sched->running = true;
+		run_to_end(sched);
+		sched->running = false;
+	}
 	return sched->outcome;
 }
 
 void detpmu_sched_halt(struct detpmu_sched *sched)
 {
-	const struct thread *thread = sched->current;
+	const struct thread *thread;
 	int saved = errno;
 
+	if (is_null(sched))
+		return;
+	thread = sched->current;
 	sched->halting = true;
 	eventfd_write(sched->halt_fd, 1);
 	if (thread && thread->info.handle)
@@ -194,14 +198,19 @@ void detpmu_sched_halt(struct detpmu_sched *sched)
 
 void detpmu_sched_halt_at(struct detpmu_sched *sched, uint32_t thread, uint64_t count)
 {
+	if (is_null(sched))
+		return;
 	sched->halt_thread = thread;
 	sched->halt_count = count;
 }
 
 void detpmu_sched_close(struct detpmu_sched *sched)
 {
-	if (!sched)
+	struct detpmu_session *session;
+
+	if (!sched || sched_is_in_hook(sched, __func__))
 		return;
+	session = sched->config.session;
 	/* All at once, so that none runs on because another has gone. */
 	for (size_t i = 0; i < sched->threads.count; i++)
 		sched_kill(sched->threads.at[i]);
@@ -212,13 +221,14 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 	if (sched->child > 0) {
 		while (waitpid(sched->child, NULL, 0) < 0 && errno == EINTR)
 			;
-		while (detpmu_session_settle(sched->config.session) == -EINTR)
+		while (detpmu_session_settle(session) == -EINTR)
 			;
 	}
 	sched->exits = (struct detpmu_exits){ .size = sizeof(sched->exits) };
-	detpmu_session_set_exits(sched->config.session, &sched->exits);
+	detpmu_session_set_exits(session, &sched->exits);
 	setrlimit(RLIMIT_NOFILE, &sched->files);
 	sched_free(sched);
+	detpmu_lease_end(session);
 }
 
 void sched_free(struct detpmu_sched *sched)
@@ -251,5 +261,5 @@ void sched_free(struct detpmu_sched *sched)
 
 const char *detpmu_sched_message(const struct detpmu_sched *sched)
 {
-	return sched->message;
+	return is_null(sched) ? detpmu_strerror(-EINVAL) : sched->message;
 }

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "errors.h"
 #include "snapshot.h"
 
 /* After so many in a row that no run could use, it is taken earlier, or no more. */
@@ -58,8 +59,11 @@ struct detpmu_snapshot {
 
 int detpmu_snapshot_open(struct detpmu_snapshot **snapshot)
 {
-	struct detpmu_snapshot *made = calloc(1, sizeof(*made));
+	struct detpmu_snapshot *made;
 
+	if (is_null(snapshot))
+		return -EINVAL;
+	made = calloc(1, sizeof(*made));
 	*snapshot = made;
 	if (!made)
 		return -ENOMEM;
@@ -73,7 +77,7 @@ int detpmu_snapshot_open(struct detpmu_snapshot **snapshot)
 
 const struct detpmu_snapshot_info *detpmu_snapshot_info(const struct detpmu_snapshot *snapshot)
 {
-	return &snapshot->info;
+	return is_null(snapshot) ? NULL : &snapshot->info;
 }
 
 struct history *snapshot_history(const struct detpmu_sched *sched)

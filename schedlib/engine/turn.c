@@ -70,10 +70,13 @@ void sched_end_turn(struct turn_ctx *ctx, uint32_t reason, const char *note)
 void sched_revise(struct turn_ctx *ctx, uint32_t incident)
 {
 	struct detpmu_sched *sched = ctx->thread->sched;
+	uint32_t chosen = ctx->turn->thread;
 
-	if ((!sched->replaying || (sched->config.flags & DETPMU_SCHED_WATCH)) &&
-	    sched->config.policy->revise)
-		sched->config.policy->revise(sched->config.data, sched, incident, ctx->turn);
+	if ((sched->replaying && !(sched->config.flags & DETPMU_SCHED_WATCH)) ||
+	    !sched->config.policy->revise)
+		return;
+	sched->config.policy->revise(sched->config.data, sched, incident, ctx->turn);
+	sched_check_revision(sched, ctx->turn, chosen);
 }
 
 static void on_stall(struct turn_ctx *ctx)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "errors.h"
 #include "format.h"
 #include "inputs.h"
 
@@ -175,6 +176,22 @@ static int check_records(struct detpmu_inputs *inputs, struct inputs_cursor *cur
 	return has_values && setting->envp[wanted] ? -ESTALE : 0;
 }
 
+static int opening_result(int error)
+{
+	switch (error) {
+	case -ESTALE:
+		return fail_because(error, "the inputs are another schedule's");
+	case -EBADMSG:
+		return fail_because(error, "the file is damaged, or holds no inputs");
+	case -ENODATA:
+		return fail_because(error, "the inputs are cut short within the variables");
+	case -EOPNOTSUPP:
+		return fail_because(error, "the inputs are of a later release");
+	default:
+		return system_result(error);
+	}
+}
+
 int detpmu_inputs_open(int fd, struct detpmu_schedule *schedule, struct detpmu_inputs **inputs)
 {
 	const struct detpmu_setting *setting = detpmu_schedule_setting(schedule);
@@ -184,24 +201,30 @@ int detpmu_inputs_open(int fd, struct detpmu_schedule *schedule, struct detpmu_i
 	struct inputs_cursor *cursor = NULL;
 	int err = -ESTALE;
 
+	if (is_null(schedule) || is_null(inputs))
+		return -EINVAL;
 	if (setting->inputs)
 		err = open_cursor(&made, &cursor) ?: check_id(cursor, setting->inputs) ?:
 		      check_records(&made, cursor, setting);
 	close_cursor(cursor);
 	*inputs = err ? NULL : malloc(sizeof(made));
 	if (!*inputs)
-		return err ?: -ENOMEM;
+		return opening_result(err ?: -ENOMEM);
 	**inputs = made;
 	return 0;
 }
 
 bool detpmu_inputs_are_whole(const struct detpmu_inputs *inputs)
 {
-	return inputs->whole;
+	return !is_null(inputs) && inputs->whole;
 }
 
 int detpmu_inputs_scan(const struct detpmu_inputs *inputs, uint32_t type,
 		       int (*visit)(void *data, const struct detpmu_input *record), void *data)
 {
-	return inputs->open_cursor ? inputs_scan(inputs, type, visit, data) : -EINVAL;
+	if (is_null(inputs) || is_null(visit))
+		return -EINVAL;
+	if (!inputs->open_cursor)
+		return misuse("only inputs from detpmu_inputs_open() can be read");
+	return inputs_scan(inputs, type, visit, data);
 }

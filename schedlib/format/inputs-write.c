@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "errors.h"
 #include "format.h"
 #include "inputs.h"
 #include "schedule-words.h"
@@ -38,7 +39,7 @@ static int compress(struct writer *writer, const void *bytes, size_t length, ZST
 	}
 	writer->in_frame = how == ZSTD_e_end ? 0 : writer->in_frame + length;
 	writer->unflushed = how == ZSTD_e_continue;
-	return writer->error;
+	return system_result(writer->error);
 }
 
 static int add(struct detpmu_inputs *inputs, const struct detpmu_input *record)
@@ -51,7 +52,7 @@ static int add(struct detpmu_inputs *inputs, const struct detpmu_input *record)
 	};
 
 	if (record->length > DETPMU_MAX_INPUT)
-		return -E2BIG;
+		return fail_because(-E2BIG, "the record is longer than DETPMU_MAX_INPUT");
 	if (writer->in_frame >= FRAME_BYTES)
 		compress(writer, NULL, 0, ZSTD_e_end);
 	compress(writer, &head, sizeof(head), ZSTD_e_continue);
@@ -104,9 +105,11 @@ int detpmu_inputs_create(int fd, const struct detpmu_setting *setting,
 	struct writer *writer;
 	int err;
 
+	if (is_null(setting) || is_null(inputs))
+		return -EINVAL;
 	*inputs = NULL;
 	if (setting->size <= offsetof(struct detpmu_setting, inputs) || !setting->inputs)
-		return -EINVAL;
+		return misuse("setting->inputs must be a word, by which the two files know each other");
 	writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return -ENOMEM;
@@ -122,14 +125,25 @@ int detpmu_inputs_create(int fd, const struct detpmu_setting *setting,
 	return err;
 }
 
+static int check_created(const struct detpmu_inputs *inputs)
+{
+	if (is_null(inputs))
+		return -EINVAL;
+	return inputs->add ? 0 : misuse("only inputs from detpmu_inputs_create() can be written");
+}
+
 int detpmu_inputs_add(struct detpmu_inputs *inputs, const struct detpmu_input *record)
 {
-	return inputs->add && input_use(record->type) ? inputs->add(inputs, record) : -EINVAL;
+	if (check_created(inputs) || is_null(record) || (record->length && is_null(record->bytes)))
+		return -EINVAL;
+	if (!input_use(record->type))
+		return misuse("the record's type is none that inputs can hold");
+	return inputs->add(inputs, record);
 }
 
 int detpmu_inputs_end(struct detpmu_inputs *inputs)
 {
-	return inputs->end ? inputs->end(inputs) : -EINVAL;
+	return check_created(inputs) ?: inputs->end(inputs);
 }
 
 void detpmu_inputs_close(struct detpmu_inputs *inputs)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "errors.h"
 #include "format.h"
 #include "list.h"
 #include "scanner.h"
@@ -38,6 +39,8 @@ struct detpmu_schedule {
 	uint64_t line;		/* of the last that was given, if others have been read since */
 
 	int failure;		/* every call gives it from then on */
+	bool is_sound;		/* its header */
+	bool begun;		/* a switch has been asked for */
 	bool over;		/* the last switch has been given */
 	bool held;		/* the line is the first after the header, and is yet to be taken */
 
@@ -484,12 +487,22 @@ static int take_line(struct detpmu_schedule *s, struct detpmu_switch *change)
 	return ret;
 }
 
+static int reading_result(int result)
+{
+	if (result == -EBADMSG)
+		return fail_because(result, "the schedule has a bad line; detpmu_schedule_error() says how");
+	return system_result(result);
+}
+
 int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 {
 	static char *const no_variables[] = { NULL };
-	struct detpmu_schedule *s = calloc(1, sizeof(*s));
+	struct detpmu_schedule *s;
 	struct stat status;
 
+	if (is_null(schedule))
+		return -EINVAL;
+	s = calloc(1, sizeof(*s));
 	*schedule = s;
 	if (!s)
 		return -ENOMEM;
@@ -508,12 +521,23 @@ int detpmu_schedule_open(int fd, struct detpmu_schedule **schedule)
 	s->setting.inputs = s->inputs;
 	s->setting.build_id = s->build_id;
 	s->setting.cpu = s->cpu;
-	return s->failure;
+	s->is_sound = !s->failure;
+	return reading_result(s->failure);
+}
+
+bool sched_schedule_is_sound(const struct detpmu_schedule *schedule)
+{
+	return schedule->is_sound;
+}
+
+bool sched_schedule_is_unread(const struct detpmu_schedule *schedule)
+{
+	return !schedule->begun;
 }
 
 const struct detpmu_setting *detpmu_schedule_setting(const struct detpmu_schedule *schedule)
 {
-	return &schedule->setting;
+	return is_null(schedule) ? NULL : &schedule->setting;
 }
 
 static int read_switch(struct detpmu_schedule *schedule, struct detpmu_switch *change)
@@ -557,9 +581,12 @@ bool sched_peek_switch(struct detpmu_schedule *s, uint32_t index, struct detpmu_
 
 int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch *change)
 {
+	if (is_null(schedule) || is_null(change))
+		return -EINVAL;
+	schedule->begun = true;
 	schedule->line = 0;
 	if (!schedule->nr_peeked)
-		return read_switch(schedule, change);
+		return reading_result(read_switch(schedule, change));
 	*change = peeked_at(schedule, 0)->change;
 	schedule->line = peeked_at(schedule, 0)->line;
 	schedule->first_peeked++;
@@ -569,6 +596,8 @@ int detpmu_schedule_next(struct detpmu_schedule *schedule, struct detpmu_switch 
 
 uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *status)
 {
+	if (is_null(schedule))
+		return DETPMU_ENDING_CUT_OFF;
 	if (status)
 		*status = schedule->status;
 	return schedule->ending;
@@ -576,12 +605,14 @@ uint32_t detpmu_schedule_ending(const struct detpmu_schedule *schedule, int *sta
 
 uint64_t detpmu_schedule_line(const struct detpmu_schedule *schedule)
 {
+	if (is_null(schedule))
+		return 0;
 	return schedule->line ?: schedule->in.line;
 }
 
 const char *detpmu_schedule_error(const struct detpmu_schedule *schedule)
 {
-	return schedule->in.error;
+	return schedule ? schedule->in.error : "there is no schedule";
 }
 
 static void free_strings(struct strings *list)

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "errors.h"
 #include "schedule-words.h"
 
 const char *const sched_reason_words[DETPMU_NR_REASONS + 1] = {
@@ -46,6 +47,7 @@ struct text {
 
 struct detpmu_writer {
 	int fd;
+	bool under_way;		/* it has begun, and not ended */
 	int error;		/* once a write has failed, the file must end there */
 	struct text text;
 };
@@ -148,11 +150,22 @@ static void put_switch(struct text *text, const struct detpmu_switch *change)
 		put_word(text, " note=", change->note);
 }
 
+static int check_switch(const struct detpmu_switch *change)
+{
+	if (is_null(change))
+		return -EINVAL;
+	if (change->reason >= DETPMU_NR_REASONS)
+		return misuse("the switch's reason is no enum detpmu_reason");
+	if (change->has >= DETPMU_HAS_LENGTH << 1)
+		return misuse("the switch's has field has a bit that is no DETPMU_HAS_*");
+	return 0;
+}
+
 int detpmu_switch_format(const struct detpmu_switch *change, char *buffer, size_t size)
 {
 	struct text text = { .buffer = buffer, .size = size };
 
-	if (change->reason >= DETPMU_NR_REASONS)
+	if (check_switch(change) || (size && is_null(buffer)))
 		return -EINVAL;
 	put_switch(&text, change);
 	if (size)
@@ -243,18 +256,25 @@ static int emit(struct detpmu_writer *writer, void (*compose)(struct text *, con
 			break;
 		}
 		if (text->length > SCHEDULE_MAX_BYTES)
-			return -E2BIG;
+			return fail_because(-E2BIG, "the header or the note is too long");
 		larger = realloc(text->buffer, text->length);
 		if (!larger)
 			return -ENOMEM;
 		text->buffer = larger;
 		text->size = text->length;
 	}
-	return writer->error;
+	return system_result(writer->error);
 }
 
 int detpmu_writer_open(int fd, struct detpmu_writer **writer)
 {
+	int mode = fcntl(fd, F_GETFL);
+
+	if (is_null(writer))
+		return -EINVAL;
+	*writer = NULL;
+	if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
+		return fail_because(-EBADF, "the schedule's descriptor is not open for writing");
 	*writer = calloc(1, sizeof(**writer));
 	if (!*writer)
 		return -ENOMEM;
@@ -284,60 +304,98 @@ struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting)
 	return whole;
 }
 
-static bool can_be_written(const struct detpmu_setting *setting)
+static const char *find_flaw(const struct detpmu_setting *setting)
 {
 	const uint32_t later_flags = DETPMU_SETTING_PRIVATE_NETWORK | DETPMU_SETTING_REAL_WORLD;
 
-	if (setting->flags & ~(DETPMU_SETTING_PRIVATE_TMP | later_flags) ||
-	    !setting->argv || !setting->argv[0] || setting->clock > DETPMU_CLOCK_BRANCHES ||
-	    !setting->cpus || setting->cpus > DETPMU_MAX_CPUS)
-		return false;
+	if (setting->flags & ~(DETPMU_SETTING_PRIVATE_TMP | later_flags))
+		return "setting->flags has a bit that is no DETPMU_SETTING_*";
+	if (!setting->argv || !setting->argv[0])
+		return "setting->argv names no program";
+	if (setting->clock > DETPMU_CLOCK_BRANCHES)
+		return "setting->clock is neither instructions nor branches";
+	if (!setting->cpus || setting->cpus > DETPMU_MAX_CPUS)
+		return "setting->cpus must be from 1 to 1,024";
 	for (int fd = 0; fd < 3; fd++)
 		if (setting->stdio[fd] > DETPMU_STDIO_CLOSED)
-			return false;
+			return "setting->stdio has a kind that is no enum detpmu_stdio";
 	for (size_t i = 0; setting->withheld && setting->envp && setting->envp[i]; i++)
 		if (setting->withheld[i] && !strchr(setting->envp[i], '='))
-			return false;
-	if (setting->version == 1)
-		return !(setting->flags & later_flags) && !setting->shares && !setting->withheld &&
-		       !setting->inputs;
-	return setting->version <= DETPMU_SCHEDULE_VERSION;
+			return "a variable that is withheld must be NAME=VALUE";
+	if (setting->version == 1 && ((setting->flags & later_flags) || setting->shares ||
+				      setting->withheld || setting->inputs))
+		return "the setting has what a schedule of version 1 cannot hold";
+	if (setting->version > DETPMU_SCHEDULE_VERSION)
+		return "setting->version is later than this library";
+	return NULL;
+}
+
+const char *sched_setting_flaw(const struct detpmu_setting *setting)
+{
+	struct detpmu_setting whole = sched_whole_setting(setting);
+
+	if (setting->size < SETTING_LEAST_SIZE)
+		return "setting->size is too small; give it the structure's sizeof";
+	return find_flaw(&whole);
 }
 
 int detpmu_writer_begin(struct detpmu_writer *writer, const struct detpmu_setting *setting)
 {
-	struct detpmu_setting whole = sched_whole_setting(setting);
+	struct detpmu_setting whole;
+	const char *flaw;
+	int err;
 
-	if (setting->size < SETTING_LEAST_SIZE || !can_be_written(&whole))
+	if (is_null(writer) || is_null(setting))
 		return -EINVAL;
+	flaw = sched_setting_flaw(setting);
+	if (flaw)
+		return misuse(flaw);
+	if (writer->under_way)
+		return misuse("the writer has begun a schedule already");
+	whole = sched_whole_setting(setting);
 	writer->error = writer->error ?: drop_old_contents(writer->fd);
-	return emit(writer, compose_header, &whole);
+	err = emit(writer, compose_header, &whole);
+	writer->under_way = !err;
+	return err;
+}
+
+static int check_writer(const struct detpmu_writer *writer)
+{
+	if (is_null(writer))
+		return -EINVAL;
+	if (!writer->under_way && !writer->error)
+		return misuse("the schedule has ended, or is yet to be begun by detpmu_writer_begin()");
+	return 0;
 }
 
 int detpmu_writer_add(struct detpmu_writer *writer, const struct detpmu_switch *change)
 {
-	if (change->reason >= DETPMU_NR_REASONS || change->thread < DETPMU_FIRST_THREAD ||
-	    change->thread > SCHEDULE_MAX_THREAD || change->count == DETPMU_FOREVER)
+	if (check_writer(writer) || check_switch(change))
 		return -EINVAL;
+	if (change->thread < DETPMU_FIRST_THREAD || change->thread > SCHEDULE_MAX_THREAD)
+		return misuse("the switch names no thread: they are numbered from 2");
+	if (change->count == DETPMU_FOREVER)
+		return misuse("the switch's count must be a position, not DETPMU_FOREVER");
 	return emit(writer, compose_switch, change);
 }
 
 int detpmu_writer_end(struct detpmu_writer *writer, uint32_t ending, int status)
 {
-	switch (ending) {
-	case DETPMU_ENDING_CUT_OFF:
-		return writer->error;
-	case DETPMU_ENDING_FINISHED:
-		return emit(writer, compose_status, &status);
-	case DETPMU_ENDING_DEADLOCK:
-		return emit(writer, compose_line, "end deadlock\n");
-	case DETPMU_ENDING_STOPPED:
-		return emit(writer, compose_line, "end stopped\n");
-	case DETPMU_ENDING_CONTINUE:
-		return emit(writer, compose_line, "end continue\n");
-	default:
+	static const char *const lines[] = {
+		[DETPMU_ENDING_CUT_OFF] = "",
+		[DETPMU_ENDING_DEADLOCK] = "end deadlock\n",
+		[DETPMU_ENDING_STOPPED] = "end stopped\n",
+		[DETPMU_ENDING_CONTINUE] = "end continue\n",
+	};
+
+	if (check_writer(writer))
 		return -EINVAL;
-	}
+	if (ending > DETPMU_ENDING_CONTINUE)
+		return misuse("the ending is no enum detpmu_ending");
+	writer->under_way = false;
+	if (ending == DETPMU_ENDING_FINISHED)
+		return emit(writer, compose_status, &status);
+	return emit(writer, compose_line, lines[ending]);
 }
 
 int sched_writer_fd(const struct detpmu_writer *writer)

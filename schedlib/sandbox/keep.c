@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "errors.h"
 #include "sandbox.h"
 
 struct keep {
@@ -103,8 +104,10 @@ long detpmu_sandbox_keep(const struct detpmu_sandbox *sandbox, const char *direc
 	struct keep keep = { .directory = directory, .first = first, .size = size };
 	int ret = 0;
 
+	if (is_null(sandbox) || (size && is_null(first)))
+		return -EINVAL;
 	snprintf(first, size, "%s", "");
 	for (unsigned int i = 0; !ret && sandbox->entered && i < sandbox->nr_layers; i++)
 		ret = sandbox->layers[i].kind ? walk_layer(sandbox, i, &keep) : 0;
-	return ret ?: keep.count;
+	return system_result(ret) ?: keep.count;
 }

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "errors.h"
 #include "sandbox.h"
 #include "startup.h"
 
@@ -186,36 +187,46 @@ int sandbox_renew(struct detpmu_sandbox *sandbox, const struct rebuild *rebuild)
 int detpmu_sandbox_open(const struct detpmu_setting *setting, const char *const *shares,
 			struct detpmu_sandbox **sandbox)
 {
-	struct detpmu_sandbox *made = mmap(NULL, sizeof(*made), PROT_READ | PROT_WRITE,
-					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct detpmu_sandbox *made;
 
+	if (is_null(sandbox))
+		return -EINVAL;
+	made = mmap(NULL, sizeof(*made), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	*sandbox = made == MAP_FAILED ? NULL : made;
 	if (!*sandbox)
 		return -ENOMEM;
 	forget_namespaces(made);
 	made->real_root = open("/", O_PATH | O_CLOEXEC);
 	if (made->real_root < 0)
-		return -sandbox_fail(made, "open", "/");
-	return -(take_shares(made, shares) ?: sandbox_choose_roots(made, setting) ?:
-		 build_as(made, NULL));
+		return system_result(-sandbox_fail(made, "open", "/"));
+	if (is_null(setting) || is_null(setting->argv) || is_null(setting->envp)) {
+		made->error = EINVAL;
+		snprintf(made->message, sizeof(made->message), "%s", detpmu_strerror(-EINVAL));
+		return -EINVAL;
+	}
+	return system_result(-(take_shares(made, shares) ?: sandbox_choose_roots(made, setting) ?:
+			       build_as(made, NULL)));
 }
 
 int detpmu_sandbox_hide(struct detpmu_sandbox *sandbox, const char *path)
 {
 	char parent[PATH_MAX], real[PATH_MAX], whole[2 * PATH_MAX];
-	const char *slash = strrchr(path, '/');
+	const char *slash;
 	size_t count = 0;
 
+	if (is_null(sandbox) || is_null(path))
+		return -EINVAL;
+	slash = strrchr(path, '/');
 	snprintf(parent, sizeof(parent), "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
 	if (!realpath(parent, real))
-		return -errno;
+		return system_result(-errno);
 	snprintf(whole, sizeof(whole), "%s/%s", real[1] ? real : "", slash ? slash + 1 : path);
 	for (; sandbox->hidden[count]; count++) {
 		if (!strcmp(sandbox->hidden[count], whole))
 			return 0;
 	}
 	if (count == MAX_HIDDEN)
-		return -E2BIG;
+		return fail_because(-E2BIG, "a sandbox can hide at most 16 files");
 	sandbox->hidden[count] = strdup(whole);
 	sandbox->generation++;
 	return sandbox->hidden[count] ? 0 : -ENOMEM;

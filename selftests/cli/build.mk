@@ -5,7 +5,7 @@ CLI_TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard selftests/cli/*.c))
 $(CLI_TEST_PROGRAMS): %: %.o
 	$(LINK) $(if $(filter $(LIBSCHED) %/respin.o,$^),,-static) -pthread
 
-SCHED_USERS := hand-over mangle planning round-trip walk
+SCHED_USERS := hand-over mangle misuse planning round-trip walk
 $(addprefix $(O)/selftests/cli/,$(SCHED_USERS)): $(LIBSCHED) $(LIBDETPMU)
 $(addprefix $(O)/selftests/cli/,$(SCHED_USERS) respin): LDLIBS += $(SCHED_LIBS)
 $(O)/selftests/cli/stuck.o: OBJECT_FLAGS := -g

@@ -28,6 +28,19 @@ green_threads_repeat() {
 	[ "$out" != "$before" ] || fail "the slice makes no difference: $out"
 }
 
+# Four threads lose updates, the same ones each time; and a pipeline's processes take turns too.
+round_robin_repeats() {
+	run 0 round-robin 20011 race 4 100000
+	local total="$out" preemptions="$err"
+	[ "$total" -lt 400000 ] || fail "no update was lost: $total"
+	run 0 round-robin 20011 race 4 100000
+	same "$out: $err" "$total: $preemptions"
+	run 0 round-robin 100000000 race 4 100000
+	same "$out: $err" "400000: round-robin: 0 preemptions"
+	run 3 round-robin 50000 sh -c 'sleep 0.1; echo one two | wc -w; exit 3'
+	same "$out" 2
+}
+
 demo_agrees() {
 	run 0 "$DETPMU_LIBEXEC/demo"
 	has "$out" emulated "identical in all three runs" "run 3: margin" \
@@ -52,4 +65,5 @@ demo_notices_a_difference() {
 	has "$err" "the registers differ"
 }
 
-run_tests controller_slices green_threads_repeat demo_agrees demo_notices_a_difference
+run_tests controller_slices green_threads_repeat round_robin_repeats demo_agrees \
+	demo_notices_a_difference

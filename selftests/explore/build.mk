@@ -49,6 +49,13 @@ $(call stage,$(EXPLORE)/set-ups $(EXPLORE)/both-ways,$(LIBEXEC)/explore)
 $(EXPLORE)/replay-often $(EXPLORE)/both-ways: %: %.o $(LIBSCHED) $(LIBDETPMU)
 	$(LINK) $(SCHED_LIBS)
 
+$(EXPLORE)/wayward.o: OBJECT_FLAGS := -fPIC -Wno-unused-parameter
+
+$(EXPLORE)/wayward.so: %.so: %.o
+	$(LINK) -shared
+
+$(call stage,$(EXPLORE)/wayward.so,$(LIBEXEC)/explore)
+
 $(SANITIZED): %: %.o
 	$(LINK) -pthread -fsanitize=$(SANITIZER)
 

@@ -14,6 +14,8 @@ CROSS=${ARGUMENTS##*CROSS_COMPILE=}
 CROSS=${CROSS%% *}
 BUILD=${ARGUMENTS##O=}
 BUILD=${BUILD%% *}
+KDIR=${ARGUMENTS##*KDIR=}
+KDIR=${KDIR%% *}
 # Where the lab has the libraries that ours need.
 OTHERS=${ARGUMENTS##*LDFLAGS=}
 VERSION=$(sed -n 's/^VERSION := //p' "$TOP/Makefile")
@@ -123,7 +125,7 @@ documented_options_link() {
 # shellcheck disable=SC2046
 compiles() {
 	set -- "$@" -pedantic -Wall -Wextra -Werror $(pkg-config --cflags detpmu-sched)
-	for header in linux/detpmu.h detpmu.h detpmu-schedule.h detpmu-sched.h; do
+	for header in linux/detpmu.h detpmu.h detpmu-schedule.h detpmu-strategy.h detpmu-sched.h; do
 		echo "#include <$header>" >source
 		run 0 "$@" -fsyntax-only source
 	done
@@ -143,10 +145,32 @@ headers_are_cxx() {
 
 man_pages_are_sound() {
 	run 0 mandoc -T lint -W warning "$ROOT"/opt/share/man/man*/*
-	for name in $(declared "$ROOT/opt/include/detpmu.h" | grep -vx detpmu_read_slowly) \
-		detpmu_read; do
-		grep -qw "^.Fn $name" "$TOP/man/libdetpmu.3" || fail "libdetpmu.3 lacks $name"
+	for name in $(declared "$ROOT"/opt/include/detpmu.h "$ROOT"/opt/include/detpmu-sched*.h |
+		grep -v ^detpmu_policy_) detpmu_read; do
+		has "$(cat "$ROOT/opt/share/man/man3/$name.3")" "#include <detpmu" ARGUMENTS
 	done
+	has "$(mandoc -T ascii "$ROOT/opt/share/man/man3/detpmu_turn.3type")" "not a length"
+	# It tells of each argument or member that a comment lacks.
+	run 0 "$KDIR/scripts/kernel-doc" -none "$ROOT"/opt/include/detpmu.h \
+		"$ROOT"/opt/include/detpmu-s*.h
+	same "$err" ""
+}
+
+# spoils PART SED-SCRIPT: with that change to the Python package, the build's check says PART.
+# shellcheck disable=SC2046
+spoils() {
+	sed "$2" "$TOP/python/detpmu/_abi.py" >detpmu/_abi.py
+	run 1 python3 check-abi "${CROSS}gcc" $(pkg-config --cflags detpmu-sched)
+	has "$err" "$1"
+}
+
+python_is_held_to_the_headers() {
+	mkdir detpmu
+	cp "$TOP/python/check-abi" .
+	spoils "until of struct detpmu_turn" 's/"until real_ns"/"real_ns until"/'
+	spoils "status of struct detpmu_summary" 's/c_int32, "pid status"/c_uint32, "pid status"/'
+	spoils "DETPMU_RUN_STEP" 's/^RUN_STEP = .*/RUN_STEP = 1/'
+	spoils detpmu_thread_read '/"thread_read"/s/uint64_t/uint32_t/'
 }
 
 each_request_is_in_the_manual() {
@@ -175,4 +199,5 @@ uninstall_leaves_nothing() {
 run_tests installs versions_agree exports_are_the_headers command_finds_its_libraries \
 	libdetpmu_needs_only_libc documented_options_link \
 	static_libraries_keep_to_their_prefix examples_link_with_pkg_config headers_are_c99 \
-	headers_are_cxx man_pages_are_sound each_request_is_in_the_manual uninstall_leaves_nothing
+	headers_are_cxx man_pages_are_sound python_is_held_to_the_headers \
+	each_request_is_in_the_manual uninstall_leaves_nothing

@@ -166,7 +166,7 @@ COUNTING_TEST(step_log, covers_only_traced_runs, INSTRUCTIONS)
 	EXPECT_EQ(0, drain(context, &step));
 
 	ASSERT_EQ(DETPMU_EXIT_REACHED, trace_to(&subject, first + 2 * period));
-	EXPECT_EQ(0, detpmu_session_next_sample(context->session, &sample));
+	EXPECT_EQ(-ENXIO, detpmu_session_next_sample(context->session, &sample));
 	ASSERT_EQ(1, detpmu_session_next_step(context->session, &step));
 	EXPECT_EQ(first + period, step.position.count);
 	EXPECT_EQ(workload_symbol("accesses", "round"), step.regs.pc);

@@ -189,7 +189,7 @@ BOOTS = (
                few_traces("direct", "cas", "emulated")),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
                 "explore-verdicts.sh", "explore-explain.sh", "explore-like.sh", "explore-decoder",
-                "explore-snapshot.sh"),
+                "explore-policy.sh", "explore-snapshot.sh"),
     everything("amd", (*DRIVER, "cli-check.sh", "cli-serve.sh", "sched-race.sh auto"),
                ("!(count|trace).direct.*", "*.any.*", "*.auto.*", *core("direct"),
                 "count.direct.sse", *FEW_SHARED)),
@@ -245,6 +245,9 @@ SLOW = {
                     "proc_hides_the_world_as_root own_files_stay_out_of_sight_as_root "
                     "network_is_as_new",
     "debian-programs.sh": "zstd_compresses xz_compresses sort_sorts make_in_parallel",
+    "debian-python": "children_run_free_or_are_followed a_recording_replays_with_its_inputs "
+                     "world_timeout_and_interrupt",
+    "explore-policy.sh": "example_finds_a_race many_preemptions_are_shrunk",
     "explore-verdicts.sh": "idle_server_as_root stuck_on_the_outside no_run_in_time",
     "sched-calls.sh": "lock_held_outside a_slow_open_keeps_its_turn tracers other_polls_do_too "
                       "what_changes_is_pinned",
@@ -307,6 +310,9 @@ SOAK_BOOTS = (
            label="files") for machine in ("intel", "power9")),
     *(Boot(machine, ("interactive.sh",), ("*",), soaks=True, packages=INTERACTIVE_PACKAGES,
            label="interactive") for machine in ("intel", "power9")),
+    *(Boot(machine, ("debian-python", "debian-python numpy"), ("*",), soaks=True,
+           packages=("python3", "python3-numpy"), label="python")
+      for machine in ("intel", "power9")),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
@@ -398,6 +404,7 @@ ON_REQUEST = "g4"
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
                  "install+detpmu-lab+fresh": ("fresh-lab",),
+                 "install+pip": ("pip",),
                  "install+cross-gdb": ("cross-gdb", "g4"),
                  "install+real-machine": ("real-machine.sh",),
                  "install+other-x86": ("other-machine", "x86"),

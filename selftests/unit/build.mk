@@ -3,7 +3,7 @@
 UNIT := $(O)/unit
 
 UNIT_schedule := $(wildcard schedlib/format/*.c) selftests/cli/round-trip.c \
-		 selftests/fuzz/schedule.c
+		 selftests/fuzz/schedule.c userlib/errors.c
 UNIT_options := $(addprefix tools/,cmd/options.c control/session.c output/report.c \
 		schedule/world.c util/outfile.c util/path.c util/signals.c)
 UNIT_policies := schedlib/engine/policies.c schedlib/core/draw.c
@@ -13,7 +13,7 @@ UNIT_races := $(addprefix tools/explore/,race.c ordering.c trace.c table.c) \
 	      tools/decode/decode-powerpc.c
 UNIT_search := $(patsubst %,tools/explore/%.c,search bounded dependence effects greybox walk \
 		 forecast guided random timeouts profile survey points ordering policy runq spin \
-		 trace plan table) tools/decode/decode-powerpc.c schedlib/core/draw.c \
+		 trace plan table custom) tools/decode/decode-powerpc.c schedlib/core/draw.c \
 	       selftests/unit/model.c
 UNIT_places := $(addprefix tools/explore/,place.c notes.c symptom.c table.c)
 UNIT_accesses-x86 := tools/decode/decode-x86.c selftests/explore/decoders-x86.c
@@ -47,7 +47,9 @@ UNIT_VIRT_INCLUDES := $(addprefix -iquote schedlib/,virt virt/include core/inclu
 UNIT_SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_CPPFLAGS = $(USER_CPPFLAGS) $(UNIT_INCLUDES) $(call library_cflags,$(UNIT_NEEDS))
 
-$(UNIT)/schedlib/%.o: UNIT_INCLUDES := $(SCHED_FOLDERS:%=-iquote schedlib/%/include)
+$(UNIT)/schedlib/%.o: UNIT_INCLUDES := $(SCHED_FOLDERS:%=-iquote schedlib/%/include) \
+					-iquote userlib/private/include
+$(UNIT)/userlib/%.o: UNIT_INCLUDES := -iquote userlib/private/include
 $(UNIT)/module/%.o: OBJECT_FLAGS := $(UNIT_KERNEL_FLAGS) -Wno-sign-compare \
 				     -Wno-missing-field-initializers
 $(UNIT)/module/arch/x86/shortcut.o: OBJECT_FLAGS += -include selftests/unit/shortcuts.h \

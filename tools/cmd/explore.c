@@ -19,6 +19,7 @@ enum {
 	OPTION_COMPARE,
 	OPTION_EARLY,
 	OPTION_LIKE,
+	OPTION_POLICY,
 	OPTION_NO_SNAPSHOT,
 };
 
@@ -87,6 +88,8 @@ static void parse(int argc, char **argv, struct request *request)
 					    options_nanoseconds("--wake-early", optarg) : 0;
 		else if (option == OPTION_LIKE)
 			request->like = optarg;
+		else if (option == OPTION_POLICY)
+			request->policy = optarg;
 		else if (option == OPTION_NO_SNAPSHOT)
 			request->no_snapshot = true;
 		else
@@ -115,6 +118,7 @@ static const struct option own_options[] = {
 	{ "compare-output", no_argument, NULL, OPTION_COMPARE },
 	{ "wake-early", required_argument, NULL, OPTION_EARLY },
 	{ "like", required_argument, NULL, OPTION_LIKE },
+	{ "policy", required_argument, NULL, OPTION_POLICY },
 	{ "no-snapshot", no_argument, NULL, OPTION_NO_SNAPSHOT },
 	{ 0 },
 };
@@ -131,6 +135,8 @@ const struct command explore_command = {
 	"  -j, --jobs J        run J schedules at a time (default: one for each CPU)\n"
 	"      --like SCHEDULE first try that failure's preemptions, found again by function\n"
 	"                      and line, and say whether the same failure comes\n"
+	"      --policy FILE.so[:TEXT]\n"
+	"                      search by your own strategy, which is given TEXT\n"
 	"      --seed S        choose another search (default 0)\n"
 	"      --shard I/N     do part I of N of the search; I counts from 0 or from 1\n"
 	"  -o, --output FILE   save the failing schedule here, not in PROGRAM.schedule\n"

@@ -75,8 +75,8 @@ static void open_recording(struct recording *recording, const struct options *op
 
 	check_write(outfile_open(&recording->schedule, path, scheduled_file_flags(options)),
 		    "schedule", path);
-	if (detpmu_writer_open(recording->schedule.fd, &recording->writer))
-		allocated(NULL);
+	check_write(detpmu_writer_open(recording->schedule.fd, &recording->writer), "schedule",
+		    path);
 
 	recording->inputs_path = scheduled_companion(path, INPUTS_SUFFIX);
 	path = recording->inputs_path;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/detpmu.h>
+#include <detpmu.h>
 #include <stddef.h>
 
 #include "control.h"
@@ -8,43 +8,42 @@
 struct doubt {
 	uint32_t bit;
 	bool failure;		/* of detpmu, as opposed to a limit that the program met */
-	const char *name;
 	const char *cause;
 	const char *fix;
 };
 
 static const struct doubt known[] = {
-	{ DETPMU_DOUBT_UNCALIBRATED, false, "uncalibrated",
+	{ DETPMU_DOUBT_UNCALIBRATED, false,
 	  "a thread ran on a core type that is not calibrated",
 	  "keep the program from changing its CPU affinity, or use --backend step" },
-	{ DETPMU_DOUBT_MISMATCH, true, "mismatch",
+	{ DETPMU_DOUBT_MISMATCH, true,
 	  "the counter and the steps disagreed, so this PMU miscounts some instruction",
 	  "use --backend step" },
-	{ DETPMU_DOUBT_LOST, true, "lost",
+	{ DETPMU_DOUBT_LOST, true,
 	  "the counters were taken away during the run",
 	  "end other users of the PMU and run again" },
-	{ DETPMU_DOUBT_UNREADABLE, false, "unreadable",
+	{ DETPMU_DOUBT_UNREADABLE, false,
 	  "a thread was stepped through code that cannot be read",
 	  "map that code readable" },
-	{ DETPMU_DOUBT_RETRY, false, "retry",
+	{ DETPMU_DOUBT_RETRY, false,
 	  "a conditional store failed, so another run may count differently",
 	  "keep threads that share atomics on one CPU with taskset" },
-	{ DETPMU_DOUBT_FAR, false, "far",
+	{ DETPMU_DOUBT_FAR, false,
 	  "a thread made a far jump, call or return, which the PMU takes for an interrupt",
 	  "use --backend step" },
-	{ DETPMU_DOUBT_ERRATUM, false, "erratum",
+	{ DETPMU_DOUBT_ERRATUM, false,
 	  "a thread ran x87 code, which this processor miscounts",
 	  "use --clock branches or --backend step" },
-	{ DETPMU_DOUBT_DRIFT, true, "drift",
+	{ DETPMU_DOUBT_DRIFT, true,
 	  "a counter stopped or jumped during the run, as when a hypervisor takes it",
 	  "run again, or use --backend step" },
-	{ DOUBT_DETACHED, false, "detached",
+	{ DOUBT_DETACHED, false,
 	  "a part of the program ran free and was not counted",
 	  "see the earlier message on that thread" },
 };
 
 static const struct doubt unknown = {
-	0, true, "unknown", "the module gave a reason that is new to this detpmu", "update it"
+	0, true, "the module gave a reason that is new to this detpmu", "update it"
 };
 
 /* Remove one doubt from @doubts, which is not zero, and describe it. */
@@ -60,15 +59,22 @@ static const struct doubt *take(uint32_t *doubts)
 	return &unknown;
 }
 
+static const char *name_of(const struct doubt *doubt)
+{
+	if (doubt->bit == DOUBT_DETACHED)
+		return detpmu_exit_name(DETPMU_EXIT_DETACHED);
+	return detpmu_doubt_name(doubt->bit) ?: "unknown";
+}
+
 const char *doubts_first_name(uint32_t doubts)
 {
-	return take(&doubts)->name;
+	return name_of(take(&doubts));
 }
 
 void doubts_text(uint32_t doubts)
 {
 	while (doubts) {
-		report_text(take(&doubts)->name);
+		report_text(name_of(take(&doubts)));
 		if (doubts)
 			report_text(", ");
 	}
@@ -78,7 +84,7 @@ void doubts_json(uint32_t doubts)
 {
 	json_array("doubts");
 	while (doubts)
-		json_string(NULL, take(&doubts)->name);
+		json_string(NULL, name_of(take(&doubts)));
 	json_array_end();
 }
 
@@ -89,7 +95,7 @@ bool doubts_explain(uint32_t doubts)
 	while (doubts) {
 		const struct doubt *doubt = take(&doubts);
 
-		message("not exact (%s): %s; %s", doubt->name, doubt->cause, doubt->fix);
+		message("not exact (%s): %s; %s", name_of(doubt), doubt->cause, doubt->fix);
 		failure |= doubt->failure;
 	}
 	return failure;

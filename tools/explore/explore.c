@@ -132,7 +132,11 @@ static void run_batches(const struct request *request, struct result *result)
 	uint64_t first = NR_BASES;
 
 	progress("detpmu: tracing the first runs");
-	search_prepare(result->search);
+	/* With no bounded search to keep to one job, any can take those batches. */
+	if (result->search->custom.strategy)
+		result->search->bounded.over = true;
+	else
+		search_prepare(result->search);
 	while (!is_over(result) &&
 	       workers_search(result->search, &shard, first, &result->tally, &result->failure) &&
 	       !confirm(request, result)) {
@@ -155,6 +159,8 @@ int explore(const struct request *request)
 	struct like like = { 0 };
 	int status;
 
+	if (request->policy)
+		custom_load(request->policy, &search.custom);
 	if (request->like) {
 		like_open(&like, request->like);
 		result.like = &like;

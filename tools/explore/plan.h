@@ -59,6 +59,7 @@ struct params {
 	bool expire;		/* each is woken once before a preempted thread goes on */
 };
 
+struct custom_plan;
 struct walk_plan;
 
 struct plan {
@@ -66,6 +67,7 @@ struct plan {
 	struct params params;
 	struct spans changes;	/* after the slices, preempt at these positions; sorted */
 	const struct walk_plan *walk;	/* or NULL; it takes over in the last slice */
+	const struct custom_plan *custom;	/* or NULL; it stands for all the above */
 };
 
 static inline bool slice_is_preempted(const struct slice *slice)

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "course.h"
+#include "custom.h"
 #include "debuginfo.h"
 #include "policy.h"
 #include "runq.h"
@@ -32,6 +33,7 @@ struct policy {
 	struct runq runq;
 	struct code *code;
 	struct walk *walk;	/* or NULL */
+	struct custom *custom;	/* likewise */
 
 	size_t next_slice;	/* of the plan */
 	uint64_t *holds;	/* for each of its slices, the next preemption of that thread */
@@ -237,6 +239,8 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 	}
 	if (policy->course && count >= parting(policy))
 		leave_course(policy);
+	if (policy->custom)
+		policy->until = custom_until(policy->custom, rivals_of(policy));
 	until = policy->course ? parting(policy) : preemption(policy, count);
 	until = MIN(until, count + (policy->limits->ticks - summary->ticks));
 	if (until <= count)
@@ -255,6 +259,8 @@ static void aim(struct policy *policy, struct detpmu_turn *turn)
 	turn->until = until > count && !policy->course ? look_for_spin(policy, count) : until;
 	turn->until = MIN(until, turn->until);
 	turn->flags = policy->tracing || policy->looking ? DETPMU_TURN_TRACE : 0;
+	if (policy->custom && custom_traces(policy->custom))
+		turn->flags = DETPMU_TURN_TRACE;
 	if (turn->flags)
 		code_enter(policy->code, current(policy));
 	policy->aimed_at = count;
@@ -318,11 +324,13 @@ static uint64_t first_look(const struct policy *policy)
 	       (uint64_t)FIRST_LOOK << MIN(runq->stalls - rounds, MOST_DOUBLINGS) : 0;
 }
 
-static uint32_t pick(struct policy *policy, uint32_t last)
+static uint32_t pick(struct policy *policy, uint32_t last, uint32_t fallback)
 {
 	uint32_t drawn = policy->walk ? walk_pick(policy->walk) : 0;
 
-	return drawn ?: runq_pick(&policy->runq, last);
+	if (policy->custom)
+		drawn = custom_pick(policy->custom, fallback);
+	return drawn ?: runq_pick(&policy->runq, last) ?: fallback;
 }
 
 static void begin_slice(struct policy *policy, uint32_t fallback)
@@ -335,7 +343,7 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 	if (slices->count == policy->watch->fresh_slice)
 		policy->traced = 0;
 	policy->planned = slice.thread;
-	policy->thread = policy->course ? fallback : slice.thread ?: pick(policy, last) ?: fallback;
+	policy->thread = policy->course ? fallback : slice.thread ?: pick(policy, last, fallback);
 	info = current(policy);
 	if (!policy->planned)
 		policy->until = next_change(policy, info->count);
@@ -477,6 +485,8 @@ static void revise(void *data, struct detpmu_sched *sched, uint32_t incident,
 	    (incident == DETPMU_REACHED && is_walking(policy) &&
 	     info->count > slice_of(policy)->from && walk_preempts(policy->walk, policy->thread)))
 		policy->until = info->count;
+	if (policy->custom && incident != DETPMU_REACHED)
+		custom_revise(policy->custom, incident);
 	aim(policy, turn);
 }
 
@@ -511,6 +521,8 @@ static void end_slice(struct policy *policy, const struct detpmu_switch *change)
 	    (params->early && change->reason == DETPMU_BLOCKED &&
 	     current(policy)->deadline_ns != DETPMU_FOREVER && mix(params->seed, slice->to) % 2))
 		runq_send_back(runq, policy->thread);
+	if (policy->custom)
+		custom_end_slice(policy->custom, change);
 	policy->thread = 0;
 }
 
@@ -622,6 +634,8 @@ static void step(void *data, struct detpmu_sched *sched, uint32_t thread,
 	if (thread != policy->thread || logged->flags & DETPMU_SAMPLE_MOVED)
 		return;
 	owner = code_at(policy->code, logged->regs.pc, &operand);
+	if (policy->custom)
+		custom_step(policy->custom, logged, &operand);
 	if (policy->looking)
 		spin_step(&policy->spin, &logged->regs, &operand);
 	if (policy->tracing && policy->watch->effects)
@@ -706,6 +720,8 @@ struct policy *policy_open(const struct plan *plan, const struct course *course,
 	};
 	if (plan->walk)
 		policy->walk = walk_open(plan->walk, &policy->runq);
+	if (plan->custom)
+		policy->custom = custom_open(plan->custom, &policy->runq);
 	return policy;
 }
 
@@ -716,6 +732,7 @@ bool policy_follows(const struct policy *policy)
 
 void policy_close(struct policy *policy)
 {
+	custom_close(policy->custom);
 	runq_free(&policy->runq);
 	walk_close(policy->walk);
 	code_close(policy->code);

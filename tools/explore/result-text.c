@@ -305,6 +305,13 @@ static void print_coverage(const struct result *result)
 		report_text("  no two threads can ever run at once, so there is no other schedule\n");
 		return;
 	}
+	if (search->custom.strategy) {
+		report_text("  ");
+		counted(passed[STRATEGY_CUSTOM], "schedule");
+		report_printf(" of the policy's pass%s\n",
+			      passed[STRATEGY_CUSTOM] == 1 ? "es" : "");
+		return;
+	}
 	print_bound(&coverage);
 	if (search->timeouts.count)
 		print_sweep(passed[STRATEGY_TIMEOUTS], search->timeouts.count,

@@ -171,6 +171,15 @@ static bool is_starved(const struct runq *runq, const struct task *task)
 	return task->passed_over > most + 4 * runq->tasks.count;
 }
 
+bool runq_is_unfair(const struct runq *runq)
+{
+	list_for_each(able, &runq->able) {
+		if (is_starved(runq, &runq->tasks.at[*able]))
+			return true;
+	}
+	return runq->idle_slices >= IDLE_SLICES;
+}
+
 /* Those who are awake are only waiting for someone else. */
 static bool needs_sleeper(const struct runq *runq)
 {

@@ -52,6 +52,8 @@ uint32_t runq_rival(const struct runq *runq, uint32_t thread, uint32_t n);
 uint32_t runq_rivals(const struct runq *runq, uint32_t thread);
 /* One that can run comes before @thread. */
 bool runq_outranked(const struct runq *runq, uint32_t thread);
+/* Threads have only spun or yielded for a while, or one has been kept waiting for too long. */
+bool runq_is_unfair(const struct runq *runq);
 /* Who runs after @last, by the params. */
 uint32_t runq_pick(const struct runq *runq, uint32_t last);
 

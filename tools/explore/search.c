@@ -46,6 +46,7 @@ const char *strategy_name(enum strategy strategy)
 		[STRATEGY_READS_FROM] = "reads-from",
 		[STRATEGY_BOUNDED] = "bounded",
 		[STRATEGY_LIKE] = "similar",
+		[STRATEGY_CUSTOM] = "policy",
 	};
 
 	return names[strategy];
@@ -264,6 +265,20 @@ static enum strategy run_single(const struct search *search, const struct batch 
 	return strategy;
 }
 
+static enum strategy run_custom(const struct search *search, uint64_t index, struct run *run)
+{
+	const struct run *first = &search->bases[0].run;
+	struct custom_plan custom = search->custom;
+
+	custom.trial.number = index + 1;
+	custom.trial.seed = mix(search->seed, index);
+	custom.trial.threads = MAX(first->lives.count, DETPMU_FIRST_THREAD) - DETPMU_FIRST_THREAD;
+	list_for_each(stretch, &first->stretches)
+		custom.trial.ticks += stretch->rivals ? stretch->span.to - stretch->span.from : 0;
+	subject_run(search->subject, &(struct plan){ .custom = &custom }, NULL, run);
+	return STRATEGY_CUSTOM;
+}
+
 /* What one batch has learnt. Each part is made when it is first needed. */
 struct lessons {
 	struct guided *guided;
@@ -298,7 +313,9 @@ void search_run_batch(struct search *search, const struct batch *batch, search_s
 		ssize_t timeout = timeout_at(search, index);
 		struct run run;
 
-		if (timeout >= 0 || batch->kind == BATCH_SINGLE)
+		if (search->custom.strategy)
+			strategy = run_custom(search, index, &run);
+		else if (timeout >= 0 || batch->kind == BATCH_SINGLE)
 			strategy = run_single(search, batch, timeout, &run);
 		else if (batch->kind == BATCH_BOUNDED && !search->bounded.over)
 			bounded_run(&search->bounded, search->subject, &search->bases[0].run, &run);

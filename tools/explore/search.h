@@ -7,6 +7,7 @@
 #define EXPLORE_SEARCH_H
 
 #include "bounded.h"
+#include "custom.h"
 #include "profile.h"
 
 #define NR_BASES	4
@@ -25,6 +26,7 @@ enum strategy {
 	STRATEGY_READS_FROM,	/* one in which some wait for certain writes */
 	STRATEGY_BOUNDED,
 	STRATEGY_LIKE,		/* as in another schedule */
+	STRATEGY_CUSTOM,	/* the user's own, in place of all but the first */
 	NR_STRATEGIES,
 };
 
@@ -49,6 +51,7 @@ struct timeout {
 struct search {
 	struct subject *subject;
 	uint64_t seed;
+	struct custom_plan custom;
 	bool prepared;
 	struct profile bases[NR_BASES];	/* one that is the same as an earlier has no points */
 	struct base_points races;	/* cheapest first */

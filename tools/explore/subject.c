@@ -179,7 +179,7 @@ static bool note_inexact(struct subject *subject, const struct detpmu_sched *sch
 		return true;
 	}
 	subject->losses.inexact++;
-	if (is_first_time(scheduled_outcome_name(outcome)))
+	if (is_first_time(detpmu_outcome_name(outcome)))
 		scheduled_explain(sched, outcome);
 	return false;
 }
@@ -208,7 +208,7 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 	config->stdio[0] = open_input(subject);
 	error = detpmu_sched_open(config, &sched);
 	if (error)
-		die("cannot start a run: %s", strerror(-error));
+		die("cannot start a run: %s", detpmu_strerror(error));
 	if ((config->flags & DETPMU_SCHED_WATCH) && !policy_follows(config->data))
 		detpmu_sched_leave_schedule(sched);
 	quit_set_run(sched);
@@ -235,7 +235,7 @@ static bool run_once(struct subject *subject, struct detpmu_sched_config *config
 		again = note_inexact(subject, sched, outcome, attempt);
 	else if (outcome == DETPMU_DIVERGED && subject->origin)
 		snprintf(subject->divergence, MESSAGE_SIZE, "%s", detpmu_sched_message(sched));
-	else if (outcome != DETPMU_HALTED && is_first_time(scheduled_outcome_name(outcome)))
+	else if (outcome != DETPMU_HALTED && is_first_time(detpmu_outcome_name(outcome)))
 		scheduled_explain(sched, outcome);
 	if (run->verdict == VERDICT_DEADLOCK && watch->deadlock)
 		watch->deadlock(watch->data, sched);

@@ -110,10 +110,10 @@ static FILE *start_replay(const char *pack, pid_t *pid)
 
 static void report_trial(const struct pack *pack, const char *outcome, const char *complaint)
 {
-	bool to_cut = !strcmp(outcome, scheduled_outcome_name(DETPMU_RAN_OUT));
-	bool replays = to_cut || !strcmp(outcome, scheduled_outcome_name(DETPMU_ENDED)) ||
-		       !strcmp(outcome, scheduled_outcome_name(DETPMU_DEADLOCKED));
-	bool diverges = !strcmp(outcome, scheduled_outcome_name(DETPMU_DIVERGED));
+	bool to_cut = !strcmp(outcome, detpmu_outcome_name(DETPMU_RAN_OUT));
+	bool replays = to_cut || !strcmp(outcome, detpmu_outcome_name(DETPMU_ENDED)) ||
+		       !strcmp(outcome, detpmu_outcome_name(DETPMU_DEADLOCKED));
+	bool diverges = !strcmp(outcome, detpmu_outcome_name(DETPMU_DIVERGED));
 
 	if (pack->options->json) {
 		json_object(NULL);

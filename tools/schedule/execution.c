@@ -50,7 +50,7 @@ void execution_open(struct execution *exec)
 	divergence_forget();
 	error = detpmu_sched_open(&exec->config, &exec->sched);
 	if (error)
-		die("cannot start the scheduler: %s", strerror(-error));
+		die("cannot start the scheduler: %s", detpmu_strerror(error));
 	running = exec->sched;
 	exec->attempts++;
 	signals_on_end(halt);
@@ -118,7 +118,7 @@ static void summary_json(const struct execution *exec, int status)
 		config->setting ?: detpmu_schedule_setting(config->replay);
 
 	json_object(NULL);
-	json_string("outcome", scheduled_outcome_name(exec->outcome));
+	json_string("outcome", detpmu_outcome_name(exec->outcome));
 	json_signed("status", status);
 	json_unsigned("switches", summary->switches);
 	json_object("reasons");

@@ -65,27 +65,6 @@ void scheduled_config(const struct options *options, struct detpmu_session *sess
 	};
 }
 
-const char *scheduled_outcome_name(uint32_t outcome)
-{
-	static const char *const names[] = {
-		[DETPMU_UNDER_WAY] = "under-way",
-		[DETPMU_ENDED] = "ended",
-		[DETPMU_DEADLOCKED] = "deadlock",
-		[DETPMU_DIVERGED] = "diverged",
-		[DETPMU_RAN_OUT] = "ran-out",
-		[DETPMU_HALTED] = "halted",
-		[DETPMU_OVERSHOT] = "overshoot",
-		[DETPMU_IN_DOUBT] = "in-doubt",
-		[DETPMU_NOT_STARTED] = "not-started",
-		[DETPMU_FAILED] = "failed",
-		[DETPMU_CONFINED] = "confined",
-		[DETPMU_STUCK] = "stuck",
-		[DETPMU_AGAIN] = "again",
-	};
-
-	return names[outcome];
-}
-
 int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome)
 {
 	const struct detpmu_summary *summary = detpmu_sched_summary(sched);

@@ -28,6 +28,7 @@ struct thread {
 	uint32_t slot;			/* in the queue, while it is runnable */
 	uint64_t base;			/* its count at its last exec */
 	uint64_t head_start;		/* ticks of its next turn that lie before a snapshot */
+	uint32_t empty_turns;		/* in a row, whose end it had reached already */
 	uint64_t digest;
 	uint64_t pc;			/* of the stop that its next switch will name */
 	uint64_t regs_digest;		/* likewise, or zero for no digest */
@@ -80,6 +81,8 @@ struct detpmu_sched {
 	uint32_t outcome;
 	char message[2048];
 	DECLARE_LIST(char *, warnings);
+	bool running;			/* so a public call comes from a hook */
+	uint32_t ring_steps;		/* the capacity of its threads' ring */
 	volatile sig_atomic_t halting;
 	uint32_t halt_thread;
 	uint64_t halt_count;

@@ -24,6 +24,13 @@ struct detpmu_setting sched_whole_setting(const struct detpmu_setting *setting);
 bool sched_peek_switch(struct detpmu_schedule *schedule, uint32_t index,
 		       struct detpmu_switch *change);
 
+/* What is wrong with a caller's @setting, or NULL. */
+const char *sched_setting_flaw(const struct detpmu_setting *setting);
+
+/* Whether its header was sound, and whether no switch has been taken from it. */
+bool sched_schedule_is_sound(const struct detpmu_schedule *schedule);
+bool sched_schedule_is_unread(const struct detpmu_schedule *schedule);
+
 int sched_writer_fd(const struct detpmu_writer *writer);
 
 struct inputs_cursor;

@@ -19,6 +19,7 @@ struct request {
 	struct shard shard;
 	uint64_t seed, time_ns, budget, early_ns;
 	bool compare, no_snapshot;
+	const char *policy;	/* the value of --policy, or NULL */
 	const char *like;	/* the schedule whose places come first, or NULL */
 };
 

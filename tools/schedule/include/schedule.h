@@ -32,7 +32,6 @@ void scheduled_config(const struct options *options, struct detpmu_session *sess
 		      struct detpmu_sched_config *config);
 
 /* "ended", "deadlock", "diverged" and so on. */
-const char *scheduled_outcome_name(uint32_t outcome);
 
 /* Say on stderr why @outcome is not ENDED, and the fix. Returns the exit status for it. */
 int scheduled_explain(const struct detpmu_sched *sched, uint32_t outcome);
