@@ -9,8 +9,8 @@ lab: $(LAB_TREE)/id
 
 # So "sudo make install-lab" after "make lab" does not fill root's cache too.
 ifneq ($(filter lab install-lab,$(MAKECMDGOALS)),)
-$(LAB_TREE)/id: $(shell find Kbuild Makefile module packaging schedlib selftests/lab tools uapi \
-			userlib -type f -not -name '.*' -not -name '*[ :]*' -not -name '*.pyc')
+$(LAB_TREE)/id: $(shell find Kbuild Makefile module packaging python schedlib selftests/lab \
+			tools uapi userlib -type f -not -name '.*' -not -name '*[ :]*' -not -name '*.pyc')
 endif
 $(LAB_TREE)/id:
 	rm -rf $(LAB_TREE)

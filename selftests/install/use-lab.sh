@@ -33,7 +33,7 @@ start() {
 	local input="$1"
 	shift
 	: >log
-	env --default-signal "$@" <"$input" >log 2>&1 &
+	env --default-signal "$@" <"$input" >>log 2>&1 &
 	job=$!
 	trap 'kill -KILL "$job" 2>/dev/null' EXIT
 }
@@ -123,10 +123,12 @@ gdb_goes_back_on_a_terminal() {
 	printf 'set confirm off\rset pagination off\rwatch next_ticket\rreverse-continue\r' >&4
 	await "New value = 1"
 	await "next_ticket = mine + 1"
-	printf 'shell echo sleep$((1 + 1)); sleep 1000\r' >&4
-	await sleep2
+	# No program is started: dash loses a signal that comes just then.
+	printf 'shell echo busy$((1 + 1)); while :; do :; done\r' >&4
+	await busy2
+	: >log
 	printf '\3' >&4
-	sleep 2
+	await "(gdb) "
 	printf 'quit 7\r' >&4
 	ends_with 7
 }
@@ -218,6 +220,13 @@ schedule_comes_back_from_outside_the_directory() {
 	same "$(cd ../there && stat -c '%n %a' -- * | xargs)" "made 600 made.inputs 600"
 }
 
+python_has_the_package() {
+	lab 0 -- /usr/bin/python3 -c 'import detpmu
+with detpmu.launch(["/bin/true"]) as thread:
+    print(thread.run(until=1000).count)'
+	same "$out" 1000
+}
+
 test_writes_the_callers_files() {
 	mkdir data
 	echo old >data/file
@@ -270,7 +279,7 @@ set -- streams_and_status_pass flaky_test_gives_a_finding files_come_back_after_
 	bad_usage_is_refused notices_are_there
 if [ "$SIZE" != small ]; then
 	set -- "$@" finding_replays gdb_goes_back_from_a_pipe gdb_goes_back_on_a_terminal \
-		test_writes_the_callers_files
+		test_writes_the_callers_files python_has_the_package
 fi
 if [ "$SIZE" = full ]; then
 	set -- "$@" resumed_guests_have_the_date_and_their_own_random_numbers \

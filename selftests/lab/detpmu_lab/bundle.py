@@ -6,7 +6,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import LAB, cache, checkout, host, initramfs, job, libraries, machines, notices, qemu
+from . import (CHECKOUT, LAB, cache, checkout, host, initramfs, job, libraries, machines, notices,
+               qemu)
 from .debian import Archive
 from .process import run
 from .report import LabError, Parser, say
@@ -21,6 +22,7 @@ _FIRMWARE = ("qemu/kvmvapic.bin", "qemu/pvh.bin", "seabios/bios-256k.bin")
 _OF_THE_SYSTEM = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2")
 # The make that starts this exports its PREFIX, CFLAGS and the like, which are not for the guest.
 _VARIABLES = re.compile("PATH|HOME|TMPDIR|APT_CONFIG|DETPMU_.*|(?i:.*_proxy)")
+_NOT_SOURCE = shutil.ignore_patterns("__pycache__")
 _PRIVATE_LIBRARIES = Path(job.MODULE).parent
 
 
@@ -56,8 +58,10 @@ def _is_elf(path: Path) -> bool:
 def _add_detpmu(kernel: Kernel, root: Path) -> None:
     """The older kind of search path also serves a library's libraries."""
     module = checkout.install(X86_64, kernel, root, f"RUNPATH=/{_PRIVATE_LIBRARIES}:/usr/lib",
-                              "LDLIBS=-Wl,--disable-new-dtags")
+                              "LDLIBS=-Wl,--disable-new-dtags", "KERNEL_DOC=")
     shutil.rmtree(root / "usr/share")
+    shutil.copytree(CHECKOUT / "python/detpmu", root / "usr/lib/python3/dist-packages/detpmu",
+                    ignore=_NOT_SOURCE)
     own = list(filter(_is_elf, root.rglob("*")))
     for program in own:
         _add_libraries(program, root / _PRIVATE_LIBRARIES, _OF_THE_SYSTEM)
@@ -106,8 +110,7 @@ def _sources(kernel: Kernel) -> list[notices.Source]:
 def _make(kernel: Kernel, tree: Path) -> None:
     tree.mkdir(parents=True)
     Path(shutil.copy(LAB / "detpmu-lab", tree)).chmod(0o755)
-    shutil.copytree(LAB / "detpmu_lab", tree / "detpmu_lab",
-                    ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(LAB / "detpmu_lab", tree / "detpmu_lab", ignore=_NOT_SOURCE)
     _add_qemu(tree / "qemu")
     shutil.copy(kernel.image, tree / "vmlinux")
     _make_initramfs(kernel, tree / "initramfs")

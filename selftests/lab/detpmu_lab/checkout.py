@@ -46,12 +46,12 @@ def stage(architecture: Architecture, kernel: Kernel, root: Path) -> None:
         shutil.copytree(output / "stage", root, symlinks=True, dirs_exist_ok=True)
 
 
-def install(architecture: Architecture, kernel: Kernel, root: Path, *linking: str) -> Path:
+def install(architecture: Architecture, kernel: Kernel, root: Path, *settings: str) -> Path:
     """Build only the product, install it under root's /usr, and return its module."""
     output = _output(architecture, kernel)
     make = [*_MAKE, *_arguments(architecture, kernel)]
     failure = f"detpmu does not build for {architecture.name}"
     with cache.lock(output.name):
         run([*make, "module", "userlib", "tools"], failure=failure)
-        run([*make, f"DESTDIR={root}", "PREFIX=/usr", *linking, "install-user"], failure=failure)
+        run([*make, f"DESTDIR={root}", "PREFIX=/usr", *settings, "install-user"], failure=failure)
     return output / "detpmu.ko"
