@@ -156,6 +156,24 @@ static unsigned int undoable(const struct pt_regs *regs, unsigned int *branches)
 	return 0;
 }
 
+static void save_registers(struct ppc_undo *undo, const struct pt_regs *regs)
+{
+	undo->nip = regs->nip;
+	memcpy(undo->gpr, regs->gpr, sizeof(undo->gpr));
+	undo->ccr = regs->ccr;
+	undo->xer = regs->xer;
+}
+
+/* The thread can stop before the marker again, and must then be as it was the first time. */
+static void restore_registers(struct ppc_undo *undo, struct pt_regs *regs)
+{
+	memcpy(regs->gpr, undo->gpr, sizeof(undo->gpr));
+	regs->ccr = undo->ccr;
+	regs->xer = undo->xer;
+	ppc_reload_all_registers();
+	undo->nip = 0;
+}
+
 void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
 {
 	unsigned int count, branches;
@@ -168,6 +186,8 @@ void detpmu_arch_interrupted(struct detpmu_arch *arch, struct pt_regs *regs)
 	if (!count)
 		return;
 	regs_set_return_ip(regs, regs->nip - count * INSN_SIZE);
+	if (regs->nip == arch->undo.nip)
+		restore_registers(&arch->undo, regs);
 	arch->nip = regs->nip;
 	hooks->undone(arch, count, branches);
 }
@@ -239,6 +259,8 @@ static void finish_step(struct detpmu_arch *arch, struct pt_regs *regs,
 	/* A branch has left a sequence whose store is known, so there will be none. */
 	if (!progress->inside && reservation->end != reservation->start && !arch->faulted)
 		arch->reservation.size = 0;
+	if (regs->nip <= arch->undo.nip || regs->nip > reservation->end)
+		arch->undo.nip = 0;
 	arch->open_page = 0;
 	if (progress->counted && !reservation->size && !debugger_steps(arch))
 		arch->open_page = arch->nip & PAGE_MASK;
@@ -294,6 +316,7 @@ static int begin_sequence(struct detpmu_arch *arch, struct pt_regs *regs, u32 lo
 {
 	arch->reservation.size = 0;
 	arch->nip = regs->nip;
+	save_registers(&arch->undo, regs);
 	if (detpmu_ppc_load_reserved(regs, load))
 		return -EFAULT;
 	progress->completed++;

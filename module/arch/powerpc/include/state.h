@@ -23,6 +23,19 @@ struct ppc_reservation {
 	unsigned int size;
 };
 
+/**
+ * struct ppc_undo - the registers from before a marker, which a sequence may overwrite
+ * @nip: the marker's, or zero once the thread has left its sequence
+ * @gpr: as in struct pt_regs
+ * @ccr: likewise
+ * @xer: likewise
+ */
+struct ppc_undo {
+	unsigned long nip;
+	unsigned long gpr[32];
+	unsigned long ccr, xer;
+};
+
 /* Linux keeps the DAWR of most POWER9 chips off. */
 #define DETPMU_ARCH_WATCHES	false
 
@@ -34,6 +47,7 @@ struct ppc_reservation {
  * @nip: of the instruction being stepped
  * @open_page: the page in which shortcuts may follow the last step, or zero
  * @reservation: stands in for the hardware's, which each trap destroys
+ * @undo: for setting the thread back to a marker
  * @events: tell of its page faults and emulated instructions
  * @watched: how many of them exist
  * @traced: the core is stepping the thread
@@ -45,6 +59,7 @@ struct detpmu_arch {
 	unsigned long nip;
 	unsigned long open_page;
 	struct ppc_reservation reservation;
+	struct ppc_undo undo;
 	struct perf_event *events[PPC_WATCHED_EVENTS];
 	unsigned int watched;
 	bool traced;
