@@ -81,6 +81,20 @@ int detpmu_thread_attach(struct detpmu_thread *thread)
 	return call(thread->session->fd, DETPMU_ATTACH, &attach);
 }
 
+int detpmu_thread_inherit(struct detpmu_thread *thread)
+{
+	void *state;
+
+	if (getpid() == thread->creator)
+		return 0;
+	state = mmap(NULL, thread->state_size, PROT_READ, MAP_SHARED, thread->fd, 0);
+	if (state == MAP_FAILED)
+		return -errno;
+	thread->state = state;
+	thread->creator = getpid();
+	return 0;
+}
+
 static void drop_child(struct detpmu_thread *thread)
 {
 	if (thread->child_fd >= 0)
@@ -251,6 +265,19 @@ int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_reg
 		return -EINVAL;
 	request.regs = *regs;
 	return ask(thread, DETPMU_SET_REGS, &request);
+}
+
+int detpmu_thread_set_state(struct detpmu_thread *thread, const struct detpmu_state *state)
+{
+	struct detpmu_set_regs request = {
+		.size = sizeof(request),
+		.flags = DETPMU_SET_POSITION,
+		.regs = state->regs,
+		.position = state->position,
+		.digest = state->digest,
+	};
+
+	return call(thread->fd, DETPMU_SET_REGS, &request);
 }
 
 static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uint32_t flags,

@@ -305,7 +305,8 @@ static long control_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 		return COPY_IN(&u.registration, argp) ?:
 		       detpmu_register_in(t, u.registration.queue);
 	case DETPMU_SET_REGS:
-		return COPY_IN(&u.regs, argp) ?: detpmu_inspect_set_regs(t, &u.regs);
+		return detpmu_copy_in(&u.regs, DETPMU_SET_REGS_FIRST_SIZE, sizeof(u.regs), argp) ?:
+		       detpmu_inspect_set_regs(t, &u.regs);
 	case DETPMU_READ_MEMORY:
 	case DETPMU_WRITE_MEMORY:
 		return COPY_IN(&u.memory, argp) ?:

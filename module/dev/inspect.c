@@ -23,13 +23,29 @@ static int check_parked(const struct detpmu_control *ctl)
 	return 0;
 }
 
+static int check_position(const struct detpmu_thread *t, const struct detpmu_set_regs *request)
+{
+	const struct detpmu_position *position = &request->position;
+
+	if (request->flags != DETPMU_SET_POSITION)
+		return request->flags || request->digest ||
+		       memchr_inv(position, 0, sizeof(*position)) ? -EINVAL : 0;
+	if (position->clock != t->config.plan.clock || position->reserved ||
+	    (position->since && !t->clock.on_branches))
+		return -EINVAL;
+	if (position->count > DETPMU_MAX_COUNT)
+		return -ERANGE;
+	/* Values and samples are tied to what the thread has really run. */
+	return t->config.plan.count || t->config.sampling.every ? -EOPNOTSUPP : 0;
+}
+
 int detpmu_inspect_set_regs(struct detpmu_thread *t, const struct detpmu_set_regs *request)
 {
 	struct detpmu_control *ctl = &t->ctl;
-	int err;
+	int err = check_position(t, request);
 
-	if (request->flags)
-		return -EINVAL;
+	if (err)
+		return err;
 	if (mutex_lock_killable(&ctl->mutex))
 		return -EINTR;
 	spin_lock(&ctl->lock);
@@ -39,6 +55,13 @@ int detpmu_inspect_set_regs(struct detpmu_thread *t, const struct detpmu_set_reg
 		ctl->at_call &= ctl->report.regs.pc == t->page->regs.pc;
 		t->page->regs = ctl->report.regs;
 		ctl->regs_changed = true;
+	}
+	if (!err && request->flags) {
+		ctl->report.position = request->position;
+		ctl->report.digest = request->digest;
+		t->page->position = request->position;
+		t->page->digest = request->digest;
+		ctl->position_changed = true;
 	}
 	spin_unlock(&ctl->lock);
 	mutex_unlock(&ctl->mutex);

@@ -183,11 +183,22 @@ static void apply_command(struct detpmu_thread *t, const struct detpmu_command *
 	t->run.unwatched = !detpmu_arch_set_watches(&t->arch, command->watches);
 }
 
+static void take_position(struct detpmu_thread *t)
+{
+	const struct detpmu_state *report = &t->ctl.report;
+
+	local_irq_disable();
+	t->clock.position = (struct detpmu_point){ report->position.count, report->position.since };
+	t->run.handler_at.count = DETPMU_FOREVER;
+	t->call.digest = report->digest;
+	local_irq_enable();
+}
+
 /* Returns false if the thread was killed or let go instead. */
 static bool wait_for_run(struct detpmu_thread *t)
 {
 	struct detpmu_command command;
-	bool regs_changed, commanded;
+	bool regs_changed, position_changed, commanded;
 
 	/* The stop came before the breakpoint. */
 	if (detpmu_arch_has_hint(&t->arch)) {
@@ -204,6 +215,8 @@ static bool wait_for_run(struct detpmu_thread *t)
 	commanded = t->ctl.phase == DETPMU_RUNNING;
 	regs_changed = t->ctl.regs_changed;
 	t->ctl.regs_changed = false;
+	position_changed = t->ctl.position_changed;
+	t->ctl.position_changed = false;
 	if (t->call.phase == DETPMU_CALL_CAUGHT && !t->ctl.at_call)
 		t->call.phase = DETPMU_CALL_NONE;
 	spin_unlock(&t->ctl.lock);
@@ -211,6 +224,8 @@ static bool wait_for_run(struct detpmu_thread *t)
 	/* A thread that is let go keeps the registers and the result that it was given. */
 	if (regs_changed)
 		detpmu_arch_set_regs(detpmu_regs_of(t), &t->ctl.report.regs);
+	if (position_changed)
+		take_position(t);
 	if (commanded)
 		apply_command(t, &command);
 	if (regs_changed)

@@ -97,6 +97,11 @@ int sched_await(struct thread *thread, int reason)
 	return reason;
 }
 
+int sched_run_on(struct thread *thread)
+{
+	return sched_await(thread, detpmu_thread_run_to(thread->info.handle, DETPMU_FOREVER));
+}
+
 /* Returns as sched_await(), or -EBUSY if the thread can make no call where it stands. */
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags)
 {

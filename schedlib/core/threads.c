@@ -93,12 +93,20 @@ static bool grow_queue(struct detpmu_sched *sched)
 	return true;
 }
 
+void sched_listen_to(struct thread *thread)
+{
+	struct epoll_event event = { .events = EPOLLPRI, .data.ptr = thread };
+
+	if (epoll_ctl(thread->sched->epoll, EPOLL_CTL_ADD, detpmu_thread_fd(thread->info.handle),
+		      &event))
+		sched_fail(thread->sched, "watch a new thread", -errno);
+}
+
 /* @handle is at its first stop, and is closed if this fails. The thread is yet to be queued. */
 struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *handle,
 			   struct thread *parent)
 {
 	struct thread *thread = grow_queue(sched) ? sched_alloc(sched, sizeof(*thread)) : NULL;
-	struct epoll_event event = { .events = EPOLLPRI, .data.ptr = thread };
 	bool sibling = parent && (parent->clone_flags & CLONE_THREAD);
 
 	if (!thread || !sched_append(sched, &sched->threads, thread)) {
@@ -124,8 +132,7 @@ struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *han
 	thread->process->threads++;
 	thread->process->threaded |= sibling;
 	sched->alive++;
-	if (epoll_ctl(sched->epoll, EPOLL_CTL_ADD, detpmu_thread_fd(handle), &event))
-		sched_fail(sched, "watch a new thread", -errno);
+	sched_listen_to(thread);
 	return thread;
 }
 

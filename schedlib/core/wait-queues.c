@@ -146,6 +146,21 @@ void sched_fill_wait_queues(struct detpmu_sched *sched)
 	}
 }
 
+void sched_move_wait_queues(struct detpmu_sched *sched, const struct detpmu_file *was,
+			    const struct detpmu_file *is)
+{
+	list_for_each(thread, &sched->threads) {
+		struct wait_queue *queue = (*thread)->wait_queue;
+
+		if (!queue || queue->key.space != was->device || queue->key.object != was->inode)
+			continue;
+		tdelete(queue, &sched->wait_queues, by_key);
+		queue->key.object = is->inode;
+		if (!tsearch(queue, &sched->wait_queues, by_key))
+			sched_fail(sched, "allocate memory", -ENOMEM);
+	}
+}
+
 void sched_wait_queues_close(struct detpmu_sched *sched)
 {
 	tdestroy(sched->wait_queues, free);

@@ -2,11 +2,6 @@
 /* Letting a debugger see each stop of a turn, and ask for more. */
 #include "engine.h"
 
-void sched_set_debugger(struct detpmu_sched *sched, sched_debugger_t *debugger)
-{
-	sched->debugger = debugger;
-}
-
 void sched_ask_debugger(struct turn_ctx *ctx)
 {
 	const struct thread *thread = ctx->thread;
@@ -24,7 +19,7 @@ void sched_ask_debugger(struct turn_ctx *ctx)
 	};
 
 	ctx->resume = (struct sched_resume){ 0 };
-	sched->debugger(sched->config.data, &stop, &ctx->resume);
+	sched->debugger->resume(sched->config.data, &stop, &ctx->resume);
 }
 
 long sched_debug_call(struct detpmu_sched *sched, uint32_t thread, long nr,
@@ -36,4 +31,25 @@ long sched_debug_call(struct detpmu_sched *sched, uint32_t thread, long nr,
 bool sched_debug_emulate(struct detpmu_sched *sched, uint32_t thread)
 {
 	return sched_pin_fault(sched_find(sched, thread));
+}
+
+void sched_debug_note_call(struct detpmu_sched *sched, uint32_t thread)
+{
+	struct thread *caller = sched_find(sched, thread);
+	const struct call call = sched_call_of(caller->state);
+
+	if (sched->checkpointing && !(caller->state->flags & DETPMU_STATE_FOREIGN))
+		sched_checkpointing_on_call(caller, &call);
+}
+
+void sched_debug_read_vectors(struct detpmu_sched *sched, uint32_t thread,
+			      struct detpmu_vectors *vectors)
+{
+	sched_read_vectors(sched_find(sched, thread), vectors);
+}
+
+bool sched_debug_load_vectors(struct detpmu_sched *sched, uint32_t thread,
+			      const struct detpmu_vectors *vectors, unsigned long stack)
+{
+	return sched_load_vectors(sched_find(sched, thread), vectors, stack);
 }

@@ -55,11 +55,26 @@ void sched_on_syscall(struct turn_ctx *ctx);
 void sched_on_woken(struct turn_ctx *ctx);
 /* Its wait timed out in a recording that the run has left, and has to take that time again. */
 bool sched_times_out_anew(struct thread *thread);
+struct call sched_call_of(const struct detpmu_state *state);
 void sched_read_call(struct thread *thread);
 void sched_end_blocked(struct turn_ctx *ctx, const char *name);
 
 /* debugger.c */
 void sched_ask_debugger(struct turn_ctx *ctx);
+
+/* vectors.c. The second leaves the parked thread's other registers and position spoilt. */
+bool sched_read_vectors(struct thread *thread, struct detpmu_vectors *vectors);
+bool sched_load_vectors(struct thread *thread, const struct detpmu_vectors *wanted,
+			unsigned long stack);
+
+/* checkpoint.c. The first is before the launch, and the others need sched->checkpointing. */
+void sched_checkpointing_open(struct detpmu_sched *sched);
+void sched_checkpointing_launched(struct detpmu_sched *sched);
+/* At each SYSCALL stop, and before each sleep of a caught call. */
+void sched_checkpointing_on_call(struct thread *thread, const struct call *call);
+void sched_checkpointing_on_sleep(struct thread *thread, const struct call *sleep);
+/* With the threads killed. */
+void sched_checkpointing_close(struct detpmu_sched *sched);
 
 /* blocked.c */
 bool sched_on_blocked(struct turn_ctx *ctx);
@@ -80,7 +95,10 @@ void sched_aim(struct turn_ctx *ctx, struct detpmu_run *run);
 uint64_t sched_turn_end(const struct turn_ctx *ctx);
 uint64_t sched_halt_count(const struct thread *thread);
 
-/* sched.c: give back what the run holds, whose threads have been released. */
+/* sched.c */
+/* Make sched->epoll, with no thread in it. Returns false, with errno set, if that fails. */
+bool sched_renew_epoll(struct detpmu_sched *sched);
+/* Give back what the run holds, whose threads have been released. */
 void sched_free(struct detpmu_sched *sched);
 
 /* snapshot.c. All but the first two are for a run that has sched->snapshot. */
@@ -88,8 +106,6 @@ void sched_free(struct detpmu_sched *sched);
 bool sched_snapshot_copy_rules(struct detpmu_sched *sched);
 /* Returns true if the run has started from its snapshot, or has ended in trying to. */
 bool sched_snapshot_begin(struct detpmu_sched *sched);
-/* For struct isolation. */
-int sched_snapshot_requests(const struct detpmu_sched *sched);
 /* Whether the run is still in the set-up, at whose end the snapshot is to be taken. */
 bool sched_snapshot_is_logging(const struct detpmu_sched *sched);
 /* Before the first turn: tell the policy of the set-up. */
@@ -140,6 +156,8 @@ void sched_admit(struct thread *thread, const struct detpmu_switch *recorded);
 
 /* handover.c */
 void sched_kill(struct thread *thread);
+/* Until init can reap each process that has been killed. Returns false if that cannot be told. */
+bool sched_await_ends(const struct detpmu_sched *sched);
 
 /* replay.c */
 void sched_replay_begin(struct detpmu_sched *sched);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Letting a program go, stopped where it stands. */
+/* Letting a program go, stopped where it stands, or killing it. */
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -134,4 +135,25 @@ void sched_kill(struct thread *thread)
 		close(process->stopped - 1);
 		process->stopped = 0;
 	}
+}
+
+static bool await_end(const struct process *process)
+{
+	struct pollfd end = { (int)syscall(SYS_pidfd_open, process->pid, 0), POLLIN, 0 };
+
+	if (end.fd < 0)
+		return errno == ESRCH;
+	while (poll(&end, 1, -1) < 0 && errno == EINTR)
+		;
+	close(end.fd);
+	return end.revents;
+}
+
+bool sched_await_ends(const struct detpmu_sched *sched)
+{
+	list_for_each(thread, &sched->threads) {
+		if ((*thread)->process && !await_end((*thread)->process))
+			return false;
+	}
+	return true;
 }

@@ -13,10 +13,23 @@
 #include "errors.h"
 #include "lease.h"
 
+bool sched_renew_epoll(struct detpmu_sched *sched)
+{
+	struct epoll_event halt = { .events = EPOLLIN };
+
+	sched->epoll = epoll_create1(EPOLL_CLOEXEC);
+	return sched->epoll >= 0 && !epoll_ctl(sched->epoll, EPOLL_CTL_ADD, sched->halt_fd, &halt);
+}
+
 int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sched **sched)
 {
+	return sched_debug_open(config, NULL, sched);
+}
+
+int sched_debug_open(const struct detpmu_sched_config *config,
+		     const struct sched_debugger *debugger, struct detpmu_sched **sched)
+{
 	static const struct detpmu_policy no_policy;
-	struct epoll_event halt = { .events = EPOLLIN };
 	struct detpmu_sched_config whole;
 	struct detpmu_sched *made;
 
@@ -38,13 +51,12 @@ int detpmu_sched_open(const struct detpmu_sched_config *config, struct detpmu_sc
 	STAILQ_INIT(&made->short_queues);
 	made->child = -1;
 	made->cpu_lock = -1;
-	made->epoll = epoll_create1(EPOLL_CLOEXEC);
+	made->debugger = debugger;
 	made->halt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	getrlimit(RLIMIT_NOFILE, &made->files);
 	*sched = made;
 
-	if (made->epoll < 0 || made->halt_fd < 0 ||
-	    epoll_ctl(made->epoll, EPOLL_CTL_ADD, made->halt_fd, &halt))
+	if (!sched_renew_epoll(made))
 		sched_fail(made, "prepare to wait for threads", -errno);
 	else
 		sched_start(made);
@@ -218,6 +230,8 @@ void detpmu_sched_close(struct detpmu_sched *sched)
 		sched_snapshot_end(sched);
 	for (size_t i = 0; i < sched->threads.count; i++)
 		sched_release(sched->threads.at[i]);
+	if (sched->checkpointing)
+		sched_checkpointing_close(sched);
 	if (sched->child > 0) {
 		while (waitpid(sched->child, NULL, 0) < 0 && errno == EINTR)
 			;

@@ -42,12 +42,14 @@ static enum action resume_call(struct thread *thread)
 	struct detpmu_sched *sched = thread->sched;
 	struct wait *wait = &thread->wait;
 	struct wake wake = {
-		.result = (long)thread->state->u.call.result,
+		.result = wait->is_restored ? wait->sleep.result :
+					      (long)thread->state->u.call.result,
 		.signalled = !!(thread->state->flags & DETPMU_STATE_SIGNALLED),
 		.timed_out = wait->timed_out,
 	};
 	bool recorded;
 
+	wait->is_restored = false;
 	if (wait->taken)
 		return wait->resume(thread, &thread->call);
 	sched_raise_pending(thread);
@@ -110,6 +112,8 @@ static void serve(struct turn_ctx *ctx, enum action action)
 		if (wait->endpoint)
 			sched_socket_progress(thread, &thread->call, false);
 		sleep = sleep_of(thread);
+		if (thread->sched->checkpointing)
+			sched_checkpointing_on_sleep(thread, &sleep);
 		reason = sched_detour(thread, sleep.nr, sleep.args, 0);
 		if (reason == DETPMU_EXIT_BLOCKED) {
 			wait->futile = 0;
@@ -143,7 +147,7 @@ void sched_on_woken(struct turn_ctx *ctx)
 	serve(ctx, resume_call(ctx->thread));
 }
 
-static struct call call_of(const struct detpmu_state *state)
+struct call sched_call_of(const struct detpmu_state *state)
 {
 	struct call call = { .nr = (long)state->u.call.nr };
 
@@ -154,7 +158,7 @@ static struct call call_of(const struct detpmu_state *state)
 
 void sched_read_call(struct thread *thread)
 {
-	thread->call = call_of(thread->state);
+	thread->call = sched_call_of(thread->state);
 	thread->clone_flags = 0;
 	free(thread->wait.saved);
 	thread->wait = (struct wait){ .deadline = DETPMU_FOREVER };
@@ -186,7 +190,7 @@ void sched_on_syscall(struct turn_ctx *ctx)
 {
 	struct thread *thread = ctx->thread;
 	struct detpmu_sched *sched = thread->sched;
-	const struct call call = call_of(thread->state);
+	const struct call call = sched_call_of(thread->state);
 	uint64_t until;
 
 	if (thread->state->flags & DETPMU_STATE_FOREIGN) {
@@ -198,6 +202,8 @@ void sched_on_syscall(struct turn_ctx *ctx)
 	thread->in_call = true;
 	if (sched->snapshot && !sched_snapshot_on_call(ctx, &call))
 		return;
+	if (sched->checkpointing)
+		sched_checkpointing_on_call(thread, &call);
 	if (!sched_is_chosen(sched, call.nr)) {
 		if (sched->intercepts)
 			sched_generated_call(thread, &call);

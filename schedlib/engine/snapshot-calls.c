@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a system call means for a snapshot. Only the calls that are named here are known to be
- * harmless: any other ends the set-up, and after it makes the next run start from the exec.
+ * What a system call means for a snapshot or a checkpoint. Only those that are named here are known
+ * to be harmless: any other ends the set-up, and after it makes the next run start from the exec.
  */
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -18,8 +18,6 @@
 
 #include "snapshot.h"
 
-#define QUOTE(text)		#text
-#define EXPANDED(macro)		QUOTE(macro)
 #define NAMES(...)		#__VA_ARGS__
 
 /* The C library's differ. Each is followed by its F_SETLK and its F_SETLKW. */
@@ -76,6 +74,8 @@ static enum scope judge_proc(const struct request *request, const struct detpmu_
 	char path[PATH_MAX];
 
 	snapshot_fd_path(request->thread, file->fd, path);
+	if (!fnmatch("/proc/[0-9]*/task/[0-9]*/comm", path, FNM_PATHNAME))
+		return SCOPE_SHOWN;
 	if (S_ISREG(file->mode) && (file->flags & O_ACCMODE))
 		return because(request, SCOPE_FORK, "writes ", path);
 	if (request->saved && !is_same_in_fork(path))
@@ -95,11 +95,11 @@ static enum scope judge_use(const struct request *request, int fd)
 	if (request->saved || (S_ISCHR(file.mode) && major(file.rdev) == MEM_MAJOR))
 		return SCOPE_CARRIED;
 	if (sched_is_inherited(sched, &file))
-		return because(request, SCOPE_RUN, "uses a descriptor that it has inherited", "");
+		return because(request, SCOPE_SHOWN, "uses a descriptor that it has inherited", "");
 	request->effect->descriptors |= !S_ISREG(file.mode);
 	if (S_ISREG(file.mode) || S_ISDIR(file.mode) || file.magic == PIPEFS_MAGIC)
 		return SCOPE_CARRIED;
-	return because(request, SCOPE_RUN, "uses a device or a named pipe", "");
+	return because(request, SCOPE_SHOWN, "uses a device or a named pipe", "");
 }
 
 static enum scope judge_transfer(const struct request *request)
@@ -136,6 +136,10 @@ static enum scope judge_advice(const struct request *request)
 	case MADV_NORMAL ... MADV_DONTNEED:
 	case MADV_HUGEPAGE ... MADV_DODUMP:
 		return SCOPE_CARRIED;
+	case MADV_FREE:
+	case MADV_POPULATE_READ:
+	case MADV_POPULATE_WRITE:
+		return SCOPE_SHOWN;
 	default:
 		return SCOPE_RUN;
 	}
@@ -157,8 +161,7 @@ static enum scope judge_path(const struct request *request)
 
 		if (request->args[i] > INT16_MAX && (int)request->args[i] != AT_FDCWD &&
 		    !sched_read_string(request->thread, request->args[i], path, sizeof(path)))
-			return carried_if(!strstr(path, "proc/" EXPANDED(TEMPLATE_PID)),
-					  SCOPE_FORK);
+			return carried_if(!strstr(path, TEMPLATE_PATH), SCOPE_FORK);
 	}
 	return SCOPE_CARRIED;
 }
@@ -199,7 +202,7 @@ static enum scope judge_fcntl(const struct request *request)
 		return judge_transfer(request);
 	case KERNEL_GETLK ... KERNEL_GETLK + 2:
 	case KERNEL_GETLK64 ... KERNEL_GETLK64 + 2:
-		return SCOPE_RUN;
+		return SCOPE_SHOWN;
 	case F_SETLEASE:
 	case F_NOTIFY:
 		return SCOPE_FORK;
@@ -252,7 +255,9 @@ static enum scope judge_timer(const struct request *request)
 /* The template and init outlast the run. */
 static enum scope scope_of_pid(pid_t pid)
 {
-	return pid == TEMPLATE_PID ? SCOPE_FORK : pid == 1 ? SCOPE_WORLD : SCOPE_CARRIED;
+	if (pid <= TEMPLATE_PID && pid > TEMPLATE_PID - NR_TEMPLATE_PIDS)
+		return SCOPE_FORK;
+	return pid == 1 ? SCOPE_WORLD : SCOPE_CARRIED;
 }
 
 static enum scope judge_first_pid(const struct request *request)
@@ -289,7 +294,7 @@ static enum scope judge_limit(const struct request *request)
 /* Until it is bound, such a socket leaves nothing in the network. */
 static enum scope judge_socket(const struct request *request)
 {
-	return (int)request->args[0] == AF_UNIX ? SCOPE_RUN : SCOPE_WORLD;
+	return (int)request->args[0] == AF_UNIX ? SCOPE_SHOWN : SCOPE_WORLD;
 }
 
 static enum scope judge_memfd(const struct request *request)
@@ -350,24 +355,30 @@ static const struct call_kind kinds[] = {
 		select, _newselect, pselect6, pselect6_time64, epoll_create, epoll_create1,
 		epoll_ctl, epoll_wait, epoll_pwait, epoll_pwait2, eventfd, eventfd2, signalfd,
 		signalfd4, timerfd_create, timerfd_settime, timerfd_settime64, timerfd_gettime,
-		timerfd_gettime64, timer_create, timer_delete, timer_settime, timer_settime64,
-		timer_gettime, timer_gettime64, timer_getoverrun, membarrier, mlock, mlock2,
-		mlockall, munlock, munlockall, mbind, set_mempolicy, pkey_alloc, pkey_free,
-		pkey_mprotect, setsid, setpgid, personality, seccomp, nice, setuid, setgid,
-		setreuid, setregid, setresuid, setresgid, setgroups, socketpair, connect, shutdown,
-		getsockopt, setsockopt, getsockname, getpeername, send, sendto, sendmsg, sendmmsg,
-		recv, recvfrom, recvmsg, recvmmsg, recvmmsg_time64, splice, tee, vmsplice, sendfile,
-		sendfile64, copy_file_range, pidfd_send_signal),
-	  .scope = SCOPE_RUN },
+		timerfd_gettime64, membarrier, socketpair, connect, shutdown, getsockopt,
+		setsockopt, getsockname, getpeername, send, sendto, sendmsg, sendmmsg, recv,
+		recvfrom, recvmsg, recvmmsg, recvmmsg_time64, copy_file_range, pidfd_send_signal),
+	  .scope = SCOPE_SHOWN },
+	{ NAMES(splice, tee, vmsplice, sendfile, sendfile64),
+	  .judge = judge_transfer, .only_set_up = true, .scope = SCOPE_SHOWN },
 	{ NAMES(tkill, tgkill, rt_sigqueueinfo, rt_tgsigqueueinfo, pidfd_open, process_vm_readv,
-		process_vm_writev, sched_setparam, sched_setscheduler, sched_setattr,
-		sched_rr_get_interval, sched_rr_get_interval_time64),
+		process_vm_writev),
+	  .judge = judge_first_pid, .scope = SCOPE_SHOWN },
+	{ NAMES(kill), .judge = judge_kill, .scope = SCOPE_SHOWN },
+	{ NAMES(socket), .judge = judge_socket, .scope = SCOPE_SHOWN },
+
+	{ NAMES(timer_create, timer_delete, timer_settime, timer_settime64, timer_gettime,
+		timer_gettime64, timer_getoverrun, mlock, mlock2, mlockall, munlock, munlockall,
+		mbind, set_mempolicy, pkey_alloc, pkey_free, pkey_mprotect, setsid, setpgid,
+		personality, seccomp, nice, setuid, setgid, setreuid, setregid, setresuid,
+		setresgid, setgroups),
+	  .scope = SCOPE_RUN },
+	{ NAMES(sched_setparam, sched_setscheduler, sched_setattr, sched_rr_get_interval,
+		sched_rr_get_interval_time64),
 	  .judge = judge_first_pid, .scope = SCOPE_RUN },
 	{ NAMES(ptrace), .judge = judge_second_pid, .scope = SCOPE_RUN },
 	{ NAMES(setpriority), .judge = judge_priority, .scope = SCOPE_RUN },
-	{ NAMES(kill), .judge = judge_kill, .scope = SCOPE_RUN },
 	{ NAMES(flock), .judge = judge_open_file, .scope = SCOPE_RUN },
-	{ NAMES(socket), .judge = judge_socket, .scope = SCOPE_RUN },
 
 	/* They would see when files are closed, or make the template take what is the run's. */
 	{ NAMES(inotify_add_watch, ioprio_set, kcmp, pivot_root), .scope = SCOPE_FORK },
@@ -420,6 +431,8 @@ void call_table_fill(struct call_table *table, const struct detpmu_sched *sched)
 
 		table->all[nr / 32] = ~0U;
 		table->watched[nr / 32] |= (uint32_t)matters << (nr % 32);
+		matters = !kind || kind->scope >= SCOPE_RUN || kind->judge;
+		table->checked[nr / 32] |= (uint32_t)matters << (nr % 32);
 	}
 }
 
@@ -438,6 +451,8 @@ void call_effect(const struct call_table *table, const struct descriptors *saved
 		if (effect->scope < kind->scope)
 			effect->scope = kind->scope;
 	}
+	if (saved && thread->sched->summary.threads >= TEMPLATE_PID / 2)
+		effect->scope = because(&request, SCOPE_FORK, "makes very many threads", "");
 	if (effect->scope > (saved ? SCOPE_RUN : SCOPE_CARRIED) && !*effect->does)
 		because(&request, effect->scope, "calls ", thread->sched->rules[call->nr]->name);
 }

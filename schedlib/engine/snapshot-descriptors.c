@@ -14,7 +14,7 @@
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
-#include "snapshot.h"
+#include "checkpoint.h"
 
 #define MAX_DESCRIPTORS		256
 #define MAX_NAMELESS_BYTES	(64 << 20)
@@ -29,6 +29,7 @@ struct kept_file {
 	int writer;		/* if its contents are kept, they are written through this; or -1 */
 	struct contents contents;
 	struct stat status;
+	bool is_standard;
 };
 
 struct own_fd {
@@ -36,6 +37,7 @@ struct own_fd {
 	bool closes_on_exec;
 	off_t offset;
 	char *path;		/* NULL for a pipe */
+	struct contents waiting;	/* at a pipe's end for reading */
 };
 
 struct table {
@@ -105,8 +107,14 @@ static bool is_memory_device(mode_t mode, dev_t device)
 static bool is_callers(const struct detpmu_sched *sched, const struct detpmu_file *file)
 {
 	list_for_each(given, &sched->inherited) {
-		if (given->id == file->id)
+		if (given->id != file->id)
+			continue;
+		if (!sched->checkpointing)
 			return given->fd > STDERR_FILENO;
+		/* The journal answers for all but files. */
+		return !(S_ISREG(file->mode) || S_ISDIR(file->mode)) ||
+		       (given->fd <= STDERR_FILENO &&
+			sched->setting.stdio[given->fd] != DETPMU_STDIO_FILE);
 	}
 	return false;
 }
@@ -130,6 +138,8 @@ static const char *check_pipe(struct thread *thread, const struct table *table,
 		     !sched_is_inherited(thread->sched, file);
 
 	ioctl(fd, FIONREAD, &waiting);
+	if (thread->sched->checkpointing && pipe_can_be_saved(thread->sched, fd))
+		waiting = 0;
 	close(fd);
 	list_for_each(other, table)
 		plain &= other->id == file->id || !is_same_end(file, other);
@@ -145,6 +155,18 @@ static off_t offset_of(struct thread *thread, int fd)
 	return offset;
 }
 
+static bool is_locked(const struct thread *thread, int fd)
+{
+	char text[256];
+	ssize_t length;
+
+	snprintf(text, sizeof(text), "/proc/%d/fdinfo/%d", thread->state->tid, fd);
+	fd = open(text, O_RDONLY | O_CLOEXEC);
+	length = read(fd, text, sizeof(text));
+	close(fd);
+	return length < 0 || memmem(text, length, "\nlock:", strlen("\nlock:"));
+}
+
 static const char *check_file(struct thread *thread, const struct table *table,
 			      const struct detpmu_file *file)
 {
@@ -156,8 +178,13 @@ static const char *check_file(struct thread *thread, const struct table *table,
 		return "has a file of /proc or /sys open";
 	if (S_ISDIR(file->mode))
 		return offset_of(thread, file->fd) > 0 ? "is listing a directory" : NULL;
-	return S_ISREG(file->mode) && file->magic != ANON_INODE_FS_MAGIC ? NULL :
-	       "has a device or a named pipe open";
+	if (S_ISSOCK(file->mode))
+		return "has a socket open";
+	if (file->magic == ANON_INODE_FS_MAGIC)
+		return "has an epoll, an eventfd or the like open";
+	if (!S_ISREG(file->mode))
+		return "has a device or a named pipe open";
+	return thread->sched->checkpointing && is_locked(thread, file->fd) ? "holds a lock" : NULL;
 }
 
 const char *descriptors_check(struct thread *thread, int *highest)
@@ -208,6 +235,7 @@ static const char *keep_standard(struct descriptors *saved, const struct detpmu_
 			id = given->fd == fd && S_ISREG(given->mode) ? given->id : id;
 		if (!keep(saved, id, copy, fd == STDIN_FILENO ? NULL : room))
 			return "prints more than 64 MiB, or to what is no regular file";
+		saved->kept.at[fd].is_standard = true;
 		if (!S_ISREG(saved->kept.at[fd].status.st_mode) &&
 		    !is_memory_device(saved->kept.at[fd].status.st_mode,
 				      saved->kept.at[fd].status.st_rdev))
@@ -232,6 +260,17 @@ static bool add_own(struct descriptors *saved, struct thread *thread,
 	return own->path;
 }
 
+static bool add_pipe(struct descriptors *saved, struct thread *thread,
+		     const struct detpmu_file *file)
+{
+	int fd = sched_borrow_file(thread, file->fd);
+	bool added = add_own(saved, thread, file, NULL) &&
+		     ((file->flags & O_ACCMODE) || pipe_save(fd, &list_last(&saved->own)->waiting));
+
+	close(fd);
+	return added;
+}
+
 static bool save_file(struct descriptors *saved, struct thread *thread,
 		      const struct detpmu_file *file, struct saved_store *store, size_t *room)
 {
@@ -241,7 +280,10 @@ static bool save_file(struct descriptors *saved, struct thread *thread,
 	if (is_callers(thread->sched, file) || descriptors_are_keeping(saved, file))
 		return true;
 	if (is_pipe(file))
-		return add_own(saved, thread, file, NULL);
+		return add_pipe(saved, thread, file);
+	if (sched_is_inherited(thread->sched, file) && !(file->flags & O_ACCMODE) &&
+	    thread->sched->checkpointing)
+		return keep(saved, file->id, sched_borrow_file(thread, file->fd), NULL);
 	if (!snapshot_fd_path(thread, file->fd, path))
 		return false;
 	nameless = snapshot_is_deleted(path);
@@ -259,9 +301,11 @@ const char *descriptors_save(struct descriptors *saved, struct thread *thread,
 {
 	size_t room = MAX_NAMELESS_BYTES;
 	struct table table = { 0 };
-	const char *obstacle = keep_standard(saved, thread->sched, &room) ?:
-			       read_table(thread, &table);
+	const char *obstacle = NULL;
 
+	if (!thread->sched->checkpointing)
+		obstacle = keep_standard(saved, thread->sched, &room);
+	obstacle = obstacle ?: read_table(thread, &table);
 	list_for_each(file, &table) {
 		if (!obstacle && !save_file(saved, thread, file, store, &room))
 			obstacle = "has a file open that cannot be saved";
@@ -284,7 +328,7 @@ bool descriptors_rewind(const struct descriptors *saved)
 	list_for_each(kept, &saved->kept) {
 		if (kept->writer >= 0 && contents_write(kept->writer, &kept->contents))
 			return false;
-		if (kept->writer >= 0 && kept - saved->kept.at > STDERR_FILENO &&
+		if (kept->writer >= 0 && !kept->is_standard &&
 		    fchmod(kept->writer, kept->status.st_mode & ALLPERMS))
 			return false;
 		if (!(kept->flags & O_PATH) &&
@@ -356,6 +400,7 @@ static bool rebuild_pipe(const struct descriptors *saved, struct thread *thread,
 		return false;
 	sched_node_replace(sched_pins(thread), made.device, made.inode, first->file.device,
 			   first->file.inode);
+	sched_move_wait_queues(thread->sched, &first->file, &made);
 	for (size_t end = 0; end < ARRAY_SIZE(ends); end++)
 		ends[end] = (int)move_aside(saved, thread, ends[end]);
 	for (size_t end = 0; end < ARRAY_SIZE(ends); end++) {
@@ -365,7 +410,8 @@ static bool rebuild_pipe(const struct descriptors *saved, struct thread *thread,
 		made.flags = end ? O_WRONLY : O_RDONLY;
 		list_for_each(other, &saved->own)
 			own = is_same_end(&made, &other->file) ? other : own;
-		if ((own && !place(saved, thread, own, ends[end])) ||
+		if ((own && own->waiting.size && !pipe_refill(thread, ends[1], &own->waiting)) ||
+		    (own && !place(saved, thread, own, ends[end])) ||
 		    sched_call(thread, SYS_close, ends[end]))
 			return false;
 	}
@@ -414,7 +460,7 @@ bool descriptors_are_keeping(const struct descriptors *saved, const struct detpm
 		if (kept->id == file->id)
 			return true;
 	}
-	return false;
+	return saved->stands_for_all && !is_pipe(file);
 }
 
 bool descriptors_suit(const struct descriptors *saved, const struct detpmu_sched *sched)
@@ -437,8 +483,10 @@ void descriptors_free(struct descriptors *saved)
 		close(kept->writer);
 		free(kept->contents.bytes);
 	}
-	list_for_each(own, &saved->own)
+	list_for_each(own, &saved->own) {
 		free(own->path);
+		free(own->waiting.bytes);
+	}
 	free(saved->kept.at);
 	free(saved->own.at);
 }

@@ -76,16 +76,14 @@ static int wait_for_stop(struct detpmu_thread *handle, int reason)
 	return reason;
 }
 
-/* The child is init's, has @pid, and stands where the thread does. Returns NULL on failure. */
-static struct detpmu_thread *fork_as(const struct template *template, struct thread *thread,
-				     pid_t pid)
+struct detpmu_thread *template_clone(struct thread *thread, unsigned long flags,
+				     unsigned long tid_address, pid_t tid)
 {
 	/* Architectures differ in where they take the address. */
 	struct detpmu_call request = {
 		.size = sizeof(request),
 		.nr = SYS_clone,
-		.args = { CLONE_PARENT | CLONE_CHILD_CLEARTID | SIGCHLD, 0, 0,
-			  template->tid_address, template->tid_address },
+		.args = { flags | CLONE_CHILD_CLEARTID, 0, 0, tid_address, tid_address },
 		.address = thread->process->space->call_site,
 	};
 	struct detpmu_thread *parent = thread->info.handle, *child = NULL;
@@ -98,8 +96,20 @@ static struct detpmu_thread *fork_as(const struct template *template, struct thr
 	    DETPMU_EXIT_RETURNED)
 		sched_end(thread->sched, DETPMU_FAILED, "lost control of the program in a fork");
 	else if (child && wait_for_stop(child, -EINTR) == DETPMU_EXIT_STARTED &&
-		 detpmu_thread_state(child)->own_pid == pid &&
-		 !detpmu_thread_set_regs(child, &template->regs))
+		 detpmu_thread_state(child)->own_tid == tid)
+		return child;
+	detpmu_thread_close(child);
+	return NULL;
+}
+
+/* The child is init's, has @pid, and stands where the thread does. Returns NULL on failure. */
+static struct detpmu_thread *fork_as(const struct template *template, struct thread *thread,
+				     pid_t pid)
+{
+	struct detpmu_thread *child = template_clone(thread, CLONE_PARENT | SIGCHLD,
+						     template->tid_address, pid);
+
+	if (!child || !detpmu_thread_set_regs(child, &template->regs))
 		return child;
 	detpmu_thread_close(child);
 	return NULL;
@@ -111,7 +121,7 @@ static const char *save_task(struct template *template, struct thread *thread)
 	struct signal_sets signals = sched_signal_sets(thread->state->tid);
 	unsigned long top = thread->state->regs.r[STACK_POINTER], word;
 
-	/* See rebuild_files(). */
+	/* See template_borrow_page(). */
 	if (sched_read(thread, top, &word, sizeof(word)) ||
 	    sched_call(thread, SYS_prctl, PR_GET_TID_ADDRESS, top) ||
 	    sched_read(thread, top, &template->tid_address, sizeof(word)) ||
@@ -120,19 +130,17 @@ static const char *save_task(struct template *template, struct thread *thread)
 		    &template->robust_size))
 		return "runs on a kernel without CONFIG_CHECKPOINT_RESTORE";
 	sched_task_status(thread->state->tid, "VmPeak:", 10, &thread->process->peak_kib);
-	if (signals.own || signals.shared)
-		return "has a signal pending";
-	if (!snapshot_read_link(thread, "cwd", template->cwd) ||
-	    snapshot_is_deleted(template->cwd) || path_is_within(template->cwd, "/proc"))
-		return "is in a directory that has been removed, or in /proc";
-	return NULL;
+	return signals.own || signals.shared ? "has a signal pending" : NULL;
 }
 
-static const char *save_files(struct template *template, struct thread *thread)
+const char *template_save_files(struct template *template, struct thread *thread)
 {
 	char path[32];
 	int root;
 
+	if (!snapshot_read_link(thread, "cwd", template->cwd) ||
+	    snapshot_is_deleted(template->cwd) || path_is_within(template->cwd, "/proc"))
+		return "is in a directory that has been removed, or in /proc";
 	snprintf(path, sizeof(path), "/proc/%d/root", thread->state->tid);
 	root = open(path, O_PATH | O_CLOEXEC);
 	if (root < 0 || sandbox_save(sched_sandbox(thread->sched), root, &template->store))
@@ -181,7 +189,7 @@ const char *template_take(struct template *template, struct turn_ctx *ctx, int r
 	const char *obstacle;
 
 	template->regs = thread->state->regs;
-	obstacle = save_task(template, thread) ?: save_files(template, thread);
+	obstacle = save_task(template, thread) ?: template_save_files(template, thread);
 	if (obstacle)
 		return obstacle;
 	template->sched = open_idle_run(thread->sched);
@@ -225,36 +233,60 @@ static void note_remade(void *data, const struct stat *was, const struct stat *i
 	remaking->any = true;
 }
 
-/* A new scratch page would show in later addresses and sizes, so one of its stack stands in. */
-static bool rebuild_files(const struct template *template, struct thread *thread)
+/* A new scratch page would show in later addresses and sizes. */
+bool template_borrow_page(const struct template *template, struct thread *thread,
+			  struct borrowed_page *page)
 {
-	unsigned long page = template->regs.r[STACK_POINTER] & ~(PATH_MAX - 1UL);
-	struct remaking remaking = { sched_pins(thread), false };
+	unsigned long address = template->regs.r[STACK_POINTER] & -sizeof(page->bytes);
 	struct space *space = thread->process->space;
-	unsigned long scratch = space->scratch;
-	char bytes[PATH_MAX];
+
+	if (sched_read(thread, address, page->bytes, sizeof(page->bytes)))
+		return false;
+	page->scratch = space->scratch;
+	space->scratch = address;
+	return true;
+}
+
+bool template_return_page(struct thread *thread, const struct borrowed_page *page)
+{
+	struct space *space = thread->process->space;
+	unsigned long address = space->scratch;
+
+	space->scratch = page->scratch;
+	return !sched_write(thread, address, page->bytes, sizeof(page->bytes));
+}
+
+static bool reopen_files(const struct template *template, struct thread *thread)
+{
+	struct remaking remaking = { sched_pins(thread), false };
+	struct borrowed_page page;
 	bool done;
 
 	saved_store_visit_remade(template->store, note_remade, &remaking);
 	if (!remaking.any && !template->descriptors.own.count)
 		return true;
-	if (sched_read(thread, page, bytes, sizeof(bytes)))
+	if (!template_borrow_page(template, thread, &page))
 		return false;
-	space->scratch = page;
 	done = (!remaking.any ||
 		!sched_call(thread, SYS_chdir,
 			    sched_scratch(thread, template->cwd, strlen(template->cwd) + 1))) &&
 	       descriptors_rebuild(&template->descriptors, thread);
-	space->scratch = scratch;
-	return done && !sched_write(thread, page, bytes, sizeof(bytes));
+	return template_return_page(thread, &page) && done;
+}
+
+bool template_rebuild_files(const struct template *template, struct thread *thread)
+{
+	if (!reopen_files(template, thread))
+		return false;
+	descriptors_grow_table(&template->descriptors, thread);
+	sched_prefault(thread);
+	return true;
 }
 
 static bool rebuild(const struct template *template, struct thread *thread)
 {
-	if (!rebuild_files(template, thread))
+	if (!template_rebuild_files(template, thread))
 		return false;
-	descriptors_grow_table(&template->descriptors, thread);
-	sched_prefault(thread);
 	return !template->robust_list || !sched_call(thread, SYS_set_robust_list,
 						     template->robust_list, template->robust_size);
 }

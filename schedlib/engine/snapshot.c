@@ -5,7 +5,6 @@
  * A run from the exec takes it in passing, before the first call that a fork does not carry over.
  * If the process cannot be rebuilt there, a later run stops at the last call where it can.
  */
-#include <poll.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -83,11 +82,6 @@ const struct detpmu_snapshot_info *detpmu_snapshot_info(const struct detpmu_snap
 struct history *snapshot_history(const struct detpmu_sched *sched)
 {
 	return sched->snapshot->history;
-}
-
-int sched_snapshot_requests(const struct detpmu_sched *sched)
-{
-	return sched->snapshot->requests[1] + 1;
 }
 
 bool sched_snapshot_is_logging(const struct detpmu_sched *sched)
@@ -206,6 +200,7 @@ static void begin_logging(struct detpmu_snapshot *snapshot, struct detpmu_sched 
 	};
 	snapshot->phase = PHASE_LOGGING;
 	sched->snapshot = snapshot;
+	sched->init_requests = snapshot->requests[1] + 1;
 	sched_watch_calls(sched, snapshot->table.all);
 }
 
@@ -356,8 +351,6 @@ static void on_later_call(struct detpmu_snapshot *snapshot, struct thread *threa
 
 	call_effect(&snapshot->table, &snapshot->template.descriptors, thread, call, &effect);
 	snapshot->template.dirty |= effect.writes;
-	if (thread->sched->summary.threads >= TEMPLATE_PID / 2)
-		effect = (struct effect){ .scope = SCOPE_FORK, .does = "makes very many threads" };
 	if (effect.scope == SCOPE_FORK) {
 		retreat(snapshot, NO_CALL, effect.does, ", which could tell a fork apart");
 		run_again(thread->sched);
@@ -378,30 +371,11 @@ bool sched_snapshot_on_call(struct turn_ctx *ctx, const struct call *call)
 	return thread->in_call && !thread->sched->outcome;
 }
 
-/* Init can reap it then, and its children. */
-static bool await_end(const struct process *process)
-{
-	struct pollfd end = { (int)syscall(SYS_pidfd_open, process->pid, 0), POLLIN, 0 };
-
-	if (end.fd < 0)
-		return errno == ESRCH;
-	while (poll(&end, 1, -1) < 0 && errno == EINTR)
-		;
-	close(end.fd);
-	return end.revents;
-}
-
 /* Any other end may have left a thread that is not known, as in the middle of a clone. */
 static bool has_ended_cleanly(const struct detpmu_sched *sched)
 {
-	if ((sched->outcome != DETPMU_ENDED && sched->outcome != DETPMU_DEADLOCKED) ||
-	    sched->unscheduled || sched->handed_over)
-		return false;
-	list_for_each(thread, &sched->threads) {
-		if ((*thread)->process && !await_end((*thread)->process))
-			return false;
-	}
-	return true;
+	return (sched->outcome == DETPMU_ENDED || sched->outcome == DETPMU_DEADLOCKED) &&
+	       !sched->unscheduled && !sched->handed_over && sched_await_ends(sched);
 }
 
 void sched_snapshot_end(struct detpmu_sched *sched)

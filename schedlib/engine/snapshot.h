@@ -14,7 +14,10 @@
 #include "engine.h"
 
 #define PROGRAM_PID	2
+/* Checkpoints have those below it, down to the hundred. */
 #define TEMPLATE_PID	32647
+#define NR_TEMPLATE_PIDS (TEMPLATE_PID % 100 + 1)
+#define TEMPLATE_PATH	"proc/326"
 #define CALL_WORDS	(DETPMU_MAX_CALLS / 32)
 
 /* snapshot-descriptors.c */
@@ -23,6 +26,7 @@ struct descriptors {
 	DECLARE_LIST(struct own_fd, own);
 	int highest;		/* that the set-up has ever had open */
 	bool writes_store;	/* one of them can */
+	bool stands_for_all;	/* checkpoints, any of which may keep any open file */
 };
 
 /* Whether those that the thread has open could be rebuilt. Raises *@highest. */
@@ -59,6 +63,7 @@ bool memory_is_one_mapping(struct thread *thread, unsigned long start, unsigned 
 /* snapshot-calls.c. Each scope includes those before it. */
 enum scope {
 	SCOPE_CARRIED,	/* a fork carries the call's effect over, or that is rebuilt */
+	SCOPE_SHOWN,	/* a checkpoint rebuilds it, or can see that it is still there */
 	SCOPE_RUN,	/* its effect ends with the run's processes */
 	SCOPE_WORLD,	/* its effect may outlast them */
 	SCOPE_FORK,	/* it could show that the process is a fork, or that there is a template */
@@ -78,6 +83,7 @@ struct call_table {
 	struct detpmu_exits exits;
 	uint32_t all[CALL_WORDS];
 	uint32_t watched[CALL_WORDS];	/* after the set-up */
+	uint32_t checked[CALL_WORDS];	/* where there are checkpoints */
 };
 
 void call_table_fill(struct call_table *table, const struct detpmu_sched *sched);
@@ -115,6 +121,23 @@ struct template {
 	struct shared_memory memory;
 	bool dirty;			/* the store may have been written since */
 };
+
+/* While a page of the template's stack stands in for the scratch page. */
+struct borrowed_page {
+	unsigned long scratch;
+	char bytes[PATH_MAX];
+};
+
+/* With @flags as for clone(2). The child has @tid, or else is killed and NULL returned. */
+struct detpmu_thread *template_clone(struct thread *thread, unsigned long flags,
+				     unsigned long tid_address, pid_t tid);
+/* The current directory, the store, the descriptors and shared memory. */
+const char *template_save_files(struct template *template, struct thread *thread);
+/* These three are for a fork of the template, and return false if they fail. */
+bool template_rebuild_files(const struct template *template, struct thread *thread);
+bool template_borrow_page(const struct template *template, struct thread *thread,
+			  struct borrowed_page *page);
+bool template_return_page(struct thread *thread, const struct borrowed_page *page);
 
 /* The thread stands before a call, and afterwards before its instruction. */
 const char *template_take(struct template *template, struct turn_ctx *ctx, int requests);

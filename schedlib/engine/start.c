@@ -37,7 +37,7 @@ static int prepare(void *data)
 		sched->config.prepare();
 	sched_descriptors_prepare(sched);
 	err = sched_pin_process(&sched->setting, sched->config.sandbox, sched->config.warn,
-				sched->snapshot ? sched_snapshot_requests(sched) : 0);
+				sched->init_requests);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
 		if (sched->setting.stdio[fd] == DETPMU_STDIO_CLOSED)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -140,7 +140,11 @@ void sched_start(struct detpmu_sched *sched)
 		begin_schedule(sched);
 		return;
 	}
+	if (sched->debugger && sched->debugger->spoilt)
+		sched_checkpointing_open(sched);
 	thread = launch(sched);
+	if (sched->checkpointing)
+		sched_checkpointing_launched(sched);
 	if (!thread)
 		return;
 	setrlimit(RLIMIT_NOFILE, &files);

@@ -19,6 +19,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/signalfd.h>
@@ -132,29 +133,53 @@ static _Noreturn void reap(pid_t program, int channel)
 	exit_like(status);
 }
 
-int sched_set_next_pid(int requests, pid_t pid)
+/* A pid is to be the next, a negative one is to be killed, and zero asks for the next. */
+static int ask_init(int requests, pid_t pid)
 {
 	ssize_t length;
-	int error;
+	int answer;
 
 	if (send(requests, &pid, sizeof(pid), MSG_NOSIGNAL) < 0)
-		return errno;
+		return -errno;
 	do
-		length = read(requests, &error, sizeof(error));
+		length = read(requests, &answer, sizeof(answer));
 	while (length < 0 && errno == EINTR);
-	return length == sizeof(error) ? error : ESRCH;
+	return length == sizeof(answer) ? answer : -ESRCH;
+}
+
+int sched_set_next_pid(int requests, pid_t pid)
+{
+	return -ask_init(requests, pid);
+}
+
+pid_t sched_next_pid(int requests)
+{
+	return ask_init(requests, 0);
+}
+
+void sched_reap_pid(int requests, pid_t pid)
+{
+	ask_init(requests, -pid);
 }
 
 /* Only a process of the namespace can do this, and the program has given up the right. */
-static int set_last_pid(pid_t pid)
+static int answer_request(pid_t pid)
 {
 	static int fd = -1;
-	char text[16];
-	int length = snprintf(text, sizeof(text), "%d", pid);
+	char text[16] = "";
+	int length;
 
+	if (pid < 0)
+		return kill(-pid, SIGKILL) || waitpid(-pid, NULL, __WALL) < 0 ? -errno : 0;
 	if (fd < 0)
-		fd = open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
-	return fd < 0 || pwrite(fd, text, length, 0) < 0 ? errno : 0;
+		fd = open("/proc/sys/kernel/ns_last_pid", O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (!pid)
+		return pread(fd, text, sizeof(text) - 1, 0) < 0 ? -errno :
+								  (int)strtol(text, NULL, 10) + 1;
+	length = snprintf(text, sizeof(text), "%d", pid - 1);
+	return pwrite(fd, text, length, 0) < 0 ? -errno : 0;
 }
 
 static _Noreturn void serve(pid_t program, int requests)
@@ -178,7 +203,7 @@ static _Noreturn void serve(pid_t program, int requests)
 		while ((pid = waitpid(-1, &found, __WALL | WNOHANG)) > 0)
 			status = pid == program ? found : status;
 		if (pid < 0 || (fds[0].revents && (!receive_int(requests, &next) ||
-						   !send_int(requests, set_last_pid(next - 1)))))
+						   !send_int(requests, answer_request(next)))))
 			break;
 	}
 	exit_like(status);

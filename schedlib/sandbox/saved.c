@@ -167,7 +167,8 @@ int sandbox_save(const struct detpmu_sandbox *sandbox, int root, struct saved_st
 	for (; made->nr_layers < sandbox->nr_layers; made->nr_layers++) {
 		char **name = &made->layers[made->nr_layers].name;
 
-		if (asprintf(name, "%u", made->nr_layers) < 0)
+		if (sandbox->layers[made->nr_layers].kind == LAYER_ROOT ? asprintf(name, ".") < 0 :
+		    asprintf(name, "%u", made->nr_layers) < 0)
 			return -ENOMEM;
 	}
 	return visit_layers(made, save_file);
@@ -175,14 +176,14 @@ int sandbox_save(const struct detpmu_sandbox *sandbox, int root, struct saved_st
 
 bool saved_store_hold(struct saved_store *saved, const char *path, enum hold hold)
 {
-	char upper[PATH_MAX], *rest = upper;
-	const struct layer *layer = sandbox_upper(saved->sandbox, path, upper);
+	const struct layer *layer = sandbox_layer_of(saved->sandbox, path);
 	struct saved_file *file = layer ? &saved->layers[layer - saved->sandbox->layers] : NULL;
+	char names[PATH_MAX], *rest;
 
-	if (file)
-		strsep(&rest, "/");
-	while (file && rest)
-		file = find_entry(file, strsep(&rest, "/"));
+	snprintf(names, sizeof(names), "%s", layer ? path + strlen(layer->path) : "");
+	for (const char *name = strtok_r(names, "/", &rest); file && name;
+	     name = strtok_r(NULL, "/", &rest))
+		file = find_entry(file, name);
 	if (file && hold > file->hold)
 		file->hold = hold;
 	return file;
@@ -190,7 +191,8 @@ bool saved_store_hold(struct saved_store *saved, const char *path, enum hold hol
 
 static bool hides_real_file(const struct saved_store *saved)
 {
-	return !faccessat(saved->sandbox->real_root, saved->path, F_OK, AT_SYMLINK_NOFOLLOW);
+	return !sandbox_is_rebuilt(saved->sandbox) &&
+	       !faccessat(saved->sandbox->real_root, saved->path, F_OK, AT_SYMLINK_NOFOLLOW);
 }
 
 static int remove_file(struct saved_store *saved, int at, struct saved_file *file)
@@ -207,6 +209,17 @@ static int write_file(struct saved_store *saved, const struct saved_file *file, 
 
 	close(fd);
 	return error;
+}
+
+/* Root's replay can be of another user's recording. */
+static int set_owner(struct saved_store *saved, const struct saved_file *file)
+{
+	const struct stat *status = &file->status;
+
+	if (status->st_uid == geteuid() && status->st_gid == getegid())
+		return 0;
+	return fchownat(saved->root, saved->path, status->st_uid, status->st_gid,
+			AT_SYMLINK_NOFOLLOW) ? -errno : 0;
 }
 
 static int set_mode(struct saved_store *saved, const struct saved_file *file)
@@ -251,7 +264,7 @@ static int remake_file(struct saved_store *saved, int at, struct saved_file *fil
 		error = write_file(saved, file, O_CREAT | O_EXCL);
 	else if (S_ISLNK(file->status.st_mode))
 		error = symlinkat(file->contents.bytes, saved->root, saved->path) ? -errno : 0;
-	error = error ?: set_mode(saved, file) ?: set_mtime(saved, file);
+	error = error ?: set_owner(saved, file) ?: set_mode(saved, file) ?: set_mtime(saved, file);
 	if (error)
 		return error;
 	if (fstatat(at, file->name, &status, AT_SYMLINK_NOFOLLOW) ||

@@ -7,38 +7,41 @@
 
 STEPS=1000
 
-# A line of "marks" for each: the guest's instructions so far, less the time that it has slept.
+# A line of "marks" for each: the guest's instructions so far, and those of the gdb that is named.
+# The time that it has slept is left out, but is known only to 10 million.
 cat >mark <<'END'
 . "$DETPMU_LIBEXEC/bench/lib.sh"
 clock
-echo $((now - idle)) >>marks
+own=0
+[ $# = 0 ] || read -r own _ <"/proc/$1/schedstat"
+echo $((now - idle)) "$own" >>marks
 END
 
 # session: gdb's commands at the crash. The first hit is near, and the second a chunk away.
+# shellcheck disable=SC2016
 session() {
-	echo 'shell sh mark'
-	echo "reverse-stepi $STEPS"
-	echo 'shell sh mark'
-	echo 'watch -l state.target'
-	echo reverse-continue
-	echo 'shell sh mark'
-	echo 'print own_number'
-	echo delete
-	echo 'watch -l state.chunks'
-	echo reverse-continue
-	echo 'shell sh mark'
+	local mark='shell sh mark $PPID'
+	printf '%s\n' "$mark" "$mark" "reverse-stepi $STEPS" "$mark" 'watch -l state.target' \
+		reverse-continue "$mark" 'print own_number' delete 'watch -l state.chunks' \
+		reverse-continue "$mark"
 }
 
-# costs TOOL: from the marks, in $arrive, $step, $near and $far.
+row() {
+	printf '%-8s %14s %14s %14s %14s\n' "$@"
+}
+
+# costs TOOL: from the marks, less what making one costs, in $arrive, $step, $near and $far.
 costs() {
-	local began at stepped hit ended
+	local tool="$1" mark own
 	# shellcheck disable=SC2016
 	{ grep -q '$1 = 600' output && grep -q 'spin (' output; } || { cat output >&2 && exit 1; }
-	tr '\n' ' ' <marks >line
-	read -r began at stepped hit ended <line || true
-	arrive=$((at - began)) step=$(((stepped - at) / STEPS))
-	near=$((hit - stepped)) far=$((ended - hit))
-	printf '%-8s %14d %14d %14d %14d\n' "$1" $arrive $step $near $far
+	# shellcheck disable=SC2046
+	set -- $(cat marks)
+	mark=$(($5 - $3)) own=$(($6 - $4))
+	arrive=$(($3 - $1 - mark)) step=$((($7 - $5 - mark) / STEPS))
+	near=$(($9 - $7 - mark)) far=$((${11} - $9 - mark))
+	row "$tool" $arrive $step $near $far
+	row '  gdb' "$4" $((($8 - $6 - own) / STEPS)) $((${10} - $8 - own)) $((${12} - ${10} - own))
 	rm marks
 }
 
@@ -46,7 +49,7 @@ sysctl -q kernel.perf_event_paranoid=1
 use_backend direct
 # A spin is three instructions.
 set -- debuggee-dynamic crash $(($1 / 3))
-printf '%-8s %14s %14s %14s %14s\n' '' 'to the crash' reverse-stepi 'a near hit' 'a far hit'
+row '' 'to the crash' reverse-stepi 'a near hit' 'a far hit'
 
 detpmu record -o schedule -- "$@" >/dev/null 2>&1 || true
 sh mark

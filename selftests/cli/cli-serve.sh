@@ -30,7 +30,8 @@ serve() {
 replies() {
 	# shellcheck disable=SC2086
 	run 0 detpmu replay file --serve - $options "$@" <packets
-	out=$(sed 's/%Busy:#dd//g; s/+*\$//g; s/#../ /g; s/+$//' stdout)
+	out=$(sed 's/%Busy:#dd//g; s/+*\$//g; s/#../ /g; s/+$//' stdout |
+		sed 's/;\([0-9a-f]*:[0-9a-f]*;\)*/;/g')
 }
 
 hex() {
@@ -160,26 +161,85 @@ interrupted() {
 	has "$out" T02thread:
 }
 
+# What the monitor has said, as text.
+said() {
+	echo "$out" | tr ' ' '\n' | sed -n 's/^O\([0-9a-f]*\)$/\1/p' | awk '{
+		for (i = 1; i < length($0); i += 2) {
+			high = index("123456789abcdef", substr($0, i, 1))
+			printf "%c", 16 * high + index("123456789abcdef", substr($0, i + 1, 1))
+		}
+	}'
+}
+
+LIST="qRcmd,$(hex checkpoints)"
+
+# back_and_through ROUNDS: from the end, ever further back, and each time to the end again.
+# The program's own checks come last, and a replay that diverged would start anew.
+back_and_through() {
+	local rounds="$state,$word" finished="$visit,$word" packets='' wanted='' back=''
+	for round in $(seq "$1" -1 2); do
+		back="$back bc"
+		packets="$packets Z2,$rounds $back m$state,1 m$(printf %x $((0x$state + word - 1))),1"
+		packets="$packets z2,$rounds Z2,$finished c z2,$finished"
+		wanted="$wanted$((round - 1))"
+	done
+	# shellcheck disable=SC2086
+	serve end $packets "$LIST" c
+	same "$(echo "$out" | grep -o '; 0[0-9] 0[0-9] OK' | tr -dc 1-9)" "$wanted"
+	has "$out" "watch:$visit; OK O" "W00;process:2"
+	has "$(said)" " restored, 0 could not be"
+	lacks " $(said)" "no more are taken" "
+0 restored"
+}
+
+checkpoints_of_sleeping_threads() {
+	local rounds=3 quantum=2000000
+	[ "${DETPMU_SOAK-}" != 1 ] || rounds=6 quantum=500000
+	debuggee 0 sleepers $rounds
+	back_and_through $rounds
+	same "$(grep -c addresses stderr)" 1
+	! running sleepers || fail "a checkpoint is left"
+}
+
+# Its files are put back in a root of their own.
+checkpoints_of_a_recording() {
+	run 0 detpmu record --quantum 2000000 -o file -- sleepers 3
+	read -r _ visit state size <stdout
+	visit=${visit#0x} state=${state#0x}
+	back_and_through 3
+}
+
+# The replay goes on from the start, since a pipe that is made anew would take one write more.
+a_refilled_pipe_is_not_filled_up() {
+	local quantum=2000000
+	debuggee 0 sleepers 3 fill
+	serve end "Z2,$state,$word" bc bc "z2,$state,$word" "Z2,$visit,$word" c "$LIST" c
+	has "$out" "watch:$visit; O" "W00;process:2"
+	lacks "$(said)" "no more are taken" "
+0 restored"
+}
+
 has_replicas() {
 	[ "$(grep -lsx debuggee /proc/[0-9]*/comm | wc -l)" -ge "$1" ]
 }
 
 # The run has 24 chunks of some millions of instructions, and the fourth word counts them.
-checkpoints() {
+parked_replicas() {
 	local chunks
-	debuggee 139 debuggee crash 24000000
+	debuggee 139 sh -c 'debuggee crash 24000000; exit $?'
 	! grep -qx 'clock branches' file || skip "this run has too few branches to need them"
 	chunks=$(printf %x,%x $((0x$state + 3 * word)) $word)
 	mkfifo packets
 	{
 		for _ in $(seq 120); do has_replicas 3 || sleep 1; done
 		has_replicas 3 && : >made
-		frames "Z2,$chunks" bc bc bc "m$chunks" "z2,$chunks" c
+		frames "Z2,$chunks" bc bc bc "m$chunks" "z2,$chunks" c "$LIST"
 	} >packets &
 	replies --gdb end
-	[ -e made ] || fail "there were no checkpoints"
+	[ -e made ] || fail "no replicas were parked"
 	same "$(echo "$out" | grep -o watch: | wc -l)" 3
-	has "$(echo "$out" | sed 's/ 0*150* / 21 /')" " 21 OK T0bthread:p2.7; "
+	has "$(echo "$out" | sed 's/ 0*150* / 21 /')" " 21 OK T0bthread:p3.8; "
+	has "$(said)" "has more than one process"
 	! running debuggee || fail "a replica is left"
 }
 
@@ -197,7 +257,7 @@ large_program() {
 		frames "Z2,$pointer" bc
 	} >packets &
 	replies --gdb end
-	[ ! -e made ] || fail "a checkpoint was made"
+	[ ! -e made ] || fail "a copy was made"
 	same "$out" "OK T05thread:p2.6;watch:${pointer%,*}; "
 }
 
@@ -235,9 +295,11 @@ divergence() {
 	has "$out" replaylog:end
 }
 
-set -- walks back_to_the_write ends
+set -- walks back_to_the_write ends checkpoints_of_sleeping_threads
 if [ "$DETPMU_MACHINE" = intel ] || [ "${DETPMU_SOAK-}" = 1 ]; then
 	set -- "$@" any_process one_thread_alone writes_are_dropped bad_packets interrupted socket \
-		checkpoints large_program shared_files_are_written_once divergence
+		checkpoints_of_a_recording parked_replicas large_program \
+		shared_files_are_written_once divergence
 fi
+[ "${DETPMU_SOAK-}" != 1 ] || set -- "$@" a_refilled_pipe_is_not_filled_up
 run_tests "$@"

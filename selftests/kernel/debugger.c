@@ -35,6 +35,59 @@ static void start_debugging(TEST_ARGS, const struct context *context, struct sub
 	expect_stop(_metadata, puppet, DETPMU_EXIT_REACHED, PUPPET(returned_at));
 }
 
+/* The second round starts where the first did, but for a billion ticks. */
+BACKEND_TEST(debugger, counts_on_from_a_given_position)
+{
+	const uint64_t shift = 1000000000;
+	uint64_t end = PUPPET(returned_at) + PUPPET(main_per_round), digest;
+	struct subject puppet = { 0 };
+	struct detpmu_state start;
+
+	start_debugging(_metadata, context, &puppet);
+	start = *puppet.state;
+	detpmu_thread_run_to(puppet.thread, end);
+	expect_stop(_metadata, &puppet, DETPMU_EXIT_REACHED, end);
+	digest = puppet.state->digest;
+	EXPECT_NE(start.digest, digest);
+
+	start.position.count += shift;
+	ASSERT_EQ(0, detpmu_thread_set_state(puppet.thread, &start));
+	EXPECT_EQ(start.position.count, puppet.state->position.count);
+	EXPECT_EQ(-ERANGE, detpmu_thread_run_to(puppet.thread, end));
+	detpmu_thread_run_to(puppet.thread, end + shift);
+	expect_stop(_metadata, &puppet, DETPMU_EXIT_REACHED, end + shift);
+	EXPECT_EQ(PUPPET(returned), puppet.state->regs.pc);
+	EXPECT_EQ(digest, puppet.state->digest);
+	abandon(_metadata, &puppet);
+}
+
+#ifdef __powerpc__
+/* A stop before the marker has the same registers, whether its store has faulted yet or not. */
+BACKEND_TEST(debugger, a_marked_sequence_is_taken_back_whole)
+{
+	/* lwarx 14,0,3; addic. 4,14,1; stwcx. 4,0,3 */
+	const uint32_t code[] = { detpmu_ppc_mark(0x7dc01828), 0x348e0001, 0x7c80192d };
+	const uint32_t exits = DETPMU_EXITS_SIGNALS | DETPMU_EXITS_MARKERS;
+	struct subject puppet = { 0 };
+	struct detpmu_regs regs;
+
+	start_puppet(_metadata, context, &puppet, exits);
+	ASSERT_EQ(DETPMU_EXIT_REACHED, debug_run(&puppet, DETPMU_RUN_STEP, 0));
+	regs = puppet.state->regs;
+	regs.r[3] = regs.pc;
+	regs.r[4] = 4;
+	regs.r[14] = 14;
+	regs.r[DETPMU_PPC_CR] = 0;
+	ASSERT_EQ(sizeof(code), detpmu_thread_patch(puppet.thread, regs.pc, code, sizeof(code)));
+	ASSERT_EQ(0, detpmu_thread_set_regs(puppet.thread, &regs));
+
+	ASSERT_EQ(DETPMU_EXIT_FAULT, go_on(&puppet));
+	EXPECT_EQ(PUPPET(returned_at), here(&puppet));
+	EXPECT_EQ(0, memcmp(&regs, &puppet.state->regs, sizeof(regs)));
+	abandon(_metadata, &puppet);
+}
+#endif
+
 BACKEND_TEST(debugger, calls_and_faults_are_taken_back)
 {
 	uint64_t round = PUPPET(main_per_round), position = PUPPET(returned_at) + round - 1;

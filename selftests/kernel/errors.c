@@ -33,6 +33,8 @@ static uint32_t first_size(unsigned long request, uint32_t size)
 {
 	if (request == DETPMU_GET_PROFILE || request == DETPMU_SET_PROFILE)
 		return DETPMU_PROFILE_FIRST_SIZE;
+	if (request == DETPMU_SET_REGS)
+		return DETPMU_SET_REGS_FIRST_SIZE;
 	return request == DETPMU_RUN ? DETPMU_RUN_FIRST_SIZE : size;
 }
 
@@ -296,10 +298,17 @@ BACKEND_TEST(thread_error, set_regs)
 	int fd = start_parked(_metadata, context, &subject);
 
 	set.regs = subject.state->regs;
-	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, flags, 1);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, flags, 2);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, position.count, 1);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, digest, 1);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, regs.pc, ULONG_MAX - 0xfff);
 	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, regs.pc, set.regs.pc | 1ULL << 63);
 	EXPECT_EQ(0, check_structure(_metadata, fd, DETPMU_SET_REGS, &set));
+	set.flags = DETPMU_SET_POSITION;
+	set.position = subject.state->position;
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, position.clock, !set.position.clock);
+	EXPECT_REFUSED(EINVAL, fd, DETPMU_SET_REGS, set, position.reserved, 1);
+	EXPECT_REFUSED(ERANGE, fd, DETPMU_SET_REGS, set, position.count, DETPMU_FOREVER);
 	finish_parked(_metadata, &subject);
 }
 

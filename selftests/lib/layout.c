@@ -118,9 +118,11 @@ SIZE(regs, 384);
 AT(regs, pc, 0);
 AT(regs, r, 8);
 
-SIZE(set_regs, 392);
+SIZE(set_regs, 424);
 AT(set_regs, flags, 4);
 AT(set_regs, regs, 8);
+AT(set_regs, position, DETPMU_SET_REGS_FIRST_SIZE);
+AT(set_regs, digest, 416);
 
 SIZE(memory, 32);
 AT(memory, flags, 4);

@@ -237,8 +237,8 @@ SLOW = {
                    "what_cannot_be_packed bad_packs_are_refused stacks_are_of_the_packed_program",
     "cli-pinned.sh": "proc_is_the_same_each_time",
     "cli-replay.sh": "signals bad_usage old_schedule_outlasts_a_failed_start full_disk",
-    "cli-serve.sh": "ends any_process one_thread_alone interrupted checkpoints large_program "
-                    "divergence",
+    "cli-serve.sh": "ends any_process one_thread_alone interrupted parked_replicas "
+                    "large_program divergence",
     "cli-stat.sh": "too_many_events_need_passes",
     "cli-world.sh": "nothing_outlives_a_run_as_root files_behave_as_real_ones_as_root "
                     "directory_with_a_mount_as_root write_elsewhere_is_refused_or_shared_as_user "

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 SUBJECTS_DIR := $(O)/selftests/subjects
-SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded herd outside posix racer talk tangle \
+SUBJECTS := $(addprefix $(SUBJECTS_DIR)/,atomics guarded herd outside posix racer sleepers talk tangle \
 	$(if $(filter powerpc,$(USER_ARCH)),jit-powerpc))
 
 $(SUBJECTS_DIR)/%.o: OBJECT_FLAGS := -Wno-unused-parameter

@@ -41,6 +41,7 @@ struct replica {
 	int socket;
 	struct mailbox *mailbox;
 	bool is_busy;
+	uint64_t parked_bytes;	/* while it is parked */
 };
 
 extern struct common *shared;
@@ -48,6 +49,8 @@ extern struct common *shared;
 void replicas_prepare(const struct replay_source *given);
 /* Why there can be no further one, or NULL. */
 const char *replicas_obstacle(void);
+/* What is left of the memory that checkpoints and parked replicas may take, in bytes. */
+uint64_t replicas_room(void);
 /* Give it @order. With NULL that starts a new one, which is returned. */
 struct replica *replica_begin(struct replica *replica, const struct order *order);
 /* With @interruptible, gdb's Ctrl-C is passed on to it. */
@@ -59,14 +62,14 @@ void replica_end(struct replica *replica);
 /* End them all, and have @last report. Returns the status to exit with. */
 int replicas_end(struct replica *last, int status);
 
-/* checkpoints.c: replicas that are parked behind the present. */
+/* parked.c: replicas that are parked behind the present, where that has no checkpoints. */
 
-/* Carry out a SEEK or a SCAN on the nearest that can, or else on a new one; or return NULL. */
-struct replica *checkpoints_use(const struct order *order);
+/* Carry out a SEEK or a SCAN on the nearest that can, if it is past @ticks; or return NULL. */
+struct replica *parked_use(const struct order *order, uint64_t ticks);
 /* Wait for gdb, and meanwhile make those that are missing behind @now, which is in ticks. */
-void checkpoints_idle(struct replica *present, uint64_t now);
+void parked_idle(struct replica *present, uint64_t now);
 /* Before any other replica runs. */
-void checkpoints_pause(void);
+void parked_pause(void);
 
 /* timeline.c: the moment that gdb sees, and moving it. */
 

@@ -43,6 +43,24 @@ static void say_when(void)
 		resume_say("%" PRIu32 ":%" PRIu64 "%s", at->thread, at->count, where);
 }
 
+static void say_checkpoints(void)
+{
+	const struct checkpoints *all = &timeline_replica()->mailbox->checkpoints;
+	uint64_t now = timeline_now()->at.ticks;
+
+	for (const struct checkpoint *each = checkpoints_before(all, DETPMU_FOREVER); each;
+	     each = checkpoints_before(all, each->ticks - 1))
+		resume_say("%" PRIu64 " ticks %s, in thread %" PRIu32 ", %" PRIu64 " KiB",
+			   each->ticks > now ? each->ticks - now : now - each->ticks,
+			   each->ticks > now ? "ahead" : "back", each->thread, each->bytes >> 10);
+	resume_say("%" PRIu32 " restored, %" PRIu32 " could not be", shared->restores,
+		   shared->failed_restores);
+	if (shared->avoids_checkpoints)
+		resume_say("no more are taken, since a replay that had some has failed");
+	else if (*all->obstacle)
+		resume_say("the last was not taken, since the program %s", all->obstacle);
+}
+
 static const char *go(const char *text)
 {
 	struct place place;
@@ -73,11 +91,14 @@ int monitor_command(const char *text, struct packet *reply)
 	words = command;
 	if (!strcmp(command, "when")) {
 		say_when();
+	} else if (!strcmp(command, "checkpoints")) {
+		say_checkpoints();
 	} else if (scan_text(&words, "goto")) {
 		trouble = go(words);
 	} else {
 		resume_say("monitor when                  the thread in its turn, and its position");
 		resume_say("monitor goto THREAD:POSITION  go there, forwards or backwards");
+		resume_say("monitor checkpoints           list them, or say why there are none");
 		if (*command && strcmp(command, "help") != 0)
 			return -EINVAL;
 	}

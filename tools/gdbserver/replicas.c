@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "internal.h"
 
 #define KEEP_ALIVE_MS	1000
+#define MAX_KEPT_BYTES	(2ULL << 30)
 
 struct common *shared;
 
@@ -38,13 +40,35 @@ const char *replicas_obstacle(void)
 	return has_started ? retry_obstacle(source.options, source.journal) : NULL;
 }
 
+uint64_t replicas_room(void)
+{
+	static uint64_t memory;
+	uint64_t room;
+
+	memory = memory ?: (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	room = MIN(MAX_KEPT_BYTES, memory / 4);
+	list_for_each(replica, &all)
+		room -= MIN(room, (*replica)->parked_bytes +
+				  checkpoints_bytes(&(*replica)->mailbox->checkpoints));
+	return room;
+}
+
+static void give_order(struct mailbox *mailbox, const struct order *order)
+{
+	struct checkpoints *own = &mailbox->checkpoints;
+
+	mailbox->order = *order;
+	if (order->kind != ORDER_PACKET)
+		own->room = order->parks ? 0 : replicas_room() + checkpoints_bytes(own);
+}
+
 static struct replica *spawn(const struct order *order)
 {
-	struct replica *replica = allocated(malloc(sizeof(*replica)));
+	struct replica *replica = allocated(calloc(1, sizeof(*replica)));
 	int ends[2];
 
 	replica->mailbox = map_shared(sizeof(*replica->mailbox));
-	replica->mailbox->order = *order;
+	give_order(replica->mailbox, order);
 	replica->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ?: fork();
 	if (replica->pid < 0) {
 		message("cannot start a replay: %s", strerror(errno));
@@ -64,7 +88,7 @@ struct replica *replica_begin(struct replica *replica, const struct order *order
 {
 	if (!replica)
 		return spawn(order);
-	replica->mailbox->order = *order;
+	give_order(replica->mailbox, order);
 	replica->mailbox->interrupt = false;
 	replica->is_busy = true;
 	send(replica->socket, "", 1, MSG_NOSIGNAL);

@@ -135,6 +135,9 @@ static void describe(struct packet *reply, const struct order *order)
 		packet_printf(reply, "replaylog:%s;",
 			      order->kind == ORDER_FORWARD ? "end" : "begin");
 	}
+	/* After an exec gdb reads the description of the registers anew. */
+	if (now->event != EVENT_EXEC)
+		packet_printf(reply, "%s", now->registers);
 }
 
 static int move(const struct order *order, struct packet *reply)

@@ -152,8 +152,8 @@ void gdbserver_run(const struct gdbserver_config *config)
 	client_connect(config, timeline_now()->tid);
 	for (;;) {
 		if (!connection_next(&request)) {
-			checkpoints_idle(timeline_replica(),
-					 program_has_gone ? 0 : timeline_now()->at.ticks);
+			parked_idle(timeline_replica(),
+				    program_has_gone ? 0 : timeline_now()->at.ticks);
 			continue;
 		}
 		reply.length = 0;

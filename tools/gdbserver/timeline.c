@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Going back is running another replica up to there, and keeping a history of the last stretch. */
+/* Going back is running up to there from an earlier state, with a history of the last stretch. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "internal.h"
 
-/* A step that is kept costs as much as so many instructions that run free. */
-#define STEP_COST	65536
-#define LEAST_HISTORY	512
-#define MOST_HISTORY	32768
-/* Instructions for each tick of the branch clock, roughly. */
-#define BRANCH_LENGTH	6
+/* The least history, in ticks: at a place that gdb may step back from, and at a hit. */
+#define STEP_HISTORY	512
+#define HIT_HISTORY	16
 #define FIRST_BUDGET	256
 
 static const char interrupted[] = "it was interrupted";
@@ -19,6 +15,7 @@ static const char failed[] = "the replay has failed";
 
 static struct replica *present;
 static struct report now;
+static bool has_left;	/* the present replica is no longer at @now */
 
 struct replica *timeline_replica(void)
 {
@@ -35,24 +32,51 @@ static struct place place_of(struct moment moment)
 	return (struct place){ .kind = PLACE_MOMENT, .moment = moment };
 }
 
-/* A history costs about as much as the way there. */
 static struct order seek_order(struct place place)
 {
-	uint64_t length = MIN(MAX(place.moment.ticks / STEP_COST, LEAST_HISTORY), MOST_HISTORY);
-
-	if (shared->clock == DETPMU_CLOCK_BRANCHES)
-		length = MIN(length, MOST_HISTORY / BRANCH_LENGTH);
-	return (struct order){ .kind = ORDER_SEEK, .place = place, .history = length };
+	return (struct order){ .kind = ORDER_SEEK, .place = place, .history = STEP_HISTORY };
 }
 
-/* On a replica other than the present one, again after each overshoot. */
+/* Takes NULL. */
+static void discard(struct replica *replica)
+{
+	if (replica != present)
+		replica_end(replica);
+}
+
+/* On a parked replica, from a checkpoint of the present one, or afresh: whichever is nearest. */
+static struct replica *attempt(const struct order *order)
+{
+	const struct checkpoint *nearest = NULL;
+	struct order restore = *order;
+	struct replica *replica;
+
+	if (replicas_obstacle())
+		return NULL;
+	if (present)
+		nearest = checkpoints_before(&present->mailbox->checkpoints,
+					     order->place.moment.ticks);
+	replica = parked_use(order, nearest ? nearest->ticks : 0);
+	if (replica)
+		return replica;
+	restore.restores = true;
+	if (present && replica_order(present, &restore)->event != EVENT_PASSED) {
+		has_left = true;
+		return present;
+	}
+	replica = replica_begin(NULL, order);
+	replica_await(replica, true);
+	return replica;
+}
+
+/* Again after each overshoot. */
 static struct replica *carry_out(const struct order *order)
 {
-	struct replica *replica = checkpoints_use(order);
+	struct replica *replica = attempt(order);
 
 	while (replica && replica->mailbox->report.event == EVENT_RETRY) {
-		replica_end(replica);
-		replica = checkpoints_use(order);
+		discard(replica);
+		replica = attempt(order);
 	}
 	return replica;
 }
@@ -72,6 +96,7 @@ static void show(struct replica *replica)
 		replica_end(present);
 	present = replica;
 	now = replica->mailbox->report;
+	has_left = false;
 }
 
 /* Make it the present if it has carried out its order. Otherwise end it, and say why. */
@@ -80,18 +105,19 @@ static const char *show_or_end(struct replica *replica)
 	const char *trouble = trouble_of(replica);
 
 	if (trouble)
-		replica_end(replica);
+		discard(replica);
 	else
 		show(replica);
 	return trouble;
 }
 
-/* To a moment that is no later than the present. Where it cannot, nothing changes. */
-static const char *seek(struct moment moment, bool needs_past)
+/* To a moment that is no later than the present. Where it cannot, @now stays. */
+static const char *seek(struct moment moment, uint64_t history, bool needs_past)
 {
 	struct order order = seek_order(place_of(moment));
 	struct replica *replica = present;
 
+	order.history = history;
 	order.needs_past = needs_past;
 	order.is_behind = true;
 	if (replica_order(present, &order)->event != EVENT_DONE) {
@@ -107,10 +133,19 @@ static const char *recover(struct moment moment)
 	const char *trouble;
 
 	replicas_heed_interrupts(false);
-	trouble = moment.thread ? seek(moment, false) : failed;
+	trouble = moment.thread ? seek(moment, STEP_HISTORY, false) : failed;
 	replicas_heed_interrupts(true);
 	if (trouble)
 		now.tid = 0;
+	return trouble;
+}
+
+/* After a move that has come to nothing. Returns @trouble. */
+static const char *come_back(const char *trouble)
+{
+	if (has_left)
+		recover(now.at);
+	has_left = false;
 	return trouble;
 }
 
@@ -120,7 +155,7 @@ static const char *go_to_event(struct report found)
 	const char *trouble = NULL;
 
 	if (found.elsewhere.thread)
-		trouble = seek(found.elsewhere, false);
+		trouble = seek(found.elsewhere, HIT_HISTORY, false);
 	else
 		now = found;
 	if (trouble)
@@ -140,7 +175,7 @@ static const char *forward(const struct order *order)
 		case EVENT_PASSED:
 		case EVENT_RETRY:
 			trouble = report.event == EVENT_RETRY ? recover(now.at) :
-								seek(now.at, false);
+								seek(now.at, STEP_HISTORY, false);
 			if (trouble)
 				return trouble;
 			break;
@@ -178,7 +213,7 @@ static const char *scan(const struct order *move, struct moment limit)
 		trouble = trouble_of(replica);
 		if (!trouble)
 			found = replica->mailbox->report;
-		replica_end(replica);
+		discard(replica);
 		if (trouble)
 			return trouble;
 		order.budget *= 4;
@@ -193,7 +228,7 @@ static const char *scan(const struct order *move, struct moment limit)
 	if (found.event == EVENT_WATCHPOINT) {
 		int index = found.number;
 
-		trouble = seek(found.elsewhere, true);
+		trouble = seek(found.elsewhere, HIT_HISTORY, true);
 		if (trouble)
 			return trouble;
 		found = *replica_order(present, &once);
@@ -212,11 +247,11 @@ static const char *backward(const struct order *order)
 		if (report.event == EVENT_FAILED)
 			trouble = recover(now.at);
 		else if (report.event == EVENT_PASSED)
-			trouble = seek(now.at, false);
+			trouble = seek(now.at, STEP_HISTORY, false);
 		else if (report.event != EVENT_FORGOTTEN)
 			return go_to_event(report);
 		else if (order->steps)
-			trouble = seek(report.elsewhere, true);
+			trouble = seek(report.elsewhere, 2 * STEP_HISTORY, true);
 		else
 			return scan(order, report.elsewhere);
 	}
@@ -227,9 +262,9 @@ const char *timeline_move(const struct order *order)
 {
 	const char *trouble;
 
-	checkpoints_pause();
+	parked_pause();
 	shared->retries = 0;
-	trouble = order->kind == ORDER_FORWARD ? forward(order) : backward(order);
+	trouble = come_back(order->kind == ORDER_FORWARD ? forward(order) : backward(order));
 	if (trouble)
 		now.event = trouble == interrupted ? EVENT_INTERRUPTED : EVENT_FAILED;
 	return trouble == interrupted ? NULL : trouble;
@@ -240,19 +275,14 @@ const char *timeline_go(const struct place *place)
 	struct order order = seek_order(*place);
 	struct replica *replica = present;
 	const struct report *report;
-	struct moment before = now.at;
 	const char *trouble;
 
-	checkpoints_pause();
+	parked_pause();
 	shared->retries = 0;
 	report = replica_order(present, &order);
-	if (report->event == EVENT_PASSED || report->event == EVENT_RETRY) {
-		bool is_spent = report->event == EVENT_RETRY;
-
+	has_left |= report->event != EVENT_PASSED;
+	if (report->event == EVENT_PASSED || report->event == EVENT_RETRY)
 		replica = carry_out(&order);
-		if (is_spent && !replica)
-			return recover(before) ?: failed;
-	}
 	trouble = trouble_of(replica);
 	report = replica ? &replica->mailbox->report : NULL;
 	if (report && report->event == EVENT_END)
@@ -260,27 +290,21 @@ const char *timeline_go(const struct place *place)
 	else if (report && !trouble && !report->thread)
 		trouble = "that is in another process or program; start there with --gdb";
 
-	if (!trouble) {
+	if (trouble)
+		discard(replica);
+	else
 		show(replica);
-		return NULL;
-	}
-	if (replica != present)
-		replica_end(replica);
-	if (replica == present || present->mailbox->report.event == EVENT_RETRY)
-		recover(before);
-	return trouble;
+	return come_back(trouble);
 }
 
 const char *timeline_resolve(void)
 {
 	struct order order = seek_order(place_of(now.at));
-	struct replica *replica;
 
 	if (!now.at.anchor || now.is_copy)
 		return NULL;
-	checkpoints_pause();
-	replica = carry_out(&order);
-	return show_or_end(replica);
+	parked_pause();
+	return come_back(show_or_end(carry_out(&order)));
 }
 
 void timeline_ask(uint32_t thread, const char *request, struct packet *reply)

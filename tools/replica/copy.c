@@ -13,7 +13,7 @@
 
 #define MAX_WRITTEN	(16 << 20)
 /* Below the stack pointer, beyond any red zone. */
-#define SCRATCH_GAP	(512 + sizeof(struct detpmu_vectors))
+#define SCRATCH_GAP	1024
 #define RUN_TICKS	(1 << 24)
 #define PATIENCE_MS	2000
 
@@ -168,32 +168,6 @@ static bool take_over(uint32_t thread, const struct detpmu_regs *regs)
 	return thread_state(thread)->flags & DETPMU_STATE_PARKED;
 }
 
-/* The module does not write them, so the thread loads them itself. */
-static void load_vectors(uint32_t thread, const struct registers *wanted)
-{
-	struct detpmu_thread *handle = thread_handle(thread);
-	uint64_t pc = wanted->regs.pc, scratch = scratch_of(&wanted->regs);
-	struct detpmu_regs regs = thread_state(thread)->regs;
-	uint8_t code[CODE_BYTES], original[CODE_BYTES];
-	struct detpmu_vectors now;
-	size_t length;
-
-	thread_vectors(thread, &now);
-	if (!memcmp(&now.u.x86, &wanted->vectors.u.x86, sizeof(now.u.x86)) ||
-	    detpmu_thread_write(handle, scratch, &wanted->vectors.u, sizeof(now.u)) < 0)
-		return;
-	for (size_t nth = 0; (length = target_load_vectors(nth, scratch, &regs, code)); nth++) {
-		regs.pc = pc;
-		if (inferior_read(pc, original, length) != length)
-			return;
-		detpmu_thread_patch(handle, pc, code, length);
-		detpmu_thread_set_regs(handle, &regs);
-		if (run(thread, DETPMU_RUN_STEP) == DETPMU_EXIT_FAULT)
-			run(thread, DETPMU_RUN_STEP | DETPMU_RUN_SKIP);
-		detpmu_thread_patch(handle, pc, original, length);
-	}
-}
-
 static int await_call(uint32_t thread)
 {
 	struct pollfd stop = { .fd = detpmu_thread_fd(thread_handle(thread)), .events = POLLPRI };
@@ -221,6 +195,10 @@ static int step(uint32_t thread)
 			message("the copy is about to exit or exec, and goes no further");
 			return SIGSYS;
 		}
+		if (reason == DETPMU_EXIT_SYSCALL)
+			sched_debug_note_call(replica_sched, thread);
+		if (reason == DETPMU_EXIT_CLONED)
+			checkpoints_drop_all();
 		if (reason == DETPMU_EXIT_SYSCALL || reason == DETPMU_EXIT_CLONED)
 			reason = run(thread, DETPMU_RUN_STEP);
 		else if (reason == DETPMU_EXIT_BLOCKED)
@@ -268,15 +246,16 @@ enum event_kind copy_run(size_t index, uint32_t thread, bool steps, struct repor
 		detpmu_thread_patch(handle, write->range.address, write->bytes,
 				    write->range.length);
 	drop_writes();
-	load_vectors(thread, registers);
-	if (detpmu_thread_set_regs(handle, &registers->regs))
+	if (!sched_debug_load_vectors(replica_sched, thread, &registers->vectors,
+				      registers->regs.r[register_stack_pointer]) ||
+	    detpmu_thread_set_regs(handle, &registers->regs))
 		return EVENT_COPY_LOST;
 
 	report->number = steps ? step(thread) : run_to_breakpoint(thread);
 	if (report->number == SIGKILL)
 		return EVENT_COPY_LOST;
 	registers->regs = thread_state(thread)->regs;
-	thread_vectors(thread, &registers->vectors);
+	sched_debug_read_vectors(replica_sched, thread, &registers->vectors);
 	if (report->number)
 		return EVENT_SIGNAL;
 	return steps ? EVENT_DONE : EVENT_BREAKPOINT;

@@ -62,7 +62,7 @@ static const struct detpmu_vectors *store_vectors(uint32_t thread,
 {
 	struct detpmu_vectors now;
 
-	thread_vectors(thread, &now);
+	sched_debug_read_vectors(replica_sched, thread, &now);
 	if (earlier && !memcmp(&earlier->u.x86, &now.u.x86, sizeof(now.u.x86)))
 		return earlier;
 	return store(&now, sizeof(now));

@@ -13,7 +13,6 @@
 #define HARMLESS_SIGNALS	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | \
 				 SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGSTOP) | \
 				 SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
-#define VECTOR_TRIES		1000
 
 /* For each thread, less DETPMU_FIRST_THREAD: the first of its process. */
 static DECLARE_LIST(uint32_t, processes);
@@ -76,6 +75,11 @@ void inferior_update(uint32_t maker, uint32_t thread)
 	}
 	if (inferior_any_thread())
 		open_memory();
+}
+
+void inferior_forget_memory(void)
+{
+	memory_space = 0;
 }
 
 struct focus inferior_focus(void)
@@ -147,16 +151,6 @@ uint64_t inferior_resident(void)
 		kib += status_of(id, "VmRSS:", 10);
 	}
 	return kib << 10;
-}
-
-void thread_vectors(uint32_t thread, struct detpmu_vectors *vectors)
-{
-	*vectors = (struct detpmu_vectors){ .size = sizeof(*vectors) };
-	for (int tries = 0; tries < VECTOR_TRIES; tries++) {
-		if (detpmu_thread_vectors(thread_handle(thread), vectors) != -EAGAIN)
-			return;
-		usleep(1);
-	}
 }
 
 int thread_fatal_signal(uint32_t thread)

@@ -56,6 +56,28 @@ static int read_registers(struct question *question)
 	return 0;
 }
 
+/* Those that hold addresses are all that gdb needs after most steps. */
+void inspect_expedite(size_t index, uint32_t thread, struct packet *reply)
+{
+	const struct register_row *row;
+	struct registers registers;
+	size_t number = 0;
+
+	reply->length = 0;
+	reply->text[0] = '\0';
+	if (!thread || !copy_get_registers(index, thread, &registers))
+		return;
+	target_rows(&row);
+	do {
+		if (strstr(row->type, "_ptr")) {
+			packet_printf(reply, "%02zx:", number);
+			packet_hex(reply, bytes_of(&registers, row, 0), row->bits / 8);
+			packet_printf(reply, ";");
+		}
+		number += count_of(row);
+	} while (!(++row)->feature);
+}
+
 static int access_register(struct question *question, bool writes)
 {
 	struct registers registers;

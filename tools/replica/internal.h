@@ -34,14 +34,48 @@ static inline void range_overlay(struct range wanted, void *buffer, struct range
 extern struct common *common;
 extern struct mailbox *mailbox;
 extern struct detpmu_sched *replica_sched;
+extern struct detpmu_session *replica_session;
 
 /* Hand over the report, and wait for an order. Returns false, with the run halted, for none. */
 bool replica_await_order(void);
+
+/* After a restore that has failed: answer each order with that. */
+_Noreturn void replica_give_up(void);
+
+/* keeper.c: the process that the server knows. Returns in its child, which does the work. */
+void keeper_start(void);
+
+#define WAKE_SIGNAL	SIGUSR2
+
+/* checkpoints.c */
+/* @schedule is the descriptor that the run reads. */
+void checkpoints_begin(int schedule);
+/* Returns true if it has been restored, perhaps much later, with a new order in the mailbox. */
+bool checkpoints_take(void);
+/* Hand the order to the last that is after @ticks and before @place. Returns if there is none. */
+void checkpoints_go(const struct place *place, uint64_t ticks);
+void checkpoints_drop_all(void);
+bool checkpoints_were_taken(void);
+
+/* spacing.c: where checkpoints are taken, and which are kept. */
+/* For a run from here to @ticks, or with zero to anywhere. */
+void spacing_aim(uint64_t ticks);
+/* The ticks at which the next is wanted, or DETPMU_FOREVER. */
+uint64_t spacing_due(void);
+/* Whether it is worth its cost, now that it is due. */
+bool spacing_confirm(void);
+void spacing_note_attempt(bool taken, uint64_t began_ns);
+/* The one that would be missed least, or NULL if there is none. */
+struct checkpoint *spacing_victim(void);
+/* So many ticks cost about as much as @instructions that run free. */
+uint64_t spacing_ticks(uint64_t instructions);
 
 /* inferior.c: the process that is being debugged. */
 
 /* At each stop of @maker. With no focus yet, the process is that of @thread. */
 void inferior_update(uint32_t maker, uint32_t thread);
+/* It has been made anew. */
+void inferior_forget_memory(void);
 struct focus inferior_focus(void);
 /* A live thread of it, while it runs the program in focus; or else zero. */
 uint32_t inferior_any_thread(void);
@@ -55,6 +89,14 @@ size_t inferior_read(uint64_t address, void *buffer, size_t length);
 struct operand inferior_decode(uint64_t pc);
 /* Of all the run's processes, in bytes. */
 uint64_t inferior_resident(void);
+
+/* Instructions for each tick of the branch clock, roughly. */
+#define BRANCH_LENGTH	6
+
+static inline uint64_t run_ticks(void)
+{
+	return detpmu_sched_summary(replica_sched)->ticks;
+}
 
 static inline const struct detpmu_thread_info *thread_info(uint32_t thread)
 {
@@ -72,7 +114,6 @@ static inline const struct detpmu_state *thread_state(uint32_t thread)
 	return detpmu_thread_state(thread_handle(thread));
 }
 
-void thread_vectors(uint32_t thread, struct detpmu_vectors *vectors);
 /* A signal that is pending and would kill it, or zero. */
 int thread_fatal_signal(uint32_t thread);
 
@@ -187,11 +228,13 @@ bool copy_has_run(void);
 void copy_drop(void);
 
 /* inspect.c */
+/* Registers for a stop reply. @thread may be zero. */
+void inspect_expedite(size_t index, uint32_t thread, struct packet *reply);
 void inspect_answer(size_t index, uint32_t thread, const char *request, struct packet *reply);
 
 /* orders.c: the hooks of the run. */
 void orders_begin(void);
-sched_debugger_t orders_resume;
+void orders_resume(void *data, const struct sched_stop *stop, struct sched_resume *resume);
 void orders_switched(void *data, struct detpmu_sched *sched, const struct detpmu_switch *change);
 /* The run is over with @event. Returns when there are no more orders. */
 void orders_finish(enum event_kind event);
@@ -199,6 +242,7 @@ void orders_finish(enum event_kind event);
 /* places.c */
 void places_aim(void);
 bool places_is_ahead(const struct place *place);
+bool places_is_after(const struct place *place, const struct checkpoint *checkpoint);
 /* For each moment, in order. */
 bool places_has_arrived(const struct place *place, const struct sighting *seen);
 /* The count from which @thread must be stepped so as not to miss it, or DETPMU_FOREVER. */
@@ -275,7 +319,5 @@ bool target_stores(const struct detpmu_regs *regs, const struct operand *operand
 		   struct range ranges[MAX_STORES]);
 /* Where the thread's vector of thread-local blocks is named. */
 uint64_t target_dtv_pointer(const struct detpmu_regs *regs);
-/* The @nth instruction to load the registers from @vectors. Returns its length, or zero. */
-size_t target_load_vectors(size_t nth, uint64_t vectors, struct detpmu_regs *regs, void *code);
 
 #endif /* REPLICA_INTERNAL_H */

@@ -14,6 +14,7 @@
 struct common *common;
 struct mailbox *mailbox;
 struct detpmu_sched *replica_sched;
+struct detpmu_session *replica_session;
 
 static void (*warn)(const char *text);
 static int server;
@@ -33,6 +34,15 @@ bool replica_await_order(void)
 	if (dismissed)
 		detpmu_sched_halt(replica_sched);
 	return !dismissed;
+}
+
+void replica_give_up(void)
+{
+	checkpoints_drop_all();
+	mailbox->report.event = EVENT_RETRY;
+	while (replica_await_order())
+		mailbox->report.event = EVENT_PASSED;
+	_exit(EXIT_SUCCESS);
 }
 
 static void warn_if_new(const char *text)
@@ -61,6 +71,7 @@ static void open_run(const struct replay_source *source, struct execution *exec)
 {
 	/* The built-in policy takes over where a schedule ends with "continue". */
 	static struct detpmu_slices slices = { .quantum = SCHEDULED_QUANTUM };
+	static const struct sched_debugger debugger = { orders_resume, checkpoints_drop_all };
 	static struct detpmu_policy policy;
 	const struct schedule_file *file = source->file;
 	struct detpmu_session *session;
@@ -82,9 +93,11 @@ static void open_run(const struct replay_source *source, struct execution *exec)
 	exec->config.data = &slices;
 	warn = exec->config.warn;
 	exec->config.warn = warn_if_new;
+	exec->debugger = &debugger;
 	execution_open(exec);
 	replica_sched = exec->sched;
-	sched_set_debugger(exec->sched, orders_resume);
+	replica_session = session;
+	checkpoints_begin(file->fd);
 }
 
 /* Tells later replicas how to do better, if they can. */
@@ -105,8 +118,21 @@ static bool is_worth_retrying(const struct execution *exec)
 		message("a count is in doubt (%s); going on with the step back end, which is exact but very slow",
 			doubts_first_name(summary->doubts));
 		common->backend = DETPMU_BACKEND_STEP;
+		checkpoints_drop_all();
 	}
 	common->retries++;
+	return true;
+}
+
+/* Whether a replica that has had nothing to do with checkpoints might have done better. */
+static bool may_blame_checkpoints(const struct execution *exec)
+{
+	if (!checkpoints_were_taken() || retry_obstacle(exec->options, exec->config.journal) ||
+	    (exec->outcome != DETPMU_AGAIN && exec->outcome != DETPMU_DIVERGED &&
+	     exec->outcome != DETPMU_FAILED && exec->outcome != DETPMU_CONFINED))
+		return false;
+	common->avoids_checkpoints |= exec->outcome != DETPMU_AGAIN;
+	checkpoints_drop_all();
 	return true;
 }
 
@@ -117,7 +143,7 @@ static enum event_kind event_of_end(struct execution *exec, const struct schedul
 	mailbox->report.number = detpmu_sched_summary(exec->sched)->status;
 	if (outcome == DETPMU_ENDED || outcome == DETPMU_HALTED)
 		return EVENT_END;
-	if (is_worth_retrying(exec))
+	if (is_worth_retrying(exec) || may_blame_checkpoints(exec))
 		return EVENT_RETRY;
 	mailbox->report.number = replaying_explain(exec, file);
 	report_flush();
@@ -139,6 +165,7 @@ void replica_main(const struct replay_source *source, struct common *shared, str
 	signal(SIGINT, SIG_IGN);
 	signal(SIGQUIT, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
+	keeper_start();
 
 	open_run(source, &exec);
 	orders_begin();

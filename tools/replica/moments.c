@@ -48,7 +48,7 @@ static void name(uint32_t thread, struct sighting *seen, bool is_plain, uint64_t
 
 	at->thread = thread;
 	at->count = thread_info(thread)->count;
-	at->ticks = detpmu_sched_summary(replica_sched)->ticks;
+	at->ticks = run_ticks();
 	mark->is_pinned &= !has_ticked;
 	if (counts_branches())
 		seen->hash = hash_of(seen);

@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Carrying out orders: at each moment, whether to pause there, and how the run is to go on. */
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "internal.h"
 
+/* A step that is kept costs as much as so many instructions that run free. */
+#define STEP_COST	65536
+#define MOST_HISTORY	32768
+/* However cheap it would be to come again, a history may cost this part of the way there. */
+#define HISTORY_SHARE	64
+/* A checkpoint is worth restoring if it is so many instructions ahead. */
+#define LEAST_SKIP	(1 << 24)
+
 static struct order order;
+static uint64_t ordered_at;			/* in ticks */
+static uint32_t aimed_in;			/* the thread whose turn it was */
 static struct sighting present;
 static struct moment last_switch;		/* while the inferior was there */
 static uint32_t last_space;			/* at its last moment, or zero */
@@ -43,6 +54,24 @@ static void fill_report(enum event_kind event)
 		report->thread = view.id;
 	else
 		report->thread = history_thread(cursor, 0).id;
+	if (order.kind != ORDER_PACKET) {
+		inspect_expedite(cursor, report->thread, &mailbox->reply);
+		snprintf(report->registers, sizeof(report->registers), "%.127s",
+			 mailbox->reply.text);
+	}
+}
+
+/* The ticks of a position are known only in its thread's turn, and only if that lasts. */
+static void aim_checkpoints(uint32_t thread)
+{
+	const struct moment *wanted = &order.place.moment;
+	uint64_t goal = order.kind == ORDER_SEEK ? wanted->ticks : 0;
+
+	if (order.kind == ORDER_SEEK && !goal && thread && thread == wanted->thread &&
+	    wanted->count > thread_info(thread)->count)
+		goal = run_ticks() + wanted->count - thread_info(thread)->count;
+	aimed_in = thread;
+	spacing_aim(goal > order.history ? goal - order.history : goal);
 }
 
 static enum event_kind begin_move(struct report *report)
@@ -66,23 +95,35 @@ static enum event_kind begin_move(struct report *report)
 	}
 	event = rewind_forward(&order, report);
 	traps_begin_watching();
+	aim_checkpoints(0);
 	return event ?: final_event;
+}
+
+static void set_out(struct report *report)
+{
+	places_aim();
+	ordered_at = run_ticks();
+	aim_checkpoints(0);
+	if (order.kind == ORDER_SCAN)
+		scan_begin(&order, last_space && !present.is_first ? &present : NULL, report);
+	if (order.kind == ORDER_SCAN && present.is_first)
+		scan_see(&order, &present, -1, false, report);
 }
 
 static enum event_kind begin_journey(struct report *report)
 {
 	copy_drop();
-	if (copy_has_run())
+	if (order.restores)
+		checkpoints_go(&order.place, 0);
+	if (order.restores || copy_has_run())
 		return EVENT_PASSED;
 	if (order.kind == ORDER_SEEK && rewind_seek(&order))
 		return EVENT_DONE;
 	if (final_event || order.is_behind || !places_is_ahead(&order.place))
 		return EVENT_PASSED;
-	places_aim();
-	if (order.kind == ORDER_SCAN)
-		scan_begin(&order, last_space && !present.is_first ? &present : NULL, report);
-	if (order.kind == ORDER_SCAN && present.is_first)
-		scan_see(&order, &present, -1, false, report);
+	if (order.kind == ORDER_SEEK)
+		checkpoints_go(&order.place, run_ticks() + spacing_ticks(LEAST_SKIP));
+	set_out(report);
 	return EVENT_NONE;
 }
 
@@ -131,6 +172,7 @@ static void pause_for(enum event_kind event)
 void orders_begin(void)
 {
 	order = mailbox->order;
+	aim_checkpoints(0);
 	if (order.kind == ORDER_SCAN)
 		scan_begin(&order, NULL, &mailbox->report);
 }
@@ -187,6 +229,17 @@ static void on_moment(uint32_t flags, struct range access)
 		pause_for(event);
 }
 
+/* In ticks. It costs about as much as coming again would. */
+static uint64_t history_length(uint64_t goal)
+{
+	const struct checkpoint *nearest = checkpoints_before(&mailbox->checkpoints, goal - 1);
+	uint64_t way = MAX(goal - (nearest ? nearest->ticks : 0),
+			   (goal - MIN(ordered_at, goal)) / HISTORY_SHARE);
+	uint64_t most = MOST_HISTORY / (common->clock == DETPMU_CLOCK_BRANCHES ? BRANCH_LENGTH : 1);
+
+	return MIN(MIN(MAX(way / STEP_COST, order.history), most), goal);
+}
+
 /* The count from which the history is to be kept, or DETPMU_FOREVER. */
 static uint64_t history_from(uint32_t thread)
 {
@@ -196,7 +249,7 @@ static uint64_t history_from(uint32_t thread)
 		return order.steps && order.thread == thread ? 0 : DETPMU_FOREVER;
 	if (order.kind != ORDER_SEEK || !order.history || !goal->ticks)
 		return DETPMU_FOREVER;
-	return places_count_at(goal->ticks - MIN(order.history, goal->ticks), thread);
+	return places_count_at(goal->ticks - history_length(goal->ticks), thread);
 }
 
 /* The count from which a signal may be about to kill the thread, or DETPMU_FOREVER. */
@@ -281,12 +334,36 @@ static void plan(const struct sched_stop *stop, struct sched_resume *resume)
 		plan_step(stop, resume, protects);
 		return;
 	}
+	if (spacing_due() != DETPMU_FOREVER)
+		until = MIN(until, places_count_at(MAX(spacing_due(), run_ticks() + 1), thread));
 	resume->until = until == DETPMU_FOREVER ? 0 : until;
 	resume->flags = traps ? DETPMU_RUN_USER : 0;
 	if (inferior_has(thread))
 		history_forget();
 	if (!traps)
 		traps_forget_maps();
+}
+
+/* At a tick, with nothing under way, so that any replica would call it the same. */
+static bool suits_checkpoint(const struct sched_stop *stop)
+{
+	return stop->is_settled && !stop->signal && !needs_kernel && !met_trap &&
+	       present.at.thread == stop->thread && present.at.ticks == run_ticks() &&
+	       !present.at.is_switch && !present.at.since && !present.at.anchor &&
+	       !present.is_first;
+}
+
+/* All that this replica knows is as it was at its checkpoint, but for the order and the focus. */
+static void go_on_from_checkpoint(void)
+{
+	order = mailbox->order;
+	detpmu_session_widen(replica_session, common->margin);
+	inferior_forget_memory();
+	inferior_update(present.at.thread, wanted_thread());
+	last_space = inferior_any_thread() ? inferior_focus().space : 0;
+	history_forget();
+	traps_forget_maps();
+	set_out(&mailbox->report);
 }
 
 void orders_resume(void *data, const struct sched_stop *stop, struct sched_resume *resume)
@@ -308,6 +385,12 @@ void orders_resume(void *data, const struct sched_stop *stop, struct sched_resum
 		}
 		on_moment(flags, access);
 	}
+	if (order.kind == ORDER_SEEK && !order.place.moment.ticks &&
+	    (aimed_in == order.place.moment.thread) != (stop->thread == order.place.moment.thread))
+		aim_checkpoints(stop->thread);
+	if (run_ticks() >= spacing_due() && suits_checkpoint(stop) && spacing_confirm() &&
+	    checkpoints_take())
+		go_on_from_checkpoint();
 	plan(stop, resume);
 }
 

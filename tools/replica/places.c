@@ -15,9 +15,25 @@ void places_aim(void)
 bool places_is_ahead(const struct place *place)
 {
 	if (place->kind == PLACE_TICKS)
-		return detpmu_sched_summary(replica_sched)->ticks < place->moment.ticks;
+		return run_ticks() < place->moment.ticks;
 	return (place->kind == PLACE_MOMENT || place->kind == PLACE_POSITION) &&
 	       moments_is_ahead(&place->moment);
+}
+
+/* On the branch clock, a moment that is counted from another needs that to be passed too. */
+bool places_is_after(const struct place *place, const struct checkpoint *checkpoint)
+{
+	const struct moment *moment = &place->moment;
+	uint32_t index = moment->thread - DETPMU_FIRST_THREAD;
+
+	if (place->kind == PLACE_TICKS ||
+	    (place->kind == PLACE_MOMENT &&
+	     (common->clock != DETPMU_CLOCK_BRANCHES || !moment->since)))
+		return checkpoint->ticks < moment->ticks;
+	if (place->kind != PLACE_MOMENT && place->kind != PLACE_POSITION)
+		return false;
+	return index >= checkpoint->threads ||
+	       (index < CHECKPOINT_COUNTS && checkpoint->counts[index] < moment->count);
 }
 
 static bool is_at(const struct moment *wanted, const struct sighting *seen)
@@ -66,7 +82,7 @@ bool places_has_arrived(const struct place *place, const struct sighting *seen)
 
 uint64_t places_count_at(uint64_t ticks, uint32_t thread)
 {
-	uint64_t now = detpmu_sched_summary(replica_sched)->ticks;
+	uint64_t now = run_ticks();
 
 	return thread_info(thread)->count + (ticks > now ? ticks - now : 0);
 }

@@ -34,7 +34,6 @@ const char *const target_architecture = "powerpc:common";
 #define OPCODE(word)	((word) >> 26)
 #define EXTENDED(word)	((word) >> 1 & 1023)
 #define RA(word)	((word) >> 16 & 31)
-#define LFD_FROM_R3	0xc8030000U
 
 /* lwz r0,0(0), which raises SIGSEGV. */
 const uint8_t target_breakpoint[4] = { [IS_BIG_ENDIAN ? 0 : 3] = 0x80 };
@@ -43,7 +42,9 @@ const size_t target_watches;
 const char target_types[] = VECTOR_TYPES;
 
 static const struct register_row rows[] = {
-	{ "power.core", "r", WORD_TYPE, WORD, LOW(regs.r, WORD), 32, 0, 8 },
+	{ "power.core", "r0", WORD_TYPE, WORD, LOW(regs.r, WORD) },
+	{ NULL, "r1", "data_ptr", WORD, LOW(regs.r[1], WORD) },
+	{ NULL, "r", WORD_TYPE, WORD, LOW(regs.r[2], WORD), 30, 2, 8 },
 	{ NULL, "pc", "code_ptr", WORD, LOW(regs.pc, WORD) },
 	{ NULL, "msr", WORD_TYPE, WORD, LOW(derived, WORD) },
 	{ NULL, "cr", "uint32", 32, LOW(regs.r[DETPMU_PPC_CR], 32) },
@@ -146,14 +147,4 @@ bool target_stores(const struct detpmu_regs *regs, const struct operand *operand
 uint64_t target_dtv_pointer(const struct detpmu_regs *regs)
 {
 	return regs->r[THREAD_POINTER] - TLS_BIAS - sizeof(long);
-}
-
-/* Those that hold arguments. */
-size_t target_load_vectors(size_t nth, uint64_t vectors, struct detpmu_regs *regs, void *code)
-{
-	uint32_t word = LFD_FROM_R3 | (nth + 1) << 21 | (nth + 1) * sizeof(double);
-
-	regs->r[3] = vectors;
-	memcpy(code, &word, sizeof(word));
-	return nth < 13 ? sizeof(word) : 0;
 }

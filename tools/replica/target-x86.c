@@ -118,12 +118,3 @@ uint64_t target_dtv_pointer(const struct detpmu_regs *regs)
 {
 	return regs->r[DETPMU_X86_FS_BASE] + sizeof(long);
 }
-
-size_t target_load_vectors(size_t nth, uint64_t vectors, struct detpmu_regs *regs, void *code)
-{
-	static const uint8_t fxrstor64_rax[] = { 0x48, 0x0f, 0xae, 0x08 };
-
-	regs->r[DETPMU_X86_RAX] = vectors;
-	memcpy(code, fxrstor64_rax, sizeof(fxrstor64_rax));
-	return nth ? 0 : sizeof(fxrstor64_rax);
-}

@@ -5,6 +5,7 @@
 
 #include "control.h"
 #include "debug.h"
+#include "debugger.h"
 #include "output.h"
 #include "schedule.h"
 #include "util.h"
@@ -48,7 +49,7 @@ void execution_open(struct execution *exec)
 	exec->config.prepare = signals_restore;
 	exec->config.astray = divergence_note;
 	divergence_forget();
-	error = detpmu_sched_open(&exec->config, &exec->sched);
+	error = sched_debug_open(&exec->config, exec->debugger, &exec->sched);
 	if (error)
 		die("cannot start the scheduler: %s", detpmu_strerror(error));
 	running = exec->sched;

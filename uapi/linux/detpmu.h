@@ -494,17 +494,26 @@ struct detpmu_regs {
 	__aligned_u64 r[47];
 };
 
+/* The thread also counts on from @position and @digest, as the copy of another must. */
+#define DETPMU_SET_POSITION		(1U << 0)
+
 /**
  * struct detpmu_set_regs - replace a stopped thread's registers
  * @size: of this structure
- * @flags: zero
+ * @flags: DETPMU_SET_*
  * @regs: privileged flag bits and read-only registers are ignored
+ * @position: with DETPMU_SET_POSITION, otherwise zero
+ * @digest: likewise
  */
 struct detpmu_set_regs {
 	__u32 size;
 	__u32 flags;
 	struct detpmu_regs regs;
+	struct detpmu_position position;
+	__aligned_u64 digest;
 };
+
+#define DETPMU_SET_REGS_FIRST_SIZE	392
 
 /**
  * struct detpmu_vectors - a thread's floating-point and vector registers, in its byte order

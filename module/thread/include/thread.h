@@ -215,6 +215,7 @@ struct detpmu_control {
 	struct detpmu_queue *queue;	/* set once, under @mutex alone; read with no lock */
 	u32 queue_id;			/* its number there, likewise */
 	bool regs_changed;
+	bool position_changed;		/* and the digest, both in @report */
 	bool at_call;			/* the stop is before a caught call */
 	bool at_fault;			/* or at a fault that can be dropped */
 	bool at_restart;		/* or in a call that a signal may restart */

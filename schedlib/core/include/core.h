@@ -278,6 +278,7 @@ struct wait {
 	bool signalled;
 	bool taken;		/* take() has left its result in the call */
 	bool replayed;		/* the inputs have answered for the call */
+	bool is_restored;	/* from a checkpoint, so only @sleep has its result */
 	uint32_t futile;	/* sleeps in a row that did not block */
 
 	struct endpoint *endpoint, *target;	/* the call's socket, and whom it sends to */

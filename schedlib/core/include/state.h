@@ -86,7 +86,9 @@ struct detpmu_sched {
 	volatile sig_atomic_t halting;
 	uint32_t halt_thread;
 	uint64_t halt_count;
-	sched_debugger_t *debugger;
+	const struct sched_debugger *debugger;
+	struct checkpointing *checkpointing;	/* the engine's, for that */
+	int init_requests;		/* as in struct isolation */
 	struct planner *planner;	/* the engine's */
 	uint32_t ahead;			/* planned turns that have begun, and are yet to be taken */
 
@@ -191,6 +193,8 @@ void sched_leave_cpu(struct detpmu_sched *sched);
 struct thread *sched_find(const struct detpmu_sched *sched, uint32_t id);
 struct thread *sched_adopt(struct detpmu_sched *sched, struct detpmu_thread *handle,
 			   struct thread *parent);
+/* Have sched->epoll tell of its stops. */
+void sched_listen_to(struct thread *thread);
 /* Returns false once the run has ended for want of memory. */
 bool sched_copy_space(struct thread *thread, const struct space *model);
 void sched_new_space(struct thread *thread);
@@ -216,6 +220,9 @@ bool sched_poll_outside(struct detpmu_sched *sched, uint64_t real_ns);
 
 /* wait-queues.c: wake those that are to watch in place of any that have left. */
 void sched_fill_wait_queues(struct detpmu_sched *sched);
+/* The pipe @was has been made anew, as @is. */
+void sched_move_wait_queues(struct detpmu_sched *sched, const struct detpmu_file *was,
+			    const struct detpmu_file *is);
 void sched_wait_queues_close(struct detpmu_sched *sched);
 
 /* terminals.c */
@@ -236,6 +243,8 @@ bool sched_is_chosen(const struct detpmu_sched *sched, long nr);
 /* Stop at these too, given as in struct detpmu_exits or as NULL. No handler or policy is told. */
 void sched_watch_calls(struct detpmu_sched *sched, const uint32_t *calls);
 int sched_await(struct thread *thread, int reason);
+/* Let it run with no target. Returns as sched_await(). */
+int sched_run_on(struct thread *thread);
 int sched_detour(struct thread *thread, long nr, const unsigned long args[6], uint32_t flags);
 /* Likewise, but it returns the result of the call, however long that sleeps. */
 long sched_call_through(struct thread *thread, long nr, const unsigned long args[6],

@@ -48,6 +48,9 @@ int sched_enter_namespaces(const struct isolation *isolation);
  * get @pid. Returns zero or an errno value. Once that socket is shut, init ends, and all with it.
  */
 int sched_set_next_pid(int requests, pid_t pid);
+/* Likewise. The first returns that pid or a negative errno value, and the second kills first. */
+pid_t sched_next_pid(int requests);
+void sched_reap_pid(int requests, pid_t pid);
 
 /* In a new user namespace: map our own ids. Returns zero or an errno value. */
 int sched_map_identity(uid_t uid, gid_t gid, uid_t shown_uid, gid_t shown_gid);

@@ -82,6 +82,8 @@ struct common {
 	uint32_t clock, backend;
 	uint32_t retries;		/* for the present command */
 	uint32_t margin;		/* the least */
+	uint32_t restores, failed_restores;
+	bool avoids_checkpoints;	/* a replica that took some has diverged */
 };
 
 enum order_kind {
@@ -103,7 +105,9 @@ struct order {
 	struct place place;
 	bool needs_past;	/* SEEK: the history is to have the moment before */
 	bool is_behind;		/* SEEK: it is not to run on */
-	uint64_t history;	/* SEEK: keep it for so many ticks */
+	bool restores;		/* SEEK, SCAN: only by way of a checkpoint */
+	bool parks;		/* SEEK: it is to take no checkpoints */
+	uint64_t history;	/* SEEK: keep it for at least so many ticks */
 	uint64_t budget;	/* SCAN: after so many traps it may skip ahead */
 };
 
@@ -133,6 +137,7 @@ struct report {
 	struct focus focus;
 	uint32_t thread;	/* to be selected: a live one of the process; or zero */
 	pid_t tid;		/* of one such, as we see it */
+	char registers[128];	/* some of @thread's, for a stop reply */
 	bool is_copy;		/* gdb has made it run what the recording never did */
 	int signal;		/* that is due at the moment */
 	int number;		/* the signal, the index of the watchpoint, or a wait status */
@@ -144,11 +149,35 @@ struct report {
 	uint64_t resident;	/* MEASURE: bytes */
 };
 
+#define MAX_CHECKPOINTS		24
+#define CHECKPOINT_COUNTS	1024
+
+/* A fork of a replica, and of its program, from which it can go on again. */
+struct checkpoint {
+	pid_t pid;		/* of the former; zero for none */
+	uint32_t thread;	/* in its turn */
+	uint64_t ticks, bytes;
+	uint32_t threads;	/* so far */
+	uint64_t counts[CHECKPOINT_COUNTS];	/* DETPMU_FOREVER for one that has gone */
+};
+
+struct checkpoints {
+	struct checkpoint at[MAX_CHECKPOINTS];
+	uint64_t room;		/* for them all, in bytes; the server sets it */
+	char obstacle[128];	/* what the program did at the last attempt, if that failed */
+	pid_t successor;	/* the one that is to take over when the replica exits */
+};
+
+/* The latest that is no later than @ticks, or NULL. */
+const struct checkpoint *checkpoints_before(const struct checkpoints *all, uint64_t ticks);
+uint64_t checkpoints_bytes(const struct checkpoints *all);
+
 /* What the server shares with one replica. A byte on their socket hands it over. */
 struct mailbox {
 	struct order order;
 	struct report report;
 	struct packet request, reply;
+	struct checkpoints checkpoints;
 	atomic_bool interrupt;
 	/* The server ends it by shutting the socket down. The last reports as a replay does. */
 	bool is_last;

@@ -207,6 +207,7 @@ struct execution {
 	struct detpmu_sched_config config;
 	const char *program;	/* replay: the file that the command leads to, or NULL */
 	const char *inputs;	/* replay: the file with the withheld values, or NULL */
+	const struct sched_debugger *debugger;	/* or NULL */
 
 	struct detpmu_sched *sched;
 	uint32_t outcome;

@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A checkpoint is a replica that is parked behind the present. It is used up when it runs on, so
- * they are made again while gdb says nothing: each from the next further back, the last afresh.
+ * Where a program cannot have checkpoints, replicas are parked behind the present instead. One is
+ * used up when it runs on, so they are made again while gdb says nothing: each from the next
+ * further back, the last afresh.
  */
-#include <sys/param.h>
-#include <unistd.h>
-
 #include "internal.h"
 
-#define MAX_CHECKPOINTS	4
-#define MAX_BYTES	(2ULL << 30)
+#define MAX_PARKED	4
 /* The nearest is so many ticks behind, and each further one so many times as far. */
 #define NEAREST		(1ULL << 20)
 #define SPACING		16
 /* Up to here a new replica costs little more. */
 #define SHORT_RUN	(1ULL << 26)
+/* And one is little better than a checkpoint that is so near. */
+#define NEAR_CHECKPOINT	(1ULL << 29)
 #define IDLE_MS		300
 
 /* The latest first. */
-static struct replica *parked[MAX_CHECKPOINTS];
+static struct replica *parked[MAX_PARKED];
 static size_t count;
 static struct replica *moving;
 static uint64_t full_at;	/* the present's ticks when there was no room for one more */
@@ -33,6 +32,7 @@ static struct replica *take(size_t index)
 	struct replica *replica = parked[index];
 
 	memmove(parked + index, parked + index + 1, (--count - index) * sizeof(struct replica *));
+	replica->parked_bytes = 0;
 	return replica;
 }
 
@@ -40,7 +40,7 @@ static void park(struct replica *replica)
 {
 	size_t index;
 
-	if (count == MAX_CHECKPOINTS)
+	if (count == MAX_PARKED)
 		replica_end(take(count - 1));
 	for (index = count++; index && ticks_of(parked[index - 1]) < ticks_of(replica); index--)
 		parked[index] = parked[index - 1];
@@ -54,15 +54,6 @@ static uint64_t bytes_of(struct replica *replica)
 	return replica_await(replica_begin(replica, &measure), false)->resident;
 }
 
-static bool has_room_for(uint64_t bytes)
-{
-	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
-
-	for (size_t i = 0; i < count; i++)
-		bytes += parked[i]->mailbox->report.resident;
-	return bytes <= MIN(MAX_BYTES, memory / 4);
-}
-
 /* Returns false if it was dropped. */
 static bool park_moving(void)
 {
@@ -71,7 +62,8 @@ static bool park_moving(void)
 
 	moving = NULL;
 	if ((event == EVENT_DONE || event == EVENT_INTERRUPTED) &&
-	    has_room_for(bytes_of(replica))) {
+	    bytes_of(replica) <= replicas_room()) {
+		replica->parked_bytes = replica->mailbox->report.resident;
 		park(replica);
 		return true;
 	}
@@ -79,7 +71,7 @@ static bool park_moving(void)
 	return false;
 }
 
-void checkpoints_pause(void)
+void parked_pause(void)
 {
 	if (!moving)
 		return;
@@ -87,36 +79,30 @@ void checkpoints_pause(void)
 	park_moving();
 }
 
-struct replica *checkpoints_use(const struct order *order)
+struct replica *parked_use(const struct order *order, uint64_t ticks)
 {
-	struct replica *replica;
-
-	if (replicas_obstacle())
-		return NULL;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && ticks_of(parked[i]) > ticks; i++) {
 		if (replica_order(parked[i], order)->event != EVENT_PASSED)
 			return take(i);
 	}
-	replica = replica_begin(NULL, order);
-	replica_await(replica, true);
-	return replica;
+	return NULL;
 }
 
 /* Returns false if all are where they should be. */
 static bool start_missing(struct replica *present, uint64_t now)
 {
-	struct order order = { .kind = ORDER_SEEK, .place.kind = PLACE_TICKS };
+	struct order order = { .kind = ORDER_SEEK, .place.kind = PLACE_TICKS, .parks = true };
 	uint64_t distance = NEAREST;
 	size_t next = 0;
 
 	while (count && ticks_of(parked[0]) >= now)
 		replica_end(take(0));
-	for (int slot = 0; slot < MAX_CHECKPOINTS && distance < now / 2; slot++) {
+	for (int slot = 0; slot < MAX_PARKED && distance < now / 2; slot++) {
 		while (next < count && now - ticks_of(parked[next]) < distance / 4)
 			next++;
 		if (next == count || now - ticks_of(parked[next]) > distance * 4) {
-			if (next == count && (count == MAX_CHECKPOINTS ||
-					      !has_room_for(bytes_of(present))))
+			if (next == count &&
+			    (count == MAX_PARKED || bytes_of(present) > replicas_room()))
 				return false;
 			order.place.moment.ticks = now - distance;
 			moving = replica_begin(next < count ? take(next) : NULL, &order);
@@ -128,8 +114,9 @@ static bool start_missing(struct replica *present, uint64_t now)
 	return false;
 }
 
-void checkpoints_idle(struct replica *present, uint64_t now)
+void parked_idle(struct replica *present, uint64_t now)
 {
+	const struct checkpoint *nearest = checkpoints_before(&present->mailbox->checkpoints, now);
 	uint64_t began = now_ns();
 
 	if (moving) {
@@ -137,7 +124,8 @@ void checkpoints_idle(struct replica *present, uint64_t now)
 			full_at = now;
 		return;
 	}
-	if (now < SHORT_RUN || now == full_at || replicas_obstacle()) {
+	if (now < SHORT_RUN || now == full_at || replicas_obstacle() ||
+	    (nearest && now - nearest->ticks < NEAR_CHECKPOINT)) {
 		client_wait(-1, -1);
 		return;
 	}
