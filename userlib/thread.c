@@ -85,6 +85,8 @@ int detpmu_thread_inherit(struct detpmu_thread *thread)
 {
 	void *state;
 
+	if (is_null(thread))
+		return -EINVAL;
 	if (getpid() == thread->creator)
 		return 0;
 	state = mmap(NULL, thread->state_size, PROT_READ, MAP_SHARED, thread->fd, 0);
@@ -269,15 +271,14 @@ int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_reg
 
 int detpmu_thread_set_state(struct detpmu_thread *thread, const struct detpmu_state *state)
 {
-	struct detpmu_set_regs request = {
-		.size = sizeof(request),
-		.flags = DETPMU_SET_POSITION,
-		.regs = state->regs,
-		.position = state->position,
-		.digest = state->digest,
-	};
+	struct detpmu_set_regs request = { .size = sizeof(request), .flags = DETPMU_SET_POSITION };
 
-	return call(thread->fd, DETPMU_SET_REGS, &request);
+	if (is_null(state))
+		return -EINVAL;
+	request.regs = state->regs;
+	request.position = state->position;
+	request.digest = state->digest;
+	return ask(thread, DETPMU_SET_REGS, &request);
 }
 
 static ssize_t transfer(struct detpmu_thread *thread, unsigned long request, uint32_t flags,

@@ -456,6 +456,26 @@ int detpmu_thread_of_state(const struct detpmu_state *state, struct detpmu_threa
 int detpmu_thread_set_regs(struct detpmu_thread *thread, const struct detpmu_regs *regs);
 
 /**
+ * detpmu_thread_set_state() - make a parked thread go on from where another stood
+ * @thread: a thread's handle
+ * @state: its registers, position and digest are taken
+ *
+ * Return: zero, or a negative errno value: -EBUSY unless the thread is parked; -EOPNOTSUPP if the
+ * session has a group, or samples by count.
+ */
+int detpmu_thread_set_state(struct detpmu_thread *thread, const struct detpmu_state *state);
+
+/**
+ * detpmu_thread_inherit() - use a handle in a forked child, which lacks its state page
+ * @thread: a handle of the parent's
+ *
+ * The page may come to be elsewhere, so ask detpmu_thread_state() again.
+ *
+ * Return: zero, or a negative errno value.
+ */
+int detpmu_thread_inherit(struct detpmu_thread *thread);
+
+/**
  * detpmu_thread_read() - copy from a parked thread's memory
  * @thread: a thread's handle
  * @address: in the thread
