@@ -18,14 +18,6 @@ static int debug_run(const struct subject *subject, uint32_t flags, uint64_t wat
 	return detpmu_thread_run(subject->thread, &run);
 }
 
-static void send_to(TEST_ARGS, const struct subject *puppet, uint64_t pc)
-{
-	struct detpmu_regs regs = puppet->state->regs;
-
-	regs.pc = pc;
-	ASSERT_EQ(0, detpmu_thread_set_regs(puppet->thread, &regs));
-}
-
 /* Leaves it just after its first call. */
 static void start_debugging(TEST_ARGS, const struct context *context, struct subject *puppet)
 {

@@ -11,14 +11,6 @@
 BACKEND_FIXTURE(own_fault);
 PLAIN_FIXTURE(let_go);
 
-static void send_to(TEST_ARGS, const struct subject *puppet, uint64_t pc)
-{
-	struct detpmu_regs regs = puppet->state->regs;
-
-	regs.pc = pc;
-	ASSERT_EQ(0, detpmu_thread_set_regs(puppet->thread, &regs));
-}
-
 static void raise_fault(TEST_ARGS, const struct subject *puppet)
 {
 	uint64_t position = here(puppet) + PUPPET(past_fault_at) - PUPPET(faulty_at) - 1;

@@ -101,6 +101,14 @@ static inline void finish_puppet(TEST_ARGS, const struct context *context, struc
 	finish(_metadata, puppet, workload_count("puppet", "main", PUPPET_ROUNDS) + extra);
 }
 
+static inline void send_to(TEST_ARGS, const struct subject *puppet, uint64_t pc)
+{
+	struct detpmu_regs regs = puppet->state->regs;
+
+	regs.pc = pc;
+	ASSERT_EQ(0, detpmu_thread_set_regs(puppet->thread, &regs));
+}
+
 /* Have the puppet make @call in place of its next, and run it to just after that. */
 static inline int own_call(TEST_ARGS, const struct subject *puppet, struct detpmu_call call)
 {
