@@ -6,6 +6,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/detpmu
+BASHDIR ?= $(PREFIX)/share/bash-completion/completions
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 MODULEDIR ?= /lib/modules
@@ -43,6 +45,10 @@ pkg_config = { printf '%s=%s\n' prefix $(call quote,$(PREFIX)) libdir $(call quo
 	       cat packaging/$(1).pc.in; } | \
 	     install -D -m 644 /dev/stdin $(call dest,$(LIBDIR)/pkgconfig/$(1).pc)
 
+# $(call install_recipes,DIRECTORY)
+install_recipes = umask 022; cp -RL recipes $(call dest,$(1)) && \
+		  chmod -R a+rX $(call dest,$(1)/recipes)
+
 .PHONY: install install-user install-device install-module install-dkms uninstall \
 	uninstall-module deb man
 install: install-module install-user
@@ -73,6 +79,9 @@ install-user: userlib tools
 	install -D -m 644 -t $(call dest,$(DOCDIR)) Documentation/*
 	install -D -m 644 -t $(call dest,$(DOCDIR)/examples) examples/*.c
 	install -m 755 -t $(call dest,$(DOCDIR)/examples) $(EXPERIMENTS)
+	$(call install_recipes,$(DOCDIR)/examples)
+	install -D -m 644 tools/completion/detpmu.bash $(call dest,$(BASHDIR)/detpmu)
+	install -D -m 644 tools/completion/detpmu.zsh $(call dest,$(ZSHDIR)/_detpmu)
 	$(call live,ldconfig)
 
 install-device:
@@ -106,6 +115,8 @@ uninstall:
 		$(foreach section,3 3type,$(call dest,$(MANDIR))/man3/detpmu_*.$(section)) \
 		$(foreach file,$(notdir $(wildcard Documentation/*)) $(wildcard examples/*.c) \
 			$(EXPERIMENTS),$(call dest,$(DOCDIR)/$(file)))
+	rm -f $(call dest,$(BASHDIR)/detpmu) $(call dest,$(ZSHDIR)/_detpmu)
+	rm -rf $(call dest,$(DOCDIR)/examples/recipes)
 	for own in $(call dest,$(DOCDIR)/examples) $(call dest,$(DOCDIR)); do \
 		[ ! -d "$$own" ] || rmdir --ignore-fail-on-non-empty "$$own"; \
 	done
@@ -132,6 +143,7 @@ deb:
 		echo 'to build the packages, first run "sudo apt build-dep ./"' >&2; exit 1; }
 	rm -rf $(O)/deb
 	mkdir -p $(DEB_TREE)
+	cp -r recipes $(DEB_TREE)
 	cp -r CHANGELOG.md Documentation Kbuild LICENSE LICENSES Makefile README.md debian examples \
 		man module packaging python schedlib tools uapi userlib $(DEB_TREE)
 	cp -r --parents selftests/lab $(DEB_TREE)

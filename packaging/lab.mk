@@ -29,6 +29,7 @@ install-lab: lab
 	install -D -m 644 $(LAB_MAN_PAGE) $(call dest,$(call man_path,$(LAB_MAN_PAGE)))
 	install -D -m 644 -t $(call dest,$(LAB_DOCDIR)) Documentation/*
 	install -D -m 644 -t $(call dest,$(LAB_DOCDIR)/examples) examples/flaky.c
+	$(call install_recipes,$(LAB_DOCDIR)/examples)
 
 uninstall: uninstall-lab
 uninstall-lab:

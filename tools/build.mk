@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-TOOL_FOLDERS := cmd check view explore gdbserver replica pack schedule control debug debuginfo \
-		decode output util
+TOOL_FOLDERS := cmd check view merge explore gdbserver replica pack schedule control debug \
+		debuginfo decode output util
 TOOL_OBJECTS := $(patsubst %.c,$(O)/%.o,$(call sources_in,tools,$(TOOL_FOLDERS)))
 $(call stack_folders,tools,$(TOOL_FOLDERS))
 
@@ -11,9 +11,10 @@ COMMON_INPUTS := $(call objects_of,cmd/options.o schedule/% control/% debug/% de
 				   util/%) $(SHARED_LIBSCHED) $(SHARED_LIBDETPMU)
 # "detpmu check" runs the library's probes, which that does not export.
 INPUTS_detpmu := $(filter-out $(call objects_of,cmd/main-% cmd/expl% cmd/pack.o cmd/options.o),\
-			      $(call objects_of,cmd/% check/% view/%)) $(PROBES) $(COMMON_INPUTS)
+			      $(call objects_of,cmd/% check/% view/% merge/%)) $(PROBES) \
+		 $(COMMON_INPUTS)
 INPUTS_detpmu-explore := $(call objects_of,cmd/main-explore.o cmd/expl% view/% explore/% decode/%) \
-			 $(COMMON_INPUTS)
+			 $(filter $(O)/schedlib/format/file-%,$(SCHED_OBJECTS)) $(COMMON_INPUTS)
 INPUTS_detpmu-debug := $(call objects_of,cmd/main-debug.o gdbserver/% replica/% decode/%) \
 		       $(COMMON_INPUTS)
 INPUTS_detpmu-event := $(call objects_of,cmd/main-event.o)

@@ -317,7 +317,8 @@ static const struct call_kind kinds[] = {
 		fadvise64, fadvise64_64, readahead, fsync, fdatasync, msync, fchdir, fgetxattr,
 		flistxattr),
 	  .scope = SCOPE_CARRIED },
-	{ NAMES(close, close_range, dup, dup2, dup3, pipe, pipe2, execve, execveat),
+	{ NAMES(close, close_range, dup, dup2, dup3, pipe, pipe2, epoll_create, epoll_create1,
+		execve, execveat),
 	  .descriptors = true },
 	{ NAMES(read, write, readv, writev, pread64, pwrite64, preadv, pwritev, preadv2, pwritev2,
 		getdents, getdents64),
@@ -352,7 +353,7 @@ static const struct call_kind kinds[] = {
 
 	{ NAMES(clone, clone3, fork, vfork, exit, exit_group, wait4, waitid, waitpid, pause,
 		sigsuspend, rt_sigsuspend, rt_sigtimedwait, rt_sigtimedwait_time64, futex_waitv,
-		select, _newselect, pselect6, pselect6_time64, epoll_create, epoll_create1,
+		select, _newselect, pselect6, pselect6_time64,
 		epoll_ctl, epoll_wait, epoll_pwait, epoll_pwait2, eventfd, eventfd2, signalfd,
 		signalfd4, timerfd_create, timerfd_settime, timerfd_settime64, timerfd_gettime,
 		timerfd_gettime64, membarrier, socketpair, connect, shutdown, getsockopt,

@@ -245,6 +245,14 @@ static struct listing *listing_at(struct thread *thread, const struct detpmu_fil
 	return NULL;
 }
 
+/* Elsewhere, as in an overlay of two file systems, stat(2) may give another device or inode. */
+static bool lists_true_inodes(const struct detpmu_file *file)
+{
+	return file->magic == EXT4_SUPER_MAGIC || file->magic == XFS_SUPER_MAGIC ||
+	       file->magic == BTRFS_SUPER_MAGIC || file->magic == TMPFS_MAGIC ||
+	       file->magic == RAMFS_MAGIC;
+}
+
 /* A mount point's is that of what is mounted. A name that a replay's world lacks has its own. */
 static uint64_t number_of(struct thread *thread, const struct detpmu_file *file,
 			  const struct listing *listing, const struct item *item)
@@ -253,7 +261,8 @@ static uint64_t number_of(struct thread *thread, const struct detpmu_file *file,
 	struct stat status;
 	struct node *node;
 
-	if (item->inode && item->type != DT_DIR && item->type != DT_UNKNOWN)
+	if (item->inode && item->type != DT_DIR && item->type != DT_UNKNOWN &&
+	    lists_true_inodes(file))
 		node = sched_node_in(thread, file, item->name, item->inode);
 	else if (!fstatat(dirfd(listing->directory), item->name, &status,
 			  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT))

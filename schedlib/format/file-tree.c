@@ -304,3 +304,19 @@ void file_tree_free(struct file_tree *tree)
 	list_free(&tree->files);
 	list_free(&tree->errors);
 }
+
+/* People close their home, and mktemp does so unasked, so neither shuts out the work itself. */
+bool file_is_private(const struct file_tree *tree, const struct recorded_file *file)
+{
+	const struct recorded_file *cwd = file_tree_at(tree, tree->start.cwd);
+
+	if (!(file->status.mode & OTHERS_READ))
+		return true;
+	if (file->status.mode & OTHERS_SEARCH)
+		return false;
+	for (file = file->parent; file && !file_lies_under(cwd, file); file = file->parent) {
+		if (!(file->status.mode & OTHERS_SEARCH))
+			return true;
+	}
+	return false;
+}

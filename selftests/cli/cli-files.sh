@@ -168,9 +168,23 @@ times_and_listings_keep_the_rules() {
 	replays
 }
 
+# There a listing has other inode numbers than stat(2) has, as for the host's files in the lab.
+overlay_of_two_file_systems() {
+	mkdir one two /both
+	mount -t tmpfs one one && mount -t tmpfs two two || exit
+	touch one/a one/b two/c
+	mount -t overlay -o lowerdir=one:two,xino=off both /both || exit
+	trap 'umount /both one two; rmdir /both' EXIT
+	run 0 detpmu record -o schedule -- ls -i /both
+	has "$out" " a" " c"
+	set -- "$out"
+	run 0 detpmu replay schedule
+	same "$out" "$1"
+}
+
 as_both changes_need_no_clean_up changed_file_is_named later_names_do_not_show \
 	replays_from_another_directory
 # shellcheck disable=SC2086 # a list
 run_tests $tests ids_are_the_recordings refusals_are_the_recordings writes_in_the_root_directory \
 	large_and_sparse_files edited_schedule_gets_no_guess stat_has_the_programs_rights \
-	file_from_outside times_and_listings_keep_the_rules
+	file_from_outside times_and_listings_keep_the_rules overlay_of_two_file_systems

@@ -73,7 +73,8 @@ $(EXPLORE)/answers: $(CORPUS_SOURCES) $(SANITIZED:$(O)/%=%.c) $(CXX_SOURCES)
 $(call stage,$(CORPUS) $(NEED_LIBRARIES) $(EXPLORE)/quirky $(EXPLORE)/answers \
 	     $(REBUILT) $(addprefix $(EXPLORE)/,stripped stripped-rebuilt tally) \
 	     $(EXPLORE)/replay-often $(addprefix selftests/explore/,lib.sh withdraw.py),$(LIBEXEC)/explore)
-$(call stage,$(wildcard selftests/explore/explore-*.sh),$(LIBEXEC)/tests)
+$(call stage,$(wildcard recipes/explore-with-*),$(LIBEXEC)/explore)
+$(call stage,$(wildcard selftests/explore/explore-*.sh) selftests/explore/slurm.sh,$(LIBEXEC)/tests)
 
 ifeq ($(USER_ARCH),x86)
 $(EXPLORE)/explore-decoder: $(EXPLORE)/decoders-x86.o \

@@ -31,4 +31,8 @@ shards_add_up() {
 	same "$(grep -o '"runs":[0-9]*' stdout | awk -F: '{ sum += $2 } END { print sum }')" 100
 }
 
-run_tests one_shard_has_the_failure shards_add_up
+the_recipe() {
+	shards_give_one_verdict explore-with-parallel
+}
+
+run_tests one_shard_has_the_failure shards_add_up the_recipe

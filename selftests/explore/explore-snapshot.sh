@@ -47,8 +47,9 @@ random_files() {
 }
 
 taken_earlier() {
-	run 0 both-ways instructions $runs "full-pipe wipes locks timer faults" set-ups
+	run 0 both-ways instructions $runs "full-pipe epolls wipes locks timer faults" set-ups
 	has "$out" "full-pipe: snapshot, the program has data in a pipe" \
+		"epolls: snapshot, the program has an epoll" \
 		"wipes: snapshot, the program calls madvise before its first thread" \
 		"locks: snapshot, the program calls fcntl" \
 		"timer: snapshot, the program calls timer_create" \

@@ -92,3 +92,20 @@ passes() {
 	explore 0 --runs "$runs" -- "$@"
 	is "$summary" found=false runs="$runs" preemptions=0 unrepeatable=0 inexact=0
 }
+
+# shards_give_one_verdict RECIPE: the one that a whole search gives.
+shards_give_one_verdict() {
+	local whole
+	run 0 env EXPLORE_OPTIONS="--runs 20" "$1" 3 lost-update "fixed twin"
+	same "$out" "No failure in 20 runs of 3 shards."
+	has "$(cat detpmu-results/*/junit.xml)" 'failures="0" errors="0"' "'fixed twin'"
+	rm -r detpmu-results
+
+	explore 1 -o whole -- lost-update
+	field "$summary" run
+	whole=$(((value - 1) % 3 + 1))
+	run 1 env EXPLORE_OPTIONS="--runs 20" "$1" 3 lost-update
+	has "$out" "The earliest is in shard $whole:" "had read balance"
+	has "$(cat detpmu-results/*/junit.xml)" 'failures="1"' "had read balance"
+	run 134 detpmu replay detpmu-results/*/$whole.schedule
+}

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
@@ -266,6 +267,8 @@ static void shuffles_after(void)
 
 static void pipes_before(void)
 {
+	/* As Python does, to see whether there is such a thing. */
+	must(close((int)must(epoll_create1(0))));
 	struct stat status;
 
 	must(pipe2(&fds[0], O_NONBLOCK));
@@ -287,6 +290,24 @@ static void pipes_after(void)
 		show_fd(fds[0]);
 	show_fd(fds[2]);
 	printf("%d\n", dup(STDIN_FILENO));
+}
+
+static int epoll;
+
+static void epolls_before(void)
+{
+	epoll = (int)must(epoll_create1(0));
+}
+
+static void epolls_after(void)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int ends[2];
+
+	must(pipe(ends));
+	must(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event));
+	put(ends[1], "ready");
+	printf("%ld\n", must(epoll_wait(epoll, &event, 1, -1)));
 }
 
 static void full_pipe_before(void)
@@ -443,6 +464,7 @@ static const struct mode {
 	{ "shares", shares_before, pages_after },
 	{ "deadlocks", NULL, deadlocks_after },
 	{ "full-pipe", full_pipe_before, full_pipe_after },
+	{ "epolls", epolls_before, epolls_after },
 	{ "wipes", wipes_before, pages_after },
 	{ "locks", locks_before, locks_after },
 	{ "timer", timer_before, waits_after },

@@ -37,7 +37,8 @@ installs() {
 	build DESTDIR="$ROOT" PREFIX=/opt LIBDIR=/opt/lib64 install install-dkms
 	cd "$ROOT" || exit
 	for file in opt/bin/detpmu opt/bin/detpmu-explore opt/bin/detpmu-event opt/bin/detpmu-pack \
-		opt/bin/detpmu-debug \
+		opt/bin/detpmu-debug opt/share/doc/detpmu/examples/recipes/ctest/flaky.c \
+		opt/share/bash-completion/completions/detpmu opt/share/zsh/site-functions/_detpmu \
 		opt/lib64/libdetpmu.a opt/lib64/libdetpmu-sched.a opt/share/man/man1/detpmu.1 \
 		opt/lib/udev/rules.d/60-detpmu.rules opt/lib/sysusers.d/detpmu.conf \
 		opt/share/doc/detpmu/install.md lib/modules/6.*-amd64/updates/detpmu/detpmu.ko \

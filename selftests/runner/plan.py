@@ -58,6 +58,7 @@ DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "l
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
 CHANGING_PACKAGES = ("gcc", "gdb", "git", "make", "sqlite3")
 INTERACTIVE_PACKAGES = ("bash", "curl", "redis-server")
+SLURM_PACKAGES = ("slurm-client", "slurmctld", "slurmd")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "libubsan1", "parallel", "python3-minimal")
 
 DIRECT = ("*.direct.*", "*.any.*", "*.auto.*")
@@ -189,7 +190,7 @@ BOOTS = (
                few_traces("direct", "cas", "emulated")),
     with_debian("intel", "debian-*", "explore-corpus.sh", "explore-usage.sh",
                 "explore-verdicts.sh", "explore-explain.sh", "explore-like.sh", "explore-decoder",
-                "explore-policy.sh", "explore-snapshot.sh"),
+                "explore-policy.sh", "explore-snapshot.sh", "explore-gate.sh"),
     everything("amd", (*DRIVER, "cli-check.sh", "cli-serve.sh", "sched-race.sh auto"),
                ("!(count|trace).direct.*", "*.any.*", "*.auto.*", *core("direct"),
                 "count.direct.sse", *FEW_SHARED)),
@@ -313,6 +314,7 @@ SOAK_BOOTS = (
     *(Boot(machine, ("debian-python", "debian-python numpy"), ("*",), soaks=True,
            packages=("python3", "python3-numpy"), label="python")
       for machine in ("intel", "power9")),
+    Boot("intel", ("slurm.sh",), ("*",), soaks=True, packages=SLURM_PACKAGES, label="slurm"),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),
     beside_perf_stat("intel"),
@@ -409,4 +411,5 @@ INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+real-machine": ("real-machine.sh",),
                  "install+other-x86": ("other-machine", "x86"),
                  "explore+languages": ("../explore/languages",),
+                 "explore+recipes": ("../explore/recipes",),
                  "install+other-powerpc": ("other-machine", "powerpc")}

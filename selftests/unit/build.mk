@@ -16,6 +16,8 @@ UNIT_search := $(patsubst %,tools/explore/%.c,search bounded dependence effects 
 		 trace plan table custom) tools/decode/decode-powerpc.c schedlib/core/draw.c \
 	       selftests/unit/model.c
 UNIT_places := $(addprefix tools/explore/,place.c notes.c symptom.c table.c)
+UNIT_merge := $(wildcard tools/merge/*.c tools/output/*.c) \
+	      $(addprefix tools/util/,outfile.c path.c signals.c)
 UNIT_accesses-x86 := tools/decode/decode-x86.c selftests/explore/decoders-x86.c
 UNIT_accesses-powerpc := tools/decode/decode-powerpc.c
 UNIT_sites-x86 := $(addprefix schedlib/virt/,elf.c site-search.c sites-x86.c length-x86.c \
@@ -28,9 +30,9 @@ UNIT_module-powerpc := module/arch/powerpc/insn.c
 
 # The ALU of shortcuts is the processor's own. Elsewhere than on x86 their test is a skip.
 UNIT_module-shortcuts := $(if $(filter x86,$(USER_ARCH)),module/arch/x86/shortcut.c)
-UNIT_TESTS := schedule options policies containers shrink races search places accesses-x86 \
-	      accesses-powerpc module-clock module-group module-intel module-x86 module-powerpc \
-	      module-shortcuts $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
+UNIT_TESTS := schedule options policies containers shrink races search places merge \
+	      accesses-x86 accesses-powerpc module-clock module-group module-intel module-x86 \
+	      module-powerpc module-shortcuts $(if $(filter x86,$(USER_ARCH)),module-alu sites-x86)
 UNIT_NEEDS := libzstd capstone
 
 # What the module's sources include is empty here, since kernel.h has all that they use.

@@ -16,6 +16,7 @@ struct command {
 	bool runs_program;
 	bool schedules;			/* so has -o only if that is among its own */
 	bool reads_schedule;		/* its one operand names a schedule */
+	bool reads_files;		/* any number of them, as operands */
 	bool has_world;		/* and so --share and --keep */
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*main)(int argc, char **argv);
@@ -30,6 +31,7 @@ extern const struct command check_command;
 extern const struct command explain_command;
 extern const struct command explore_command;
 extern const struct command info_command;
+extern const struct command merge_command;
 extern const struct command pack_command;
 extern const struct command record_command;
 extern const struct command replay_command;

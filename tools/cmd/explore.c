@@ -20,6 +20,7 @@ enum {
 	OPTION_EARLY,
 	OPTION_LIKE,
 	OPTION_POLICY,
+	OPTION_JUNIT,
 	OPTION_NO_SNAPSHOT,
 };
 
@@ -34,6 +35,7 @@ static void parse_shard(const char *text, struct shard *shard)
 	shard->count = options_range("the N of --shard I/N", slash + 1, 1, MOST_SHARDS);
 	shard->index = options_range("the I of --shard I/N", copy, 0, shard->count);
 	shard->index = (shard->index + shard->count - 1) % shard->count;
+	shard->given = true;
 	free(copy);
 }
 
@@ -81,6 +83,8 @@ static void parse(int argc, char **argv, struct request *request)
 			request->seed = options_range("--seed", optarg, 0, UINT64_MAX);
 		else if (option == OPTION_SHARD)
 			parse_shard(optarg, &request->shard);
+		else if (option == OPTION_JUNIT)
+			request->junit = optarg;
 		else if (option == OPTION_BUDGET)
 			request->budget = options_number("--budget", optarg, 1);
 		else if (option == OPTION_EARLY)
@@ -114,6 +118,7 @@ static const struct option own_options[] = {
 	{ "seed", required_argument, NULL, OPTION_SEED },
 	{ "shard", required_argument, NULL, OPTION_SHARD },
 	{ "output", required_argument, NULL, 'o' },
+	{ "junit", required_argument, NULL, OPTION_JUNIT },
 	{ "budget", required_argument, NULL, OPTION_BUDGET },
 	{ "compare-output", no_argument, NULL, OPTION_COMPARE },
 	{ "wake-early", required_argument, NULL, OPTION_EARLY },
@@ -140,6 +145,7 @@ const struct command explore_command = {
 	"      --seed S        choose another search (default 0)\n"
 	"      --shard I/N     do part I of N of the search; I counts from 0 or from 1\n"
 	"  -o, --output FILE   save the failing schedule here, not in PROGRAM.schedule\n"
+	OPTIONS_JUNIT_HELP
 	"      --budget N      a run fails after N ticks (default: ten times the first\n"
 	"                      run's, and 500 million)\n"
 	"      --compare-output\n"

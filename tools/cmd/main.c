@@ -61,6 +61,7 @@ static const struct command *const commands[] = {
 	&pack_elsewhere,
 	&explore_elsewhere,
 	&explain_elsewhere,
+	&merge_command,
 	NULL,
 };
 

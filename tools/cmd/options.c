@@ -182,7 +182,7 @@ static void take_operands(const struct command *command, char **operands, struct
 	}
 	if (command->runs_program && !*operands)
 		die("no program to run; usage: detpmu %s %s", command->name, command->usage);
-	if (!command->runs_program && *operands)
+	if (!command->runs_program && !command->reads_files && *operands)
 		refuse_operand(command, *operands);
 	options->program = operands;
 	if (options->keep)
@@ -213,8 +213,8 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 	/* End at the program's name, and leave the complaints to us. */
 	struct syntax syntax = { .letters = "+:" };
 
-	/* Options may follow a schedule's name. */
-	if (command->reads_schedule)
+	/* Options may follow a file's name. */
+	if (command->reads_schedule || command->reads_files)
 		syntax.letters[0] = '-';
 	if (optind == 1)
 		options->clock = DETPMU_CLOCK_AUTO;
@@ -236,7 +236,9 @@ int options_next(const struct command *command, int argc, char **argv, struct op
 		case -1:
 			take_operands(command, argv + optind, options);
 			return 0;
-		case 1:
+		case OPTION_OPERAND:
+			if (command->reads_files)
+				return option;
 			if (options->schedule)
 				refuse_operand(command, word);
 			options->schedule = word;

@@ -10,6 +10,8 @@
 #include "command.h"
 #include "control.h"
 
+/* With reads_files, an operand before any "--". Those after it are in options->program. */
+#define OPTION_OPERAND	1
 /* The first value for a command's own long options. */
 #define OPTION_COMMAND	512
 
@@ -35,5 +37,8 @@ uint32_t options_clock(const char *text);
 #define OPTIONS_CLOCK_HELP \
 	"      --clock NAME    what positions count: instructions (the default), branches,\n" \
 	"                      or auto for the first that the PMU counts exactly\n"
+
+#define OPTIONS_JUNIT_HELP \
+	"      --junit FILE    also write the verdict and the report there, as JUnit XML\n"
 
 #endif /* OPTIONS_H */

@@ -10,9 +10,6 @@
 #include "debuginfo.h"
 #include "util.h"
 
-/* From the C++ ABI, which has no header for C. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-
 struct image {
 	pid_t tid;
 	int memory;
@@ -118,22 +115,6 @@ static char *copy(const char *text)
 	return text ? allocated(strdup(text)) : NULL;
 }
 
-/* A symbol's name as the source has it: with no version, and demangled if it is C++. */
-static char *source_name(const char *symbol)
-{
-	char *name, *plain = NULL;
-
-	if (!symbol)
-		return NULL;
-	name = allocated(strndup(symbol, strcspn(symbol, "@")));
-	if (!strncmp(name, "_Z", 2))
-		plain = __cxa_demangle(name, NULL, NULL, NULL);
-	if (!plain)
-		return name;
-	free(name);
-	return plain;
-}
-
 struct nearest {
 	uint64_t address;
 	uint64_t start;
@@ -170,7 +151,7 @@ char *image_variable(struct image *image, uint64_t address)
 	if (!found || offset >= symbol.st_size)
 		return NULL;
 
-	name = source_name(found);
+	name = demangle(found);
 	if (!offset)
 		return name;
 	if (asprintf(&part, "%s+%" PRIu64, name, offset) < 0)
@@ -209,6 +190,45 @@ static uint64_t attribute_of(Dwarf_Die *die, unsigned int name)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
 }
 
+struct scope_search {
+	uint64_t pc;
+	Dwarf_Die scope;
+	bool found;
+};
+
+static int note_function(Dwarf_Die *function, void *data)
+{
+	struct scope_search *search = data;
+
+	search->scope = *function;
+	search->found = dwarf_haspc(function, search->pc) > 0;
+	return search->found ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+static bool find_innermost(Dwarf_Die *unit, uint64_t pc, Dwarf_Die *scope)
+{
+	struct scope_search search = { .pc = pc };
+	Dwarf_Die *scopes = NULL, child;
+
+	search.found = dwarf_getscopes(unit, pc, &scopes) > 0 && scopes->addr != unit->addr;
+	/* That is quick, but misses a function that is declared inside another, as a lambda is. */
+	if (search.found)
+		search.scope = *scopes;
+	else
+		dwarf_getfuncs(unit, note_function, &search, 0);
+	free(scopes);
+	for (int last = !search.found || dwarf_child(&search.scope, &child); !last;) {
+		if (dwarf_haspc(&child, pc) > 0) {
+			search.scope = child;
+			last = dwarf_child(&search.scope, &child);
+		} else {
+			last = dwarf_siblingof(&child, &child);
+		}
+	}
+	*scope = search.scope;
+	return search.found;
+}
+
 /*
  * Add a frame for each function that is inlined at @pc. Leaves the line of the one
  * that they are all in with @frame, and returns its source.
@@ -216,7 +236,7 @@ static uint64_t attribute_of(Dwarf_Die *die, unsigned int name)
 static const char *push_inlined(struct stack *stack, struct frame *frame, Dwarf_Die *unit,
 				uint64_t pc)
 {
-	Dwarf_Die *innermost = NULL, *scopes = NULL;
+	Dwarf_Die innermost, *scopes = NULL;
 	Dwarf_Line *line = dwarf_getsrc_die(unit, pc);
 	const char *source = dwarf_linesrc(line, NULL, NULL);
 	Dwarf_Files *files = NULL;
@@ -225,8 +245,8 @@ static const char *push_inlined(struct stack *stack, struct frame *frame, Dwarf_
 	dwarf_lineno(line, &number);
 	frame->line = number;
 	dwarf_getsrcfiles(unit, &files, NULL);
-	if (dwarf_getscopes(unit, pc, &innermost) > 0)
-		count = dwarf_getscopes_die(innermost, &scopes);
+	if (find_innermost(unit, pc, &innermost))
+		count = dwarf_getscopes_die(&innermost, &scopes);
 
 	frame->inlined = true;
 	for (int i = 0; i < count; i++) {
@@ -238,7 +258,6 @@ static const char *push_inlined(struct stack *stack, struct frame *frame, Dwarf_
 		frame->line = attribute_of(&scopes[i], DW_AT_call_line);
 	}
 	frame->inlined = false;
-	free(innermost);
 	free(scopes);
 	return source;
 }
@@ -264,7 +283,7 @@ static bool add(struct stack *stack, struct image *image, uint64_t address, bool
 	unit = find_unit(module, inside, &bias);
 	if (unit)
 		source = push_inlined(stack, &frame, unit, inside - bias);
-	push(stack, frame, source_name(dwfl_module_addrname(module, inside)), source);
+	push(stack, frame, demangle(dwfl_module_addrname(module, inside)), source);
 	return true;
 }
 

@@ -17,11 +17,6 @@ struct wanted {
 	uint32_t space;
 };
 
-static bool is_system_source(const char *source)
-{
-	return !strncmp(source, "/usr/", strlen("/usr/")) && strstr(source, "/include/");
-}
-
 const struct frame *moment_frame(const struct moment *moment)
 {
 	const struct frame *frames = moment->stack.at, *own = NULL;
@@ -31,7 +26,7 @@ const struct frame *moment_frame(const struct moment *moment)
 		    (frames[i].function &&
 		     runtime_owner_of_function(frames[i].function) != OWNER_PROGRAM))
 			continue;
-		if (frames[i].source && !is_system_source(frames[i].source))
+		if (frames[i].source && !runtime_has_source(frames[i].source))
 			return &frames[i];
 		own = own ?: &frames[i];
 	}

@@ -19,19 +19,26 @@ struct custom {
 	uint64_t reached;		/* the last end that it was told of */
 };
 
-void custom_load(const char *option, struct custom_plan *plan)
+char *custom_path(const char *option)
 {
 	const char *suffix = strstr(option, BEFORE_ARGUMENT);
-	const char *argument = suffix ? suffix + strlen(BEFORE_ARGUMENT) : "";
-	int length = (int)(suffix ? (size_t)(argument - 1 - option) : strlen(option));
-	void *library;
+	int length = (int)(suffix ? suffix - option + strlen(BEFORE_ARGUMENT) - 1 : strlen(option));
 	char *path;
 
 	/* With no slash, the loader would search its own directories. */
 	if (asprintf(&path, "%s%.*s", *option == '/' || *option == '.' ? "" : "./", length,
 		     option) < 0)
 		die("out of memory");
-	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	return path;
+}
+
+void custom_load(const char *option, struct custom_plan *plan)
+{
+	const char *suffix = strstr(option, BEFORE_ARGUMENT);
+	const char *argument = suffix ? suffix + strlen(BEFORE_ARGUMENT) : "";
+	char *path = custom_path(option);
+	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
 	if (!library)
 		die("cannot load the policy: %s; build it with \"cc -shared -fPIC\"", dlerror());
 	plan->strategy = dlsym(library, SYMBOL);

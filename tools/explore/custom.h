@@ -16,6 +16,8 @@ struct custom;
 
 /* From the value of --policy. Dies unless it can be used. */
 void custom_load(const char *option, struct custom_plan *plan);
+/* The file that @option names, for the caller to free. */
+char *custom_path(const char *option);
 
 struct custom *custom_open(const struct custom_plan *plan, const struct runq *runq);
 /* Once the run has its verdict. Takes NULL. */

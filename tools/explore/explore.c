@@ -9,15 +9,34 @@
 #include "quit.h"
 #include "schedule.h"
 
+static char *mask(const void *setting, const char *text)
+{
+	return environment_hide(setting, text);
+}
+
+static void open_junit(const struct request *request, struct junit *junit)
+{
+	static const char *const suffixes[] = { "", INPUTS_SUFFIX, STDIN_SUFFIX };
+	const char *const schedules[] = { request->options.output, request->like };
+
+	outfile_check(junit->path, request->options.program);
+	for (size_t i = 0; i < ARRAY_SIZE(schedules); i++) {
+		for (size_t j = 0; schedules[i] && j < ARRAY_SIZE(suffixes); j++) {
+			char *other = path_with_suffix(schedules[i], suffixes[j]);
+
+			outfile_check_apart(junit->path, other);
+			free(other);
+		}
+	}
+	junit_open(junit);
+}
+
+/* @subject has its setting. */
 static void set_up(const struct request *request, const struct like *like, struct subject *subject)
 {
-	*subject = (struct subject){
-		.options = &request->options,
-		.limits = limits_at_first(request->budget, request->early_ns),
-		.tells_apart = like,
-		.snapshots = !request->no_snapshot,
-	};
-	scheduled_setting(&request->options, &subject->setting);
+	subject->limits = limits_at_first(request->budget, request->early_ns);
+	subject->tells_apart = like;
+	subject->snapshots = !request->no_snapshot;
 	if (like && !request->options.cpus)
 		subject->setting.cpus = like->cpus;
 	subject->setting.shares = request->options.shares;
@@ -77,6 +96,9 @@ static void run_first(const struct request *request, struct result *result)
 	progress("detpmu: run 1");
 	search_run_base(result->search, 0);
 	learn_from_first(request, result);
+	if (request->shard.given && request->options.json)
+		shard_identify(&result->identity, request, result->search->subject,
+			       &result->search->bases[0].run);
 }
 
 /* Every shard makes these runs, and they come off the whole search's. */
@@ -152,13 +174,19 @@ static void run_batches(const struct request *request, struct result *result)
 
 int explore(const struct request *request)
 {
-	struct subject subject;
+	struct subject subject = { .options = &request->options };
 	struct search search = { .subject = &subject, .seed = request->seed };
 	struct shard shard = request->shard;
 	struct result result = { .search = &search, .shard = &shard };
 	struct like like = { 0 };
+	char *command;
 	int status;
 
+	scheduled_setting(&request->options, &subject.setting);
+	command = environment_command(&subject.setting);
+	result.junit = (struct junit){ request->junit, command, mask, &subject.setting };
+	if (request->junit)
+		open_junit(request, &result.junit);
 	if (request->policy)
 		custom_load(request->policy, &search.custom);
 	if (request->like) {
@@ -184,5 +212,6 @@ int explore(const struct request *request)
 	search_free(&search);
 	subject_close(&subject);
 	like_close(&like);
+	free(command);
 	return status;
 }

@@ -466,11 +466,7 @@ int finding_conclude(struct result *result)
 	quit_put_off();
 	if (result->found && subject->options->keep)
 		keep_files(result);
-	if (subject->options->json)
-		result_json(result);
-	else
-		result_text(result);
-	report_close();
+	status = result_report(result, status);
 	for (unsigned int i = 0; i < result->nr_reasons; i++) {
 		message("%s", result->reasons[i]);
 		free(result->reasons[i]);
@@ -482,6 +478,7 @@ void finding_free(struct result *result)
 {
 	run_free(&result->failure.run);
 	causes_free(&result->causes);
+	shard_identity_free(&result->identity);
 	list_free(&result->places);
 	if (result->recorded)
 		recording_close(&result->recording);

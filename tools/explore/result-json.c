@@ -120,7 +120,15 @@ static void put_coverage(const struct result *result)
 	json_object_end();
 }
 
-void result_json(const struct result *result)
+static void put_masked(const struct result *result, const char *key, const char *text)
+{
+	char *masked = environment_hide(&result->search->subject->setting, text);
+
+	json_string(key, masked);
+	free(masked);
+}
+
+void result_json(const struct result *result, const struct junit_result *text)
 {
 	const struct subject *subject = result->search->subject;
 
@@ -157,5 +165,11 @@ void result_json(const struct result *result)
 	json_string("environment", environment_hash(&subject->setting));
 	json_unsigned("search_ns", result->search_ns);
 	session_name_json(subject->session);
+	if (result->shard->given) {
+		shard_json(&result->identity, result->shard);
+		json_string("name", result->junit.name);
+		put_masked(result, "message", text->message);
+		put_masked(result, "report", text->report);
+	}
 	json_object_end();
 }

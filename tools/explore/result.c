@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "quit.h"
 #include "result.h"
 
 struct coverage result_coverage(const struct result *result)
@@ -56,4 +57,51 @@ void result_show_deadlock(const struct result *result,
 		return;
 	subject_repeat(result->search->subject, &result->failure.run, &watch, &run);
 	run_free(&run);
+}
+
+static void print_text(const void *result)
+{
+	result_text(result);
+}
+
+static void print_message(const void *data)
+{
+	const struct result *result = data;
+
+	if (result->found) {
+		struct symptom symptom = result_symptom(result);
+
+		report_text("the program ");
+		result_print_verdict(&symptom);
+	} else if (quit_signal()) {
+		report_printf("signal %d cut the search short", quit_signal());
+	} else {
+		for (unsigned int i = 0; i < result->nr_reasons; i++)
+			report_printf("%s%s", i ? "; and " : "", result->reasons[i]);
+	}
+}
+
+/* The file comes first, since stdout may be a pipe that nobody reads any more. */
+int result_report(const struct result *result, int status)
+{
+	bool json = result->search->subject->options->json;
+	char *text = !json || result->junit.path || result->shard->given ?
+		     report_capture(print_text, result) : NULL;
+	char *gist = report_capture(print_message, result);
+	struct junit_result told = {
+		.outcome = result->found ? JUNIT_FAILURE : status ? JUNIT_ERROR : JUNIT_PASSED,
+		.message = gist,
+		.report = text,
+		.ns = result->search_ns,
+	};
+
+	status = junit_close(&result->junit, &told, status);
+	if (json)
+		result_json(result, &told);
+	else
+		report_text(text);
+	report_close();
+	free(gist);
+	free(text);
+	return status;
 }

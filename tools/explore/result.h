@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a search came to, and the two ways to tell it. */
+/* What a search came to, and the ways to tell it. */
 #ifndef EXPLORE_RESULT_H
 #define EXPLORE_RESULT_H
 
 #include "cause.h"
+#include "output.h"
+#include "shard.h"
 #include "symptom.h"
 #include "workers.h"
 
@@ -22,6 +24,8 @@ struct result {
 	struct search *search;
 	const struct shard *shard;
 	const struct like *like;	/* or NULL */
+	struct junit junit;
+	struct shard_identity identity;	/* with --shard and --json */
 	struct tally tally;
 	uint64_t runs;		/* of our shard, up to the one that failed */
 	uint64_t unrepeatable;	/* failures that did not come again */
@@ -64,9 +68,12 @@ const char *result_verdict(const struct result *result);
 struct coverage result_coverage(const struct result *result);
 struct symptom result_symptom(const struct result *result);
 
-/* These may repeat the failing run, to show a deadlock. */
+/* Tell it in each way that was asked for. Returns the exit @status, or a worse one. */
+int result_report(const struct result *result, int status);
+
+/* These may repeat the failing run, to show a deadlock. @text is for a shard's summary. */
 void result_text(const struct result *result);
-void result_json(const struct result *result);
+void result_json(const struct result *result, const struct junit_result *text);
 void result_show_deadlock(const struct result *result,
 			   void (*show)(void *data, const struct detpmu_sched *sched));
 

@@ -45,6 +45,21 @@ enum owner runtime_owner(const char *path)
 	return OWNER_PROGRAM;
 }
 
+bool runtime_has_source(const char *path)
+{
+	static const char *const patterns[] = {
+		"/usr/?(*/)include/*",
+		"?(*/)library/@(alloc|core|std|test)/src/*.rs",
+		"?(*/go*/src/)@(runtime|sync|testing)/*.@(go|s)",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (!fnmatch(patterns[i], path, FNM_EXTMATCH))
+			return true;
+	}
+	return false;
+}
+
 static bool begins_with(const char *text, const char *start)
 {
 	return !strncmp(text, start, strlen(start));
@@ -66,12 +81,14 @@ enum owner runtime_owner_of_function(const char *name)
 	return OWNER_PROGRAM;
 }
 
-/* Its assembly, which has no package, and the packages that nearly every program starts up. */
+/* Its assembly, which has no package, and the packages that nearly every test starts up. */
 static bool is_gos_own(const char *name)
 {
 	static const char *const packages[] = {
-		"errors", "flag", "fmt", "internal", "io", "math", "os", "path", "reflect",
-		"runtime", "strconv", "sync", "syscall", "testing", "time", "type", "unicode",
+		"bufio", "bytes", "compress", "context", "crypto", "encoding", "errors", "flag",
+		"fmt", "hash", "internal", "io", "math", "os", "path", "reflect", "regexp",
+		"runtime", "sort", "strconv", "strings", "sync", "syscall", "testing", "text",
+		"time", "type", "unicode",
 	};
 	size_t length = strcspn(name, "./:");
 

@@ -12,6 +12,8 @@ struct runtime;
 enum owner runtime_owner(const char *path);
 /* @name may be mangled. */
 enum owner runtime_owner_of_function(const char *name);
+/* Whether the source file is a system's header, or part of Rust's or Go's standard library. */
+bool runtime_has_source(const char *path);
 
 /* For the program that @tid runs. It is never freed, and may be NULL. */
 const struct runtime *runtime_of(const struct maps *maps, pid_t tid);

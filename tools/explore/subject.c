@@ -381,13 +381,20 @@ static bool replays(struct subject *subject, const struct run *earlier,
 	return runs_end_alike(&run, earlier);
 }
 
-bool subject_record(struct subject *subject, const struct run *earlier,
-		    const struct recording *recording)
+bool subject_record_once(struct subject *subject, const struct run *earlier,
+			 const struct recording *recording)
 {
 	struct plan plan = plan_of(earlier);
 	struct run run;
 
 	run_plan(subject, &plan, &unwatched, recording, &run);
 	run_free(&run);
-	return runs_end_alike(&run, earlier) && replays(subject, earlier, recording);
+	return runs_end_alike(&run, earlier);
+}
+
+bool subject_record(struct subject *subject, const struct run *earlier,
+		    const struct recording *recording)
+{
+	return subject_record_once(subject, earlier, recording) &&
+	       replays(subject, earlier, recording);
 }

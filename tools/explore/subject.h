@@ -67,7 +67,10 @@ void recording_close(struct recording *recording);
 /* Replay an origin that goes on unrecorded into @recording. Returns whether that came to an end. */
 bool subject_complete(struct subject *subject, const struct recording *recording);
 
-/* Take @earlier again into @recording. Returns whether it ended as before, and replays. */
+/* Take @earlier again into @recording. Returns whether it ended as before. */
+bool subject_record_once(struct subject *subject, const struct run *earlier,
+			 const struct recording *recording);
+/* Likewise, and whether that replays. */
 bool subject_record(struct subject *subject, const struct run *earlier,
 		    const struct recording *recording);
 

@@ -6,18 +6,22 @@
 
 #include "quit.h"
 #include "result.h"
+#include "schedule.h"
 
-#define STATUS_FOUND		1
 #define MOST_INEXACT_PERCENT	5
 
 void result_add_reason(struct result *result, const char *format, ...)
 {
+	const struct detpmu_setting *setting = &result->search->subject->setting;
 	va_list arguments;
+	char *reason;
 
 	va_start(arguments, format);
-	if (vasprintf(&result->reasons[result->nr_reasons++], format, arguments) < 0)
+	if (vasprintf(&reason, format, arguments) < 0)
 		die("out of memory");
 	va_end(arguments);
+	result->reasons[result->nr_reasons++] = environment_hide(setting, reason);
+	free(reason);
 }
 
 static void find_reasons(struct result *result)
@@ -39,6 +43,9 @@ static void find_reasons(struct result *result)
 				  losses->inexact, tried);
 	if (!result->nr_reasons && !result->tally.runs && result->out_of_time)
 		result_add_reason(result, "no run ended within --time; allow more");
+	if (!result->nr_reasons && !quit_signal() && result->identity.search.count &&
+	    !result->identity.program.count)
+		result_add_reason(result, "the first run could not be recorded, so this shard cannot be compared with others; run it again, with more --time if it had any");
 }
 
 int result_judge(struct result *result)

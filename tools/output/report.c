@@ -20,6 +20,7 @@ static const char *name = "stdout";
 static char record[PIPE_BUF];
 static size_t used;
 static bool batching;
+static FILE *capture;
 
 static _Noreturn void cannot_write(int error)
 {
@@ -76,11 +77,30 @@ void report_close(void)
 
 static void write_out(void)
 {
-	int error = signals_write(fd, record, used);
+	int error = 0;
 
+	if (capture)
+		fwrite(record, 1, used, capture);
+	else
+		error = signals_write(fd, record, used);
 	if (error)
 		cannot_write(-error);
 	used = 0;
+}
+
+char *report_capture(void (*print)(const void *data), const void *data)
+{
+	char *text = NULL;
+	size_t size;
+	int error;
+
+	write_out();
+	capture = allocated(open_memstream(&text, &size));
+	print(data);
+	write_out();
+	error = fclose(capture);
+	capture = NULL;
+	return allocated(error ? NULL : text);
 }
 
 void report_flush(void)

@@ -65,6 +65,22 @@ void text_report(const char *text)
 	}
 }
 
+char *text_visible(const char *text)
+{
+	char *visible = allocated(calloc(strlen(text) + 1, sizeof("\\xff") - 1)), *end = visible;
+
+	while (*text) {
+		size_t length = *text == '\n' || *text == '\t' ? 1 : text_printable(text);
+
+		if (length)
+			end = mempcpy(end, text, length);
+		else
+			end += sprintf(end, "\\x%02x", (unsigned char)*text);
+		text += length ?: 1;
+	}
+	return visible;
+}
+
 static bool all_printable(const char *text)
 {
 	while (text_printable(text))

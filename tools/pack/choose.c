@@ -6,29 +6,10 @@
 
 #include "internal.h"
 
-#define OTHERS_READ	0004
-#define OTHERS_SEARCH	0001
-
 bool pack_is_private(uint32_t type)
 {
 	return type == INPUT_VARIABLE || type == INPUT_ENTROPY || type == INPUT_TERMINAL ||
 	       type == INPUT_GIVEN_PRIVATE;
-}
-
-/* People close their home, and mktemp does so unasked, so neither shuts out the work itself. */
-static bool is_private(const struct file_tree *tree, const struct recorded_file *file)
-{
-	const struct recorded_file *cwd = file_tree_at(tree, tree->start.cwd);
-
-	if (!(file->status.mode & OTHERS_READ))
-		return true;
-	if (file->status.mode & OTHERS_SEARCH)
-		return false;
-	for (file = file->parent; !file_lies_under(cwd, file); file = file->parent) {
-		if (!(file->status.mode & OTHERS_SEARCH))
-			return true;
-	}
-	return false;
 }
 
 /* Returns false, after a message, if it is not to be had. */
@@ -65,7 +46,7 @@ static bool choose_file(struct pack *pack, struct recorded_file *file)
 	if (!(use->flags & FILE_READ)) {
 		use->flags &= FILE_CHANGED;
 		use->hash = 0;
-	} else if (!pack->include_private && is_private(&pack->tree, file)) {
+	} else if (!pack->include_private && file_is_private(&pack->tree, file)) {
 		use->flags = (use->flags & FILE_CHANGED) | FILE_READ | FILE_LEFT_OUT;
 		use->hash = 0;
 	} else if (!(use->flags & FILE_SAVED)) {

@@ -6,10 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "output.h"
 #include "schedule.h"
 
-/* A hash that is shown to others must be of no use for working out a secret. */
-#define WITHHELD_HASH_BITS	16
 /* Shorter values, such as 1 or root, turn up in any output. */
 #define LEAST_MASKED		6
 
@@ -45,10 +44,14 @@ bool environment_is_usual(const char *entry)
 static bool is_incidental(const char *entry)
 {
 	static const char *const names[] = {
-		"_", "SHLVL", "OLDPWD", "PARALLEL_SEQ", "PARALLEL_JOBSLOT", "SLURM_ARRAY_TASK_ID",
+		"_", "SHLVL", "OLDPWD", "HOSTNAME", "PARALLEL_SEQ", "PARALLEL_JOBSLOT",
+		"PARALLEL_PID", "PARALLEL_TMP", "PARALLEL_SSHHOST", "PARALLEL_SSHLOGIN",
 	};
 
-	return defines_any(entry, names, ARRAY_SIZE(names));
+	/* Slurm has dozens that name the job, the task or the node, and each release adds some. */
+	return defines_any(entry, names, ARRAY_SIZE(names)) ||
+	       !strncmp(entry, "SLURM_", strlen("SLURM_")) ||
+	       !strncmp(entry, "SLURMD_", strlen("SLURMD_"));
 }
 
 static bool is_asked_for(const struct options *options, const char *entry)
@@ -179,14 +182,22 @@ void environment_restore(struct detpmu_schedule *schedule, const struct detpmu_s
 		memcpy(entries[i], setting->envp[i], strlen(entries[i]));
 }
 
-/* The current directory is in every path of a report, and hiding it would only spoil those. */
 static const char *value_to_mask(const struct detpmu_setting *setting, size_t index)
 {
-	const char *entry = setting->envp[index];
+	return environment_withholds(setting, index) ? strchr(setting->envp[index], '=') + 1 : "";
+}
 
-	if (!environment_withholds(setting, index) || environment_defines(entry, "PWD"))
-		return "";
-	return strchr(entry, '=') + 1;
+/* The current directory is in every path of a report, and hiding it would only spoil those. */
+static bool lies_in_cwd(const char *cwd, const char *text, const char *end, const char *at,
+			size_t size)
+{
+	size_t length = strlen(cwd);
+
+	for (size_t lead = 0; lead + size <= length && lead <= (size_t)(at - text); lead++) {
+		if (length - lead <= (size_t)(end - at) && !memcmp(at - lead, cwd, length))
+			return true;
+	}
+	return false;
 }
 
 char *environment_mask(const struct detpmu_setting *setting, const char *text, size_t start,
@@ -198,6 +209,7 @@ char *environment_mask(const struct detpmu_setting *setting, const char *text, s
 		size_t length;
 	} *covers = allocated(calloc(*length + 1, sizeof(*covers)));
 	const char *end = text + *length, *last = NULL;
+	const char *cwd = environment_value(setting, "PWD") ?: "";
 	char *masked = NULL;
 	FILE *out;
 
@@ -208,6 +220,8 @@ char *environment_mask(const struct detpmu_setting *setting, const char *text, s
 		if (size < LEAST_MASKED)
 			continue;
 		for (; (at = memmem(at, end - at, value, size)); at += size) {
+			if (lies_in_cwd(cwd, text, end, at, size))
+				continue;
 			for (size_t byte = at - text; byte < at - text + size; byte++) {
 				if (covers[byte].length < size)
 					covers[byte] = (struct cover){ setting->envp[i], size };
@@ -226,4 +240,27 @@ char *environment_mask(const struct detpmu_setting *setting, const char *text, s
 	}
 	free(covers);
 	return allocated(fclose(out) ? NULL : masked);
+}
+
+char *environment_hide(const struct detpmu_setting *setting, const char *text)
+{
+	size_t length = strlen(text);
+
+	return environment_mask(setting, text, 0, &length);
+}
+
+/* Word by word, since quoting may change how a value is spelt. */
+char *environment_command(const struct detpmu_setting *setting)
+{
+	DECLARE_LIST(char *, words) = { 0 };
+	char *command;
+
+	for (char *const *word = setting->argv; *word; word++)
+		list_add(&words, environment_hide(setting, *word));
+	list_add(&words, NULL);
+	command = text_command(words.at);
+	list_for_each(word, &words)
+		free(*word);
+	list_free(&words);
+	return command;
 }

@@ -44,7 +44,7 @@ static bool is_named_by(const struct stat *file, const char *word)
 
 static _Noreturn void refuse(const char *path, const char *what)
 {
-	die("%s is the same file as %s, and writing it would destroy that; give -o another name",
+	die("%s is the same file as %s, and writing it would destroy that; give it another name",
 	    path, what);
 }
 
@@ -65,6 +65,32 @@ void outfile_check(const char *path, char *const *argv)
 	}
 	if (is_open_as(&file, STDIN_FILENO))
 		refuse(path, "stdin");
+}
+
+/* With a real path for its directory, if that exists. */
+static char *future_path(const char *path)
+{
+	char *target = path_follow(path), *directory = path_beside(target, ".");
+	char *real = realpath(directory, NULL), *name;
+
+	if (asprintf(&name, "%s/%s", real ?: directory, basename(target)) < 0)
+		name = NULL;
+	free(real);
+	free(directory);
+	free(target);
+	return allocated(name);
+}
+
+void outfile_check_apart(const char *path, const char *other)
+{
+	char *name = future_path(path), *others = future_path(other);
+	struct stat file;
+
+	if (stat(path, &file) ? !strcmp(name, others) :
+	    S_ISREG(file.st_mode) && is_at(&file, other))
+		refuse(path, other);
+	free(name);
+	free(others);
 }
 
 /* To open such a file anew would lose what the shell has put there, and a socket forbids it. */

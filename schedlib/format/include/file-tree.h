@@ -18,6 +18,10 @@
 /* Contents are stored and hashed in pieces of this size. */
 #define FILE_CHUNK	65536
 
+#define OWNER_EXECUTES	0100
+#define OTHERS_READ	0004
+#define OTHERS_SEARCH	0001
+
 /* The structures that have only 64-bit members are stored as they are, little-endian. */
 
 struct file_status {
@@ -125,6 +129,8 @@ void file_tree_free(struct file_tree *tree);
 /* NULL if there is none. */
 struct recorded_file *file_tree_at(const struct file_tree *tree, uint64_t id);
 struct recorded_file *file_child(const struct recorded_file *directory, const char *name);
+/* Whether it may be a secret, by its mode and those of its directories. */
+bool file_is_private(const struct file_tree *tree, const struct recorded_file *file);
 /* Returns @path. */
 char *file_path(const struct recorded_file *file, char path[PATH_MAX]);
 

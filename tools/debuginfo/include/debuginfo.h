@@ -63,6 +63,10 @@ void symbols_close(struct symbols *symbols);
 /* The function at @offset from where the file was loaded, or NULL. Good until the close. */
 const char *symbols_find(const struct symbols *symbols, uint64_t offset);
 
+/* demangle.c: a symbol as C, C++ or Rust source has it, for the caller to free. Takes NULL. */
+
+char *demangle(const char *symbol);
+
 /* stack.c: threads' stacks, and the names of addresses. */
 
 #define STACK_MAX_FRAMES	64

@@ -12,11 +12,13 @@ struct shard {
 	uint64_t runs;		/* of the whole search */
 	uint64_t index, count;	/* from 0 */
 	unsigned int jobs;
+	bool given;		/* with --shard, so the summary has what a merge needs */
 };
 
 struct request {
 	struct options options;
 	struct shard shard;
+	const char *junit;	/* the file, or NULL */
 	uint64_t seed, time_ns, budget, early_ns;
 	bool compare, no_snapshot;
 	const char *policy;	/* the value of --policy, or NULL */

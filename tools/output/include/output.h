@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reports as text and as JSON. */
+/* Reports as text, as JSON and as JUnit XML. */
 #ifndef TOOLS_OUTPUT_H
 #define TOOLS_OUTPUT_H
 
@@ -36,6 +36,9 @@ PRINTF(1, 2) void report_printf(const char *format, ...);
 /* End the record, or die if it cannot be written. */
 void report_flush(void);
 
+/* What @print adds to the report goes into the result instead, which the caller frees. */
+char *report_capture(void (*print)(const void *data), const void *data);
+
 /* While @on, records are gathered and written some at a time, each still whole. */
 void report_batch(bool on);
 /* Whether a reader may see the report together with what goes to stdout or stderr. */
@@ -60,6 +63,38 @@ void json_thousandths(const char *key, uint64_t value);
 void json_hex(const char *key, uint64_t value);
 void json_bool(const char *key, bool value);
 
+/*
+ * junit.c
+ * A file with one test case. From the open to the close it holds an error, so that a command
+ * that dies or is killed never leaves an earlier pass behind.
+ */
+
+struct junit {
+	const char *path;	/* or NULL for no file */
+	const char *name;
+	/* If not NULL, all text goes through this, and the result is freed. */
+	char *(*mask)(const void *data, const char *text);
+	const void *data;
+};
+
+enum junit_outcome {
+	JUNIT_PASSED,
+	JUNIT_FAILURE,
+	JUNIT_ERROR,
+};
+
+struct junit_result {
+	enum junit_outcome outcome;
+	const char *message;	/* one line, unless it has passed */
+	const char *report;
+	uint64_t ns;
+};
+
+/* Exits if the file cannot be written. @junit must last until the close. */
+void junit_open(struct junit *junit);
+/* Returns the exit @status, or STATUS_FAILED for a pass that could not be written. */
+int junit_close(const struct junit *junit, const struct junit_result *result, int status);
+
 /* text.c: text that comes from users and their programs, and can hold any bytes. */
 
 /* The length of the UTF-8 character at @text. If there is none: zero, and U+FFFD in @code. */
@@ -70,6 +105,9 @@ size_t text_printable(const char *text);
 
 /* Add @text to the report, with \xHH for each byte that is not printable. */
 void text_report(const char *text);
+
+/* The same, but with newlines and tabs as they are, for the caller to free. */
+char *text_visible(const char *text);
 
 /* Printable words that bash reads back as they were. The caller frees the result. */
 char *text_quote(const char *word);

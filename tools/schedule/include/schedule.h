@@ -82,7 +82,10 @@ static inline bool environment_withholds(const struct detpmu_setting *setting, s
 /* The value of @name, or NULL. */
 const char *environment_value(const struct detpmu_setting *setting, const char *name);
 
-/* Sixteen hex digits, good until the next call. They tell at most 16 bits of what is withheld. */
+/* A hash that is shown to others must be of no use for working out a secret. */
+#define WITHHELD_HASH_BITS	16
+
+/* Sixteen hex digits, good until the next call. They tell only so much of what is withheld. */
 const char *environment_hash(const struct detpmu_setting *setting);
 
 /* Put the withheld values of @setting back into @schedule, which was written from it. */
@@ -94,6 +97,9 @@ void environment_restore(struct detpmu_schedule *schedule, const struct detpmu_s
  */
 char *environment_mask(const struct detpmu_setting *setting, const char *text, size_t start,
 		       size_t *length);
+/* The same for all of a string, and for the command as a shell would take it. */
+char *environment_hide(const struct detpmu_setting *setting, const char *text);
+char *environment_command(const struct detpmu_setting *setting);
 
 /* world.c: the private world of a replay or of an explored run: --share and --keep. */
 

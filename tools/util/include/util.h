@@ -14,6 +14,7 @@
 
 /* message.c: diagnostics on stderr, and the exit statuses that go with them. */
 
+#define STATUS_FOUND		1
 #define STATUS_INCONCLUSIVE	2
 #define STATUS_DEADLOCK		124
 #define STATUS_FAILED		125
@@ -29,6 +30,10 @@ PRINTF(1, 2) void message(const char *format, ...);
 
 /* Print one line and exit with STATUS_FAILED. The module then kills the program. */
 PRINTF(1, 2) _Noreturn void die(const char *format, ...);
+
+/* From now on keep a copy of those lines, a fork's too. The caller frees what is returned. */
+void messages_keep(void);
+char *messages_so_far(void);
 
 /* Return @pointer, the result of an allocation, or die if it is NULL. */
 void *allocated(void *pointer);
@@ -133,6 +138,9 @@ struct outfile {
 
 /* Die if @path is the same regular file as the program of @argv, an argument, or stdin. */
 void outfile_check(const char *path, char *const *argv);
+
+/* Die if writing @path would destroy @other, or the other way round. Neither need exist yet. */
+void outfile_check_apart(const char *path, const char *other);
 
 /* Whether @path is something such as a pipe or our stdout, which cannot be written over. */
 bool outfile_is_stream(const char *path);
