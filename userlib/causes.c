@@ -24,7 +24,7 @@ static const struct cause causes[] = {
 	{ DETPMU_SET_GROUP, EINVAL,
 	  "the group has too many events, an unknown type or flag, or a code without DETPMU_EVENT_RAW" },
 	{ DETPMU_SET_GROUP, ENOSPC,
-	  "this back end cannot count all the events together; the status of each says why" },
+	  "this back end has no counter left for an event, or cannot count it at all; see \"detpmu info\" for what it can count, and try fewer events at a time" },
 	{ DETPMU_SET_SAMPLING, EALREADY, "the session has a ring already; open another session" },
 	{ DETPMU_SET_SAMPLING, EINVAL,
 	  "give just one of every, interval_ns and DETPMU_SAMPLING_STEPS, a capacity that is a power of two, and a watermark within it" },

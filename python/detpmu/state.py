@@ -7,7 +7,7 @@ import errno
 import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from . import _abi
 from ._library import check, doubt_names, integer, lib
@@ -81,12 +81,18 @@ class Stop:
     """At "exited": the status, or minus the signal, as subprocess has it."""
     events: dict[str, int | None]
     """The session's events so far; None for one whose counter was taken away."""
-    regs: Registers | None = field(repr=False)
+    regs: Registers | None
     """None where pc is."""
 
     @property
     def exact(self) -> bool:
         return not self.doubts
+
+    def __repr__(self) -> str:
+        details = {"since": self.since or None, "pc": self.pc and hex(self.pc),
+                   "doubts": self.doubts or None, "returncode": self.returncode, **self.events}
+        shown = "".join(f" {name}={value}" for name, value in details.items() if value is not None)
+        return f"<Stop {self.reason} at {self.count}{shown}>"
 
 
 def since_of(position: _abi.Position) -> int | None:

@@ -30,6 +30,8 @@ green_threads_repeat() {
 
 # Four threads lose updates, the same ones each time; and a pipeline's processes take turns too.
 round_robin_repeats() {
+	needs_counters
+	! has_quirk lost-reservations || skip "only libdetpmu-sched keeps the counts of atomics exact"
 	run 0 round-robin 20011 race 4 100000
 	local total="$out" preemptions="$err"
 	[ "$total" -lt 400000 ] || fail "no update was lost: $total"

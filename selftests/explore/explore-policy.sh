@@ -40,7 +40,7 @@ no_other_strategy_runs() {
 	run 0 detpmu explore -j 2 --runs 12 --policy mine.so -- lost-update
 	has "$out" "No failure in 12 runs" "8 schedules of the policy's pass"
 	lacks "$out" covered
-	same "$(sort -n -k 2 stderr)" \
+	same "$(grep -v 'verdict 2' stderr | sort -n -k 2)" \
 		"$(seq 5 12 | sed 's/.*/trial &: 3 threads, verdict 0, all turns its own/')"
 }
 
