@@ -8,7 +8,7 @@
 export DEBIAN_FRONTEND=noninteractive
 GIVEN=$PWD
 CLONE=/home/user/detpmu
-PACKAGES="detpmu detpmu-dkms libdetpmu0 libdetpmu-sched0 libdetpmu-dev"
+PACKAGES="detpmu detpmu-dkms libdetpmu0 libdetpmu-sched0 libdetpmu-dev python3-detpmu"
 
 # as_user STATUS SCRIPT: as after a new login, in the user's home.
 as_user() {
