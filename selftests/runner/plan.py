@@ -247,8 +247,9 @@ SLOW = {
                     "network_is_as_new",
     "debian-programs.sh": "zstd_compresses xz_compresses sort_sorts make_in_parallel",
     "debian-python": "children_run_free_or_are_followed a_recording_replays_with_its_inputs "
-                     "world_timeout_and_interrupt",
-    "explore-policy.sh": "example_finds_a_race many_preemptions_are_shrunk",
+                     "world_timeout_and_interrupt a_seed_is_the_commands_and_replays",
+    "explore-policy.sh": "example_finds_a_race many_preemptions_are_shrunk "
+                         "starving_a_thread_is_no_hang",
     "explore-verdicts.sh": "idle_server_as_root stuck_on_the_outside no_run_in_time",
     "sched-calls.sh": "lock_held_outside a_slow_open_keeps_its_turn tracers other_polls_do_too "
                       "what_changes_is_pinned",
