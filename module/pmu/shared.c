@@ -302,12 +302,16 @@ static bool shared_intact(struct detpmu_counters *counters)
 	return !thread || (!thread->lost && !any_failed(thread));
 }
 
-/* The NMI watchdog counts cycles, which no stepping leaves as they were. */
+/*
+ * The NMI watchdog counts cycles, which no stepping leaves as they were. While perf throttles the
+ * trigger, another's counter could be taken for that.
+ */
 static bool shared_watched(struct detpmu_counters *counters)
 {
 	struct shared_thread *thread = counters->priv;
 
-	return !thread || hardware->sharing->watchers() != thread->count;
+	return !thread || hardware->sharing->watchers() != thread->count ||
+	       (READ_ONCE(trigger_of(thread)->hw.state) & PERF_HES_STOPPED);
 }
 
 static bool shared_expose(unsigned int slot, struct detpmu_window *window)

@@ -186,6 +186,8 @@ DIRECT_TEST(sharing, perf_is_none_the_worse_for_being_refused)
 	wait_until_free();
 }
 
+#define SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
+
 /* This event comes after detpmu has begun, and shares the PMU with it on the very same thread. */
 SHARED_TEST(sharing, perf_counts_stay_right)
 {
@@ -193,6 +195,7 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 	uint64_t rounds = 0;
 	uint64_t per_round;
 	struct loop loop;
+	char rate[32];
 	pid_t noise;
 	int perf;
 
@@ -207,12 +210,18 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 	perf = neighbour_perf_steady(subject.pid, &per_round);
 	ASSERT_LE(0, perf);
 	noise = noise_load(subject.pid);
+	snprintf(rate, sizeof(rate), "%ld", (long)proc_get(SAMPLE_RATE));
 	for (int stop = 0; stop < (soaking() ? 500 : 20); stop++) {
+		/* As perf does by itself where its interrupts are slow. It throttles ours then. */
+		if (lab_machine() && stop == 5)
+			ASSERT_TRUE(proc_put(SAMPLE_RATE, "1"));
 		rounds += random_magnitude(200000);
 		reach(_metadata, &subject, loop.first + rounds * LOOP_PERIOD);
 		expect_loop(_metadata, &subject, &loop);
-		ASSERT_EQ(rounds * per_round, neighbour_read(perf));
+		EXPECT_EQ(rounds * per_round, neighbour_read(perf));
 	}
+	if (lab_machine())
+		EXPECT_TRUE(proc_put(SAMPLE_RATE, rate));
 	noise_end(noise);
 	abandon(_metadata, &subject);
 	if (context->perf)
