@@ -88,9 +88,9 @@ struct detpmu_sched {
 	uint64_t halt_count;
 	const struct sched_debugger *debugger;
 	struct checkpointing *checkpointing;	/* the engine's, for that */
-	int init_requests;		/* as in struct isolation */
 	struct planner *planner;	/* the engine's */
 	uint32_t ahead;			/* planned turns that have begun, and are yet to be taken */
+	int init_requests;		/* as in struct isolation */
 
 	DECLARE_LIST(struct thread *, threads);	/* by id, less DETPMU_FIRST_THREAD */
 	struct thread *volatile current;
