@@ -4,6 +4,7 @@
 
 #include "../lib/fixture.h"
 #include "../lib/noise.h"
+#include "../lib/proc.h"
 
 PLAIN_FIXTURE(backend);
 PLAIN_FIXTURE(sharing);
@@ -191,6 +192,7 @@ DIRECT_TEST(sharing, perf_is_none_the_worse_for_being_refused)
 /* This event comes after detpmu has begun, and shares the PMU with it on the very same thread. */
 SHARED_TEST(sharing, perf_counts_stay_right)
 {
+	bool throttles = lab_machine() && !strcmp(lab_machine()->name, "intel");
 	struct subject subject = { 0 };
 	uint64_t rounds = 0;
 	uint64_t per_round;
@@ -213,14 +215,14 @@ SHARED_TEST(sharing, perf_counts_stay_right)
 	snprintf(rate, sizeof(rate), "%ld", (long)proc_get(SAMPLE_RATE));
 	for (int stop = 0; stop < (soaking() ? 500 : 20); stop++) {
 		/* As perf does by itself where its interrupts are slow. It throttles ours then. */
-		if (lab_machine() && stop == 5)
+		if (throttles && stop == 5)
 			ASSERT_TRUE(proc_put(SAMPLE_RATE, "1"));
 		rounds += random_magnitude(200000);
 		reach(_metadata, &subject, loop.first + rounds * LOOP_PERIOD);
 		expect_loop(_metadata, &subject, &loop);
 		EXPECT_EQ(rounds * per_round, neighbour_read(perf));
 	}
-	if (lab_machine())
+	if (throttles)
 		EXPECT_TRUE(proc_put(SAMPLE_RATE, rate));
 	noise_end(noise);
 	abandon(_metadata, &subject);
