@@ -18,12 +18,13 @@ echo $((now - idle)) "$own" >>marks
 END
 
 # session: gdb's commands at the crash. The first hit is near, and the second a chunk away.
+# rr reports the fault again on its way back, which would end the steps.
 # shellcheck disable=SC2016
 session() {
 	local mark='shell sh mark $PPID'
-	printf '%s\n' "$mark" "$mark" "reverse-stepi $STEPS" "$mark" 'watch -l state.target' \
-		reverse-continue "$mark" 'print own_number' delete 'watch -l state.chunks' \
-		reverse-continue "$mark"
+	printf '%s\n' "$mark" "$mark" 'handle SIGSEGV nostop noprint' "reverse-stepi $STEPS" \
+		"$mark" 'print state.visits < 1990' 'watch -l state.target' reverse-continue \
+		"$mark" 'print own_number' delete 'watch -l state.chunks' reverse-continue "$mark"
 }
 
 row() {
@@ -34,7 +35,7 @@ row() {
 costs() {
 	local tool="$1" mark own
 	# shellcheck disable=SC2016
-	{ grep -q '$1 = 600' output && grep -q 'spin (' output; } || { cat output >&2 && exit 1; }
+	[ "$(grep -c '$1 = 1\|$2 = 600\|spin (' output)" -ge 3 ] || { cat output >&2 && exit 1; }
 	# shellcheck disable=SC2046
 	set -- $(cat marks)
 	mark=$(($5 - $3)) own=$(($6 - $4))
