@@ -24,10 +24,11 @@ static const u16 sizes[] = {
 
 static unsigned int offset_of(const struct xregs_state *xsave, unsigned int feature)
 {
-	unsigned int offset = offsetof(struct xregs_state, extended_state_area), unused, i;
+	unsigned int offset = offsetof(struct xregs_state, extended_state_area);
+	unsigned int eax, ecx, edx, i;
 
 	if (!(xsave->header.xcomp_bv & XCOMP_BV_COMPACTED_FORMAT)) {
-		cpuid_count(XSAVE_LEAF, feature, &unused, &offset, &unused, &unused);
+		cpuid_count(XSAVE_LEAF, feature, &eax, &offset, &ecx, &edx);
 		return offset;
 	}
 	for (i = XFEATURE_YMM; i < feature; i++)
