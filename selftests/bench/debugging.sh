@@ -1,11 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=dash
-# debugging.sh INSTRUCTIONS: what going back from a crash costs so far into a run, beside rr.
+# debugging.sh INSTRUCTIONS STEPS: what going back from a crash costs so far in, beside rr.
 # shellcheck source=selftests/bench/lib.sh
 . "$DETPMU_LIBEXEC/bench/lib.sh"
 
-STEPS=1000
+STEPS=$2
 
 # A line of "marks" for each: the guest's instructions so far, and those of the gdb that is named.
 # The time that it has slept is left out, but is known only to 10 million.
@@ -23,7 +23,7 @@ END
 session() {
 	local mark='shell sh mark $PPID'
 	printf '%s\n' "$mark" "$mark" 'handle SIGSEGV nostop noprint' "reverse-stepi $STEPS" \
-		"$mark" 'print state.visits < 1990' 'watch -l state.target' reverse-continue \
+		"$mark" 'print state.visits < 1996' 'watch -l state.target' reverse-continue \
 		"$mark" 'print own_number' delete 'watch -l state.chunks' reverse-continue "$mark"
 }
 
