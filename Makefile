@@ -20,7 +20,7 @@
 # KDIR names the kernel to build for, O the output directory. ARCH,
 # CROSS_COMPILE, PKG_CONFIG, CFLAGS, CPPFLAGS and LDFLAGS have their usual meanings.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 KDIR ?= /lib/modules/$(shell uname -r)/build
 O ?= build
 
