@@ -91,7 +91,7 @@ $(UNIT_PROGRAMS):
 	$(CC) $(UNIT_SANITIZE) -no-pie -Wl,--gc-sections,--as-needed -o $@ $^ \
 		$(call library_libs,$(UNIT_NEEDS))
 
-.PHONY: check unit-programs unit-tidy
+.PHONY: check unit-programs
 unit-programs: $(UNIT_PROGRAMS)
 
 check:
@@ -99,8 +99,12 @@ check:
 	@selftests/unit/run $(call quote,$(call given,TEST)) $(UNIT_PROGRAMS) \
 		selftests/unit/call-table
 
-# For selftests/lint, which does not know these flags.
-unit-tidy: $(addprefix unit-tidy-,$(UNIT_TESTS) harness model)
-unit-tidy-%: | $(UNIT_EMPTY)
-	clang-tidy --quiet selftests/unit/$*.c -- $(UNIT_CPPFLAGS) -fno-caret-diagnostics \
-		$(if $(filter module-%,$*),$(UNIT_KERNEL_FLAGS),$(UNIT_VIRT_INCLUDES))
+# For selftests/lint, which does not know these.
+UNIT_user-flags = $(UNIT_CPPFLAGS) $(UNIT_VIRT_INCLUDES)
+UNIT_kernel-flags = $(UNIT_CPPFLAGS) $(UNIT_KERNEL_FLAGS)
+UNIT_user-sources := $(patsubst %,selftests/unit/%.c,\
+		     $(filter-out module-%,$(UNIT_TESTS)) harness model)
+UNIT_kernel-sources := $(patsubst %,selftests/unit/%.c,$(filter module-%,$(UNIT_TESTS)))
+
+$(foreach side,user kernel,unit-$(side)-flags unit-$(side)-sources): unit-%: | $(UNIT_EMPTY)
+	@printf '%s\n' $(UNIT_$*)

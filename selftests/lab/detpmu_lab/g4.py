@@ -12,7 +12,7 @@ from .spec import Kernel
 
 TRIPLET = "powerpc-linux-gnu"
 
-_REAL_PREFIX = "/usr/bin/powerpc64le-linux-gnu-"
+_REAL_PREFIX = "powerpc64le-linux-gnu-"
 _LIBC = Path("/usr", TRIPLET)
 _LIBGCC = Path("/usr/lib/gcc-cross", TRIPLET, "12")
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
@@ -36,7 +36,7 @@ def toolchain() -> str:
             for file in _LIBGCC.glob(pattern):
                 (path / "libgcc" / file.name).symlink_to(file)
         for tool in _BINUTILS:
-            (path / f"{TRIPLET}-{tool}").symlink_to(_REAL_PREFIX + tool)
+            (path / f"{TRIPLET}-{tool}").symlink_to(f"/usr/bin/{_REAL_PREFIX}{tool}")
         gcc = path / f"{TRIPLET}-gcc"
         headers = run([f"{_REAL_PREFIX}gcc", "-print-file-name=include"]).strip()
         gcc.write_text(_GCC.format(real=_REAL_PREFIX, headers=headers, libc=_LIBC,
