@@ -228,6 +228,7 @@ static bool record(struct result *result)
 	struct recording recording = { file_in_memory(), file_in_memory() };
 	bool confirmed;
 
+	progress("detpmu: recording and replaying a failure");
 	/* What has been found is worth two more runs, unless we are interrupted twice. */
 	for (int tries = quit_signal() ? 1 : 2; tries; tries--) {
 		quit_put_off();
@@ -276,7 +277,8 @@ static const struct run *find_passing(struct result *result, struct run *spare)
 		struct run *run = i < NR_BASES ? &search->bases[i].run : spare;
 		struct plan plan = { 0 };
 
-		progress("detpmu: the first run fails; looking for a schedule that passes");
+		if (i)
+			progress("detpmu: the first run fails; looking for a schedule that passes");
 		if (run == spare) {
 			run_free(spare);
 			random_plan(search, mix(search->seed, i), &plan);

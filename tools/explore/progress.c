@@ -32,11 +32,13 @@ uint64_t progress_elapsed_ns(void)
 
 void progress(const char *format, ...)
 {
+	static const char *last;
 	va_list arguments;
 	char line[80];
 
-	if (!owner || owner != getpid() || now_ns() < due)
+	if (!owner || owner != getpid() || (format == last && now_ns() < due))
 		return;
+	last = format;
 	due = now_ns() + PERIOD_NS;
 	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);

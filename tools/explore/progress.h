@@ -11,7 +11,7 @@
 void progress_begin(void);
 uint64_t progress_elapsed_ns(void);
 
-/* It may be left out, if the last was just now. */
+/* It may be left out, if one of that @format was just now. */
 PRINTF(1, 2) void progress(const char *format, ...);
 void progress_clear(void);
 

@@ -61,7 +61,7 @@ uint64_t shard_runs(const struct shard *shard, uint64_t index)
 
 static void show_progress(const struct job_queue *queue)
 {
-	progress("detpmu: %lu runs, %.0f a second; Ctrl-C to stop", queue->runs,
+	progress("detpmu: %lu runs, %.1f a second; Ctrl-C to stop", queue->runs,
 		 (double)queue->runs * 1e9 / (double)progress_elapsed_ns());
 }
 
