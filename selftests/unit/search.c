@@ -490,3 +490,26 @@ TEST(no_strategy_starves_a_thread)
 {
 	EQUAL(hunt_for(waiting_threads, any_number(), 200), STRATEGY_BASE);
 }
+
+/* A test runner may take far longer to start than one thread may keep others waiting. */
+#define LONG_SET_UP	1000000000
+
+static void long_set_up(void)
+{
+	model_work(LONG_SET_UP);
+	passing_states();
+}
+
+TEST(a_long_set_up_costs_no_preemption)
+{
+	struct subject patient = { .limits = { .ticks = 2 * LONG_SET_UP, .switches = 100 } };
+	struct run run;
+
+	model_main = long_set_up;
+	stages = 1;
+	subject_run(&patient, &(struct plan){ 0 }, NULL, &run);
+	EQUAL(run.verdict, VERDICT_PASS);
+	EQUAL(slices_preemptions(&run.slices), 0);
+	CHECK(run.slices.at->alone > LONG_SET_UP && run.slices.at->alone < run.slices.at->to);
+	run_free(&run);
+}

@@ -20,6 +20,7 @@ struct slice {
 	uint64_t until;		/* the count at which it is preempted, or DETPMU_FOREVER */
 	/* The rest is known once it has been run. */
 	uint64_t from, to;
+	uint64_t alone;		/* up to this count, no other thread could run */
 	uint64_t pc;		/* at its end */
 	uint32_t rivals;	/* who else could have had it, as from runq_rivals() */
 	bool early;		/* its thread's sleep was cut short */

@@ -16,6 +16,7 @@
 /* Ticks into a slice at which we look whether it spins. Each later look is that much further. */
 #define FIRST_LOOK	16384
 #define LOOK_FACTOR	16
+#define LONGEST_LEAD	(1ULL << 18)	/* of the ticks that it ran alone, no more delay a look */
 #define MOST_DOUBLINGS	16
 /* A slice that keeps others waiting for this many ticks is preempted. It doubles each time. */
 #define PATIENCE	(1ULL << 26)
@@ -99,6 +100,8 @@ static void turn_stretch(struct policy *policy, uint64_t count, uint64_t anchor)
 
 	policy->run->contested |= rivals_of(policy) || policy->runq.sleepers;
 	stretch->span.to = count;
+	if (stretch->span.thread && !stretch->rivals)
+		slice_of(policy)->alone = count;
 	if (stretch->span.thread && count > stretch->span.from &&
 	    policy->run->stretches.count < MOST_STRETCHES)
 		list_add(&policy->run->stretches, *stretch);
@@ -161,7 +164,8 @@ static uint64_t set_tracing(struct policy *policy, uint64_t count)
 /* Go on with looking for a spin. Returns the count at which there is more to do. */
 static uint64_t look_for_spin(struct policy *policy, uint64_t count)
 {
-	uint64_t from = slice_of(policy)->from;
+	const struct slice *slice = slice_of(policy);
+	uint64_t from = slice->alone - MIN(slice->alone - slice->from, LONGEST_LEAD);
 
 	if (policy->looking && count >= policy->look + SPIN_TRACE) {
 		policy->looking = false;
@@ -172,7 +176,7 @@ static uint64_t look_for_spin(struct policy *policy, uint64_t count)
 	}
 	if (policy->looking)
 		return policy->look + SPIN_TRACE;
-	if (slice_is_preempted(slice_of(policy)) || (!rivals_of(policy) && !policy->runq.sleepers))
+	if (slice_is_preempted(slice) || (!rivals_of(policy) && !policy->runq.sleepers))
 		return DETPMU_FOREVER;
 	if (count < policy->look)
 		return policy->look;
@@ -187,13 +191,13 @@ static uint64_t look_for_spin(struct policy *policy, uint64_t count)
 static uint64_t preemption(const struct policy *policy, uint64_t count)
 {
 	const struct slice *slice = slice_of(policy);
-	uint64_t patience = MAX(slice->from + patience_of(task_of(policy)), count + 1);
+	uint64_t patience = MAX(slice->alone + patience_of(task_of(policy)), count + 1);
 
 	if (slice_is_preempted(slice))
 		return policy->until;
 	if (!rivals_of(policy))
 		return DETPMU_FOREVER;
-	if (count >= slice->from + patience_of(task_of(policy)) && count > policy->aimed_at)
+	if (count >= slice->alone + patience_of(task_of(policy)) && count > policy->aimed_at)
 		patience = count;
 	return MIN(policy->until, patience);
 }
@@ -352,6 +356,7 @@ static void begin_slice(struct policy *policy, uint32_t fallback)
 		.until = slice.until,
 		.from = info->count,
 		.to = info->count,
+		.alone = info->count,
 		.rivals = runq_rivals(&policy->runq, policy->thread),
 		.early = policy->course ? policy->wakes_early : info->standing == DETPMU_WAITING,
 	});
@@ -502,7 +507,7 @@ static void end_slice(struct policy *policy, const struct detpmu_switch *change)
 	slice->until = preempted ? change->count : DETPMU_FOREVER;
 	if (change->reason == DETPMU_EXITED)
 		policy->run->lives.at[policy->thread].last_slice = policy->run->slices.count - 1;
-	task->overruns += slice->to - slice->from >= patience_of(task);
+	task->overruns += slice->to - slice->alone >= patience_of(task);
 	task->idle |= idle;
 	policy->run->idled |= idle;
 	task->spun = policy->spins;

@@ -202,7 +202,8 @@ static bool move_back(struct shrinker *shrinker, size_t n)
 
 	list_append(&plan.slices, &shrinker->best->slices, shrinker->best->slices.count);
 	slice = nth_preemption(&plan.slices, n);
-	passes = slice->from;
+	/* Any sooner it would be none, and a run that stops in its set-up has no snapshot. */
+	passes = slice->alone > slice->from ? slice->alone - 1 : slice->from;
 	fails = slice->until;
 	at_first = fails;
 	while (fails - passes > 1 && may_go_on(shrinker)) {
