@@ -49,6 +49,11 @@ pkg_config = { printf '%s=%s\n' prefix $(call quote,$(PREFIX)) libdir $(call quo
 install_recipes = umask 022; cp -RL recipes $(call dest,$(1)) && \
 		  chmod -R a+rX $(call dest,$(1)/recipes)
 
+# $(call install_completion,COMMAND)
+install_completion = install -D -m 644 tools/completion/$(1).bash $(call dest,$(BASHDIR)/$(1)) && \
+		     install -D -m 644 tools/completion/$(1).zsh $(call dest,$(ZSHDIR)/_$(1))
+completion_paths = $(call dest,$(BASHDIR)/$(1)) $(call dest,$(ZSHDIR)/_$(1))
+
 .PHONY: install install-user install-device install-module install-dkms uninstall \
 	uninstall-module deb man
 install: install-module install-user
@@ -80,8 +85,7 @@ install-user: userlib tools
 	install -D -m 644 -t $(call dest,$(DOCDIR)/examples) examples/*.c
 	install -m 755 -t $(call dest,$(DOCDIR)/examples) $(EXPERIMENTS)
 	$(call install_recipes,$(DOCDIR)/examples)
-	install -D -m 644 tools/completion/detpmu.bash $(call dest,$(BASHDIR)/detpmu)
-	install -D -m 644 tools/completion/detpmu.zsh $(call dest,$(ZSHDIR)/_detpmu)
+	$(call install_completion,detpmu)
 	$(call live,ldconfig)
 
 install-device:
@@ -115,7 +119,7 @@ uninstall:
 		$(foreach section,3 3type,$(call dest,$(MANDIR))/man3/detpmu_*.$(section)) \
 		$(foreach file,$(notdir $(wildcard Documentation/*)) $(wildcard examples/*.c) \
 			$(EXPERIMENTS),$(call dest,$(DOCDIR)/$(file)))
-	rm -f $(call dest,$(BASHDIR)/detpmu) $(call dest,$(ZSHDIR)/_detpmu)
+	rm -f $(call completion_paths,detpmu)
 	rm -rf $(call dest,$(DOCDIR)/examples/recipes)
 	for own in $(call dest,$(DOCDIR)/examples) $(call dest,$(DOCDIR)); do \
 		[ ! -d "$$own" ] || rmdir --ignore-fail-on-non-empty "$$own"; \

@@ -30,8 +30,10 @@ install-lab: lab
 	install -D -m 644 -t $(call dest,$(LAB_DOCDIR)) Documentation/*
 	install -D -m 644 -t $(call dest,$(LAB_DOCDIR)/examples) examples/flaky.c
 	$(call install_recipes,$(LAB_DOCDIR)/examples)
+	$(call install_completion,detpmu-lab)
 
 uninstall: uninstall-lab
 uninstall-lab:
 	rm -rf $(call dest,$(LAB_HOME)) $(call dest,$(LAB_DOCDIR))
-	rm -f $(call dest,$(BINDIR)/detpmu-lab) $(call dest,$(call man_path,$(LAB_MAN_PAGE)))
+	rm -f $(call dest,$(BINDIR)/detpmu-lab) $(call dest,$(call man_path,$(LAB_MAN_PAGE))) \
+		$(call completion_paths,detpmu-lab)

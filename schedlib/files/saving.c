@@ -155,7 +155,10 @@ static bool has_moved(const struct dentry *entry)
 	return entry;
 }
 
-/* Such as the file that its stdout goes to, which a replay will not find the same. */
+/*
+ * Such as the file that its stdout goes to, which a replay will not find the same. On btrfs and
+ * overlays stat(2) shows another device than the kernel's own, and a false match only costs a copy.
+ */
 static bool grows_with_the_run(const struct tracker *tracker, const struct stat *status)
 {
 	list_for_each(given, &tracker->sched->inherited) {

@@ -407,6 +407,7 @@ ON_REQUEST = "g4"
 INSTALL_SOAKS = {"install+packages": ("clean-guest", "packages"),
                  "install+clone": ("clean-guest", "clone"),
                  "install+detpmu-lab+fresh": ("fresh-lab",),
+                 "install+container": ("container",),
                  "install+pip": ("pip",),
                  "install+cross-gdb": ("cross-gdb", "g4"),
                  "install+real-machine": ("real-machine.sh",),

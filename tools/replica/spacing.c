@@ -13,7 +13,7 @@
 #define EVEN_GAP	(1ULL << 27)
 #define FIRST_RETRY	(1ULL << 14)
 /* What an instruction costs on the step back end. */
-#define STEP_COST	4096
+#define STEPPING_SLOWDOWN	4096
 /* The evenly spaced ones take at most this part of the time. */
 #define TIME_SHARE	16
 
@@ -22,7 +22,7 @@ static uint64_t goal, due, retry_gap, not_before_ns;
 uint64_t spacing_ticks(uint64_t instructions)
 {
 	if (detpmu_session_backend(replica_session) == DETPMU_BACKEND_STEP)
-		instructions /= STEP_COST;
+		instructions /= STEPPING_SLOWDOWN;
 	return (common->clock == DETPMU_CLOCK_BRANCHES ? instructions / BRANCH_LENGTH :
 							 instructions) ?: 1;
 }
