@@ -500,16 +500,47 @@ static void long_set_up(void)
 	passing_states();
 }
 
+static size_t preemptions_of(void (*program)(void), struct run *run)
+{
+	struct subject patient = { .limits = { .ticks = 2ULL * LONG_SET_UP, .switches = 100 } };
+
+	model_main = program;
+	subject_run(&patient, &(struct plan){ 0 }, NULL, run);
+	EQUAL(run->verdict, VERDICT_PASS);
+	return slices_preemptions(&run->slices);
+}
+
 TEST(a_long_set_up_costs_no_preemption)
 {
-	struct subject patient = { .limits = { .ticks = 2 * LONG_SET_UP, .switches = 100 } };
 	struct run run;
 
-	model_main = long_set_up;
 	stages = 1;
-	subject_run(&patient, &(struct plan){ 0 }, NULL, &run);
-	EQUAL(run.verdict, VERDICT_PASS);
-	EQUAL(slices_preemptions(&run.slices), 0);
+	EQUAL(preemptions_of(long_set_up, &run), 0);
 	CHECK(run.slices.at->alone > LONG_SET_UP && run.slices.at->alone < run.slices.at->to);
+	run_free(&run);
+}
+
+static void *set_stage(void *unused)
+{
+	STORE(stage, 1);
+	return unused;
+}
+
+static void spin_after_long_set_up(void)
+{
+	stage = 0;
+	model_work(LONG_SET_UP);
+	model_start(set_stage, NULL);
+	model_work(LONG_SET_UP / 10000);
+	while (!LOAD(stage))
+		model_work(16);
+}
+
+TEST(a_spin_after_a_long_set_up_is_seen)
+{
+	struct run run;
+
+	EQUAL(preemptions_of(spin_after_long_set_up, &run), 0);
+	CHECK(run.idled);
 	run_free(&run);
 }

@@ -16,7 +16,8 @@
 /* Ticks into a slice at which we look whether it spins. Each later look is that much further. */
 #define FIRST_LOOK	16384
 #define LOOK_FACTOR	16
-#define LONGEST_LEAD	(1ULL << 18)	/* of the ticks that it ran alone, no more delay a look */
+/* Once others wait, no more of the ticks before that put a look off. */
+#define LONGEST_LEAD	(1ULL << 18)
 #define MOST_DOUBLINGS	16
 /* A slice that keeps others waiting for this many ticks is preempted. It doubles each time. */
 #define PATIENCE	(1ULL << 26)
@@ -165,8 +166,10 @@ static uint64_t set_tracing(struct policy *policy, uint64_t count)
 static uint64_t look_for_spin(struct policy *policy, uint64_t count)
 {
 	const struct slice *slice = slice_of(policy);
-	uint64_t from = slice->alone - MIN(slice->alone - slice->from, LONGEST_LEAD);
+	uint64_t from = slice->from;
 
+	if (rivals_of(policy) && slice->alone - from > LONGEST_LEAD)
+		from = slice->alone - LONGEST_LEAD;
 	if (policy->looking && count >= policy->look + SPIN_TRACE) {
 		policy->looking = false;
 		policy->spins = spin_found(&policy->spin);
