@@ -130,7 +130,6 @@ file_of_another_user() {
 }
 
 namespaces_denied() {
-	local before
 	be user
 	as_one 0 detpmu record -o schedule -- true
 	before=$(cat /proc/sys/user/max_user_namespaces)

@@ -21,7 +21,7 @@ race_again() {
 
 # A quarter of the runs in each state of the machine. The scheduler takes the first CPU.
 one_seed_gives_one_total() {
-	local total each load
+	local total each
 	amount 1 25
 	each=$value
 	seeded 1 first racer counter 2 3000

@@ -268,6 +268,8 @@ REPEATED = {
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
                      "proc_agrees_with_calls",
     "cli-replay.sh": "held_for_gdb own_policy",
+    "cli-serve.sh": "writes_are_dropped bad_packets socket checkpoints_of_a_recording "
+                    "shared_files_are_written_once",
     "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
                    "waits_for_descendants",
     "sched-calls.sh": "file_locks terminals a_poll_lets_time_pass unread_timers daemons "
