@@ -10,6 +10,7 @@
 #define _GNU_SOURCE
 #include <cpuid.h>
 #include <err.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <signal.h>
@@ -188,10 +189,14 @@ static __attribute_noinline__ void measure(const struct workload *work, long n, 
 /* What n more turns add to each event. */
 static void measure_turns(const struct workload *work, long n, const int fds[2], long counts[2])
 {
-	long shorter[2];
+	long shorter[2] = { LONG_MAX, LONG_MAX };
 
-	measure(work, 1, fds, shorter);		/* fault the code in */
-	measure(work, 1, fds, shorter);
+	/* The first faults the code in, and an interrupt may add to any. */
+	for (int tries = 0; tries < 4; tries++) {
+		measure(work, 1, fds, counts);
+		if (counts[0] < shorter[0])
+			memcpy(shorter, counts, sizeof(shorter));
+	}
 	measure(work, n + 1, fds, counts);
 	for (int i = 0; i < 2; i++)
 		counts[i] -= shorter[i];
