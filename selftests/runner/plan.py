@@ -42,6 +42,9 @@ STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-inputs.sh", "cli-pinned.sh", "cli-replay.sh", "cli-serve.sh",
                  "sched-calls.sh", "sched-guarded.sh")
+# A second CPU only slows these.
+ON_ONE_CPU = ("cli-[!p]*", "cli-pack.sh", "cli-pinning.sh", "sched-backends.sh", "sched-job.sh",
+              "sched-calls.sh", "sched-retry.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -178,9 +181,9 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 
 # The longest come first, so that the last two end together.
 BOOTS = (
-    everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-*", *SCHEDULER,
-                         "sched-backends.sh", "sched-guarded.sh", "sched-job.sh",
-                         "sched-calls.sh", "sched-retry.sh"),
+    Boot("intel", ON_ONE_CPU, ("*",), label="cli"),
+    everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-pinned.sh", *SCHEDULER,
+                         "sched-guarded.sh"),
                (*few_traces("direct", "signals", "restart", "strings", "movss", "compiled_c"),
                 *SHARED, "stop.step.random_positions"), cpus=2),
     everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
@@ -268,8 +271,6 @@ REPEATED = {
                      "without_user_namespaces terminal_and_file modes_reach_the_terminal "
                      "proc_agrees_with_calls",
     "cli-replay.sh": "held_for_gdb own_policy",
-    "cli-serve.sh": "writes_are_dropped bad_packets socket checkpoints_of_a_recording "
-                    "shared_files_are_written_once",
     "cli-stat.sh": "more_threads_than_the_soft_limit more_threads_than_the_hard_limit "
                    "waits_for_descendants",
     "sched-calls.sh": "file_locks terminals a_poll_lets_time_pass unread_timers daemons "
@@ -358,8 +359,10 @@ SOAK_BOOTS = (
 
 
 def on_kernel(machine: str, kernel: str) -> Boot:
-    """The machine's longest boot, on another kernel."""
-    return replace(next(boot for boot in BOOTS if boot.machine == machine), kernel=kernel)
+    """The machine's main boot and its tests of the CLI, on another kernel."""
+    boots = {boot.name: boot for boot in BOOTS}
+    more = boots[f"{machine}+cli"].programs if f"{machine}+cli" in boots else ()
+    return replace(boots[machine], programs=boots[machine].programs + more, kernel=kernel)
 
 
 def single(machine: str, program: str, test: str) -> Boot:
@@ -368,7 +371,7 @@ def single(machine: str, program: str, test: str) -> Boot:
         return any(fnmatch(program.split()[0], glob.split()[0]) for glob in boot.programs)
 
     boots = sorted(filter(runs_it, BOOTS + SOAK_BOOTS), key=lambda boot: boot.machine != machine)
-    cpus = next((boot.cpus for boot in BOOTS if boot.machine == machine), 1)
+    cpus = next((boot.cpus for boot in BOOTS if boot.name == machine), 1)
     # The harness reports some tests without their variant.
     only = test.replace(".", ".*.") if test.count(".") == 1 else test or "*"
     return Boot(machine, (program,), (only,), soaks=True, cpus=cpus, label="single",
