@@ -93,6 +93,14 @@ user_builds_with_pkg_config() {
 		./own-policy 1 own.schedule ./race 2 100000"
 }
 
+user_runs_python() {
+	as_user 0 "python3 -c 'import detpmu
+with detpmu.launch([\"md5sum\", \"/usr/bin/env\"]) as thread:
+    stop = thread.run(until=1000)
+    print(stop.reason, stop.count, stop.exact)'"
+	same "$out" "reached 1000 True"
+}
+
 # The group stays, since files may belong to it. So does DKMS's key, which other modules share.
 nothing_is_left() {
 	run 0 modprobe -r detpmu
@@ -122,9 +130,10 @@ WAY=$1
 if [ "$WAY" = packages ]; then
 	EXAMPLES=/usr/share/doc/detpmu/examples
 	set -- packages_install
+	IN_PYTHON=user_runs_python
 else
 	EXAMPLES=/usr/local/share/doc/detpmu/examples
 	set -- clone_builds clone_is_signed_and_installed
 fi
 run_tests "$@" module_loads user_joins_the_group user_stops_a_program user_replays_a_race \
-	user_builds_with_pkg_config nothing_is_left
+	user_builds_with_pkg_config ${IN_PYTHON:+"$IN_PYTHON"} nothing_is_left

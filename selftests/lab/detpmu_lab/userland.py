@@ -29,7 +29,7 @@ def packages(architecture: str, names: Iterable[str]) -> Path:
 
 def system(architecture: str, headers: str) -> Path:
     """A tarball of a Debian installation that can build modules with that package of headers."""
-    wanted = [headers, "build-essential", "dkms", "git", "kmod", "openssl", "pkgconf",
+    wanted = [headers, "build-essential", "dkms", "git", "kmod", "openssl", "pkgconf", "python3",
               "systemd-standalone-sysusers", "udev", *libraries.development_packages(architecture)]
 
     def fill(path: Path) -> None:
