@@ -53,6 +53,7 @@ DRIVER = ("backends", "counts", "stops", "traces", "self", "vocabulary", "groups
           "sampling", "branches", "silicon")
 
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
+ON_TWO_CPUS = ("cli-pinned.sh", "sched-guarded.sh", *SCHEDULER)
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
@@ -182,11 +183,12 @@ def branches_only(machine: str, quirk: str, *more: str, soaks: bool = False) -> 
 # The longest come first, so that the last two end together.
 BOOTS = (
     Boot("intel", ON_ONE_CPU, ("*",), label="cli"),
-    everything("intel", (*KSELFTESTS, "racing", "stress", "million", "cli-pinned.sh", *SCHEDULER,
-                         "sched-guarded.sh"),
+    everything("intel", (*KSELFTESTS, "racing", "stress", "million", *ON_TWO_CPUS),
                (*few_traces("direct", "signals", "restart", "strings", "movss", "compiled_c"),
                 *SHARED, "stop.step.random_positions"), cpus=2),
-    everything("power9", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
+    Boot("power9", (*SOME_CLI, "cli-inputs.sh", "cli-replay.sh", "cli-serve.sh", "sched-calls.sh"),
+         ("*",), label="cli"),
+    everything("power9", (*KSELFTESTS, *ON_TWO_CPUS),
                (*few_traces("direct", "restart", "cas", "scv", "emulated"), *FEW_SHARED,
                 *SOME_STEP), cpus=2),
     everything("g4", (*KSELFTESTS, *SOME_CLI, *SCHEDULER_CLI, *SCHEDULER),
