@@ -32,7 +32,8 @@ one_schedule_from_any_shell() {
 	set -- /usr/bin/detpmu run --seed 1 --quantum 20000 -o
 	run 0 env -i A=1 PATH="$PATH" B=2 SHLVL=1 "$@" one -- race 2 20000
 	run 0 env -i _=/bin/x OLDPWD=/usr B=2 SHLVL=10 PARALLEL_SEQ=3 PARALLEL_JOBSLOT=1 \
-		SLURM_ARRAY_TASK_ID=9 A=1 PATH="$PATH" "$@" two -- race 2 20000
+		PARALLEL_JOBSLOT0=0 SLURM_ARRAY_TASK_ID=9 A=1 PATH="$PATH" \
+		"$@" two -- race 2 20000
 	cmp one two || fail "the schedules differ"
 	run 0 env -i SHLVL=3 /usr/bin/detpmu run --seed 1 --env SHLVL -o three -- /usr/bin/env
 	same "$out" SHLVL=3

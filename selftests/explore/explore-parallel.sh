@@ -9,18 +9,20 @@
 
 # parallel needs one that it can write to, and a schedule records it.
 export HOME=/tmp
+# Each job slot has variables of its own, so there must be two however many CPUs there are.
+export PARALLEL='--will-cite -j2'
 
 # in_shards STATUS ARGUMENT...: parallel's status is the number of shards that found a failure.
 in_shards() {
 	local status="$1"
 	shift
-	run "$status" parallel --will-cite -j2 \
-		detpmu explore --json --jobs 1 --shard '{}/3' "$@" ::: 1 2 3
+	run "$status" parallel detpmu explore --json --jobs 1 --shard '{}/3' "$@" ::: 1 2 3
 }
 
 one_shard_has_the_failure() {
-	explore 1 -o whole -- ten-writers
-	field "$summary" run
+	# parallel also sets variables that are the same for all its jobs, such as TMPDIR.
+	run 1 parallel detpmu explore --json -o whole -- ::: ten-writers
+	field "${out##*"$NEWLINE"}" run
 	in_shards 1 --runs "$value" -o part -- ten-writers
 	has "$out" "\"run\":$value,"
 	cmp whole part || fail "the schedules differ"

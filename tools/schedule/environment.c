@@ -45,7 +45,8 @@ static bool is_incidental(const char *entry)
 {
 	static const char *const names[] = {
 		"_", "SHLVL", "OLDPWD", "HOSTNAME", "PARALLEL_SEQ", "PARALLEL_JOBSLOT",
-		"PARALLEL_PID", "PARALLEL_TMP", "PARALLEL_SSHHOST", "PARALLEL_SSHLOGIN",
+		"PARALLEL_JOBSLOT0", "PARALLEL_PID", "PARALLEL_TMP", "PARALLEL_SSHHOST",
+		"PARALLEL_SSHLOGIN", "PARALLEL_HOSTGROUPS", "PARALLEL_ARGHOSTGROUPS",
 	};
 
 	/* Slurm has dozens that name the job, the task or the node, and each release adds some. */
