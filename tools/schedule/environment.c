@@ -47,6 +47,7 @@ static bool is_incidental(const char *entry)
 		"_", "SHLVL", "OLDPWD", "HOSTNAME", "PARALLEL_SEQ", "PARALLEL_JOBSLOT",
 		"PARALLEL_JOBSLOT0", "PARALLEL_PID", "PARALLEL_TMP", "PARALLEL_SSHHOST",
 		"PARALLEL_SSHLOGIN", "PARALLEL_HOSTGROUPS", "PARALLEL_ARGHOSTGROUPS",
+		"PARALLEL_HOME",
 	};
 
 	/* Slurm has dozens that name the job, the task or the node, and each release adds some. */
