@@ -12,6 +12,7 @@ chosen=${PROGRAMS-}
 bug_python() {
 	finds_within 300 status=1 python3 "$CORPUS"/withdraw.py
 	has "$out" "AssertionError: [100, 100]"
+	is "$summary" preemptions=1
 }
 
 twin_python() {
