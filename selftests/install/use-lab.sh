@@ -61,11 +61,15 @@ streams_and_status_pass() {
 	same "$(find "$DETPMU_CACHE" -name 'snapshot-*' -perm 600 | wc -l)" 1
 }
 
+# An earlier search has left its files.
 flaky_test_gives_a_finding() {
 	cd "$KEPT" || exit
-	lab 1 -- detpmu explore -o flaky.schedule -- ./flaky
+	echo stale | tee flaky.schedule flaky.schedule.inputs flaky.xml >/dev/null
+	lab 1 -- detpmu explore -o flaky.schedule --junit=flaky.xml -- ./flaky
 	has "$out$err" "killed by signal 6" "had read next_ticket in take_ticket at" flaky.c:12
-	[ -s flaky.schedule ] || fail "no schedule has come back"
+	has "$(cat flaky.schedule flaky.xml)" preempted 'failures="1"'
+	same "$(echo flaky.*)" "flaky.schedule flaky.schedule.inputs flaky.xml"
+	same "$(stat -c %a flaky.schedule.inputs) $(grep -lx stale flaky.*)" "600 "
 }
 
 # Its stdin is full, which must not hold the signal up. The script dies before its child has saved.
@@ -220,6 +224,16 @@ schedule_comes_back_from_outside_the_directory() {
 	same "$(cd ../there && stat -c '%n %a' -- * | xargs)" "made 600 made.inputs 600"
 }
 
+only_outputs_are_replaced() {
+	mkdir here there
+	cd here || exit
+	echo old | tee ../there/made data >/dev/null
+	ln -s ../there/made link
+	lab 0 -- detpmu record -olink -- sh -c 'echo new >"$1"' -o data </dev/null
+	same "$(readlink link) $(cat data data.guest | xargs)" "../there/made old new"
+	lab 0 -- detpmu replay link
+}
+
 python_has_the_package() {
 	lab 0 -- /usr/bin/python3 -c 'import detpmu
 with detpmu.launch(["/bin/true"]) as thread:
@@ -287,7 +301,7 @@ if [ "$SIZE" = full ]; then
 		ctrl_c_in_a_pipeline background_job_leaves_the_terminal_alone \
 		files_come_back_after_a_timeout search_reports_after_a_signal \
 		second_sigterm_kills reader_that_has_gone_gives_sigpipe \
-		schedule_comes_back_from_outside_the_directory damaged_snapshot_is_replaced \
-		runs_without_a_cache module_can_be_left_out
+		schedule_comes_back_from_outside_the_directory only_outputs_are_replaced \
+		damaged_snapshot_is_replaced runs_without_a_cache module_can_be_left_out
 fi
 run_tests "$@"

@@ -18,6 +18,8 @@ from .spec import Machine
 QEMU_ARGS = ("-fsdev", "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap",
              "-device", "virtio-9p-pci,fsdev=host,mount_tag=host")
 _GUESTS_OWN = ("/dev", "/proc", "/sys")
+_OUTPUT_OPTION = re.compile(r"(-o|--output|--junit)$|-o|--(output|junit)=")
+_OUTPUT_SUFFIXES = ("", ".inputs", ".stdin")
 
 
 def directory(machine: Machine) -> Path:
@@ -49,11 +51,25 @@ def wrap(command: list[str], where: Path, exported: dict[str, str], layers: str)
     return ["/lab/over-host", f"{layers}/lab/host", str(where), *variables, "--", *command]
 
 
-def named_outside(command: list[str], where: Path) -> list[Path]:
-    """What a detpmu command names outside the directory, such as the place for its finding."""
+def _detpmu_words(command: list[str]) -> list[str]:
+    """Those of a detpmu command, less the program that it runs."""
     if not command or Path(command[0]).name != "detpmu":
         return []
-    own = list(itertools.takewhile("--".__ne__, command))
+    return list(itertools.takewhile("--".__ne__, command))
+
+
+def _outputs(command: list[str], where: Path) -> set[Path]:
+    """The files that a detpmu command has been told to write."""
+    words = iter(_detpmu_words(command))
+    names = [next(words, "") if option[1] else word[option.end():]
+             for word in words if (option := _OUTPUT_OPTION.match(word))]
+    return {Path(os.path.realpath(where / f"{name}{suffix}"))
+            for name in names if name for suffix in _OUTPUT_SUFFIXES}
+
+
+def named_outside(command: list[str], where: Path) -> list[Path]:
+    """What a detpmu command names outside the directory, such as the place for its finding."""
+    own = _detpmu_words(command)
     words = [re.sub("^(--[a-z-]+=|-o)", "", word) for before, word in zip(own, own[1:])
              if before != "--share" and not word.startswith("--share=")]
     paths = {Path(os.path.realpath(where / word)) for word in words}
@@ -85,16 +101,23 @@ def _bring_directory(path: Path) -> Path:
     return path
 
 
-def _bring_file(source: IO[bytes], member: tarfile.TarInfo, path: Path) -> None:
-    data = source.read()
-    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
-        return
-    mode = member.mode & 0o777 | 0o600
-    with open(_unused(path), "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+def _create(path: Path, data: bytes, mode: int) -> None:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(data)
 
 
-def _unpack(tar: tarfile.TarFile, where: Path, named: list[Path]) -> None:
+def _bring_file(data: bytes, mode: int, path: Path, is_output: bool) -> None:
+    # The guest's root can write what the caller may not.
+    if is_output and path.is_file() and os.access(path, os.W_OK):
+        with tempfile.TemporaryDirectory(prefix=".detpmu-", dir=path.parent) as scratch:
+            _create(Path(scratch, path.name), data, mode)
+            Path(scratch, path.name).replace(path)
+    elif not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+        _create(_unused(path), data, mode)
+
+
+def _unpack(tar: tarfile.TarFile, where: Path, command: list[str]) -> None:
+    named, outputs = named_outside(command, where), _outputs(command, where)
     directories = {where: where}
     for member in tar:
         name = "/" / Path(member.name)
@@ -110,18 +133,19 @@ def _unpack(tar: tarfile.TarFile, where: Path, named: list[Path]) -> None:
         elif member.isdir():
             directories[name] = _bring_directory(directories[name.parent] / name.name)
         elif source := tar.extractfile(member):
-            _bring_file(source, member, directories[name.parent] / name.name)
+            _bring_file(source.read(), member.mode & 0o777 | 0o600,
+                        directories[name.parent] / name.name, name in outputs)
 
 
-def bring_back(archive: IO[bytes], where: Path, named: list[Path]) -> None:
-    """Add the guest's files to the host's. Nothing that is there already changes."""
+def bring_back(archive: IO[bytes], where: Path, command: list[str]) -> None:
+    """Add the guest's files to the host's. Of those that are there, only outputs change."""
     if not archive.tell():
         return
     archive.seek(0)
     os.umask(CALLERS_UMASK)
     try:
         with tarfile.open(fileobj=archive) as tar:
-            _unpack(tar, where, named)
+            _unpack(tar, where, command)
     except OSError as error:
         archive.seek(0)
         with tempfile.NamedTemporaryFile(prefix="detpmu-", suffix=".tar", delete=False) as kept:

@@ -52,8 +52,8 @@ def _finish(guest: Guest, options: Options) -> None:
             raise LabError("cannot read the files that the guest wrote")
         if options.out:
             out_directory.unpack(archive, options.out)
-        elif where := options.host_directory:
-            host_files.bring_back(archive, where, host_files.named_outside(options.command, where))
+        elif options.host_directory:
+            host_files.bring_back(archive, options.host_directory, options.command)
 
 
 def _find_leaks(guest: Guest) -> None:
