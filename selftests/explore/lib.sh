@@ -96,9 +96,10 @@ passes() {
 # shards_give_one_verdict RECIPE: the one that a whole search gives.
 shards_give_one_verdict() {
 	local whole
-	run 0 env EXPLORE_OPTIONS="--runs 20" "$1" 3 lost-update "fixed twin"
+	run 0 env EXPLORE_OPTIONS="--runs 20" "$1" 3 lost-update "fixed twin" {} ::: "{=1=}" ""
 	same "$out" "No failure in 20 runs of 3 shards."
-	has "$(cat detpmu-results/*/junit.xml)" 'failures="0" errors="0"' "'fixed twin'"
+	has "$(cat detpmu-results/*/junit.xml)" 'failures="0" errors="0"' \
+		"'fixed twin' '{}' ::: '{=1=}' ''"
 	rm -r detpmu-results
 
 	explore 1 -o whole -- lost-update
