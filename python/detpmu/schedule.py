@@ -7,6 +7,7 @@ import errno
 import itertools
 import os
 import signal
+import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from ctypes import byref
@@ -89,9 +90,17 @@ class Schedule:
             return _read(file, "the schedule")
 
     def write(self, path: StrPath) -> None:
-        """The file is left alone if this cannot be written as a schedule."""
+        """A file is replaced whole or not at all. Only you can read it, since it has `env`."""
         text = self.dumps()
-        Path(path).write_text(text, encoding="ascii")
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_text(text, encoding="ascii")
+            return
+        target = Path(path).resolve()
+        with tempfile.TemporaryDirectory(prefix=".detpmu-", dir=target.parent) as scratch:
+            new = Path(scratch, target.name)
+            new.touch(0o600)
+            new.write_text(text, encoding="ascii")
+            new.replace(target)
 
     def dumps(self) -> str:
         setting = setting_of(self)
