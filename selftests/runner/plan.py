@@ -2,6 +2,7 @@
 """Which tests run on which machine. Each Boot is one guest."""
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from pathlib import Path
 
 # The command that runs test programs in a guest, less their names.
 IN_GUEST = ("sh", "-c", 'exec "$DETPMU_LIBEXEC/in-guest" "$@"', "sh")
@@ -42,9 +43,6 @@ STEPPING = tuple(name for name in KSELFTESTS if name not in ("hints", "leftovers
 SOME_CLI = ("cli-check.sh", "cli-stat.sh", "cli-stop.sh")
 SCHEDULER_CLI = ("cli-inputs.sh", "cli-pinned.sh", "cli-replay.sh", "cli-serve.sh",
                  "sched-calls.sh", "sched-guarded.sh")
-# A second CPU only slows these.
-ON_ONE_CPU = ("cli-[!p]*", "cli-pack.sh", "cli-pinning.sh", "sched-backends.sh", "sched-job.sh",
-              "sched-calls.sh", "sched-retry.sh")
 # For a machine whose kernel and module another has put through everything.
 SAME_ARCHITECTURE = ("backends", "counts", "stops", "traces", "sequences", "invisible", "self",
                      "vocabulary", "groups")
@@ -54,6 +52,10 @@ DRIVER = ("backends", "counts", "stops", "traces", "self", "vocabulary", "groups
 
 SCHEDULER = ("sched-race.sh", "sched-posix.sh")
 ON_TWO_CPUS = ("cli-pinned.sh", "sched-guarded.sh", *SCHEDULER)
+# A second CPU only slows these.
+ON_ONE_CPU = (*sorted({script.name for script in Path(__file__).parents[1].glob("cli/cli-*.sh")}
+                      - {*ON_TWO_CPUS}),
+              "sched-backends.sh", "sched-job.sh", "sched-calls.sh", "sched-retry.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
@@ -294,7 +296,7 @@ EVERY_PROGRAM = (*KSELFTESTS, "cli-*", *SCHEDULER, *ON_BRANCHES, "sched-backends
                  "sched-guarded.sh", "sched-job.sh", "sched-job.sh branches", "sched-retry.sh",
                  "sched-calls.sh")
 
-# A soak adds these, each in place of any boot above that has the same name.
+# A soak adds these, each in place of any boot above that has the same name, or that with "+cli".
 SOAK_BOOTS = (
     everything("intel", (*EVERY_PROGRAM, *ON_DIRECT),
                (*DIRECT, *SHARED, "stop.step.random_positions"), cpus=2),
