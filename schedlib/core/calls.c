@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Catching system calls, making them in a thread, and reaching its memory and files. */
+#include <linux/magic.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "state.h"
@@ -210,6 +213,17 @@ unsigned long sched_scratch(struct thread *thread, const void *data, size_t leng
 
 int sched_file(struct thread *thread, int fd, struct detpmu_file *file)
 {
+	struct stat status;
+	char path[64];
+
 	*file = (struct detpmu_file){ .size = sizeof(*file), .fd = fd };
-	return detpmu_thread_file(thread->info.handle, file) ? -EBADF : 0;
+	if (detpmu_thread_file(thread->info.handle, file))
+		return -EBADF;
+	if (file->magic != BTRFS_SUPER_MAGIC)
+		return 0;
+	/* Each subvolume has the same inode numbers, and a device that only stat(2) shows. */
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread->state->tid, fd);
+	if (!stat(path, &status))
+		file->device = status.st_dev;
+	return 0;
 }

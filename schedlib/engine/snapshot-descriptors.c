@@ -398,8 +398,8 @@ static bool rebuild_pipe(const struct descriptors *saved, struct thread *thread,
 	if (sched_call(thread, SYS_pipe2, address, 0) ||
 	    sched_read(thread, address, ends, sizeof(ends)) || sched_file(thread, ends[0], &made))
 		return false;
-	sched_node_replace(sched_pins(thread), made.device, made.inode, first->file.device,
-			   first->file.inode);
+	sched_node_replace(sched_pins(thread), made.device, made.inode, made.mode,
+			   sched_node_of_file(thread, &first->file));
 	sched_move_wait_queues(thread->sched, &first->file, &made);
 	for (size_t end = 0; end < ARRAY_SIZE(ends); end++)
 		ends[end] = (int)move_aside(saved, thread, ends[end]);

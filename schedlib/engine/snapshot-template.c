@@ -229,7 +229,8 @@ static void note_remade(void *data, const struct stat *was, const struct stat *i
 {
 	struct remaking *remaking = data;
 
-	sched_node_replace(remaking->pinned, is->st_dev, is->st_ino, was->st_dev, was->st_ino);
+	sched_node_replace(remaking->pinned, is->st_dev, is->st_ino, is->st_mode,
+			   sched_node_of_stat(remaking->pinned, was));
 	remaking->any = true;
 }
 

@@ -48,7 +48,7 @@ static struct node *node_at(struct thread *thread, const char *path, int flags)
 
 	if (fstatat(AT_FDCWD, path, &status, flags))
 		return NULL;
-	return sched_node(sched_pins(thread), status.st_dev, status.st_ino);
+	return sched_node_of_stat(sched_pins(thread), &status);
 }
 
 static struct node *node_of_operand(struct thread *thread, const struct call *call,
@@ -66,7 +66,7 @@ static struct node *node_of(struct thread *thread, int fd)
 
 	if (sched_file(thread, fd, &file))
 		return NULL;
-	return sched_node_in(thread, &file, NULL, file.inode);
+	return sched_node_of_file(thread, &file);
 }
 
 static void touch(struct thread *thread, struct node *node)

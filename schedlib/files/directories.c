@@ -190,7 +190,7 @@ static void take_recorded(struct tracker *tracker, const struct dentry *director
 static void make_listing(struct thread *thread, const struct detpmu_file *file,
 			 struct listing *listing)
 {
-	const struct node *node = sched_node(sched_pins(thread), file->device, file->inode);
+	const struct node *node = sched_node_of_file(thread, file);
 	struct tracker *tracker = sched_tracker(thread);
 	const struct dentry *entry = tracker ? entry_of_fd(thread, file->fd) : NULL;
 	struct file_state *state = entry && entry->file ? file_state(tracker, entry->file) : NULL;
@@ -263,13 +263,13 @@ static uint64_t number_of(struct thread *thread, const struct detpmu_file *file,
 
 	if (item->inode && item->type != DT_DIR && item->type != DT_UNKNOWN &&
 	    lists_true_inodes(file))
-		node = sched_node_in(thread, file, item->name, item->inode);
+		node = sched_node_in(thread, file, item->name, item->inode, DTTOIF(item->type));
 	else if (!fstatat(dirfd(listing->directory), item->name, &status,
 			  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT))
-		node = sched_node(pinned, status.st_dev, status.st_ino);
+		node = sched_node_of_stat(pinned, &status);
 	else
 		node = sched_node(pinned, 0,
-				  file_hash_bytes(file->inode, item->name, strlen(item->name)));
+				  file_hash_bytes(file->inode, item->name, strlen(item->name)), 0);
 	return node ? sched_node_number(pinned, node) : 0;
 }
 

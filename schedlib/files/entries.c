@@ -140,8 +140,7 @@ static void match_links(struct tracker *tracker, const struct recorded_file *fil
 static void bind_node(struct tracker *tracker, struct dentry *entry, const struct statx *status)
 {
 	struct pinned *pinned = sched_pinned(tracker->sched);
-	struct node *node = entry->type ? sched_node(pinned, device_of(status), status->stx_ino) :
-					  NULL;
+	struct node *node = entry->type ? sched_node_of_statx(pinned, status) : NULL;
 
 	if (!node)
 		return;
@@ -292,8 +291,7 @@ static struct dentry *known_at_link(struct thread *thread, const char *link)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", sched_state(thread)->tid, link);
-	node = stat(path, &status) ? NULL :
-				     sched_node(sched_pins(thread), status.st_dev, status.st_ino);
+	node = stat(path, &status) ? NULL : sched_node_of_stat(sched_pins(thread), &status);
 	return node ? node->entry : NULL;
 }
 
@@ -425,7 +423,7 @@ struct dentry *entry_of_fd(struct thread *thread, int fd)
 		return entry_of_cwd(thread);
 	if (sched_file(thread, fd, &file))
 		return NULL;
-	node = sched_node_in(thread, &file, NULL, file.inode);
+	node = sched_node_of_file(thread, &file);
 	if (!node || node->entry || !S_ISDIR(file.mode))
 		return node ? node->entry : NULL;
 	snprintf(link, sizeof(link), "fd/%d", fd);

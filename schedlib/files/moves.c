@@ -28,8 +28,7 @@ static void walk(struct thread *thread, const char *path,
 		struct node *node = NULL;
 
 		if (entry->fts_info != FTS_DP && entry->fts_info != FTS_NS)
-			node = sched_node(sched_pins(thread), entry->fts_statp->st_dev,
-					  entry->fts_statp->st_ino);
+			node = sched_node_of_stat(sched_pins(thread), entry->fts_statp);
 		if (node)
 			visit(moved, node, entry->fts_path + root);
 	}
@@ -48,6 +47,7 @@ static void restore(struct moved *moved, struct node *node, const char *path)
 
 	old.device = node->device;
 	old.inode = node->inode;
+	old.lower_ctime_ns = node->lower_ctime_ns;
 	*node = old;
 	sched_note_copy_up(moved->thread, path);
 }
@@ -92,8 +92,8 @@ void sched_note_copy_up(struct thread *thread, const char *path)
 	if (!layer || lstat(own, &shown) || S_ISDIR(shown.st_mode) ||
 	    fstatat(sandbox->store, upper, &copy, AT_SYMLINK_NOFOLLOW))
 		return;
-	old = sched_node(pinned, shown.st_dev, shown.st_ino);
-	node = sched_node(pinned, layer->upper_device, copy.st_ino);
+	old = sched_node_of_stat(pinned, &shown);
+	node = sched_node(pinned, layer->upper_device, copy.st_ino, copy.st_mode);
 	if (node && old != node)
 		node->same = old;
 }

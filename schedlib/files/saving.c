@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <search.h>
 #include <sys/param.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "state.h"
@@ -34,9 +33,7 @@ static uint32_t access_to(const struct tracker *tracker, const struct statx *sta
 /* The run may have removed the other name, so the count of links tells nothing. */
 static struct recorded_file *earlier_link(struct tracker *tracker, const struct statx *status)
 {
-	const struct node *node = sched_node(sched_pinned(tracker->sched),
-					     makedev(status->stx_dev_major, status->stx_dev_minor),
-					     status->stx_ino);
+	const struct node *node = sched_node_of_statx(sched_pinned(tracker->sched), status);
 	const struct recorded_file *file = node && node->entry ? node->entry->file : NULL;
 
 	return file && S_ISREG(file->status.mode) && S_ISREG(status->stx_mode) ? file->same : NULL;
@@ -156,8 +153,8 @@ static bool has_moved(const struct dentry *entry)
 }
 
 /*
- * Such as the file that its stdout goes to, which a replay will not find the same. On btrfs and
- * overlays stat(2) shows another device than the kernel's own, and a false match only costs a copy.
+ * Such as the file that its stdout goes to, which a replay will not find the same. On
+ * overlays stat(2) may show another device than the kernel's own, and a false match only costs a copy.
  */
 static bool grows_with_the_run(const struct tracker *tracker, const struct stat *status)
 {

@@ -51,7 +51,7 @@ void sched_show_as_recorded(struct thread *thread, struct statx *status)
 	struct file_state *state;
 
 	if (tracker)
-		node = sched_node(sched_pins(thread), device, status->stx_ino);
+		node = sched_node_of_statx(sched_pins(thread), status);
 	if (!node || !node->entry)
 		return;
 	if (tracker->replays)

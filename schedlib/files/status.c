@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The calls that describe files: each is made, and its answer then put right. */
 #include <asm/stat.h>
+#include <dirent.h>
 #include <linux/fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,7 @@ static struct statx widen(const struct kernel_stat *old)
 		.stx_blksize = old->st_blksize,
 		.stx_blocks = old->st_blocks,
 		.stx_mtime = { .tv_sec = (long)old->st_mtime, .tv_nsec = old->st_mtime_nsec },
+		.stx_ctime = { .tv_sec = (long)old->st_ctime, .tv_nsec = old->st_ctime_nsec },
 	};
 }
 
@@ -141,22 +143,27 @@ enum action sched_statx(struct thread *thread, struct call *call)
 				    OUTPUT(call->args[4], sizeof(status)));
 }
 
-/* An entry begins with its inode and an offset, each of @word bytes, and then its length. */
+/* An entry has its inode, an offset and its length. An @old one has its type after its name. */
 static void renumber(struct thread *thread, const struct detpmu_file *directory, char *entry,
-		     size_t left, size_t word)
+		     size_t left, bool old)
 {
-	size_t name_at = 2 * word + sizeof(uint16_t) + (word == sizeof(uint64_t));
+	size_t word = old ? sizeof(long) : sizeof(uint64_t);
+	size_t name_at = 2 * word + sizeof(uint16_t) + !old;
 	size_t low = LOW_PART(sizeof(uint64_t), word);
 	uint16_t length;
 
 	for (; left >= 2 * word + sizeof(length); entry += length, left -= length) {
 		struct node *node;
 		uint64_t inode = 0;
+		unsigned char type;
 
 		memcpy(&length, entry + 2 * word, sizeof(length));
 		memcpy((char *)&inode + low, entry, word);
-		node = sched_node_in(thread, directory, entry + name_at, inode);
-		if (!node || !length || length > left)
+		if (!length || length > left)
+			return;
+		type = entry[(old ? length : name_at) - 1];
+		node = sched_node_in(thread, directory, entry + name_at, inode, DTTOIF(type));
+		if (!node)
 			return;
 		inode = sched_node_number(sched_pins(thread), node);
 		memcpy(entry, (char *)&inode + low, word);
@@ -165,7 +172,6 @@ static void renumber(struct thread *thread, const struct detpmu_file *directory,
 
 enum action sched_getdents(struct thread *thread, struct call *call)
 {
-	size_t word = call->nr == SYS_getdents64 ? sizeof(uint64_t) : sizeof(long);
 	struct detpmu_file directory;
 	char *entries;
 
@@ -173,7 +179,7 @@ enum action sched_getdents(struct thread *thread, struct call *call)
 		return CALL_DONE;
 	entries = sched_alloc(sched_of(thread), call->result);
 	if (entries && !sched_read(thread, call->args[1], entries, call->result)) {
-		renumber(thread, &directory, entries, call->result, word);
+		renumber(thread, &directory, entries, call->result, call->nr != SYS_getdents64);
 		sched_write(thread, call->args[1], entries, call->result);
 	}
 	free(entries);

@@ -3,16 +3,21 @@
  * Making one directory copy-on-write.
  *
  * As a rule it becomes the lower layer of an overlay. Overlayfs shows no mount under it,
- * and refuses an ordinary user a directory that has any. Such a one is rebuilt in the
- * store instead: each directory in it is covered in turn, and its small files are copied.
+ * and refuses an ordinary user a directory that has any. It would also show subvolumes
+ * of btrfs on one device, though each has the same inode numbers. Such a one is rebuilt in
+ * the store instead: each directory in it is covered in turn, and its small files are copied.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <linux/btrfs.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -39,6 +44,38 @@ static bool holds_mount(const char *path)
 	while (entry && (!path_is_within(entry->mnt_dir, path) || !strcmp(entry->mnt_dir, path)));
 	endmntent(table);
 	return entry;
+}
+
+/* Of the subvolumes in its own, the kernel gives a path only to those that lie under @at. */
+static bool holds_subvolume(int at)
+{
+	struct btrfs_ioctl_get_subvol_rootref_args children = { 0 };
+	bool found = false, more = true;
+	struct statfs status;
+	int fd;
+
+	if (fstatfs(at, &status) || (uint32_t)status.f_type != BTRFS_SUPER_MAGIC)
+		return false;
+	fd = open_directory(at, ".");
+	while (more && !found) {
+		children.num_items = 0;
+		more = ioctl(fd, BTRFS_IOC_GET_SUBVOL_ROOTREF, &children) && errno == EOVERFLOW;
+		for (unsigned int i = 0; i < children.num_items && !found; i++) {
+			struct btrfs_ioctl_ino_lookup_user_args child = {
+				.dirid = children.rootref[i].dirid,
+				.treeid = children.rootref[i].treeid,
+			};
+
+			found = !ioctl(fd, BTRFS_IOC_INO_LOOKUP_USER, &child);
+		}
+	}
+	close(fd);
+	return found;
+}
+
+static bool suits_overlay(const struct directory *directory)
+{
+	return !holds_mount(directory->path) && !holds_subvolume(directory->fd);
 }
 
 /* Returns the layer, which is yet to be mounted, and names its directory in the store. */
@@ -147,7 +184,7 @@ static int rebuild_entry(int fd, const char *name, const void *data)
 	entry.fd = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (entry.fd < 0 || (S_ISDIR(status.st_mode) ? mkdir(path, 0700) : mknod(path, S_IFREG, 0)))
 		error = errno;
-	else if (!S_ISDIR(status.st_mode) || (holds_mount(path) ? rebuild : overlay)(&entry))
+	else if (!S_ISDIR(status.st_mode) || (suits_overlay(&entry) ? overlay : rebuild)(&entry))
 		error = bind_real(&entry);
 	close(entry.fd);
 	return error;
@@ -169,7 +206,7 @@ int sandbox_cover(struct detpmu_sandbox *sandbox, const struct root *root, int f
 	const struct directory directory = { sandbox, root->path, root->shown, fd };
 	bool empty = root->shown && !root->shown->count;
 
-	if (!empty && !holds_mount(root->path) && !overlay(&directory))
+	if (!empty && suits_overlay(&directory) && !overlay(&directory))
 		return 0;
 	errno = rebuild(&directory);
 	/* A directory that we cannot even list is left read-only. */

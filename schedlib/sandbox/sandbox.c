@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "errors.h"
@@ -148,6 +149,7 @@ static int build_as(struct detpmu_sandbox *sandbox, const struct rebuild *rebuil
 	sandbox->gid = rebuild ? rebuild->gid : getegid();
 	snprintf(sandbox->rebuilt_cwd, PATH_MAX, "%s", rebuild ? rebuild->cwd : "");
 	sandbox->nr_layers = 0;
+	clock_gettime(CLOCK_REALTIME_COARSE, &sandbox->built);
 	sandbox->entered = false;
 	sandbox->rebuild = rebuild;
 	error = sandbox_build(sandbox);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Inodes and devices are numbered in the order in which the program first sees them. */
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,8 @@
 
 #define BLOCK_BYTES	4096
 #define SECTOR_BYTES	512
+/* In a node's device. */
+#define DIRECTORIES	(1ULL << 63)
 
 static int compare(const void *left, const void *right)
 {
@@ -43,20 +46,79 @@ static struct node *find_or_add(struct pinned *pinned, void **tree, uint64_t dev
 	return NULL;
 }
 
-struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode)
+static const struct layer *layer_on(const struct pinned *pinned, uint64_t device)
 {
-	struct node *node = find_or_add(pinned, &pinned->nodes, device, inode);
+	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
 
+	return sandbox ? sandbox_layer_on(sandbox, device) : NULL;
+}
+
+static const struct layer *overlay_on(const struct pinned *pinned, uint64_t device)
+{
+	const struct layer *layer = layer_on(pinned, device);
+
+	return layer && layer->kind == LAYER_OVERLAY ? layer : NULL;
+}
+
+/*
+ * An overlay shows its lower files on one device, each with its own inode number. If they lie on
+ * another overlay, that may have numbered its directories apart from the rest.
+ */
+static struct node *own_node(struct pinned *pinned, uint64_t device, uint64_t inode, mode_t mode)
+{
+	if (S_ISDIR(mode) && overlay_on(pinned, device))
+		device |= DIRECTORIES;
+	return find_or_add(pinned, &pinned->nodes, device, inode);
+}
+
+static struct node *follow(struct node *node)
+{
 	while (node && node->same)
 		node = node->same;
 	return node;
 }
 
-void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, uint64_t was_device,
-			uint64_t was_inode)
+struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode, mode_t mode)
 {
-	struct node *node = find_or_add(pinned, &pinned->nodes, device, inode);
-	struct node *was = sched_node(pinned, was_device, was_inode);
+	return follow(own_node(pinned, device, inode, mode));
+}
+
+struct node *sched_node_of_stat(struct pinned *pinned, const struct stat *status)
+{
+	return sched_node(pinned, status->st_dev, status->st_ino, status->st_mode);
+}
+
+/* Any change moves a ctime to the present, so two that are older than the world are two files'. */
+static void check_unique(struct pinned *pinned, struct node *node, const struct layer *overlay,
+			 struct statx_timestamp ctime)
+{
+	uint64_t ns = ctime.tv_sec * NS_PER_SECOND + ctime.tv_nsec;
+
+	if (!time_is_after(sched_sandbox(pinned->sched)->built,
+			   (struct timespec){ (time_t)ctime.tv_sec, (long)ctime.tv_nsec }))
+		return;
+	if (node->lower_ctime_ns && node->lower_ctime_ns != ns)
+		sched_end(pinned->sched, DETPMU_CONFINED,
+			  "two files under %s have one inode number in the private world, since several file systems lie under it; copy them to a directory on one, or --share it",
+			  overlay->path);
+	node->lower_ctime_ns = ns;
+}
+
+struct node *sched_node_of_statx(struct pinned *pinned, const struct statx *status)
+{
+	uint64_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
+	struct node *node = own_node(pinned, device, status->stx_ino, status->stx_mode);
+	const struct layer *overlay = overlay_on(pinned, device);
+
+	if (node && overlay)
+		check_unique(pinned, node, overlay, status->stx_ctime);
+	return follow(node);
+}
+
+void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, mode_t mode,
+			struct node *was)
+{
+	struct node *node = own_node(pinned, device, inode, mode);
 
 	if (node && node != was)
 		node->same = was;
@@ -99,8 +161,7 @@ uint32_t sched_node_number(struct pinned *pinned, struct node *node)
 
 uint64_t sched_real_device(const struct pinned *pinned, uint64_t device)
 {
-	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
-	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, device) : NULL;
+	const struct layer *layer = layer_on(pinned, device);
 
 	return layer ? layer->real_device : device;
 }
@@ -156,28 +217,33 @@ void sched_node_touch(struct pinned *pinned, struct node *node)
 }
 
 struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file, const char *name,
-			   uint64_t inode)
+			   uint64_t inode, mode_t mode)
 {
 	struct pinned *pinned = sched_pins(thread);
-	const struct detpmu_sandbox *sandbox = sched_sandbox(pinned->sched);
-	const struct layer *layer = sandbox ? sandbox_layer_on(sandbox, file->device) : NULL;
+	const struct layer *layer = layer_on(pinned, file->device);
 	char path[NAME_MAX + 64];
 	struct stat status;
 
-	/* There the kernel's own numbers are not those that stat(2) shows. */
-	if (layer && layer->upper_device != layer->device) {
+	/* In an overlay of several file systems, stat(2) shows other numbers than the kernel's. */
+	if (layer ? layer->upper_device != layer->device || !(mode & S_IFMT) :
+		    file->magic == OVERLAYFS_SUPER_MAGIC) {
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d%s%s", sched_state(thread)->tid,
 			 file->fd, name ? "/" : "", name ?: "");
 		if (!fstatat(AT_FDCWD, path, &status, name ? AT_SYMLINK_NOFOLLOW : 0))
-			return sched_node(pinned, status.st_dev, status.st_ino);
+			return sched_node_of_stat(pinned, &status);
 	}
-	return sched_node(pinned, file->device, inode);
+	return sched_node(pinned, file->device, inode, mode);
+}
+
+struct node *sched_node_of_file(struct thread *thread, const struct detpmu_file *file)
+{
+	return sched_node_in(thread, file, NULL, file->inode, file->mode);
 }
 
 void sched_pin_write(struct thread *thread, const struct detpmu_file *file)
 {
 	struct pinned *pinned = sched_pins(thread);
-	struct node *node = sched_node_in(thread, file, NULL, file->inode);
+	struct node *node = sched_node_of_file(thread, file);
 
 	if (node)
 		sched_node_touch(pinned, node);
@@ -209,7 +275,7 @@ static bool keeps_its_mtime(const struct pinned *pinned, const struct node *node
 void sched_pin_status(struct pinned *pinned, struct statx *status)
 {
 	uint64_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
-	struct node *node = sched_node(pinned, device, status->stx_ino);
+	struct node *node = sched_node_of_statx(pinned, status);
 
 	if (!node)
 		return;

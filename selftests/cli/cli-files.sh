@@ -159,13 +159,9 @@ stat_has_the_programs_rights() {
 	replays
 }
 
-# The program checks these against the rules of Linux, and passes on a plain kernel too.
 times_and_listings_keep_the_rules() {
 	be user
-	as_one 0 file-rules
-	as_one 0 detpmu run --seed 1 -- file-rules
-	records_as "" file-rules
-	replays
+	keeps_the_rules
 }
 
 # There a listing has other inode numbers than stat(2) has, as for the host's files in the lab.
@@ -182,9 +178,49 @@ overlay_of_two_file_systems() {
 	same "$out" "$1"
 }
 
+# enter_overlay SCRIPT: of two file systems, which that fills. Each numbers its files from 2.
+enter_overlay() {
+	be root
+	mkdir one two upper work both
+	mount -t tmpfs one one && mount -t tmpfs two two && sh -ec "$1" || exit
+	mount -t overlay -o lowerdir=one:two,upperdir=upper,workdir=work,xino=off both both || exit
+	trap 'cd "$top/here"; umount both one two' EXIT
+	cd both || exit
+}
+
+# So does the overlay its directories.
+directories_of_an_overlay_are_not_its_files() {
+	enter_overlay 'cd one; touch f1 f2 f3 f4; cd ../two; mkdir d1 d2 d3 d4'
+	same "$(stat -c %d:%i [df]? | sort -u | wc -l)" 8
+	[ "$(stat -c %i [df]? | sort -u | wc -l)" != 8 ] || fail "no two have one number"
+	set -- sh -c 'stat -c %d:%i [df]? | sort -u | wc -l; ls -i'
+	run 0 detpmu explore --runs 1 -- sh -c '[ "$("$@" | head -n 1)" = 8 ]' sh "$@"
+	records_as - "$@"
+	replays
+}
+
+# There a descriptor has other numbers in the kernel than its path has for stat(2).
+overlay_keeps_the_rules() {
+	enter_overlay 'echo log >one/log'
+	keeps_the_rules
+	records_as - sh -c 'ls -i log; echo more >>log; stat -c "%i %y" log; cat log'
+	replays
+}
+
+files_with_one_number_are_no_finding() {
+	enter_overlay 'echo 1 >one/a; sleep 0.1; echo 2 >two/b; sleep 0.1'
+	set -- sh -c '[ ! a -ef b ]'
+	run 0 "$@"
+	run 2 detpmu explore -- "$@"
+	has "$err" "two files under $PWD have one inode number" --share
+	run 0 detpmu explore --runs 1 --share . -- "$@"
+}
+
 as_both changes_need_no_clean_up changed_file_is_named later_names_do_not_show \
 	replays_from_another_directory
 # shellcheck disable=SC2086 # a list
 run_tests $tests ids_are_the_recordings refusals_are_the_recordings writes_in_the_root_directory \
 	large_and_sparse_files edited_schedule_gets_no_guess stat_has_the_programs_rights \
-	file_from_outside times_and_listings_keep_the_rules overlay_of_two_file_systems
+	file_from_outside times_and_listings_keep_the_rules overlay_of_two_file_systems \
+	directories_of_an_overlay_are_not_its_files overlay_keeps_the_rules \
+	files_with_one_number_are_no_finding

@@ -61,3 +61,11 @@ replays() {
 	same "$out" "$recorded"
 	lacks "$err" warning
 }
+
+# The program checks these against the rules of Linux, and passes on a plain kernel too.
+keeps_the_rules() {
+	as_one 0 file-rules
+	as_one 0 detpmu run --seed 1 -- file-rules
+	records_as "" file-rules
+	replays
+}

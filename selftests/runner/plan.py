@@ -322,6 +322,8 @@ SOAK_BOOTS = (
     *(Boot(machine, ("debian-python", "debian-python numpy"), ("*",), soaks=True,
            packages=("python3", "python3-numpy"), label="python")
       for machine in ("intel", "power9")),
+    Boot("intel", ("btrfs.sh",), ("*",), soaks=True, packages=("btrfs-progs", "linux-image-amd64"),
+         label="btrfs"),
     Boot("intel", ("slurm.sh",), ("*",), soaks=True, packages=SLURM_PACKAGES, label="slurm"),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),

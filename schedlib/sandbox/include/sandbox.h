@@ -81,7 +81,8 @@ struct detpmu_sandbox {
 	struct entries tmp, shm;
 	char *cwd;				/* NULL if it has no path that we can follow */
 	bool own_network, own_users;
-	bool entered;				/* by a run, since it was built */
+	struct timespec built;			/* by the clock that stamps files */
+	bool entered;				/* by a run, since then */
 	unsigned int generation;		/* grows when it is entered, or is to hide more */
 	uid_t uid;				/* the program's */
 	gid_t gid;

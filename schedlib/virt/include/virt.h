@@ -9,6 +9,8 @@
 #include "core.h"
 #include "startup.h"
 
+struct stat;
+
 /* Each ends with a row that has no name. No call is in two. */
 extern const struct rule sched_clock_rules[], sched_timer_rules[], sched_machine_rules[],
 	sched_random_rules[];
@@ -245,6 +247,7 @@ long sched_give_random(struct thread *thread, unsigned long address, size_t leng
 /* nodes.c: a file that the run has looked at or changed. */
 struct node {
 	uint64_t device, inode;		/* the real ones */
+	uint64_t lower_ctime_ns;	/* if it has been seen in an overlay's lower layer */
 	uint32_t number;		/* the inode number that is shown, once it has been */
 	struct node *same;		/* if not NULL, the file is that one in another inode */
 	struct dentry *entry;		/* its latest name, if the run follows those */
@@ -255,13 +258,17 @@ struct node {
 };
 
 /* NULL for want of memory. */
-struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode);
-/* That of the open @file, or of its entry @name if that is not NULL, which has @inode. */
+struct node *sched_node(struct pinned *pinned, uint64_t device, uint64_t inode, mode_t mode);
+struct node *sched_node_of_stat(struct pinned *pinned, const struct stat *status);
+/* Ends the run if another file has had that device and inode. */
+struct node *sched_node_of_statx(struct pinned *pinned, const struct statx *status);
+struct node *sched_node_of_file(struct thread *thread, const struct detpmu_file *file);
+/* That of the entry @name of the open @file, which is listed with @inode, and @mode or zero. */
 struct node *sched_node_in(struct thread *thread, const struct detpmu_file *file, const char *name,
-			   uint64_t inode);
-/* Show the file that is now @inode on @device as the one that @was_inode on @was_device. */
-void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, uint64_t was_device,
-			uint64_t was_inode);
+			   uint64_t inode, mode_t mode);
+/* Show the file that is now @inode on @device as @was. */
+void sched_node_replace(struct pinned *pinned, uint64_t device, uint64_t inode, mode_t mode,
+			struct node *was);
 void sched_nodes_copy(struct pinned *to, const struct pinned *from);
 uint32_t sched_node_number(struct pinned *pinned, struct node *node);
 /* Its contents have changed just now. */
