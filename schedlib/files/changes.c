@@ -130,6 +130,8 @@ static enum action open_file(struct thread *thread, struct call *call)
 	existed = !nameless && !stat(path.text, &before);
 	if (existed && !S_ISREG(before.st_mode))
 		return sched_may_block_on_sharers(thread);
+	if (existed && (flags & O_ACCMODE))
+		sched_confine_check_mappings(thread, call);
 	node = sched_change_files(thread, call) < 0 ? NULL : node_of(thread, (int)call->result);
 	/* It may be one of the network's settings. */
 	if (node && node->device == sched_pins(thread)->proc_device &&
@@ -208,6 +210,26 @@ static enum action resize_open(struct thread *thread, struct call *call)
 	if (!sched_change_files(thread, call))
 		touch(thread, node_of(thread, (int)call->args[0]));
 	return CALL_DONE;
+}
+
+/* A private world's tmpfs can only allocate and punch holes, so every run makes do with that. */
+static enum action allocate(struct thread *thread, struct call *call)
+{
+	int mode = (int)call->args[1], keeps = mode & FALLOC_FL_KEEP_SIZE;
+	struct call step = *call;
+
+	if (!sched_hides_file_systems(sched_setting(sched_of(thread))))
+		return resize_open(thread, call);
+	if (mode == FALLOC_FL_COLLAPSE_RANGE || mode == FALLOC_FL_INSERT_RANGE)
+		return sched_done(call, -EOPNOTSUPP);
+	if (mode != (FALLOC_FL_ZERO_RANGE | keeps))
+		return resize_open(thread, call);
+	step.args[1] = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+	resize_open(thread, &step);
+	step.args[1] = keeps;
+	if (!step.result)
+		resize_open(thread, &step);
+	return sched_done(call, step.result);
 }
 
 /* As utimensat(2) takes them: two pairs of seconds and nanoseconds. */
@@ -349,7 +371,7 @@ const struct rule sched_file_rules[] = {
 	RULE(fremovexattr, change_inode),
 	RULE(truncate, resize_named),
 	RULE(ftruncate, resize_open),
-	RULE(fallocate, resize_open),
+	RULE(fallocate, allocate),
 	RULE(utimensat, change_times),
 	RULE(utime, change_times_of_old),
 	RULE(utimes, change_times_of_old),

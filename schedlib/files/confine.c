@@ -8,11 +8,13 @@
 #include <fcntl.h>
 #include <linux/keyctl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "format.h"
 #include "sandbox.h"
 #include "tracking.h"
 
@@ -310,10 +312,57 @@ static void look_into(struct thread *thread, struct call *call)
 	}
 }
 
+static bool has_shared_mapping(pid_t pid, const char *path)
+{
+	char name[32], *line = NULL;
+	bool found = false;
+	size_t size = 0;
+	FILE *maps;
+
+	snprintf(name, sizeof(name), "/proc/%d/maps", pid);
+	maps = fopen(name, "re");
+	if (!maps)
+		return false;
+	while (!found && getline(&line, &size, maps) > 0) {
+		const char *rights = strchr(line, ' '), *file = strchr(line, '/');
+
+		line[strcspn(line, "\n")] = 0;
+		found = rights && rights[4] == 's' && file && !strcmp(file, path);
+	}
+	free(line);
+	fclose(maps);
+	return found;
+}
+
+/* An overlay writes to a copy of a lower file, which an earlier mapping would not show. */
+void sched_confine_check_mappings(struct thread *thread, const struct call *call)
+{
+	const struct detpmu_sched *sched = sched_of(thread);
+	const struct detpmu_sandbox *sandbox = sched_sandbox(sched);
+	char path[PATH_MAX], upper[PATH_MAX];
+
+	if (!sandbox || resolve_operand(thread, call, sched_file_call(call)->operands, path) ||
+	    !sandbox_upper(sandbox, path, upper) || !faccessat(sandbox->store, upper, F_OK, 0) ||
+	    access(path, W_OK))
+		return;
+	for (uint32_t n = DETPMU_FIRST_THREAD; detpmu_sched_thread(sched, n); n++) {
+		const struct detpmu_state *state = sched_live_state(sched, n);
+
+		if (state && state->tid == state->pid && has_shared_mapping(state->pid, path))
+			confine_to_files(thread, "writes what it has mapped read-only, at", path);
+	}
+}
+
 void sched_confine_check_room(struct detpmu_sched *sched)
 {
 	if (sched_sandbox(sched) && sandbox_is_full(sched_sandbox(sched)))
 		sched_confine(sched, "writes", "more than half of memory", "all");
+}
+
+static bool renames_over(const struct call *call)
+{
+	return call->nr == SYS_rename || call->nr == SYS_renameat ||
+	       (call->nr == SYS_renameat2 && !(call->args[4] & RENAME_NOREPLACE));
 }
 
 long sched_change_files(struct thread *thread, struct call *call)
@@ -326,7 +375,10 @@ long sched_change_files(struct thread *thread, struct call *call)
 	call->result = sched_recorded_error(thread, call);
 	if (call->result)
 		return call->result;
-	sched_perform(thread, call);
+	/* XFS has its own error for a directory that is in the way. */
+	if (sched_perform(thread, call) == -EEXIST && renames_over(call) &&
+	    sched_hides_file_systems(sched_setting(sched)))
+		call->result = -ENOTEMPTY;
 	if (sched_sandbox(sched) && is_the_worlds_error((int)-call->result))
 		look_into(thread, call);
 	else if (sched_sandbox(sched) && sched_sandbox(sched)->own_users && call->result >= 0)

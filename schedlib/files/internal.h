@@ -58,6 +58,8 @@ int sched_open_flags(struct thread *thread, const struct call *call);
 
 /* confine.c: as sched_perform(), for a call that changes files. It fails only as real ones do. */
 long sched_change_files(struct thread *thread, struct call *call);
+/* Before a call that opens an existing file for writing. */
+void sched_confine_check_mappings(struct thread *thread, const struct call *call);
 
 /* paths.c */
 #define OWN_PATH_MAX	(PATH_MAX + 32)

@@ -35,6 +35,10 @@ enum action sched_store_made(struct thread *thread, struct call *call,
 bool sched_pins_result(struct thread *thread, const struct call *call);
 int sched_fill(struct thread *thread, struct output output, unsigned char byte);
 
+/* copy-range.c. From the first of @files to the second, neither of which blocks. */
+enum action sched_copy_range(struct thread *thread, struct call *call,
+			     const struct detpmu_file files[2]);
+
 /* contention.c. An object is any number but zero. */
 #define ANY_OBJECT	UINT64_MAX
 /* Returns whether any were held, which sched_resume_contenders() must then undo. */

@@ -147,6 +147,10 @@ static enum action read_file(struct thread *thread, struct call *call,
 static enum action with_file(struct thread *thread, struct call *call,
 			     const struct detpmu_file *file)
 {
+	/* It would tell what is in the page cache, and tmpfs lacks it. */
+	if ((call->nr == SYS_preadv2 || call->nr == SYS_pwritev2) && (call->args[5] & RWF_NOWAIT) &&
+	    S_ISREG(file->mode) && sched_hides_file_systems(sched_setting(sched_of(thread))))
+		return sched_done(call, -EOPNOTSUPP);
 	if (sched_wait(thread)->writes) {
 		if (S_ISREG(file->mode))
 			sched_pin_write(thread, file);
@@ -269,7 +273,8 @@ static enum action on_copy(struct thread *thread, struct call *call)
 	if (S_ISREG(files[1].mode))
 		sched_pin_write(thread, &files[1]);
 	if (!may_block)
-		return CALL_PROCEED;
+		return call->nr == SYS_copy_file_range ? sched_copy_range(thread, call, files) :
+							 CALL_PROCEED;
 	/* A read of a pipe looks for a signal first, so an attempt would not tell. */
 	if (S_ISFIFO(files[0].mode) && spares_pipes(call, files) &&
 	    sched_closes_table(sched_setting(sched_of(thread)))) {

@@ -19,7 +19,7 @@ $(call stage,selftests/cli/stuck.c $(wildcard selftests/cli/*.schedule) \
 $(call stage,$(CLI_TEST_PROGRAMS) selftests/cli/lib.sh selftests/cli/tap.sh,$(LIBEXEC)/cli)
 $(call stage,selftests/cli/files-lib.sh selftests/cli/debuggee.c \
 	$(O)/selftests/cli/debuggee-dynamic,$(LIBEXEC)/cli)
-$(call stage,selftests/cli/btrfs.sh selftests/cli/changing-programs.sh,$(LIBEXEC)/tests)
+$(call stage,selftests/cli/changing-programs.sh selftests/cli/subvolumes.sh,$(LIBEXEC)/tests)
 $(call stage,$(wildcard selftests/cli/cli-*.sh),$(LIBEXEC)/tests)
 $(call stage,selftests/cli/debian-debug.sh selftests/cli/debian-tutorial.sh,$(LIBEXEC)/tests)
 

@@ -53,6 +53,18 @@ sqlite_updates() {
 	replays_and_packs
 }
 
+coreutils_copy() {
+	be user
+	as_one 0 sh -c 'mkdir -p old/deep; seq 30000 >old/file; ln old/file old/deep/link
+		ln -s file old/symlink; truncate -s 9M old/sparse; echo end >>old/sparse'
+	records_as - sh -ec 'cp old/file one; cat old/file one >two; cp -a old new; cp -r old ~/far
+		install -m 700 two three; mv three /var/tmp; mv /var/tmp/three .; mv old/deep ~
+		tar cSf all.tar old new; rm -r old; tar xf all.tar; cmp old/sparse ~/far/sparse
+		cksum one two three new/sparse; du -s new; ls -ilR old new ~'
+	has "$out" "168894 one" "337788 two" "337788 three" "9437188 new/sparse"
+	replays_and_packs
+}
+
 gdb_sees_the_packed_program() {
 	be user
 	as_one 0 cp "$DETPMU_LIBEXEC/cli/stuck" .
@@ -64,4 +76,4 @@ gdb_sees_the_packed_program() {
 	has "$out" '"left_first" is a function'
 }
 
-run_tests make_builds git_commits sqlite_updates gdb_sees_the_packed_program
+run_tests make_builds git_commits sqlite_updates coreutils_copy gdb_sees_the_packed_program

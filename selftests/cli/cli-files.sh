@@ -164,6 +164,17 @@ times_and_listings_keep_the_rules() {
 	keeps_the_rules
 }
 
+# In a private world what is written is on another file system than what was there.
+file_system_does_not_show() {
+	be user
+	as_one 0 sh -c 'printf 0123456789 >digits; disk-rules map'
+	as_one 0 detpmu explore --runs 1 -- disk-rules
+	as_one 2 detpmu explore -- disk-rules map
+	has "$err" "writes what it has mapped read-only, at $PWD/digits" "--share $PWD"
+	records_as "-1 -1 zeroed" disk-rules map
+	replays
+}
+
 # There a listing has other inode numbers than stat(2) has, as for the host's files in the lab.
 overlay_of_two_file_systems() {
 	mkdir one two /both
@@ -223,4 +234,4 @@ run_tests $tests ids_are_the_recordings refusals_are_the_recordings writes_in_th
 	large_and_sparse_files edited_schedule_gets_no_guess stat_has_the_programs_rights \
 	file_from_outside times_and_listings_keep_the_rules overlay_of_two_file_systems \
 	directories_of_an_overlay_are_not_its_files overlay_keeps_the_rules \
-	files_with_one_number_are_no_finding
+	files_with_one_number_are_no_finding file_system_does_not_show

@@ -1,9 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=dash disable=SC2016 # commands for other shells
 #
-# For the tests of files, which run as root and as an ordinary user.
+# For the tests of files, which run as root and as an ordinary user. A script's argument names a
+# file system for them, for which the guest needs Debian's mkfs and its kernel's package.
 # shellcheck source=selftests/cli/lib.sh
 . "$DETPMU_LIBEXEC/cli/lib.sh"
+
+mount_disk() {
+	local modules name
+	modules=/lib/modules/$(uname -r)
+	[ -d "$modules" ] || fail "Debian has a newer kernel than $(uname -r); delete the lab's cache"
+	case $1 in
+	ext4) set -- crc16 mbcache jbd2 ext4 ;;
+	btrfs) set -- raid6_pq xor zstd_compress btrfs ;;
+	esac
+	for name in loop crc32c_generic libcrc32c "$@"; do
+		[ -d "/sys/module/$name" ] || find "$modules" -name "$name.ko" -exec insmod {} \;
+	done
+	truncate -s 2G /disk && "mkfs.$name" -q /disk && mount -t "$name" -o loop /disk /work || exit
+	chmod 1777 /work
+	trap 'umount -l /work; rm /disk' EXIT
+}
+
+[ -z "${1-}" ] || mount_disk "$1"
 
 # Commands run as $as, with a home of their own, in a directory outside /tmp.
 be() {

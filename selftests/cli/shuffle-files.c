@@ -48,13 +48,23 @@ static int remove_all(int at, const char *name) /* NOLINT(misc-no-recursion): a 
 	return result;
 }
 
+/* POSIX allows either error. */
+static int rename_over(const char *from, const char *to)
+{
+	int result = rename(from, to);
+
+	if (result && errno == EEXIST)
+		errno = ENOTEMPTY;
+	return result;
+}
+
 /* What is open before the rename must be the same thing after it. */
 static int rename_open(const char *from, const char *to)
 {
 	int fd = open(from, O_WRONLY | O_APPEND), result;
 	int directory = fd < 0 ? open(from, O_RDONLY | O_DIRECTORY) : -1;
 
-	result = rename(from, to);
+	result = rename_over(from, to);
 	if (!result && fd >= 0)
 		result = write(fd, "y", 1) == 1 ? 0 : -1;
 	else if (!result)
@@ -80,7 +90,7 @@ static int step(long kind, const char *first, const char *second)
 	case 7:
 		return rename_open(first, second);
 	default:
-		return rename(first, second);
+		return rename_over(first, second);
 	}
 }
 

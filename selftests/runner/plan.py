@@ -56,13 +56,14 @@ ON_TWO_CPUS = ("cli-pinned.sh", "sched-guarded.sh", *SCHEDULER)
 ON_ONE_CPU = (*sorted({script.name for script in Path(__file__).parents[1].glob("cli/cli-*.sh")}
                       - {*ON_TWO_CPUS}),
               "sched-backends.sh", "sched-job.sh", "sched-calls.sh", "sched-retry.sh")
+ON_DISKS = ("cli-files.sh", "cli-world.sh", "changing-programs.sh")
 ON_BRANCHES = ("sched-race.sh branches", "sched-posix.sh branches")
 ON_DIRECT = ("sched-race.sh direct", "sched-posix.sh direct")
 ON_SHARED = ("sched-race.sh shared", "sched-posix.sh shared")
 DEBIAN_PACKAGES = ("coreutils", "dash", "gdb", "git", "libasan8", "libtsan2", "libubsan1", "make",
                    "pigz", "python3-minimal", "xz-utils", "zstd")
 RUNTIME_PACKAGES = ("default-jre-headless", "fzf", "nodejs", "python3", "redis-server")
-CHANGING_PACKAGES = ("gcc", "gdb", "git", "make", "sqlite3")
+CHANGING_PACKAGES = ("coreutils", "gcc", "gdb", "git", "make", "sqlite3", "tar")
 INTERACTIVE_PACKAGES = ("bash", "curl", "redis-server")
 SLURM_PACKAGES = ("slurm-client", "slurmctld", "slurmd")
 EXPLORE_PACKAGES = ("libasan8", "libstdc++6", "libubsan1", "parallel", "python3-minimal")
@@ -233,7 +234,8 @@ SLOW = {
                     "later_names_do_not_show_as_user replays_from_another_directory_as_root "
                     "replays_from_another_directory_as_user refusals_are_the_recordings "
                     "writes_in_the_root_directory large_and_sparse_files ids_are_the_recordings "
-                    "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess",
+                    "file_from_outside stat_has_the_programs_rights edited_schedule_gets_no_guess "
+                    "file_system_does_not_show",
     "cli-inputs.sh": "hostile_inputs network_interfaces watched_files refused_then_served "
                      "signals_in_every_state killed_from_outside given_sockets reader_goes_away "
                      "edited_schedule_keeps_events edited_schedule_sends_the_same",
@@ -322,8 +324,10 @@ SOAK_BOOTS = (
     *(Boot(machine, ("debian-python", "debian-python numpy"), ("*",), soaks=True,
            packages=("python3", "python3-numpy"), label="python")
       for machine in ("intel", "power9")),
-    Boot("intel", ("btrfs.sh",), ("*",), soaks=True, packages=("btrfs-progs", "linux-image-amd64"),
-         label="btrfs"),
+    *(Boot("intel", tuple(f"{script} {disk}" for script in scripts), ("*",), soaks=True,
+           packages=(*CHANGING_PACKAGES, "linux-image-amd64", mkfs), label=disk)
+      for disk, mkfs, scripts in (("ext4", "e2fsprogs", ON_DISKS), ("xfs", "xfsprogs", ON_DISKS),
+                                  ("btrfs", "btrfs-progs", (*ON_DISKS, "subvolumes.sh")))),
     Boot("intel", ("slurm.sh",), ("*",), soaks=True, packages=SLURM_PACKAGES, label="slurm"),
     beside_perf_stat("amd"),
     beside_perf_stat("power9"),

@@ -86,7 +86,7 @@ static inline bool sched_moves_ctime(const struct detpmu_setting *setting)
 	return setting->version > 1;
 }
 
-/* In version 1, a file's block size and attributes are those of its file system. */
+/* In version 1, a file system shows in block sizes, attributes, and the calls that it has. */
 static inline bool sched_hides_file_systems(const struct detpmu_setting *setting)
 {
 	return setting->version > 1;

@@ -2,17 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=dash disable=SC2016 # commands for other shells
 #
-# A private world on btrfs. The guest needs Debian's btrfs-progs, and its kernel's package.
+# subvolumes.sh btrfs: recordings and private worlds that span several.
 
 # shellcheck source=selftests/cli/files-lib.sh
 . "$DETPMU_LIBEXEC/cli/files-lib.sh"
-
-MODULES=/lib/modules/$(uname -r)
-[ -d "$MODULES" ] || fail "Debian has a newer kernel than $(uname -r); delete the lab's cache"
-for name in loop crc32c_generic libcrc32c raid6_pq xor zstd_compress btrfs; do
-	find "$MODULES" -name "$name.ko" -exec insmod {} \;
-done
-truncate -s 256M /disk && mkfs.btrfs -q /disk && mount -t btrfs -o loop /disk /work || exit
 
 # Each subvolume has the inode 256, and its first file 257.
 subvolumes_keep_their_files_apart() {
@@ -52,7 +45,7 @@ stdin_is_no_file_of_another_subvolume() {
 	has "$err" "two/file has changed"
 }
 
-as_both subvolumes_keep_their_files_apart files_behave_as_real_ones keeps_the_rules \
+as_both subvolumes_keep_their_files_apart files_behave_as_real_ones \
 	stdin_is_no_file_of_another_subvolume
 # shellcheck disable=SC2086 # a list
 run_tests $tests
