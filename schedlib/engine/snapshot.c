@@ -289,9 +289,8 @@ static void take(struct detpmu_snapshot *snapshot, struct turn_ctx *ctx, const c
 	obstacle = template_take(&snapshot->template, ctx, snapshot->requests[0]);
 	if (obstacle) {
 		retreat(snapshot, set_up->first_write, obstacle, "");
-		/* It may have left a process behind. */
-		if (!ctx->thread->in_call)
-			run_again(sched);
+		/* The thread's own call has been used up, and a process may be left behind. */
+		run_again(sched);
 		return;
 	}
 	if (does)

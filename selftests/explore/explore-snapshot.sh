@@ -56,6 +56,11 @@ taken_earlier() {
 		"faults: snapshot, the program handles a fault"
 }
 
+given_up_half_way() {
+	run 0 both-ways instructions 2 removes-cwd set-ups
+	has "$out" "removes-cwd: snapshot, the program is in a directory that has been removed"
+}
+
 fork_would_show() {
 	run 0 both-ways instructions 1 "flocks maps signals-all lists" set-ups
 	has "$out" "flocks: exec, the program calls flock, which could tell" \
@@ -96,7 +101,7 @@ summary_says_why() {
 		" and no later: the program calls madvise"
 }
 
-tests='rebuilt_as_user fork_would_show same_finding'
+tests='rebuilt_as_user given_up_half_way fork_would_show same_finding'
 [ "${DETPMU_SOAK-}" != 1 ] || tests="$tests rebuilt_as_root on_the_branch_clock random_files \
 	taken_earlier runs_spoil_the_world summary_says_why"
 # shellcheck disable=SC2086 # a list

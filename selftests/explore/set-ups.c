@@ -387,6 +387,15 @@ static void timer_before(void)
 	must(timer_settime(timer, 0, &soon, NULL));
 }
 
+/* The snapshot is tried at the timer, and given up half way. */
+static void removes_cwd_before(void)
+{
+	must(mkdir("gone", 0700));
+	must(chdir("gone"));
+	must(rmdir("../gone"));
+	timer_before();
+}
+
 static void waits_after(void)
 {
 	fflush(stdout);
@@ -467,6 +476,7 @@ static const struct mode {
 	{ "epolls", epolls_before, epolls_after },
 	{ "wipes", wipes_before, pages_after },
 	{ "locks", locks_before, locks_after },
+	{ "removes-cwd", removes_cwd_before, waits_after },
 	{ "timer", timer_before, waits_after },
 	{ "faults", faults_before, pages_after },
 	{ "unlinks-mapped", shares_before, unlinks_mapped_after },
