@@ -153,8 +153,8 @@ static bool has_moved(const struct dentry *entry)
 }
 
 /*
- * Such as the file that its stdout goes to, which a replay will not find the same. On
- * overlays stat(2) may show another device than the kernel's own, and a false match only costs a copy.
+ * Such as the file that its stdout goes to, which a replay will not find the same. On overlays
+ * stat(2) may show another device than the kernel's own, and a false match only costs a copy.
  */
 static bool grows_with_the_run(const struct tracker *tracker, const struct stat *status)
 {

@@ -20,7 +20,7 @@ static int64_t seek(struct thread *thread, unsigned long fd, int64_t offset, int
 {
 	unsigned long result = sched_scratch(thread, NULL, sizeof(offset));
 
-	return sched_call(thread, SYS__llseek, fd, (uint64_t)offset >> 32, offset, result, whence) ?:
+	return sched_call(thread, SYS__llseek, fd, offset >> 32, offset, result, whence) ?:
 	       sched_read(thread, result, &offset, sizeof(offset)) ?: offset;
 }
 #else

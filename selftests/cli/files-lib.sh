@@ -17,7 +17,8 @@ mount_disk() {
 	for name in loop crc32c_generic libcrc32c "$@"; do
 		[ -d "/sys/module/$name" ] || find "$modules" -name "$name.ko" -exec insmod {} \;
 	done
-	truncate -s 2G /disk && "mkfs.$name" -q /disk && mount -t "$name" -o loop /disk /work || exit
+	truncate -s 2G /disk
+	"mkfs.$name" -q /disk && mount -t "$name" -o loop /disk /work || exit
 	chmod 1777 /work
 	trap 'umount -l /work; rm /disk' EXIT
 }
