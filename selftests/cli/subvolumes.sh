@@ -39,7 +39,7 @@ stdin_is_no_file_of_another_subvolume() {
 	same "$(stat -c %i one/file)" "$(stat -c %i two/file)"
 	records_as "one
 1two" sh -c 'cat; printf "$(wc -l <two/file)"; tac two/file' <one/file
-	replays </dev/null
+	replays ../schedule </dev/null
 	echo 2 >two/file
 	as_one 125 detpmu replay ../schedule
 	has "$err" "two/file has changed"
