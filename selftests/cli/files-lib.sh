@@ -87,5 +87,5 @@ keeps_the_rules() {
 	as_one 0 file-rules
 	as_one 0 detpmu run --seed 1 -- file-rules
 	records_as "" file-rules
-	replays
+	replays ../schedule
 }
